@@ -54,6 +54,9 @@ class _Lines(Progress):
     def started(self, turn: Turn) -> None:
         self._began[turn.id] = time.monotonic()
 
+    def said(self, turn: Turn, text: str) -> None:
+        self._say(f"{turn.seat}: {text}", "yellow")
+
     def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
         seconds = time.monotonic() - self._began.pop(turn.id)
         result = f"failed: {ended.error}" if ended.error else _result(outcome)

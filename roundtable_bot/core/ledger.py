@@ -39,6 +39,8 @@ class TurnEnded(Event):
     error: str | None = None
     stopped_by_budget: bool = False
     optional: bool = False
+    # What a reader of the report should know, such as that a fallback model answered.
+    notes: tuple[str, ...] = ()
 
     def apply(self, state: State) -> None:
         ledger = state.edit(Ledger)
@@ -46,6 +48,12 @@ class TurnEnded(Event):
         ledger.spend += self.spend
         if self.error is None:
             ledger.failures.pop(self.turn, None)
+            # A vote belongs to the review before it, so that review's notes still hold.
+            earlier = ledger.notes.get(self.seat, ()) if self.task == "vote" else ()
+            if notes := tuple(dict.fromkeys((*earlier, *self.notes))):
+                ledger.notes[self.seat] = notes
+            else:
+                ledger.notes.pop(self.seat, None)
         else:
             ledger.failures[self.turn] = self
 
@@ -64,6 +72,8 @@ class Ledger(Part):
     claims: dict[str, TurnsClaimed] = field(default_factory=dict)
     failures: dict[str, TurnEnded] = field(default_factory=dict)
     spend: Spend = field(default_factory=Spend)
+    # The latest notes of each seat that has any.
+    notes: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def unfailed(self, turns: Iterable[Turn]) -> list[Turn]:
         return [turn for turn in turns if turn.id not in self.failures]

@@ -39,6 +39,9 @@ class Console(Progress):
     ) -> None:
         self.say("".join(traceback.format_exception(kind, error, trace)))
 
+    def said(self, turn: Turn, text: str) -> None:
+        self.say(one_line(f"{turn.seat}: {text}"))
+
     def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
         result = f"failed: {ended.error}" if ended.error else "done"
         for line in (f"{turn.task} {result}", *outcome.notes):

@@ -1,6 +1,7 @@
 """A cap on one run's spending, checked before each call and counting the calls in flight."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
@@ -98,15 +99,19 @@ class Budget:
 class TurnMeter:
     """One turn's share of the budget. Time spent waiting for room does not count as its own."""
 
-    def __init__(self, budget: Budget, timeout: asyncio.Timeout, payer: str) -> None:
+    def __init__(
+        self, budget: Budget, timeout: asyncio.Timeout, payer: str, say: Callable[[str], None]
+    ) -> None:
         self.budget, self.payer = budget, payer
+        self._say = say
+        self._left_when_stopped = math.inf
         self.spend = Spend()
         self._timeout = timeout
         self._reservation = Spend()
 
     @asynccontextmanager
     async def call(self, ceiling: Spend | None) -> AsyncIterator[Callable[[Spend], None]]:
-        with self._clock_stopped():
+        with self.off_the_clock():
             self._reservation = reservation = await self.budget.reserve(ceiling, self.payer)
         charges: list[Spend] = []
         try:
@@ -116,13 +121,22 @@ class TurnMeter:
             self.spend += cost
             self.budget.settle(reservation, cost)
 
+    def say(self, text: str) -> None:
+        self._say(text)
+
+    def seconds_left(self) -> float:
+        deadline = self._timeout.when()
+        if deadline is None:
+            return self._left_when_stopped
+        return max(deadline - asyncio.get_running_loop().time(), 0)
+
     @contextmanager
-    def _clock_stopped(self) -> Iterator[None]:
+    def off_the_clock(self) -> Iterator[None]:
         deadline, clock = self._timeout.when(), asyncio.get_running_loop().time
         if deadline is None or self._timeout.expired():
             yield
             return
-        left = deadline - clock()
+        self._left_when_stopped = left = deadline - clock()
         self._timeout.reschedule(None)
         try:
             yield

@@ -62,6 +62,9 @@ class Progress:
     def started(self, turn: Turn) -> None:
         pass
 
+    def said(self, turn: Turn, text: str) -> None:
+        """A running turn has news, such as a wait for a rate limit."""
+
     def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
         pass
 
@@ -198,7 +201,13 @@ class _Loop:
         timeout = asyncio.timeout(self.run.timeout_seconds)
         model = self.taker.model_of(turn)
         # Seats on one model cost alike. Each command is a program of its own.
-        meter = TurnMeter(self.run.budget, timeout, turn.seat if model == COMMAND else model)
+        payer = turn.seat if model == COMMAND else model
+        meter = TurnMeter(
+            self.run.budget,
+            timeout,
+            payer,
+            lambda text: self.run.progress.said(turn, self.journal.mask(text)),
+        )
         ended = TurnEnded(turn.id, turn.task, turn.seat, model, meter.spend)
         outcome, error, stopped = Outcome(()), None, False
         try:
@@ -223,6 +232,7 @@ class _Loop:
             error=error and self.journal.mask(error),
             stopped_by_budget=stopped,
             optional=turn.optional,
+            notes=tuple(map(self.journal.mask, outcome.notes)),
         )
         self.finished.append(Finish(ended, outcome.events))
         self.run.progress.ended(turn, ended, outcome)

@@ -1,7 +1,7 @@
 """What the runner and a seat expect of each other."""
 
 from collections.abc import Callable, Hashable, Mapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
@@ -72,6 +72,15 @@ class Meter(Protocol):
     def room(self) -> tuple[float | None, int | None]:
         """The dollars and the tokens not yet spent, each None without a cap."""
 
+    def seconds_left(self) -> float:
+        """Until the turn times out."""
+
+    def say(self, text: str) -> None:
+        """Show one line of progress, in the terminal or the job's log. It is not stored."""
+
+    def off_the_clock(self) -> AbstractContextManager[None]:
+        """Stops the turn's timer, for a wait that has a limit of its own."""
+
 
 @dataclass(frozen=True, slots=True)
 class Surroundings:
@@ -131,3 +140,15 @@ class Seat(Protocol):
 
 class Unavailable(TurnError):
     """The model is overloaded, unknown or out of reach, so another one may do."""
+
+
+class Refusal(Unavailable):
+    """The model declined to answer. The message gives the category, if the provider named one."""
+
+
+class Unfinished(TurnError):
+    """The reply was cut off or failed midway. `text` is what had come by then."""
+
+    def __init__(self, message: str, text: str) -> None:
+        super().__init__(message)
+        self.text = text

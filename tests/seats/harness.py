@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 
 from roundtable_bot.change.repository import Repository
@@ -94,7 +94,17 @@ class Ledger:
 
     def __init__(self, usd=None, tokens=None):
         self.usd, self.tokens = usd, tokens
-        self.ceilings, self.charges = [], []
+        self.ceilings, self.charges, self.said = [], [], []
+        self.deadline = time.monotonic() + 90
+
+    def seconds_left(self):
+        return self.deadline - time.monotonic()
+
+    def say(self, text):
+        self.said.append(text)
+
+    def off_the_clock(self):
+        return nullcontext()
 
     @property
     def spent(self):
