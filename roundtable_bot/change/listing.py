@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from roundtable_bot.change import names
 from roundtable_bot.change.content import is_binary
+from roundtable_bot.change.filters import may_rewrite, stored_form
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import SUBMODULE, SYMLINK, Tree
 from roundtable_bot.errors import UsageError
@@ -28,6 +29,10 @@ class Side:
     binary: bool = False
     # Binary because the base branch's attributes say so.
     declared: bool = False
+    # Binary because it only stands for the content, as a Git LFS pointer does: what it is.
+    stored_form: str | None = None
+    # Text that a filter on the base branch may turn into something else in a checkout.
+    filtered: bool = False
 
 
 Pair = tuple[Side | None, Side | None]
@@ -81,21 +86,30 @@ def _examine(scratch: Repository, base: Tree, sides: list[Side]) -> dict[Side, S
     """Each side with its size and kind of content."""
     repository = base.repository
     sizes = _sizes(repository, {side.id for side in sides if side.mode != SUBMODULE})
-    declared = _diff_attributes(scratch, base, {side.path for side in sides})
+    attributes = _attributes(scratch, base, {side.path for side in sides})
     examined = {}
     for side in sides:
-        size, attribute = sizes.get(side.id, 0), declared.get(side.path)
-        if side.mode in (SUBMODULE, SYMLINK) or attribute == "set":
+        size = sizes.get(side.id, 0)
+        if side.mode in (SUBMODULE, SYMLINK):
             examined[side] = replace(side, size=size)
             continue
         if size > _LARGE_BYTES:
             start = repository.git("cat-file", "blob", side.id, limit=_START_BYTES)
         else:
             start = repository.blob(side.id)
-        binary = is_binary(side.path, start)
-        by_attribute = attribute == "unset" and not binary
+        diff, base_filter = (attributes.get((side.path, name)) for name in ("diff", "filter"))
+        if base_filter in ("set", "unset"):
+            base_filter = None
+        form = stored_form(side.path, start, base_filter)
+        by_content = form is not None or (diff != "set" and is_binary(side.path, start))
+        binary = by_content or diff == "unset"
         examined[side] = replace(
-            side, size=size, binary=binary or by_attribute, declared=by_attribute
+            side,
+            size=size,
+            binary=binary,
+            declared=binary and not by_content,
+            stored_form=form,
+            filtered=not binary and may_rewrite(base_filter),
         )
     return examined
 
@@ -112,8 +126,8 @@ def _sizes(repository: Repository, ids: set[str]) -> dict[str, int]:
     }
 
 
-def _diff_attributes(scratch: Repository, base: Tree, paths: set[str]) -> Mapping[str, str]:
-    """The `diff` attribute of each path, going by the base branch alone."""
+def _attributes(scratch: Repository, base: Tree, paths: set[str]) -> Mapping[tuple[str, str], str]:
+    """The `diff` and `filter` attributes, by path and name, going by the base branch alone."""
     folders = {folder for path in paths for folder in PurePosixPath(path).parents}
     index = []
     for folder in folders:
@@ -127,9 +141,10 @@ def _diff_attributes(scratch: Repository, base: Tree, paths: set[str]) -> Mappin
     env = {"GIT_INDEX_FILE": str(scratch.git_dir / "attributes-index")}
     scratch.git("update-index", "-z", "--index-info", stdin=b"".join(index), env=env)
     question = b"".join(names.stored(path) + b"\0" for path in paths if names.is_safe(path))
-    answer = scratch.git("check-attr", "--cached", "-z", "--stdin", "diff", stdin=question, env=env)
-    fields = answer.split(b"\0")[:-1]
+    command = ("check-attr", "--cached", "-z", "--stdin", "diff", "filter")
+    fields = scratch.git(*command, stdin=question, env=env).split(b"\0")[:-1]
     return {
-        names.shown(path): value.decode(errors="replace")
-        for path, value in zip(fields[::3], fields[2::3], strict=True)
+        (names.shown(path), name.decode()): value.decode(errors="replace")
+        for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True)
+        if value != b"unspecified"
     }

@@ -30,6 +30,8 @@ class FileChange:
     # Numbers of the head's lines that the change added.
     added: frozenset[int]
     note: str | None = None
+    # A git filter may rewrite it on checkout, so what is stored need not parse.
+    filtered: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -77,6 +77,7 @@ def file_change(
             if number and line[0] == "+"
         ),
         note=note,
+        filtered=latest(pair).filtered,
     )
 
 
@@ -130,7 +131,13 @@ def _note(pair: Pair, old_encoding: str | None, new_encoding: str | None) -> str
         notes.append("A submodule pointer: the submodule's contents were not reviewed.")
     if latest(pair).declared:
         notes.append("Marked as binary by .gitattributes on the base branch.")
-    if old and new and content_of(old) != content_of(new):
+    if new and new.filtered:
+        notes.append("Read as stored: its git filter was not run.")
+    if form := latest(pair).stored_form:
+        notes.append(f"{form}: the content was not read.")
+    elif old and new and old.stored_form and not new.binary:
+        notes.append("The earlier content was stored through a git filter, and is not shown.")
+    elif old and new and content_of(old) != content_of(new):
         notes.append(f"Changed from {content_of(old)} to {content_of(new)}.")
         if new.binary:
             notes.append("The binary content was not reviewed.")

@@ -60,7 +60,8 @@ def _reports(
     lines = change.after.lines(file.path) or []
     line = min(fault.line, len(lines)) if fault.line and lines else None
     if (
-        is_template_path(file.path)
+        file.filtered
+        or is_template_path(file.path)
         or conflicts.explains_breakage(change, file, enabled)
         or is_template(file, lines, language, line, parsed_before=file.old_path is not None)
     ):
