@@ -36,7 +36,6 @@ def row(github, name):
 
 @pytest.fixture(autouse=True)
 def seated(github, panel):
-    github.command = None
     configure(github, panel, moderator=panel.seat("chair"), batch_chars=15_000, parallel=3)
     panel.flags("TTL = 0")
 

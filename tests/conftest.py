@@ -1,8 +1,10 @@
 import os
+from contextlib import closing, nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.forking import ForkServer
 from tests.support.panel import Panel
 from tests.support.repos import Repo, scrubbed_environment
 
@@ -14,6 +16,23 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cold", action="store_true", help="Start every command cold, not as a fork.")
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    with closing(ForkServer()) as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def forked_starts(fork_server, request):
+    marked = any(map(request.node.get_closest_marker, ("cold", "conformance")))
+    with nullcontext() if marked or request.config.option.cold else fork_server.forked_starts():
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,6 @@ REASON = "The gateway expires tokens."
 
 
 def test_a_clone_checks_what_happened_on_github(github, panel, cli, repo, tmp_path):
-    github.command = None
     configure(github, panel)
     panel.flags("TTL = 0", title="Session token never expires")
     first = github.open_pr(BUG)

@@ -11,5 +11,4 @@ def seated(request):
     """Every repository here starts with the scripted panel on its default branch."""
     if "github" in request.fixturenames:
         site = request.getfixturevalue("github")
-        site.command = None
         configure(site, request.getfixturevalue("panel"))

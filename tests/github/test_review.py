@@ -4,11 +4,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.github.scenes import BUG, FIXED, answers, configure, logged, open_unseen, summary
-from tests.support.repos import BIN
 
 
+@pytest.mark.cold
 def test_a_comment_turns_it_red_and_a_fix_turns_it_green(github, panel, tmp_path):
-    github.command = [BIN / "roundtable-bot", "action"]
     panel.flags("TTL = 0", suggestion="TTL = 3600")
     pr = open_unseen(github, BUG)
 

@@ -1,6 +1,9 @@
 import json
 
+import pytest
 
+
+@pytest.mark.cold
 def test_a_bug_blocks_and_its_fix_opens_the_gate(start, panel):
     panel.flags("TTL = 0")
     repo = start({"auth.py": "TTL = 0\n", "other.py": "x = 1\n"})

@@ -1,17 +1,34 @@
-"""A command seat that follows a script: `scripted_seat.py FOLDER`. `panel.py` writes the script."""
+"""A command seat that follows a script: `scripted_seat.py FOLDER`. `panel.py` writes the script.
 
-import json
-import os
-import re
+It starts for every turn. Importing `json`, `re` and `os` would double its cost, so it uses the
+built-in modules behind them.
+"""
+
+import _json
+import posix
 import sys
 import time
+
+
+class Decoding:
+    strict, object_hook, object_pairs_hook = True, None, None
+    parse_float, parse_int, parse_constant = float, int, float
+
+
+def from_json(text):
+    return _json.make_scanner(Decoding)(text.lstrip(), 0)[0]
+
+
+def to_json(value):
+    quote = _json.encode_basestring_ascii
+    return "".join(_json.make_encoder(None, None, quote, None, ": ", ", ", 0, 0, 1)(value, 0))
 
 
 def added_lines(patch):
     number = 0
     for line in patch.split("\n"):
-        if hunk := re.match(r"@@ -\S+ \+(\d+)", line):
-            number = int(hunk[1])
+        if line.startswith("@@ -"):
+            number = int(line.split()[2].partition(",")[0])
         elif number and line[:1] in ("+", " "):
             if line[0] == "+":
                 yield number, line[1:]
@@ -67,15 +84,15 @@ def vote(request, script):
 
 
 def main(folder):
-    request = json.load(sys.stdin)
+    request = from_json(sys.stdin.read())
     seat, task = request["seat"], request["task"]
     with open(f"{folder}/script.json") as file:
-        scripts = json.load(file)
+        scripts = from_json(file.read())
     script = {**scripts.get("*", {}), **scripts.get(seat, {})}
-    stem = f"{folder}/calls/{time.time_ns()}-{os.getpid()}"
+    stem = f"{folder}/calls/{time.time_ns()}-{posix.getpid()}"
     with open(f"{stem}.tmp", "w") as file:
-        json.dump({**request, "cwd": os.getcwd(), "pid": os.getpid()}, file)
-    os.rename(f"{stem}.tmp", f"{stem}.json")
+        file.write(to_json({**request, "cwd": posix.getcwd(), "pid": posix.getpid()}))
+    posix.rename(f"{stem}.tmp", f"{stem}.json")
 
     time.sleep(script.get("sleeps", 0))
     if script.get("fails") in (True, task):
@@ -92,7 +109,7 @@ def main(folder):
         reply = {"summary": "It changes the sample.", "duplicates": []}
     else:
         reply = {"review": review, "vote": vote}[task](request, script)
-    print(json.dumps({**reply, **script.get("adds", {})}))
+    print(to_json({**reply, **script.get("adds", {})}))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from tests.support.github.forking import Fork
 from tests.support.github.records import next_id, now
 
 
@@ -98,11 +97,8 @@ class Run:
         cwd, log = folders["GITHUB_WORKSPACE"], self.folder / "log"
         variables = {name: str(value) for name, value in variables.items() if value is not None}
         with log.open("w") as stream:
-            if github.command is None:
-                self.process = Fork(cwd, variables, log)
-            else:
-                streams = {"stdin": subprocess.DEVNULL, "stdout": stream, "stderr": stream}
-                self.process = subprocess.Popen(github.command, cwd=cwd, env=variables, **streams)
+            streams = {"stdin": subprocess.DEVNULL, "stdout": stream, "stderr": stream}
+            self.process = subprocess.Popen(github.command, cwd=cwd, env=variables, **streams)
         github.runs.append(self)
 
     def __repr__(self):

@@ -41,7 +41,7 @@ class FakeGitHub:
         self.page_limit = 100
 
         self.env, self.secrets = dict(env), {}
-        self.command = [BIN / "roundtable-bot", "action"]  # None: a quicker fork, see forking.py.
+        self.command = [BIN / "roundtable-bot", "action"]
         self.relay = True  # Without it, a fork's event arrives as a restricted `pull_request`.
         self.runner = Event.deliver
         self.deliveries = lambda event: 1  # How often an event is delivered.
