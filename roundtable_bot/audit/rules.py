@@ -9,6 +9,7 @@ from roundtable_bot.audit.replay import Damage, Line, Watcher
 from roundtable_bot.core.ledger import TurnEnded
 from roundtable_bot.core.precedents import TOPIC, PrecedentRetired, Precedents, PrecedentSet
 from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
+from roundtable_bot.core.review.bindings import scan_counts
 from roundtable_bot.core.review.citing import PrecedentsCited
 from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.merging import CheckCounted, ReportsMerged
@@ -74,6 +75,12 @@ def _answer_problem(review: Review, answer: _Answer, turn: Turn | None) -> str |
         return f"is {what} by {answer.seat}, which is not on the panel"
     if turn is None:
         return f"is {what} for which no turn was due"
+    if isinstance(answer, CheckRan) and not all(
+        scan_counts(check, review.current)
+        for check in review.current.checks
+        if check.name == answer.check
+    ):
+        return "counts a scan of another commit"
     return None if _answers(answer, turn) else f"is {what} that its turn did not ask for"
 
 
@@ -118,6 +125,8 @@ def _submitted(event: ChangeSubmitted, state: State) -> str | None:
     submission = event.submission
     if state[Review].unmerged:
         return "submits a change before the reports on the last one were counted"
+    if (before := state[Review].submission) and submission.format < before.format:
+        return "goes back to the rules of an older log format"
     if not submission.panels or any(len({*p.names}) < len(p.names) for p in submission.panels):
         return "submits a change to no panel, or to one that counts a seat twice"
     if not all(file.pieces for file in submission.readable.values()):

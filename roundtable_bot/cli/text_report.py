@@ -112,9 +112,11 @@ def _verdict(report: ReviewReport) -> Iterator[str]:
         unpriced = f", {report.unpriced_calls} of unknown price" if report.unpriced_calls else ""
         yield f"Cost: ${report.cost_usd:.2f} for {counted(report.calls, 'call')}{unpriced}"
     headline, colour = _HEADLINES[report.verdict]
-    if not report.files and report.verdict == "approved":
+    if report.nothing_to_review:
         yield from ("", typer.style("Nothing to review", colour, bold=True))
         return
+    if report.caveat:
+        headline, colour = f"{headline}, but {report.caveat}", "yellow"
     yield from ("", typer.style(headline, colour, bold=True))
     for reason in [*report.reasons, *report.warnings]:
         yield from _wrapped(reason, "  ")

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
+# The version of the log's lines, and of the rules under which a new change is reviewed.
+FORMAT = 2
+
 
 @dataclass(frozen=True)
 class Event:

@@ -15,10 +15,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from roundtable_bot import core
-from roundtable_bot.core.state import Event
+from roundtable_bot.core.state import FORMAT, Event
 from roundtable_bot.errors import LogError
-
-FORMAT = 1
 
 _HASH_FIELD = re.compile(rb',"hash":"([0-9a-f]{64})"\}\r?')
 # JSON may hold these raw, but they break readers that split on them, and terminals obey some.
@@ -27,7 +25,7 @@ _UNSAFE_RAW = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _NAMES = frozenset(
     {"anchor", "base", "check", "commit", "config", "diff", "digest", "finding", "findings"}
     | {"head", "holder", "id", "key", "name", "path", "phase", "pieces", "seat", "severity"}
-    | {"source", "status", "task", "turn", "turns", "verdict", "vote"}
+    | {"source", "status", "task", "turn", "turns", "verdict", "vote", "blob", "folder", "scanned"}
 )
 
 

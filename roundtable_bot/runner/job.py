@@ -19,6 +19,7 @@ from roundtable_bot.core.review.submission import (
     Reviewer,
     Submission,
 )
+from roundtable_bot.core.state import FORMAT
 from roundtable_bot.runner import plans
 from roundtable_bot.runner.own_files import own_files_checks
 from roundtable_bot.runner.seating import backing
@@ -94,6 +95,7 @@ def prepare(
         checks=tuple(CheckInput(check.name, check.input_digest) for check in checks),
         plan=merged_plan.ref if merged_plan else None,
         waiting=waiting,
+        format=FORMAT,
     )
     by_name = {check.name: check for check in checks}
     named = {phase.name: phase for phase in phases}

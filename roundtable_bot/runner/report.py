@@ -7,7 +7,7 @@ from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.reports import Severity, rank
 from roundtable_bot.core.review.findings import HOLDING, Citation, Finding, Remark, Status
-from roundtable_bot.core.review.gate import Count, Gate, Standing, gate
+from roundtable_bot.core.review.gate import Count, Gate, Standing, gate, phase_gates
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import ChangedFile
 from roundtable_bot.core.spend import Spend
@@ -107,6 +107,13 @@ class ReviewReport:
     phases: list[str]
     plan: PlanView | None
     warnings: list[str]
+    # What the first line of a pass must admit, such as that a seat failed.
+    caveat: str | None = None
+
+    @property
+    def nothing_to_review(self) -> bool:
+        """It passed because no file had text to read, not because anybody approved."""
+        return self.verdict == "approved" and all(f.status != "reviewed" for f in self.files)
 
     @property
     def exit_code(self) -> int:
@@ -129,13 +136,14 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
     findings.sort(
         key=lambda f: (0 if f.holds else _STATUS_ORDER.index(f.status), -rank(f.severity))
     )
+    asked = submission.readable or review.voted
     return ReviewReport(
         topic=state.topic,
         verdict=result.verdict,
         reasons=list(result.reasons),
         base=submission.base,
         head=submission.head,
-        rounds=0 if submission.waiting or not submission.files else 1 + review.voted,
+        rounds=0 if submission.waiting or not asked else 1 + review.voted,
         cost_usd=round(spent.usd, 6),
         total_cost_usd=round(state[Ledger].spend.usd, 6),
         tokens=spent.tokens,
@@ -149,8 +157,30 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
         phase=result.phase,
         phases=[panel.phase for panel in submission.panels],
         plan=_plan(review, result),
-        warnings=[f"{f.seat} failed: {f.error}" for f in result.failures if f.task == "merge"],
+        warnings=_warnings(state, result),
+        caveat=_caveat(state) if result.verdict == "approved" else None,
     )
+
+
+def _warnings(state: State, result: Gate) -> list[str]:
+    submission = state[Review].current
+    seated = {submission.moderator, *(seat for panel in submission.panels for seat in panel.names)}
+    return [
+        *(f"{f.seat} failed: {f.error}" for f in result.failures if f.task == "merge"),
+        *(
+            f"{seat}: {note}"
+            for seat, notes in sorted(state[Ledger].notes.items())
+            if seat in seated and submission.readable
+            for note in notes
+        ),
+    ]
+
+
+def _caveat(state: State) -> str | None:
+    seats = [seat for phase in phase_gates(state) for seat in phase.seats]
+    failed = sum(seat.status == "failed" for seat in seats)
+    total = sum(len(panel.reviewers) for panel in state[Review].current.panels)
+    return f"{failed} of {total} reviewers failed" if failed else None
 
 
 def _file(file: ChangedFile, unreviewed: set[str]) -> FileView:

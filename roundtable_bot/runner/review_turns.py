@@ -11,6 +11,7 @@ from roundtable_bot.change.anchors import place_of
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
+from roundtable_bot.core.review.bindings import scan_counts
 from roundtable_bot.core.review.findings import HOLDING, Finding
 from roundtable_bot.core.review.merging import candidates
 from roundtable_bot.core.review.state import Assessment, Review
@@ -84,12 +85,18 @@ class ReviewTurns:
         return self.job.reviewer(turn.phase, turn.seat)
 
     def _check(self, turn: Turn) -> CheckRan:
-        change, statuses = self.job.change, self.job.submission.files
-        files = [change.files[file.path] for file in statuses if file.status != "ignored"]
+        change, submission = self.job.change, self.job.submission
+        files = [change.files[file.path] for file in submission.files if file.status != "ignored"]
         reports = tuple(
             replace(r, place=place_of(change, r.place.path, r.place.line, r.place.end_line))
             for r in self.job.checks[turn.seat].run(change, files)
         )
+        check = next(check for check in submission.checks if check.name == turn.seat)
+        if not scan_counts(check, submission):
+            raise TurnError(
+                f"The scan is of {(check.scanned or 'an unknown commit')[:40]}, but the change's "
+                f"head is {submission.head[:12]}. Check out that commit, scan it, and run again."
+            )
         return CheckRan(turn.seat, turn.id, reports)
 
     def _request(

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from roundtable_bot.log.codec import FORMAT, event_types
+from roundtable_bot.core.state import FORMAT
+from roundtable_bot.log.codec import event_types
 from roundtable_bot.log.store import LOCAL_REF
 from roundtable_bot.log.topics import file_of
 

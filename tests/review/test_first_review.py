@@ -26,5 +26,5 @@ def test_a_bug_blocks_and_its_fix_opens_the_gate(start, panel):
     assert reread == [["auth.py"]] * 3
 
     events = repo.run("log", "branch-work", "--format", "jsonl").stdout.splitlines()
-    assert {json.loads(line)["v"] for line in events} == {1}
+    assert {json.loads(line)["v"] for line in events} == {2}
     assert repo.git("status", "--porcelain") == ""

@@ -20,7 +20,7 @@ from roundtable_bot.core.review.submission import (
 )
 from roundtable_bot.core.review.submitting import submit
 from roundtable_bot.core.spend import Spend
-from roundtable_bot.core.state import State
+from roundtable_bot.core.state import FORMAT, State
 
 
 def panel_of(seats="abc", quorum="majority", phase="implementation"):
@@ -73,6 +73,7 @@ class Bench(Topic):
             "panels": (panel_of(seats, quorum),),
             "block_on": "high",
             "batch_size": 100,
+            "format": FORMAT,
             "checks": tuple(map(CheckInput, checks)),
             **terms,
         }

@@ -13,6 +13,8 @@ from roundtable_bot.core.review.submission import Panel
 from roundtable_bot.core.review.turns import owed_in
 from roundtable_bot.core.state import State, Turn
 
+NOTHING_TO_REVIEW = "there is nothing to review"
+
 
 @dataclass(frozen=True, slots=True)
 class Standing:
@@ -55,6 +57,11 @@ def gate(state: State) -> Gate:
     return replace(result, verdict="changes_requested", reasons=reasons + result.reasons)
 
 
+def phase_gates(state: State) -> list[Gate]:
+    review = state[Review]
+    return [_phase_gate(review, state[Ledger], panel) for panel in review.current.panels]
+
+
 def current_panel(state: State) -> Panel:
     review = state[Review]
     *before, last = review.current.panels
@@ -78,7 +85,7 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
         unread = tuple(submission.readable)
         return Gate("waiting", (submission.waiting,), panel.phase, count, unreviewed=unread)
     if not submission.files:
-        return Gate("approved", ("there is nothing to review",), panel.phase, count)
+        return Gate("approved", (NOTHING_TO_REVIEW,), panel.phase, count)
 
     owed = owed_in(review, ledger, panel)
     failures = tuple(ledger.failures[turn.id] for turn in owed if turn.id in ledger.failures)
@@ -99,12 +106,22 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     gaps = _gaps(failures, unreviewed, len(ledger.unfailed(owed)), review.unmerged_in(panel))
     tally = f"{count.approvals} of {seats} reviewers approved; the quorum is {count.needed}"
     failed = [f"{seat.name} failed: {seat.error}" for seat in standings if seat.status == "failed"]
+    gaps += [
+        f"{seat.name} is required, so there is no approval without it"
+        for reviewer, seat in zip(panel.reviewers, standings, strict=True)
+        if reviewer.required and seat.status == "failed"
+    ]
+    quorate = count.approvals >= count.needed
+    if not submission.readable:
+        # Nobody read anything, so nobody approved.
+        standings = tuple(seat for seat in standings if seat.status != "approved")
+        count, tally = replace(count, approvals=0), NOTHING_TO_REVIEW
     verdict: Verdict
     if not seats:
         verdict, reasons = "incomplete", ["no reviewer is seated", *gaps]
     elif holding:
         verdict, reasons = "changes_requested", [*failed, *gaps]
-    elif gaps or count.approvals < count.needed:
+    elif gaps or not quorate:
         verdict, reasons = "incomplete", [tally, *failed, *gaps]
     else:
         verdict, reasons = "approved", [tally, *failed]

@@ -61,8 +61,9 @@ class Review(Part):
     readings: dict[str, Reading] = field(default_factory=dict)
     findings: dict[str, Finding] = field(default_factory=dict)
     reports: int = 0
-    # Each check's key when it last ran, and its reports while they wait for the merge.
+    # Each check's key and `scan_key` when it last ran, and its reports until they are merged.
     checked: dict[str, str] = field(default_factory=dict)
+    checked_on: dict[str, str] = field(default_factory=dict)
     check_reports: dict[str, tuple[Report, ...]] = field(default_factory=dict)
     voted: bool = False
     summary: str = ""

@@ -18,6 +18,8 @@ class Reviewer:
     model: str
     # A command seat is promised whole patches, so its large files are not cut.
     whole_files: bool = False
+    # There is no approval without it.
+    required: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,8 @@ class Panel:
 class CheckInput:
     name: str
     digest: str = ""
+    # The commit that an outside scanner read. None if the check reads the change itself.
+    scanned: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +87,8 @@ class Submission:
     plan: PlanRef | None = None
     # Why no turn may be taken yet: an unreleased breakpoint.
     waiting: str | None = None
+    # The log format whose rules it is reviewed under, so that an old log keeps its verdicts.
+    format: int = 1
 
     @cached_property
     def readable(self) -> dict[str, ChangedFile]:
@@ -107,6 +113,12 @@ class Submission:
         """A phase that has left the config hands its findings to the first one."""
         return next((panel for panel in self.panels if panel.phase == phase), self.panels[0])
 
+    @cached_property
+    def scan_key(self) -> str:
+        """What any check's result is about, whichever file it came from."""
+        return digest(self.base, self.head, self.terms)
+
     def check_key(self, check: CheckInput) -> str:
         # A check reads whole files, so it runs again after a rebase. That costs nothing.
-        return digest(self.base, self.head, self.terms, check.name, check.digest)
+        scanned = [check.scanned] if check.scanned not in (None, self.head) else []
+        return digest(self.base, self.head, self.terms, check.name, check.digest, *scanned)

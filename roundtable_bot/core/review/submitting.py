@@ -58,6 +58,7 @@ def _leave(review: Review, old: Submission, *, diff_changed: bool) -> None:
             finding.stood = finding.stood or diff_changed
     review.earlier[old.binding] = Earlier(review.readings, still_open)
     review.checked.clear()
+    review.checked_on.clear()
 
 
 def _move(finding: Finding, move: Move, submission: Submission) -> None:

@@ -5,9 +5,10 @@ from typing import TypeVar
 
 from roundtable_bot.core.digests import digest
 from roundtable_bot.core.ledger import Ledger
+from roundtable_bot.core.review.bindings import scan_counts
 from roundtable_bot.core.review.findings import Finding
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.review.submission import Panel, Reviewer, Submission
+from roundtable_bot.core.review.submission import CheckInput, Panel, Reviewer, Submission
 from roundtable_bot.core.state import Turn
 
 FINDINGS_PER_VOTE = 25
@@ -66,14 +67,23 @@ def blind_turns(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
         if not reading.read.get(turn.seat, set()).issuperset(turn.about)
     ]
     if panel is submission.panels[0]:
-        for check in submission.checks:
-            if review.checked.get(check.name) != (key := submission.check_key(check)):
-                turns.append(Turn(key, "check", check.name, 1, panel.phase))
+        turns += [
+            Turn(submission.check_key(check), "check", check.name, 1, panel.phase)
+            for check in submission.checks
+            if not _has_run(review, check)
+        ]
     unmoderated = reading.answers > reading.moderated_answers
     if submission.moderator and unmoderated and not ledger.unfailed(turns):
         turn_id = digest("merge", review.epoch, panel.phase, reading.answers)
         turns.append(Turn(turn_id, "merge", submission.moderator, 1, panel.phase, optional=True))
     return turns
+
+
+def _has_run(review: Review, check: CheckInput) -> bool:
+    if scan_counts(check, review.current):
+        return review.checked.get(check.name) == review.current.check_key(check)
+    # A scan of another commit takes nothing from an earlier scan of this one.
+    return review.checked_on.get(check.name) == review.current.scan_key
 
 
 def owed_in(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
