@@ -18,7 +18,7 @@ class Skill:
     file: bytes
 
     def prompt(self, **given: str) -> str:
-        named = [f"{name}: {given[name]}" for name in self.arguments if given.get(name)]
+        named = [f"{name}: {given[name]}" for name in self.arguments if given.get(name, "").strip()]
         return self.body.replace("$ARGUMENTS", "; ".join(named) or "(none)")
 
 

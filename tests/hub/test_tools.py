@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.hub.support import ToolFailed
+from tests.hub.support import ToolFailed, connected, stdio
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
 NAMES = [
@@ -174,3 +174,23 @@ def test_the_skills_are_prompts_that_name_real_tools(hub):
         assert "name: {{ x }}" in message.content.text
         named = set(re.findall(r"`([a-z]+(?:_[a-z]+)+)`", message.content.text))
         assert named and named <= tools
+
+
+def test_a_blank_is_the_default_for_every_optional_argument(start):
+    given = {"name": "t", "topicName": "t", "agentName": "p", "question": "Why?"}
+    given |= {"findingId": "F1", "answer": "No."}
+
+    def reply(tool, blanks):
+        try:
+            return hub.call(tool.name, **{n: given[n] for n in required}, **blanks)
+        except ToolFailed as failure:
+            return str(failure)
+
+    with connected(stdio(start({"a.py": "x = 1\n"}))) as hub:
+        hub.topic("t")
+        hub.review_branch()
+        for tool in hub.sdk("list_tools").tools:
+            required = tool.input_schema.get("required", [])
+            if optional := tool.input_schema["properties"].keys() - required:
+                replies = [reply(tool, dict.fromkeys(optional, b)) for b in (None, "", " \n")]
+                assert replies == [reply(tool, {})] * 3, tool.name

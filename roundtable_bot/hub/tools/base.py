@@ -19,14 +19,14 @@ from roundtable_bot.log.codec import json_text
 LONGEST_WAIT = 600
 
 
-def _null_is_default(value: object) -> object:
-    if value is None:
+def _blank_is_default(value: object) -> object:
+    if value is None or (isinstance(value, str) and not value.strip()):
         raise PydanticUseDefault
     return value
 
 
-# Models often send null for a parameter that they mean to leave out.
-Omittable = BeforeValidator(_null_is_default)
+# Models often send null or a blank for a parameter that they mean to leave out.
+Omittable = BeforeValidator(_blank_is_default)
 
 TopicName = Annotated[str, Field(description="The topic's name.")]
 AgentName = Annotated[str, Field(description="The name that the agent registered with.")]

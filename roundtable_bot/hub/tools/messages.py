@@ -85,7 +85,7 @@ def register(server: MCPServer, hub: Hub) -> None:
         with tables.lock:
             table = tables.get(topicName)
             newest = table.messages[-1] if table.messages else None
-            latest = table.latest_by_role.get(folded(role)) if role.strip() else newest
+            latest = table.latest_by_role.get(folded(role)) if role else newest
         if latest is None:
             return {"status": "no_messages", "topic": topicName}
         return {key: value for key, value in shapes.message(latest).items() if key != "phase"}

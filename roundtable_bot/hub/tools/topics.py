@@ -48,7 +48,7 @@ def register(server: MCPServer, hub: Hub) -> None:
     ) -> Json:
         """Create a topic: a piece of work that a planner submits and reviewers vote on, phase by
         phase. Then call register_agent."""
-        policy = one_of("quorumPolicy", quorumPolicy.strip() or "ALL", POLICIES)
+        policy = one_of("quorumPolicy", quorumPolicy, POLICIES)
         named = tuple(filter(None, map(str.strip, phases.split(","))))
         settings = (policy, roundTimeoutSeconds, named or tuple(DEFAULT_PHASES.split(",")))
         with tables.lock:
