@@ -39,5 +39,5 @@ def _proposed_plans(site: Site, waiting: Pull) -> set[str]:
     if name and site.clone.branch(PLAN_BRANCH + name):
         return {name}
     recent = islice(site.api.pulls(sort="updated", direction="desc"), MOST_PULLS_SEARCHED)
-    refs = [f"refs/pull/{pull.number}/head" for pull in recent]
-    return {plan for tree in (site.clone.fetch(*refs) if refs else ()) for plan in plans_in(tree)}
+    heads = [pull.head for pull in recent]
+    return {plan for tree in (site.clone.fetch(*heads) if heads else ()) for plan in plans_in(tree)}

@@ -36,7 +36,7 @@ def _plans_are_as_read(site: Site, pull: Pull, submission: Submission) -> bool:
     if submission.panels[0].phase != PLANNING:
         return True
     landed = pull.merge_commit or f"refs/heads/{pull.base}"
-    merged, read = site.clone.fetch(landed, f"refs/pull/{pull.number}/head")
+    merged, read = site.clone.fetch(landed, pull.head)
     return all(merged.read(file.path) == read.read(file.path) for file in submission.files)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from roundtable_bot.core.engine import Handled, Once
 from roundtable_bot.errors import Refused, RoundtableError, UsageError
+from roundtable_bot.github.client import GitHubError, Rejected
 from roundtable_bot.github.commands import Order, orders_in
 from roundtable_bot.github.conversation import Conversation
 from roundtable_bot.github.records import Comment
@@ -65,8 +66,16 @@ def carry_out(
         # To refuse what the rules do not allow is to do the job.
         if not isinstance(error, Refused):
             conversation.site.failures.append(error)
-    if answer:
-        conversation.reply(_reply_key(order), answer)
+    console = conversation.site.console
+    try:
+        if answer:
+            conversation.reply(_reply_key(order), answer)
+    except GitHubError as error:
+        console.annotate("warning", f"Could not post an answer, so it is printed below. {error}")
+        console.say(answer or "")
+        # The next run tries again, unless GitHub refuses comments, as when they are locked.
+        if not isinstance(error, Rejected):
+            return
     conversation.deferred.append(Once(order.id))
 
 

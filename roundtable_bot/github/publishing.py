@@ -35,10 +35,15 @@ class Publisher:
         pull, api = standing.pull, self._site.api
         if standing.kind == "approved":
             standing = replace(standing, twins=api.twins_of(pull))
-        self._publish_comments(standing)
+        url = None
+        with self._site.console.optional("write the summary, which is on this run's page"):
+            self._publish_comments(standing)
+            # Only now: a summary that could not be updated may show another verdict.
+            url = self.summary_url()
+        self._conversation.record()
         if pull.is_open:
             self._statuses[pull.head] = api.status(pull.head)
-            self.set_status(pull.head, standing.status, self.summary_url())
+            self.set_status(pull.head, standing.status, url)
         with self._site.console.optional("set the labels"):
             publish_labels(self._site, standing)
         return standing
@@ -53,6 +58,7 @@ class Publisher:
         with site.console.optional("write the summary"):
             try:
                 self._publish_comments(standing)
+                conversation.record()
             except RoundtableError:
                 # The log may be what failed, and then nobody can be asked who posts.
                 conversation.look()
@@ -82,6 +88,6 @@ class Publisher:
             look()
         with conversation.posting(missing, look):
             if threaded:
-                threads.publish(standing)
+                with self._site.console.optional("open the threads"):
+                    threads.publish(standing)
             summary.publish_summary(conversation, standing, self.text(standing))
-        conversation.record()

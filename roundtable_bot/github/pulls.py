@@ -11,6 +11,7 @@ from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command
 from roundtable_bot.errors import Refused, RoundtableError
+from roundtable_bot.github.client import GitHubError
 from roundtable_bot.github.commands import Order
 from roundtable_bot.github.conversation import Conversation
 from roundtable_bot.github.jobs import job_for
@@ -139,8 +140,13 @@ class PullVisit:
                 record_merge(conversation, pull)
             return Standing(pull, "merged" if pull.merged else "closed", self._report())
         self.publisher.show_start(pull.head)
-        setting, head = self.site.settings_for(pull.base, f"refs/pull/{pull.number}/head")
-        if head.commit != pull.head:
+        try:
+            # By its id, since GitHub updates `refs/pull/N/head` some time after a push.
+            setting, _ = self.site.settings_for(pull.base, pull.head)
+        except RoundtableError:
+            # A force push may have taken the commit away.
+            if self.site.api.pull(pull.number).stands_as(pull):
+                raise
             return None
         held = self._reason_to_hold(setting)
         if held and not self._may_be_unchanged():
@@ -156,7 +162,11 @@ class PullVisit:
             conversation.journal.refresh()
             return None
         report = report_of(conversation.state)
-        return Standing(pull, report.verdict, report, job)
+        trusted = False
+        # This only words the summary, so it must not cost the verdict.
+        with suppress(GitHubError):
+            trusted = self._is_trusted(setting)
+        return Standing(pull, report.verdict, report, job, reviews_pushes=trusted)
 
     def _reason_to_hold(self, setting: Setting) -> Kind | None:
         pull, rules = self.pull, setting.config.github
@@ -165,12 +175,17 @@ class PullVisit:
             return None
         if pull.draft and not rules.review_drafts:
             return "draft"
-        if rules.auto_review == "nobody" or not (allowed or self.concern.may_begin):
-            return "unasked"
+        may_begin = allowed or self.concern.may_begin
+        return None if may_begin and self._is_trusted(setting) else "unasked"
+
+    def _is_trusted(self, setting: Setting) -> bool:
+        """Whether the author's pushes are reviewed without a command."""
+        pull, whose = self.pull, setting.config.github.auto_review
+        if whose == "nobody":
+            return False
         # Only an app that an admin installed can push a branch here.
         installed = pull.author.is_bot and not pull.from_fork
-        trusted = installed or rules.auto_review == "everyone"
-        return None if trusted or self.site.api.may_write(pull.author.login) else "unasked"
+        return installed or whose == "everyone" or self.site.api.may_write(pull.author.login)
 
     def _may_be_unchanged(self) -> bool:
         """A clean rebase costs nothing, so it needs nobody's leave."""

@@ -56,7 +56,7 @@ class Site:
         return named or self.api.default_branch()
 
     def settings_for(self, base: str, head: str | None = None) -> tuple[Setting, Tree]:
-        """The trusted side for work on the branch `base`, and where the ref `head` is."""
+        """The trusted side for work on the branch `base`, and the ref or commit `head`."""
         refs = (f"refs/heads/{base}", head or f"refs/heads/{base}")
         base_tree, head_tree, trusted = self.clone.fetch_related(
             *refs, f"refs/heads/{self.default_branch}"

@@ -13,7 +13,9 @@ from roundtable_bot.runner.report import ReviewReport
 Kind = Verdict | Literal["draft", "unasked", "failed", "merged", "closed"]
 
 REVIEWING = Status("pending", "The panel is reviewing this commit.")
-CRASHED = Status("error", "Could not review: the run stopped early. Comment /roundtable review.")
+CRASHED = Status(
+    "error", "Could not review: the run stopped early. A maintainer can comment /roundtable review."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,8 @@ class Standing:
     problem: str = ""
     # Other open pull requests with the same head. A status belongs to a commit, so they share it.
     twins: tuple[int, ...] = ()
+    # Whether the author's next push is reviewed without a maintainer's command.
+    reviews_pushes: bool = True
 
     @property
     def verdict(self) -> Verdict | None:
@@ -50,7 +54,7 @@ class Standing:
         if self.kind == "failed":
             return "error", f"Could not review: {self.problem}"
         if self.kind == "draft":
-            return "pending", "Drafts are not reviewed. Mark it ready to start the review."
+            return "pending", "Drafts are not reviewed. Mark it ready for review."
         if report is None or self.job is None:
             return "pending", "Not reviewed yet. A maintainer can comment /roundtable review."
         reasons = "; ".join(report.reasons)

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.state import Review
+from roundtable_bot.github.client import GitHubError
 from roundtable_bot.github.conversation import LONGEST_COMMENT, Conversation, marked
 from roundtable_bot.github.standing import Standing
 from roundtable_bot.log.topics import file_of
@@ -19,6 +20,7 @@ _ROOM = ((300, 6_000), (300, 1_200), (100, 300), (100, 0), (30, 0), (5, 0))
 def summary_text(conversation: Conversation, standing: Standing, links: Mapping[str, str]) -> str:
     state, context = conversation.state, conversation.site.context
     log_path = f"{quote(context.log_branch)}/{file_of(state.topic)}"
+    by_author = _author_may_command(conversation, standing)
     for entries, characters in _ROOM:
         text = render(
             "github/summary.md",
@@ -27,6 +29,7 @@ def summary_text(conversation: Conversation, standing: Standing, links: Mapping[
             merge=state[Review].merge,
             spend=state[Ledger].spend,
             links=links,
+            by_author=by_author,
             repository_url=context.url,
             log_url=f"{context.url}/blob/{log_path}",
             topic=state.topic,
@@ -36,6 +39,14 @@ def summary_text(conversation: Conversation, standing: Standing, links: Mapping[
         if len(text) <= LONGEST_COMMENT:
             break
     return text
+
+
+def _author_may_command(conversation: Conversation, standing: Standing) -> bool:
+    """In doubt, a command is offered to maintainers, which is true whoever reads it."""
+    try:
+        return conversation.site.api.may_write(standing.pull.author.login)
+    except GitHubError:
+        return False
 
 
 def is_missing(conversation: Conversation, standing: Standing) -> bool:

@@ -27,7 +27,7 @@ def answer(conversation: Conversation, standing: Standing | None, order: Order) 
         raise Refused(f"Put a question after it: `/roundtable {order.verb} <question>`.")
     if standing:
         pull = standing.pull
-        setting, tree = site.settings_for(pull.base, f"refs/pull/{pull.number}/head")
+        setting, tree = site.settings_for(pull.base, pull.head)
         change = read_change(tree.repository, setting.base.commit, tree.commit)
         masker = masker_knowing(setting.config, setting.environ, change, [*change.files.values()])
         material = {"The pull request": pull.description, **_diff(change, setting.config)}

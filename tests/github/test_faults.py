@@ -140,3 +140,33 @@ def test_other_topics_are_not_downloaded(github, panel):
     github.faults.hook(PUSH, look_into_the_runs_copy)
     github.open_pr(BUG)
     assert others not in held[0] and held[0].count("commit") == 2
+
+
+def test_a_locked_conversation_does_not_change_the_verdict(github, panel):
+    panel.flags("TTL = 0")
+    locked = ("(POST|PATCH) .*/(comments|reviews)", 403, "Unable to comment: the issue is locked.")
+    github.faults.fail(*locked, times=math.inf)
+    pr = github.open_pr(BUG)
+    assert (pr.run.exit_code, pr.status().state) == (0, "failure")
+    assert "::warning" in pr.run.output and "locked" in pr.run.output
+
+    github.faults.clear()
+    pr.comment("/roundtable review")
+    github.faults.fail(*locked, times=math.inf)
+    run = pr.comment("/roundtable dismiss F9 No such.\n/roundtable dismiss F1 Zero means for ever.")
+    assert (run.exit_code, run.outputs["verdict"], pr.status().state) == (0, "approved", "success")
+    assert "F9" in run.output
+    assert "Changes requested" in summary(pr) and "/actions/runs/" in pr.status().target_url
+
+
+@pytest.mark.parametrize("stale", [False, True])
+def test_a_pull_ref_that_comes_late_is_not_needed(github, panel, stale):
+    panel.flags("TTL = 0")
+    with github.held() as events:
+        pr = github.open_pr(FIXED, fork=True)
+        old = pr.head
+        pr.push(BUG)
+        pr.comment("/roundtable review")
+    ref = "refs/pull/1/head"
+    github.remote.git("update-ref", *([ref, old] if stale else ["-d", ref]))
+    assert (events[-1].deliver().exit_code, pr.status().state) == (0, "failure")

@@ -29,9 +29,9 @@ def test_a_broken_config_takes_an_old_green_away(github, panel):
 def test_a_missing_permission_is_named_and_not_retried(github, panel, permission):
     github.permissions[permission] = "read"
     pr = github.open_pr(FIXED)
-    assert pr.run.exit_code == 2
+    outcomes = {"statuses": (2, None), "contents": (2, "error"), "pull-requests": (0, "success")}
+    assert (pr.run.exit_code, pr.status() and pr.status().state) == outcomes[permission]
     assert f"`{permission}: write`" in pr.run.output
-    assert (pr.status() and pr.status().state) == (None if permission == "statuses" else "error")
     assert len([request for request in pr.run.requests if request.status == 403]) <= 4
     assert permission == "pull-requests" or panel.calls() == []
 

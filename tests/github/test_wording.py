@@ -1,5 +1,7 @@
 """What a person reads must be true of the pull request in front of them."""
 
+import re
+
 from tests.support.github.scenes import BUG, FIXED, answers, configure, summary
 
 
@@ -30,3 +32,20 @@ def test_a_finding_with_no_thread_is_not_answered_in_one(github, panel):
 def test_a_path_that_begins_a_sentence_keeps_its_case(github, panel):
     configure(github, panel, require_plan=["src/**"])
     assert "\nsrc/a.py may not change" in summary(github.open_pr({"src/a.py": "a = 1\n"}))
+
+
+def test_a_forks_author_is_not_told_to_give_commands(github, panel):
+    def commands_for_the_author():
+        steps = summary(pr).partition("**Next:**")[2]
+        return re.findall(r"(?<!ask a maintainer to )comment `/roundtable", steps)
+
+    panel.set(fails=True)
+    pr = github.open_pr(BUG, fork=True)
+    pr.comment("/roundtable review")
+    assert (pr.status().state, commands_for_the_author()) == ("error", [])
+
+    panel.set(fails=False)
+    panel.flags("TTL = 0")
+    pr.comment("/roundtable review")
+    assert "push a fix and ask a maintainer to comment `/roundtable review`" in summary(pr)
+    assert commands_for_the_author() == []
