@@ -18,13 +18,18 @@ The script is given each `Call`, on that request's own thread, and may be swappe
 `ModelServer(script, key="...")` answers 401 to any other key. Paths that end in `/messages`
 (Anthropic), `/chat/completions` and `/responses` (OpenAI, codex) and `/models` are served.
 
-A token is four characters. Anthropic's prompt cache is modelled: a marked prefix of 512 tokens or
-more can be read, with the same model and effort, once the reply that wrote it has begun to stream.
-The output schema is taken not to matter to the cache.
+`ModelServer(script, profile="gemini")` keeps to that provider's rules in `model_profiles`. A call
+that breaks one is in `calls` with its `refused` set, and the script is not asked. Without a profile
+the server takes anything.
+
+A token is four characters. The prompt cache follows the providers' documented rule: a marked prefix
+of 512 tokens or more can be read, with the same model, effort and output schema, once the reply
+that wrote it has begun to stream.
 """
 
 import hashlib
 import json
+import re
 import threading
 import time
 from contextlib import suppress
@@ -32,6 +37,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import model_wire
+from tests.support.model_profiles import NEW_GPT, PROFILES, Profile
 
 KEY = "test-key-for-the-model-server"
 CUT, OVERLOADED, DROP, HANG = object(), object(), object(), object()
@@ -43,6 +49,9 @@ APIS = {
     "/responses": "responses",
 }
 SHORTEST_CACHED = 512
+_CACHE_MARKS = {"cache_control", "prompt_cache_breakpoint"}
+# By the words that open the instruction.
+_TASKS = {"Vote": "vote", "Review": "review", "A coding agent": "review"}
 
 
 @dataclass
@@ -57,6 +66,8 @@ class Say:
     delay: float = 0
     first_event_delay: float = 0
     tokens: tuple[int, int] | None = None
+    # Of a refusal.
+    category: str | None = None
 
 
 @dataclass
@@ -70,6 +81,7 @@ class Fail:
     status: int
     message: str = "scripted failure"
     headers: dict = field(default_factory=dict)
+    code: str | None = None
 
 
 @dataclass
@@ -88,10 +100,26 @@ class Call:
     body: dict
     at: float = field(default_factory=time.monotonic)
     usage: model_wire.Usage = field(default_factory=model_wire.Usage)
+    refused: Fail | None = None
 
     @property
     def model(self):
         return self.body.get("model")
+
+    @property
+    def effort(self):
+        holder = self.body.get("output_config") or self.body.get("reasoning") or {}
+        return self.body.get("reasoning_effort") or holder.get("effort")
+
+    @property
+    def output_limit(self):
+        names = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+        return next((self.body[name] for name in names if name in self.body), None)
+
+    @property
+    def format(self):
+        """`json_schema`, `json_object` or None."""
+        return model_wire.reply_format(self.body).get("type")
 
     @property
     def key(self):
@@ -119,10 +147,21 @@ class Call:
 
     @property
     def task(self):
-        """`review`, `vote`, `moderate` or `speak`, as the schema shows, else `other`."""
-        asked = set((self.schema or {"properties": ["text"]})["properties"])
-        tasks = {"votes": "vote", "findings": "review", "action": "moderate", "text": "speak"}
+        """`review`, `vote`, `moderate` or `speak`, else `other`.
+
+        A review and its votes have one schema, so the instruction tells them apart.
+        """
+        if openings := re.findall(rf"(?m)^# Your task\n+({'|'.join(_TASKS)})", self.prompt):
+            return _TASKS[openings[-1]]
+        asked = self.reply_keys
+        tasks = {"findings": "review", "votes": "vote", "action": "moderate", "text": "speak"}
         return next((task for key, task in tasks.items() if key in asked), "other")
+
+    @property
+    def reply_keys(self):
+        in_prompt = re.findall(r'(?m)^\{".*"properties":.*\}$', self.prompt)
+        schema = self.schema or (json.loads(in_prompt[-1]) if in_prompt else None)
+        return list(schema["properties"]) if schema else ["text"]
 
 
 def in_turn(*replies):
@@ -138,11 +177,19 @@ def in_turn(*replies):
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, script=None, key=None):
+    def __init__(self, script=None, key=None, profile=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script, self.key = script, key
+        self.profile = profile
         self.calls, self.cache, self.closing = [], set(), threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}"
+
+    @property
+    def rules(self):
+        """`profile` is a name or a `Profile`, and may be swapped at any time."""
+        return (
+            PROFILES[self.profile] if isinstance(self.profile, str) else self.profile or Profile()
+        )
 
     @property
     def environ(self):
@@ -165,7 +212,8 @@ class ModelServer(ThreadingHTTPServer):
 
 
 def _key(headers):
-    return headers.get("x-api-key") or headers.get("authorization", "")[len("Bearer ") :] or None
+    bearer = headers.get("authorization", "")[len("Bearer ") :]
+    return headers.get("x-api-key") or headers.get("api-key") or bearer or None
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -180,7 +228,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         if self._refuses_key():
-            self._fail(Fail(401, "invalid key"))
+            self._fail(Fail(*self.server.rules.bad_key))
         elif self._route().endswith("/models"):
             self._send(200, json.dumps({"object": "list", "data": [{"id": "scripted"}]}))
         else:
@@ -193,9 +241,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._fail(Fail(404, "no such route"))
         call = Call(api, self.path, self._headers(), json.loads(body))
         self.server.calls.append(call)
-        if self._refuses_key():
-            return self._fail(Fail(401, f"invalid key: {call.key}"))
-        reply = self.server.script(call)
+        call.refused = self._refusal(call)
+        reply = call.refused or self.server.script(call)
         if isinstance(reply, Fail):
             self._fail(reply)
         elif isinstance(reply, Raw):
@@ -206,8 +253,19 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(call, reply if isinstance(reply, Say) else Say(reply))
         return None
 
+    def _refusal(self, call):
+        profile = self.server.rules
+        if call.api not in profile.apis:
+            return Fail(404, "no such route")
+        if self._refuses_key():
+            return Fail(profile.bad_key[0], f"{profile.bad_key[1]}: {call.key}")
+        refusal = profile.refusal(call)
+        return refusal and Fail(*refusal)
+
     def _answer(self, call, say):
-        content = say.content
+        content, profile = say.content, self.server.rules
+        if isinstance(content, Use) and call.format and profile.format_silences_tools:
+            content = {key: [] for key in call.reply_keys}
         fault = {id(CUT): "cut", id(OVERLOADED): "overloaded"}.get(id(content))
         if isinstance(content, dict) and "StructuredOutput" in call.tools:
             content = Use("StructuredOutput", content)
@@ -216,17 +274,26 @@ class _Handler(BaseHTTPRequestHandler):
         text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
         written = self._count(call, text, say)
         reply = model_wire.Reply(call.model, text, tool, say.stop, call.usage, fault)
+        reply.reasoning, reply.category = profile.reasoning, say.category
+        reply.streams_usage = call.body.get("stream_options", {}).get("include_usage", False)
+        if reply.reasoning == "item" and call.body.get("include"):
+            reply.reasoning = "encrypted item"
+        if profile.usd_per_token:
+            reply.usd = profile.usd_per_token * (call.usage.billed_input + call.usage.output)
+        on_aws = self._route().endswith("/invoke-with-response-stream")
         self.server.closing.wait(say.first_event_delay)
-        if not call.body.get("stream"):
+        if not (call.body.get("stream") or on_aws):
             self.server.closing.wait(say.delay)
             whole = json.dumps(model_wire.WHOLE[call.api](reply))
             return self._send(200, whole, {"content-length": len(whole) + 9 * (fault == "cut")})
         self.server.cache |= written
         self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
+        self.send_header(
+            "content-type", "application/vnd.amazon.eventstream" if on_aws else "text/event-stream"
+        )
         self.end_headers()
         for index, event in enumerate(model_wire.STREAMED[call.api](reply)):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            self.wfile.write((model_wire.aws_frame if on_aws else model_wire.sse_frame)(event))
             if index == 0:
                 self.server.closing.wait(say.delay)
         return None
@@ -237,19 +304,23 @@ class _Handler(BaseHTTPRequestHandler):
         if say.tokens:
             usage.input, usage.output = say.tokens
             return set()
-        effort = call.body.get("output_config", {}).get("effort")
-        prefix = hashlib.sha256(repr((call.model, effort)).encode())
+        profile = self.server.rules
+        unmarked = profile.caches_unmarked and not NEW_GPT.match(call.model)
+        prefix = hashlib.sha256(repr((call.model, call.effort)).encode())
         size, marked, known, written = 0, 0, 0, set()
         for block in model_wire.blocks(call.body):
-            content = json.dumps({key: block[key] for key in block if key != "cache_control"})
+            content = json.dumps({key: block[key] for key in block if key not in _CACHE_MARKS})
             prefix.update(content.encode())
             size += len(content) // 4
             known = size if prefix.digest() in self.server.cache else known
-            if "cache_control" in block and size >= SHORTEST_CACHED:
+            if (unmarked or block.keys() & _CACHE_MARKS) and size >= SHORTEST_CACHED:
                 marked, usage.cache_read = size, known
                 written.add(prefix.digest())
-        usage.cache_write = marked - usage.cache_read
-        usage.input, usage.output = size - marked, len(text) // 4 + 1
+        usage.cache_write = 0 if unmarked else marked - usage.cache_read
+        if profile.context and size > profile.context:
+            size = profile.context // 2 + 2
+        usage.input = size - usage.cache_read - usage.cache_write
+        usage.output = len(text) // 4 + 1
         return written
 
     def _route(self):
@@ -262,9 +333,11 @@ class _Handler(BaseHTTPRequestHandler):
         return self.server.key and _key(self._headers()) != self.server.key
 
     def _fail(self, fail):
-        self._send(
-            fail.status, json.dumps(model_wire.error(fail.status, fail.message)), fail.headers
-        )
+        error = model_wire.error(fail.status, fail.message)
+        if fail.code:
+            error["error"]["code"] = fail.code
+        body = [error] if self.server.rules.errors_in_a_list else error
+        self._send(fail.status, json.dumps(body), fail.headers)
 
     def _send(self, status, body, headers=None):
         data = body.encode() if isinstance(body, str) else body
