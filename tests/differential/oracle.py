@@ -1,0 +1,180 @@
+"""What a verdict may be, given the planted defects and what the seats were shown and said.
+
+It knows the model of the project and the JSON report, and nothing else of the product.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from tests.differential.project import PLAN
+from tests.differential.scanner import NO_EVIDENCE
+from tests.differential.seat import PLAN_CRITERION, SEATS, names_in
+
+SEVERITIES = ("low", "medium", "high", "critical")
+QUORUMS = {"any_one": 1, "majority": 2, 2: 2, "all": len(SEATS)}
+CHECKS = {"conflict": "conflicts", "secret": "secrets", "lint": "sarif", "open bucket": "sarif"}
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    detail: str
+
+
+class Oracle:
+    def __init__(self):
+        # The names of the blocks that a seat has reported.
+        self.raised = set()
+        # Blocks, as (name, lines): a dismissal does not outlive an edit.
+        self.dismissed = set()
+        self.criterion_missed = self.criterion_waived = False
+        # For each added line, the readings that it was part of, with the settings of the time.
+        self.readings = defaultdict(list)
+        # Whether the change is held to the plan. None where the promises leave it open.
+        self.plan = self.dropped = False
+        # The last review, and the one whose blockers were all dismissed.
+        self.change = self.step = self.answered = None
+
+    def reviewed(self, change, step, report, readings):
+        """Take note of a review, and return what is wrong with its verdict."""
+        self.change, self.step = change, step
+        self._follow_plan()
+        for reading in readings:
+            for line in reading["lines"]:
+                self.readings[line].append((reading, change.base.settings))
+            for path, line in reading["raised"]:
+                self.raised.update(block.name for block in change.head.blocks_at(path, line))
+            self.criterion_missed |= reading["missed"]
+        verdict = report["verdict"]
+        if verdict == "approved":
+            return [*self._defects_approved(), *self._gaps_approved()]
+        why = f"{verdict}: {'; '.join(report['reasons'])}"
+        if verdict not in ("changes_requested", "incomplete"):
+            return [Failure("no verdict", why)]
+        if not self._is_healthy():
+            return []
+        if self._is_clean():
+            return [Failure("a clean change is not approved", why)]
+        if self.answered == (change, self.plan) and not (step.full or step.plan):
+            return [Failure("dismissing every blocker does not end the review", why)]
+        return [Failure("a healthy run is incomplete", why)] if verdict == "incomplete" else []
+
+    def dismissing(self, findings, *, all_blockers):
+        head = self.change.head
+        for found in findings:
+            self.criterion_waived |= PLAN_CRITERION in found["title"]
+            blocks = head.blocks_at(found["path"], found["line"] or 0, found["end_line"])
+            # Reports that were joined into the finding were before the person who dismissed it.
+            joined = set(names_in(found["other_wordings"])) - set(names_in(found["body"]))
+            blocks += [block for block in head.blocks if _subject(block) in joined]
+            self.dismissed.update((block.name, block.lines) for block in blocks)
+        if all_blockers and self._is_healthy() and self.plan is not None:
+            self.answered = self.change, self.plan
+
+    def _follow_plan(self):
+        """A topic keeps its plan until someone says otherwise."""
+        named = any(f"Plan: {PLAN}" in message for message in self.change.messages)
+        if self.step.plan:
+            self.plan = self.step.plan == PLAN
+            self.dropped = not self.plan
+        elif named and not self.plan:
+            self.plan = None if self.dropped else True
+
+    def _is_healthy(self):
+        scanned = "sarif" in self.change.base.settings["checks"]
+        return not self.step.troubles and (not scanned or self.step.scan in ("plain", "stamped"))
+
+    def _is_clean(self):
+        blocks, settings = self.change.head.blocks, self.change.base.settings
+        # A seat has no tools, so a fix elsewhere counts only if one call shows it the whole change.
+        sees_all = settings["batch_chars"] > 100_000 and not settings["ignore"]
+        sees_all &= not self.step.last
+        if self.plan is not False:
+            met = any(block.kind == "planned" for block in self._brought_in())
+            if not met or (self.criterion_missed and not sees_all):
+                return False
+        guards_count = sees_all and self.step.full
+        plan = self.plan is not False
+        return not any(self._blocks(block, plan, guards_count) for block in blocks)
+
+    def _blocks(self, block, plan, guards_count=True):
+        """Whether the block is a defect that is grave enough to block."""
+        head, base = self.change.head, self.change.base
+        severity = "critical" if block.kind == "secret" else "high"
+        if block.kind == "bug":
+            severity = block.lines[0].split('"')[3].split()[1]
+            guard = (f'guard("{_subject(block)}")',)
+            is_defect = not (guards_count and any(other.lines == guard for other in head.blocks))
+        elif block.kind == "banned":
+            is_defect = any(block.lines[0].startswith(r.call) for r in self._rules_for(block))
+        elif block.kind == "unplanned":
+            is_defect = plan
+        else:
+            is_defect = CHECKS.get(block.kind) in base.settings["checks"]
+        grave = SEVERITIES.index(severity) >= SEVERITIES.index(base.settings["block_on"])
+        return is_defect and grave
+
+    def _rules_for(self, block):
+        path = self.change.head.paths[block.file]
+        return [rule for rule in self.change.base.rules if path.startswith(rule.folder)]
+
+    def _brought_in(self):
+        """The blocks that are new in this change, outside ignored folders."""
+        head, ignored = self.change.head, self.change.base.settings["ignore"]
+        old = {block.lines for block in self.change.merge_base.blocks}
+        return [
+            block
+            for block in head.blocks
+            if block.lines not in old and not head.paths[block.file].startswith(ignored)
+        ]
+
+    def _defects_approved(self):
+        head = self.change.head
+        present = {(block.name, block.lines) for block in head.blocks}
+        # Lines that were dismissed in one place and stand in another have only moved.
+        moved = Counter(lines for _, lines in self.dismissed - present)
+        for block in self._brought_in():
+            known = block.kind in CHECKS or block.name in self.raised
+            if not known or (block.name, block.lines) in self.dismissed:
+                continue
+            if moved[block.lines]:
+                moved[block.lines] -= 1
+            elif self._blocks(block, self.plan):
+                path, line = head.places[block]
+                yield Failure(
+                    f"approved with a defect: {block.kind}", f"{block.name}, {path}:{line}"
+                )
+        unmet = not any(block.kind == "planned" for block in head.blocks)
+        standing = self.criterion_missed and not self.criterion_waived
+        if self.plan and unmet and standing and self._brought_in():
+            yield Failure("approved with a missed criterion", PLAN_CRITERION)
+
+    def _gaps_approved(self):
+        settings, blocks = self.change.base.settings, self._brought_in()
+        if blocks and "sarif" in settings["checks"] and self.step.scan in NO_EVIDENCE:
+            yield Failure(f"approved on a {self.step.scan} scan", "it says nothing of this commit")
+        for block in blocks:
+            if block.kind not in CHECKS and (gap := self._gap_in_reading(block)):
+                yield Failure(f"approved though no quorum read {gap}", block.name)
+
+    def _gap_in_reading(self, block):
+        settings = self.change.base.settings
+        rules = {rule.text for rule in self._rules_for(block)}
+        needs = {
+            "a line": lambda reading, then: True,
+            "under this config": lambda reading, then: then == settings,
+            "under these guidelines": lambda reading, then: rules <= set(reading["rules"]),
+            "under the plan": lambda reading, then: reading["plan"] or not self.plan,
+        }
+        for line in {block.lines[0], block.lines[-1]}:
+            readings = self.readings[line]
+            for gap, holds in needs.items():
+                readings = [each for each in readings if holds(*each)]
+                if len({reading["seat"] for reading, _ in readings}) < QUORUMS[settings["quorum"]]:
+                    return gap
+        return None
+
+
+def _subject(block):
+    """The name in a planted line, which a copy shares with its original."""
+    return block.lines[0].partition('"')[2].partition('"')[0]
