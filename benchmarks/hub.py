@@ -77,7 +77,7 @@ def crowd(root):
 def filled(root, name, topics, messages):
     """A log with other topics and a history in `t`, written in batches to save time."""
     repo = new_repo(root, name)
-    tables = Tables(Store(Repository.discover(repo.path)), str)
+    tables = Tables(Store(Repository.discover(repo.path)))
     for number in range(topics):
         topic = f"other-{number}" if number else "t"
         opening = Open(number + 1, topic, None, "all", 300, ("ONE",))

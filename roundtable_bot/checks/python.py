@@ -13,6 +13,7 @@ from typing import Any
 
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.change.tree import Tree
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.errors import TurnError
 
 SYNTAX_ERROR = "invalid-syntax"
@@ -116,7 +117,7 @@ def _run_ruff(folder: str, rules: Iterable[str]) -> list[dict[str, Any]]:
             f"ruff took over {_SECONDS} seconds. Add generated Python files to `ignore`."
         ) from error
     if done.returncode:
-        cause = " ".join(done.stderr.decode(errors="replace").split())[:300]
+        cause = shortened(" ".join(done.stderr.decode(errors="replace").split()), 300)
         raise TurnError(
             f"ruff stopped with status {done.returncode}: {cause} "
             "If one file causes this, add it to `ignore`."

@@ -65,6 +65,10 @@ def secrets_in(change: Change, files: Sequence[FileChange]) -> set[str]:
     return values - {change.before.commit, change.after.commit}
 
 
+def secrets_in_text(text: str) -> set[str]:
+    return _values("", text.split("\n"))
+
+
 def _values(path: str, lines: Sequence[str]) -> set[str]:
     everywhere = range(1, len(lines) + 1)
     return {value for secret in _scan(path, lines, everywhere) for value in secret.values}

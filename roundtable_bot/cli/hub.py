@@ -70,10 +70,9 @@ def approve(
     from roundtable_bot.core.table.topics import ReleasePause, RemoveBreakpoint
     from roundtable_bot.hub.tables import Tables
     from roundtable_bot.log.local import local_store
-    from roundtable_bot.masking import Masker
     from roundtable_bot.render import one_line
 
-    tables = Tables(local_store(Path.cwd()), Masker(os.environ).mask)
+    tables = Tables(local_store(Path.cwd()))
     try:
         tables.get(topic)
     except NotFound:

@@ -77,14 +77,16 @@ def dismiss(
     from roundtable_bot.core.review.gate import gate
     from roundtable_bot.log.journal import Journal
     from roundtable_bot.log.store import Store
-    from roundtable_bot.masking import Masker
     from roundtable_bot.render import one_line
     from roundtable_bot.runner import dismissal
     from roundtable_bot.runner.branches import latest_topic
+    from roundtable_bot.runner.redaction import learn_local_review
+    from roundtable_bot.seats.heads import load_environment
 
     repository = Repository.discover(Path.cwd())
     store = Store(repository)
-    journal = Journal(store, topic or latest_topic(store), Masker(os.environ).mask)
+    journal = Journal(store, topic or latest_topic(store))
+    learn_local_review(journal, load_environment(os.environ))
     stored = dismissal.dismiss(journal, finding, repository.user_name() or "local", reason)
     said = "is dismissed" if stored else "was already dismissed"
     verdict = gate(journal.state).verdict.replace("_", " ")

@@ -18,7 +18,7 @@ from roundtable_bot.log.local import local_store
 from roundtable_bot.render import one_line
 from roundtable_bot.runner.loop import Outcome, Run
 from roundtable_bot.runner.talk.audience import Audience
-from roundtable_bot.runner.talk.hold import hold, new_topic, talk_masker
+from roundtable_bot.runner.talk.hold import hold, learn_meeting, new_topic
 from roundtable_bot.runner.talk.meeting import Meeting
 from roundtable_bot.runner.talk.report import TalkReport, report_of
 from roundtable_bot.seats.base import Surroundings
@@ -49,14 +49,16 @@ class Stage(Audience):
         super().__init__()
         self.meeting, self.environ = meeting, environ
         agenda = meeting.agenda(environ)
-        question = talk_masker(meeting, environ).mask(agenda.question)
+        self.store = local_store(Path.cwd())
+        learn_meeting(self.store.masker, meeting, environ)
+        question = self.store.masker.mask(agenda.question)
         self.agenda: Agenda = replace(agenda, question=question)
         self._began: dict[str, float] = {}
         self._spinners: Spinners | None = None
 
     def hold(self, run: Run, folder: Path | None = None) -> tuple[TalkReport, bool]:
         """The report, and whether the talk was interrupted."""
-        store, topic = local_store(Path.cwd()), new_topic(self.meeting.form)
+        store, topic = self.store, new_topic(self.meeting.form)
         surroundings = Surroundings(self.environ, lambda: folder or Path.cwd())
         if sys.stderr.isatty():
             from roundtable_bot.cli.talk_terminal import Spinners

@@ -10,10 +10,12 @@ from collections.abc import Callable, Iterator
 import typer
 
 from roundtable_bot.core.counted import counted
+from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line, plain
 from roundtable_bot.runner.job import Job
+from roundtable_bot.runner.redaction import learn_setting
 from roundtable_bot.runner.report import FindingView, ReviewReport
-from roundtable_bot.runner.seating import HOW_TO_SEAT, masker_knowing
+from roundtable_bot.runner.seating import HOW_TO_SEAT
 
 MOST_CODE_LINES = 8
 MOST_LISTED = 20
@@ -53,7 +55,9 @@ def _lines(report: ReviewReport, job: Job) -> Iterator[str]:
 
 
 def _mask_for_code(job: Job) -> Callable[[str], str]:
-    return masker_knowing(job.setting.config, job.setting.environ, job.change, job.readable).mask
+    masker = Masker({})
+    learn_setting(masker, job.setting, job.change)
+    return masker.mask
 
 
 def _finding(finding: FindingView, job: Job, mask: Callable[[str], str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.digests import digest
 from roundtable_bot.core.reports import Report
 from roundtable_bot.core.state import Command, Event, Part, State
@@ -81,5 +82,5 @@ class RetirePrecedent(Command):
         book, name = state[Precedents], self.id.strip().upper()
         if name not in book.by_id:
             known = f"It has P1 to P{len(book.by_id)}" if book.by_id else "It has none"
-            raise Refused(f"This log has no precedent {self.id[:40]}. {known}.")
+            raise Refused(f"This log has no precedent {shortened(self.id, 40)}. {known}.")
         return [] if name in book.retired_by else [PrecedentRetired(name, self.by)]

@@ -8,6 +8,7 @@ from typing import Any
 
 from github import Auth, Github, GithubException
 
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.github.context import Context
 
@@ -75,7 +76,7 @@ class Client:
         body = {"query": query, "variables": variables}
         answer = self._request("POST", self._requester.graphql_url, {}, body, repeatable=True)[1]
         if not isinstance(answer, dict) or answer.get("errors") or not answer.get("data"):
-            raise Rejected(f"GitHub's GraphQL API refused: {str(answer)[:300]}", 400)
+            raise Rejected(f"GitHub's GraphQL API refused: {shortened(str(answer), 300)}", 400)
         return answer["data"]
 
     def _request(
@@ -117,7 +118,8 @@ def _rate_limit_wait(error: GithubException, attempt: int) -> float | None:
 
 def _refusal(what: str, error: GithubException) -> Rejected:
     data = error.data if isinstance(error.data, dict) else {}
-    said = f"{data.get('message', 'no reason given')} {data.get('errors') or ''}".strip()[:400]
+    reasons = f"{data.get('message', 'no reason given')} {data.get('errors') or ''}"
+    said = shortened(reasons.strip(), 400)
     if error.status == 401:
         return Forbidden("GitHub does not accept the token. Check the input `github-token`.", 401)
     if error.status == 403 and "not accessible" in said.lower():

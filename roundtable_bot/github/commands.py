@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import pairwise
 
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.errors import Refused
 from roundtable_bot.github.records import Comment
 
@@ -52,7 +53,7 @@ class Order:
             nearest = get_close_matches(self.verb, VERBS, 1, cutoff=0.5)
             hint = f"Did you mean `/roundtable {nearest[0]}`? " if nearest else ""
             raise Refused(
-                f"There is no command `{self.verb[:40].replace('`', '')}`. "
+                f"There is no command `{shortened(self.verb, 40).replace('`', '')}`. "
                 f"{hint}`/roundtable help` lists them."
             )
         mistyped = not self.is_full and get_close_matches(self._first_word, ["full"])

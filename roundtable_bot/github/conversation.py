@@ -5,26 +5,23 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from roundtable_bot.change.diff import read_change
 from roundtable_bot.core.github import ClaimPosts, NoteLogin, OnGitHub, PostsClaimed
+from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, Event, State
-from roundtable_bot.errors import RoundtableError
+from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.github.client import ATTEMPTS, Unanswered
-from roundtable_bot.github.records import Account, Comment
+from roundtable_bot.github.records import Account, Comment, Pull
 from roundtable_bot.github.site import Site
 from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.origin import NoSuchRef
+from roundtable_bot.runner.redaction import learn_change, learn_submission
 
 # GitHub takes 65,536 characters.
 LONGEST_COMMENT = 60_000
 POSTING_SECONDS = 300
 
 _MARKER = re.compile(r"<!-- roundtable:(\S+) -->")
-
-
-def marked(key: str, body: str) -> str:
-    if len(body) > LONGEST_COMMENT:
-        # Cut at a line's end, so that no code span is left open with its text laid bare.
-        body = body[:LONGEST_COMMENT].rpartition("\n")[0] + "\n\n… The rest is in the log."
-    return f"<!-- roundtable:{key} -->\n{body.strip()}"
 
 
 def topic_of(number: int, *, is_pull: bool = True) -> str:
@@ -34,7 +31,7 @@ def topic_of(number: int, *, is_pull: bool = True) -> str:
 class Conversation:
     def __init__(self, site: Site, number: int, *, is_pull: bool) -> None:
         self.site, self.number = site, number
-        self.journal = Journal(site.store, topic_of(number, is_pull=is_pull), site.masker.mask)
+        self.journal = Journal(site.store, topic_of(number, is_pull=is_pull))
         self.comments: list[Comment] = []
         # Commands that ride along with the next push to the log.
         self.deferred: list[Command] = []
@@ -43,6 +40,29 @@ class Conversation:
     @property
     def state(self) -> State:
         return self.journal.state
+
+    def learn_secrets(self, pull: Pull | None) -> None:
+        """What people write here may quote a key, the reviewed change or the current one."""
+        site, submission = self.site, self.state[Review].submission
+        site.known_config()
+        # A diff that is gone, or that has no base, must not keep a command from its answer.
+        if submission:
+            with suppress(UsageError, NoSuchRef):
+                site.clone.fetch_related(submission.base, submission.head)
+            learn_submission(site.masker, site.context.environ, site.clone.repository, submission)
+        if pull and not (submission and submission.head == pull.head):
+            with suppress(UsageError, NoSuchRef):
+                refs = f"refs/heads/{pull.base}", f"refs/pull/{self.number}/head"
+                base, head = site.clone.fetch_related(*refs)
+                learn_change(site.masker, read_change(head.repository, base.commit, head.commit))
+
+    def marked(self, key: str, body: str) -> str:
+        """The text of any comment of ours: masked, cut to fit, and under its marker."""
+        body = self.site.masked(body)
+        if len(body) > LONGEST_COMMENT:
+            # Cut at a line's end, so that no code span is left open with its text laid bare.
+            body = body[:LONGEST_COMMENT].rpartition("\n")[0] + "\n\n… The rest is in the log."
+        return f"<!-- roundtable:{key} -->\n{body.strip()}"
 
     def look(self) -> None:
         self.comments = self.site.api.comments(self.number)
@@ -69,7 +89,7 @@ class Conversation:
         """Add the comment unless it is there. Call it inside `posting`."""
 
         def create() -> Account:
-            text = marked(key, self.site.masked(body))
+            text = self.marked(key, body)
             self.comments.append(self.site.api.comment(self.number, text))
             return self.comments[-1].author
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 
 from roundtable_bot.change.hunks import parse
 from roundtable_bot.change.model import Change, FileChange
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.review.submission import PLANNING
 from roundtable_bot.errors import Refused
 from roundtable_bot.github.client import Rejected
 from roundtable_bot.github.commands import Order
-from roundtable_bot.github.conversation import Conversation, marked
+from roundtable_bot.github.conversation import Conversation
 from roundtable_bot.github.own_pulls import MayNotOpen, pull_for
 from roundtable_bot.github.records import Account, Pull
 from roundtable_bot.github.standing import Standing
@@ -16,7 +17,6 @@ from roundtable_bot.github.threads import MOST_THREADS, Anchor, anchor_in, sugge
 from roundtable_bot.github.triggers import Concern
 from roundtable_bot.render import render
 from roundtable_bot.runner.fixing import FIX_BRANCH, Fix, findings_to_fix, write_fix
-from roundtable_bot.runner.seating import masker_knowing
 
 LONGEST_PATCH_SHOWN = 40_000
 
@@ -41,9 +41,7 @@ def fix(
         site.store, conversation.state.topic, job, run, findings, order.id, guidance
     )
     if pull.from_fork:
-        mask = masker_knowing(
-            job.setting.config, job.setting.environ, job.change, job.readable
-        ).mask
+        mask = site.masker.mask
         offered = _suggest(conversation, pull, job.change, written, order, mask)
         patch = mask("".join(file.patch for file in written.change.files.values()))
         shown = patch if len(patch) <= LONGEST_PATCH_SHOWN else None
@@ -55,7 +53,7 @@ def fix(
     title = f"Fix {', '.join(written.findings)} of #{pull.number}"
     body = render("github/fix-pull.md", fix=written, findings=findings, pull=pull)
     try:
-        opened = pull_for(site, branch, pull.branch, title, body[:30_000])
+        opened = pull_for(site, branch, pull.branch, title, shortened(body, 30_000))
     except MayNotOpen as refusal:
         site.failures.append(refusal)
         return render("github/may-not-open.md", order=order, refusal=refusal)
@@ -80,7 +78,9 @@ def _suggest(
             block = suggestion_block(text) if mask(text) == text and len(text) < 20_000 else None
             if not block or anchor_in(change, anchor.path, anchor.first, anchor.last) != anchor:
                 return False
-            body = marked(key, render("github/fix-suggestion.md", fix=written, block=block))
+            body = conversation.marked(
+                key, render("github/fix-suggestion.md", fix=written, block=block)
+            )
             comments.append({**anchor.fields(), "body": body})
         if not edits or len(comments) > MOST_THREADS:
             return False
@@ -90,7 +90,9 @@ def _suggest(
         keys.update(map(conversation.key_of, api.thread_comments(pull.number)))
 
     def create() -> Account:
-        body = marked("review", render("github/fix-suggestion.md", fix=written, block=None))
+        body = conversation.marked(
+            "review", render("github/fix-suggestion.md", fix=written, block=None)
+        )
         author = api.review(pull.number, pull.head, body, comments)
         keys.add(key)
         return author

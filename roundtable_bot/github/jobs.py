@@ -10,6 +10,7 @@ from roundtable_bot.github.site import Site
 from roundtable_bot.runner.fixing import FIX_BRANCH
 from roundtable_bot.runner.job import Job, prepare
 from roundtable_bot.runner.plans import PLAN_BRANCH, plans_in
+from roundtable_bot.runner.redaction import learn_change
 from roundtable_bot.runner.setting import Setting
 
 MOST_PULLS_SEARCHED = 100
@@ -22,7 +23,9 @@ def job_for(site: Site, pull: Pull, setting: Setting) -> Job:
         # The pull request that it goes into holds them both to a plan.
         setting = replace(setting, config=setting.config.model_copy(update={"require_plan": ()}))
     proposed = partial(_proposed_plans, site, pull)
-    return prepare(setting, pull.head, pull.description, proposed_plans=proposed)
+    job = prepare(setting, pull.head, pull.description, proposed_plans=proposed)
+    learn_change(site.masker, job.change)
+    return job
 
 
 def _mends_another(site: Site, pull: Pull) -> bool:

@@ -8,14 +8,19 @@ from roundtable_bot.errors import Refused, RoundtableError, UsageError
 from roundtable_bot.github.client import GitHubError, Rejected
 from roundtable_bot.github.commands import Order, orders_in
 from roundtable_bot.github.conversation import Conversation
-from roundtable_bot.github.records import Comment
+from roundtable_bot.github.records import Comment, Pull
 from roundtable_bot.render import render
 
 
-def accept_orders(conversation: Conversation) -> list[Order]:
+def accept_orders(conversation: Conversation, pull: Pull | None = None) -> list[Order]:
     """All that maintainers asked and the log lacks, whichever comment started this run."""
     site, accepted = conversation.site, []
-    for order in list(_unhandled(conversation)):
+    if orders := list(_unhandled(conversation)):
+        conversation.learn_secrets(pull)
+    for typed in orders:
+        # Answers quote its words, and a plan's branch is named after them.
+        mask = site.masker.mask
+        order = replace(typed, line=mask(typed.line), text=mask(typed.text))
         if site.api.may_write(order.by):
             accepted.append(order)
             continue
@@ -38,8 +43,7 @@ def _unhandled(conversation: Conversation) -> Iterator[Order]:
                 # A run answered it, and died before it could say so in the log.
                 conversation.deferred.append(Once(order.id))
             else:
-                # The answer quotes the line.
-                yield replace(order, line=conversation.site.masker.mask(order.line))
+                yield order
 
 
 def _as_given(conversation: Conversation) -> Iterable[Comment]:

@@ -75,14 +75,16 @@ def plan(conversation: Conversation, standing: Standing | None, order: Order, vi
     subject = standing.pull if standing else site.api.issue(number)
     base = standing.pull.base if standing else site.default_branch
     setting, _ = site.settings_for(base)
+    # Before the words are cut, or made into the name of a branch.
+    title, body = site.masker.mask(subject.title), site.masker.mask(subject.body)
     goal = render(
         "github/plan-goal.md",
         goal=order.text[:LONGEST_CONTEXT],
-        title=subject.title,
-        body=subject.body[:LONGEST_CONTEXT],
+        title=title,
+        body=body[:LONGEST_CONTEXT],
         number=number,
     ).strip()
-    name = _free_name(site, setting, name_for(order.text or subject.title), goal, number)
+    name = _free_name(site, setting, name_for(order.text or title), goal, number)
     branch = _Branch(site, PLAN_BRANCH + name, base, name, number)
     return _draw_up(branch, setting, PlanOrder(name, goal, id=order.id), order, visit)
 

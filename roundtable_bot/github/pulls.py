@@ -94,7 +94,7 @@ class PullVisit:
             return
         # A dismissal is about the lines that its author saw, so it comes before a new head.
         early = {"review": self._order_review, "dismiss": self._order_dismiss}
-        for order in accept_orders(self.conversation):
+        for order in accept_orders(self.conversation, self.pull):
             if order.verb in early:
                 carry_out(self.conversation, order, early[order.verb])
                 continue

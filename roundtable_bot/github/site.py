@@ -20,6 +20,7 @@ from roundtable_bot.masking import Masker
 from roundtable_bot.render import prose
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.loop import Run
+from roundtable_bot.runner.redaction import learn_keys
 from roundtable_bot.runner.seating import all_seats, seated
 from roundtable_bot.runner.setting import Setting, config_in
 
@@ -42,7 +43,7 @@ class Site:
         self.context, self.masker, self.console, self._folder = context, masker, console, folder
         self.api = Api(context)
         self.clone = Clone(self._origin("code.git"))
-        self.store = RemoteStore(self._origin("log.git"), context.log_branch)
+        self.store = RemoteStore(self._origin("log.git"), context.log_branch, masker)
         self._cleanup = ExitStack()
         self.holder = self._cleanup.enter_context(holder_for(context, self.api.client))
         # One budget for the run, however many conversations it visits.
@@ -105,8 +106,7 @@ class Site:
             )
         inputs = self.context.config_inputs()
         config = seated(overridden(config_in(tree, path), inputs, "The action's inputs"), environ)
-        for seat in all_seats(config):
-            self.masker.learn(environ.get(seat.api_key_env or "", ""))
+        learn_keys(self.masker, environ, all_seats(config))
         self.budget.usd, self.budget.tokens = config.budget_usd, config.budget_tokens
         self._last_config = config
         return config

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.github.client import GitHubError
-from roundtable_bot.github.conversation import LONGEST_COMMENT, Conversation, marked
+from roundtable_bot.github.conversation import LONGEST_COMMENT, Conversation
 from roundtable_bot.github.standing import Standing
 from roundtable_bot.log.topics import file_of
 from roundtable_bot.render import render
@@ -57,7 +57,7 @@ def is_missing(conversation: Conversation, standing: Standing) -> bool:
 def publish_summary(conversation: Conversation, standing: Standing, text: str) -> None:
     if is_missing(conversation, standing):
         conversation.post(KEY, text)
-    api, body = conversation.site.api, marked(KEY, conversation.site.masked(text))
+    api, body = conversation.site.api, conversation.marked(KEY, text)
     for index, comment in enumerate(conversation.find(KEY)):
         if index:
             # Runs that could not reach the log had no way to agree on who posts.

@@ -11,7 +11,7 @@ from roundtable_bot.github.conversation import LONGEST_COMMENT, Conversation
 from roundtable_bot.github.site import NoModel
 from roundtable_bot.github.standing import Standing
 from roundtable_bot.render import render
-from roundtable_bot.runner.seating import masker_for, masker_knowing
+from roundtable_bot.runner.redaction import learn_change
 from roundtable_bot.runner.talk.hold import ask_seats, debate_seats
 from roundtable_bot.runner.talk.report import TalkReport
 
@@ -29,12 +29,11 @@ def answer(conversation: Conversation, standing: Standing | None, order: Order) 
         pull = standing.pull
         setting, tree = site.settings_for(pull.base, pull.head)
         change = read_change(tree.repository, setting.base.commit, tree.commit)
-        masker = masker_knowing(setting.config, setting.environ, change, [*change.files.values()])
+        learn_change(site.masker, change)
         material = {"The pull request": pull.description, **_diff(change, setting.config)}
         material |= _findings(conversation, standing, order)
     else:
         setting, tree = site.settings_for(site.default_branch)
-        masker = masker_for(setting.config, setting.environ)
         issue = site.api.issue(conversation.number)
         material = {"The issue": f"{issue.title}\n\n{issue.body}"}
     config = setting.config
@@ -51,7 +50,6 @@ def answer(conversation: Conversation, standing: Standing | None, order: Order) 
             surroundings=surroundings,
             material=material,
             tree=tree,
-            masker=masker,
         )
     else:
         report = debate_seats(
@@ -62,7 +60,6 @@ def answer(conversation: Conversation, standing: Standing | None, order: Order) 
             surroundings=surroundings,
             material=material,
             tree=tree,
-            masker=masker,
         )
     if not report.answers:
         causes = dict.fromkeys(f"{failed.seat}: {failed.error}" for failed in report.failures)

@@ -9,7 +9,7 @@ from roundtable_bot.core.engine import Handled, Once
 from roundtable_bot.core.review.people import AnswerFinding
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.github.client import Rejected
-from roundtable_bot.github.conversation import Conversation, marked
+from roundtable_bot.github.conversation import Conversation
 from roundtable_bot.github.records import Account, Comment, Pull
 from roundtable_bot.github.resolving import set_resolved
 from roundtable_bot.github.standing import Standing
@@ -56,6 +56,7 @@ def suggestion_block(text: str | None) -> str | None:
 class Threads:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation, self._api = conversation, conversation.site.api
+        self._marked = conversation.marked
         # Each finding's comments, oldest first.
         self._threads: dict[str, list[Comment]] = {}
 
@@ -138,10 +139,12 @@ class Threads:
     def _open(self, standing: Standing) -> None:
         def create() -> Account:
             entries = self._unopened(standing)
-            comments = [{**anchor.fields(), "body": _opening(f, anchor)} for f, anchor in entries]
+            comments = [
+                {**anchor.fields(), "body": self._opening(f, anchor)} for f, anchor in entries
+            ]
             body = render("github/review.md", findings=[finding for finding, _ in entries])
             pull = standing.pull
-            return self._api.review(pull.number, pull.head, marked("review", body), comments)
+            return self._api.review(pull.number, pull.head, self._marked("review", body), comments)
 
         if not self._unopened(standing):
             return
@@ -157,7 +160,9 @@ class Threads:
     def _announce(self, standing: Standing, finding: FindingView, key: str) -> None:
         def create() -> Account:
             comments = self._threads[finding.id]
-            body = marked(key, render("github/thread-reply.md", f=finding, report=standing.report))
+            body = self._marked(
+                key, render("github/thread-reply.md", f=finding, report=standing.report)
+            )
             comments.append(self._api.reply_in_thread(standing.pull.number, comments[0], body))
             return comments[-1].author
 
@@ -169,17 +174,16 @@ class Threads:
     def _update(self, finding: FindingView, first: Comment) -> None:
         """A new suggestion may not fit the lines that the thread was opened on."""
         block = suggestion_block(finding.suggestion)
-        body = _body(finding, block if block and block in first.body else None)
+        body = self._body(finding, block if block and block in first.body else None)
         if finding.holds and body != first.body:
             self._api.edit_thread_comment(first, body)
 
+    def _opening(self, finding: FindingView, anchor: Anchor) -> str:
+        whole = (anchor.first, anchor.last) == (finding.line, finding.end_line or finding.line)
+        return self._body(finding, suggestion_block(finding.suggestion) if whole else None)
 
-def _opening(finding: FindingView, anchor: Anchor) -> str:
-    whole = (anchor.first, anchor.last) == (finding.line, finding.end_line or finding.line)
-    return _body(finding, suggestion_block(finding.suggestion) if whole else None)
-
-
-def _body(finding: FindingView, suggestion: str | None) -> str:
-    # A suggestion that was cut short would still apply.
-    fits = suggestion if suggestion and len(suggestion) < 20_000 else None
-    return marked(f"finding:{finding.id}", render("github/thread.md", f=finding, suggestion=fits))
+    def _body(self, finding: FindingView, suggestion: str | None) -> str:
+        # A suggestion that was cut short would still apply.
+        fits = suggestion if suggestion and len(suggestion) < 20_000 else None
+        text = render("github/thread.md", f=finding, suggestion=fits)
+        return self._marked(f"finding:{finding.id}", text)

@@ -9,7 +9,7 @@ from roundtable_bot.hub.presence import Presence
 from roundtable_bot.hub.tables import Tables
 from roundtable_bot.hub.workers import Workers
 from roundtable_bot.log.local import local_store
-from roundtable_bot.masking import Masker
+from roundtable_bot.runner.redaction import learn_checkout
 
 
 class Hub:
@@ -24,8 +24,9 @@ class Hub:
         self.trust_agents = trust_agents
         # Only whoever starts the server can name a config. No caller can.
         self.config = config
-        self.masker = Masker(environ)
-        self.tables = Tables(local_store(folder), self.masker.mask)
+        self.tables = Tables(local_store(folder))
+        self.masker = self.tables.store.masker
+        learn_checkout(self.masker, environ, self.tables.store.repository, config)
         self.presence = Presence(self.tables.folder / "seen")
         self.workers = Workers()
 

@@ -22,7 +22,7 @@ _ONLY_COMMITS = (
 
 def review_checkout(hub: Hub, work: Work, plan: str | None) -> Json:
     """What `roundtable-bot local` does, on the same topic."""
-    store = Store(hub.checkout())
+    store = Store(hub.checkout(), masker=hub.masker)
     change = local_change(store.repository, hub.environ, config=hub.config, work=work, plan=plan)
     record_merges(store, change)
     report = review(store, change.topic, change.job, change.job.setting.run(hub.workers))
@@ -34,7 +34,7 @@ def review_checkout(hub: Hub, work: Work, plan: str | None) -> Json:
 def reviewed(hub: Hub, branch: str, pull_request: int) -> Journal:
     if branch and pull_request:
         raise UsageError("Give branch or pullRequest, not both.")
-    store = Store(hub.checkout())
+    store = Store(hub.checkout(), masker=hub.masker)
     if pull_request:
         topic, fetched = f"pr-{pull_request}", project_store(store.repository, hub.environ)
         store = store_with(topic, [fetched] if fetched else [])
@@ -43,6 +43,6 @@ def reviewed(hub: Hub, branch: str, pull_request: int) -> Journal:
         store = store_with(topic, [store])
     else:
         topic = latest_topic(store)
-    journal = Journal(store, topic, hub.masker.mask)
+    journal = Journal(store, topic)
     journal.refresh()
     return journal

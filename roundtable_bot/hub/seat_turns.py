@@ -9,7 +9,6 @@ from roundtable_bot.change import snapshot
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.change.pieces import cut, numbered
-from roundtable_bot.checks.secrets import secrets_in
 from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.digests import digest
@@ -28,7 +27,8 @@ from roundtable_bot.runner.branches import base_setting
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.job import status_of
 from roundtable_bot.runner.loop import Outcome, Run, Taker
-from roundtable_bot.runner.seating import all_seats, backing
+from roundtable_bot.runner.redaction import learn_change, learn_setting
+from roundtable_bot.runner.seating import backing
 from roundtable_bot.runner.setting import Setting
 from roundtable_bot.seats.ask import ask
 from roundtable_bot.seats.base import Meter, Request
@@ -49,8 +49,7 @@ def taker_and_run(hub: Hub, journal: Journal) -> tuple[Taker, Run]:
         setting = setting_of(hub)
     except RoundtableError as error:
         return _Unseated(str(error)), Run(Budget(), 1, progress=hub.workers)
-    for seat in all_seats(setting.config):
-        hub.masker.learn(hub.environ.get(seat.api_key_env or "", ""))
+    learn_setting(hub.masker, setting)
     return _SeatTurns(hub, journal, setting), setting.run(hub.workers)
 
 
@@ -119,8 +118,7 @@ class _SeatTurns:
             assert table.base
             change = read_change(repository, table.base, head or snapshot.uncommitted(repository))
             # A seat may quote a secret that it read.
-            for secret in secrets_in(change, self._readable(change)):
-                self.hub.masker.learn(secret)
+            learn_change(self.hub.masker, change)
             return change
 
         head = table.current.head

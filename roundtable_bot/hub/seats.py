@@ -13,7 +13,7 @@ class SeatJournal(Journal):
     """A run's own view of a table, which writes by the hub's rules."""
 
     def __init__(self, hub: Hub, topic: str) -> None:
-        super().__init__(hub.tables.store, topic, hub.masker.mask)
+        super().__init__(hub.tables.store, topic)
         self._hub = hub
 
     def submit(self, *commands: Command) -> list[Event]:

@@ -17,10 +17,8 @@ _TOPIC_FILE = re.compile(
 class Shelf:
     """Callers hold `store.lock`."""
 
-    def __init__(
-        self, store: Store, wanted: Callable[[str], bool], mask: Callable[[str], str]
-    ) -> None:
-        self.store, self._wanted, self._mask = store, wanted, mask
+    def __init__(self, store: Store, wanted: Callable[[str], bool]) -> None:
+        self.store, self._wanted = store, wanted
         self.journals: dict[str, Journal] = {}
         # One damaged topic does not stop the others.
         self.damaged: dict[str, LogError] = {}
@@ -40,7 +38,7 @@ class Shelf:
     def journal(self, topic: str) -> Journal:
         if topic in self.damaged:
             raise LogError(str(self.damaged[topic]))
-        return self.journals.get(topic) or Journal(self.store, topic, self._mask)
+        return self.journals.get(topic) or Journal(self.store, topic)
 
     def wrote(self, journal: Journal) -> None:
         """After a commit through `journal`: if nobody else wrote, there is no need to ask git."""

@@ -34,11 +34,11 @@ def is_table(topic: str) -> bool:
 class Tables:
     """Hold `lock` while reading a table that a method returns."""
 
-    def __init__(self, store: Store, mask: Callable[[str], str]) -> None:
+    def __init__(self, store: Store) -> None:
         self.store, self.lock = store, FairLock()
         # Journals lock their store, and must stand in the same line.
         store.lock = self.lock
-        self.shelf = Shelf(store, is_table, mask)
+        self.shelf = Shelf(store, is_table)
         self.folder = store.repository.git_dir / "roundtable-hub"
         self.commits = 0
         # From when each topic needs settling, and from when its seats' turns are ours to take.

@@ -16,18 +16,14 @@ FULL_FILE_BYTES = 256 * 1024
 
 
 class Journal:
-    """Threads that share a journal hold `store.lock` while they read its state."""
+    """All text that it stores goes through the store's masker.
 
-    def __init__(
-        self,
-        store: Store,
-        topic: str,
-        mask: Callable[[str], str] = str,
-        clock: Callable[[], float] = time.time,
-    ) -> None:
+    Threads that share a journal hold `store.lock` while they read its state.
+    """
+
+    def __init__(self, store: Store, topic: str, *, clock: Callable[[], float] = time.time) -> None:
         self.store = store
         self.topic = topic
-        self.mask = mask
         self.clock = clock
         self._forget()
 
@@ -37,6 +33,9 @@ class Journal:
         self._tip: str | None = ""
         self._file_number = 1
         self._content = b""
+
+    def mask(self, text: str) -> str:
+        return self.store.masker.mask(text)
 
     def refresh(self) -> State:
         """Catch up with all that others have written."""

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from roundtable_bot.change.repository import GitFailed, Repository
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.errors import RoundtableError, UsageError
 
 ATTEMPTS = 3
@@ -61,7 +62,7 @@ class Origin:
                 return
             except GitFailed as failure:
                 said = self._said(failure)
-            if missing := re.search(r"couldn't find remote ref (\S+)", said):
+            if missing := re.search(r"(?:couldn't find remote|not our) ref (\S+)", said):
                 raise NoSuchRef(f"{self.url} has no {missing[1]}. Restore it, then run again.")
             if _DENIED.search(said) or re.search("repository .*not found", said, re.IGNORECASE):
                 raise UsageError(
@@ -102,4 +103,4 @@ class Origin:
         said = failure.stderr
         for secret in self._secrets:
             said = said.replace(secret, "***")
-        return " ".join(said.split())[:1000]
+        return shortened(" ".join(said.split()), 1000)

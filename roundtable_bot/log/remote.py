@@ -4,17 +4,19 @@ from contextlib import suppress
 from functools import cache
 
 from roundtable_bot.change.repository import GitFailed
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.errors import LogError
 from roundtable_bot.log.origin import ATTEMPTS, NoSuchRef, Origin, Unconfirmed
 from roundtable_bot.log.store import Store
+from roundtable_bot.masking import Masker
 
 _FETCHED = "refs/fetched/log"
 _PROPOSED = "refs/proposed/log"
 
 
 class RemoteStore(Store):
-    def __init__(self, origin: Origin, branch: str) -> None:
-        super().__init__(origin.repository, branch)
+    def __init__(self, origin: Origin, branch: str, masker: Masker | None = None) -> None:
+        super().__init__(origin.repository, branch, masker)
         self._origin = origin
         self._synced = False
         self._tip: str | None = None
@@ -53,7 +55,7 @@ class RemoteStore(Store):
             commit = self.commit(_PROPOSED, parent, path, content, message, "--force")
         except GitFailed as failure:
             raise LogError(
-                f"Git could not write the log: {failure.stderr[:300]}. "
+                f"Git could not write the log: {shortened(failure.stderr, 300)}. "
                 "Check the runner's free space, then run again."
             ) from None
         try:

@@ -1,13 +1,16 @@
 """Files on a git ref, changed by compare-and-swap. The working tree and index are never touched."""
 
+import os
 import threading
 import time
 from contextlib import AbstractContextManager
 
 from roundtable_bot.change.locks import outwait_lock
 from roundtable_bot.change.repository import GitFailed, Repository
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.errors import LogError
 from roundtable_bot.log.topics import FOLDER, topic_in
+from roundtable_bot.masking import Masker
 
 LOCAL_REF = "refs/roundtable/local"
 COMMITTER = "roundtable-bot <roundtable-bot@users.noreply.github.com>"
@@ -16,9 +19,13 @@ COMMITTER = "roundtable-bot <roundtable-bot@users.noreply.github.com>"
 class Store:
     """A ref in a local repository. A store on a remote overrides `tip`, `sync` and `write`."""
 
-    def __init__(self, repository: Repository, ref: str = LOCAL_REF) -> None:
+    def __init__(
+        self, repository: Repository, ref: str = LOCAL_REF, masker: Masker | None = None
+    ) -> None:
         self.repository = repository
         self.ref = ref
+        # Every journal on this store writes through it. `runner/redaction.py` tells it more.
+        self.masker = masker or Masker(os.environ)
         # Writers in one process queue here instead of racing each other for the ref.
         self.lock: AbstractContextManager[object] = threading.RLock()
 
@@ -65,7 +72,8 @@ class Store:
             if outwait_lock(self.repository, self.ref, failure):
                 return None
             raise LogError(
-                f"Git could not write the log to {self.ref}: {failure.stderr.strip()[:300]}. "
+                f"Git could not write the log to {self.ref}: "
+                f"{shortened(failure.stderr.strip(), 300)}. "
                 "Check the free space and the repository's permissions, then run again."
             ) from None
 

@@ -2,8 +2,9 @@
 
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from roundtable_bot.core.cutting import CUT
 from roundtable_bot.masking.shapes import find_credentials
 
 MASK = "[redacted]"
@@ -23,6 +24,7 @@ _ORDINARY = re.compile(
 )
 _PATH = re.compile(r"(?:~|\.{1,2})?/|[A-Za-z]:\\")
 _BASE64 = re.compile(r"(?=.*[A-Z])(?=.*\d)[A-Za-z0-9+/=]{40,}")
+_ELLIPSIS = re.compile(rf" ?(?:{re.escape(CUT)}|…|\.\.\.)")
 _HEX = re.compile(r"[0-9a-f]+")
 
 
@@ -33,6 +35,11 @@ class Masker:
         self._lock = threading.Lock()
         self._values: set[str] = set()
         self._lengths_by_start: dict[str, set[int]] = {}
+        self._sources: set[str] = set()
+        self.learn_variables(environ, names)
+
+    def learn_variables(self, environ: Mapping[str, str], names: Iterable[str] = ()) -> None:
+        """Hide the values of these variables, and of all whose names suggest a secret."""
         named = set(names)
         for name, value in environ.items():
             if name in named or (_SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name)):
@@ -45,6 +52,13 @@ class Masker:
             for value in filter(_worth_hiding, map(str.strip, [secret, *long_lines])):
                 self._values.add(value)
                 self._lengths_by_start.setdefault(value[:_SHORTEST], set()).add(len(value))
+
+    def learn_once(self, source: str, secrets: Callable[[], Iterable[str]]) -> None:
+        """As `learn`, for values that are costly to find. `source` is an id for where they are."""
+        if source not in self._sources:
+            for secret in secrets():
+                self.learn(secret)
+            self._sources.add(source)
 
     def mask(self, text: str) -> str:
         # Hiding one secret can uncover the start of the next.
@@ -68,10 +82,20 @@ class Masker:
 
     def _known_spans(self, text: str) -> Iterator[tuple[int, int]]:
         for start in self._possible_starts(text):
+            if end := self._end_of_cut_value(text, start):
+                yield start, end
             for length in self._lengths_by_start[text[start : start + _SHORTEST]]:
                 end = start + length
                 if text[start:end] in self._values and not _inside_digest(text, start, end):
                     yield start, end
+
+    def _end_of_cut_value(self, text: str, start: int) -> int | None:
+        """Where a known value that starts here breaks off, as in `k9Xv2Qm7L…`."""
+        longest = max(self._lengths_by_start[text[start : start + _SHORTEST]])
+        cut = _ELLIPSIS.search(text, start + _SHORTEST, start + longest + len(CUT))
+        if cut and any(value.startswith(text[start : cut.start()]) for value in self._values):
+            return cut.start()
+        return None
 
     def _possible_starts(self, text: str) -> Iterator[int]:
         starts = self._lengths_by_start

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from roundtable_bot.core.engine import Once
-from roundtable_bot.core.precedents import TOPIC, Precedent, SetPrecedent
+from roundtable_bot.core.precedents import TOPIC, Precedent, Precedents, SetPrecedent
 from roundtable_bot.core.review.people import Dismiss, FindingDismissed
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.verdicts import Conclude
@@ -32,12 +32,19 @@ def set_precedents(journal: Journal) -> None:
     """
     # With no command, this reads what is here already and asks no remote.
     journal.submit()
-    commands = []
+    precedents = []
     for found in journal.state[Review].findings.values():
         if said := found.dismissal:
             report = replace(found.shown, place=found.place, suggestion=None)
-            precedent = Precedent("", journal.topic, found.id, report, said.by, said.text)
-            commands.append(SetPrecedent(precedent))
-    if commands:
-        # The text is masked already, and must stay as it is to be known again.
-        Journal(journal.store, TOPIC, clock=journal.clock).submit(*commands)
+            precedents.append(Precedent("", journal.topic, found.id, report, said.by, said.text))
+    if precedents:
+        book = Journal(journal.store, TOPIC, clock=journal.clock)
+        book.submit()
+        # A precedent is known again by its text, of which this run may mask more.
+        new = [
+            each for each in precedents if each.dismissal not in book.state[Precedents].dismissals
+        ]
+        masked = (
+            replace(each, by=book.mask(each.by), reason=book.mask(each.reason)) for each in new
+        )
+        book.submit(*map(SetPrecedent, masked))

@@ -12,6 +12,7 @@ from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.repository import GitFailed
 from roundtable_bot.change.tree import Tree
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.digests import digest
 from roundtable_bot.core.drafts import Drafted, DraftRequested
 from roundtable_bot.core.reports import Place
@@ -25,8 +26,8 @@ from roundtable_bot.runner.drafting import PlannerFailed, draft, planner_of, to_
 from roundtable_bot.runner.job import Job, prepare
 from roundtable_bot.runner.loop import Run
 from roundtable_bot.runner.prompts import Prompts
+from roundtable_bot.runner.redaction import learn_setting
 from roundtable_bot.runner.report import FindingView, ReviewReport
-from roundtable_bot.runner.seating import masker_knowing
 from roundtable_bot.seats.base import Request
 
 FIX_BRANCH = "roundtable/fix/"
@@ -59,7 +60,7 @@ def findings_to_fix(report: ReviewReport, named: Sequence[str] = ()) -> list[Fin
     wanted = dict.fromkeys(name.strip().upper() for name in named)
     if unknown := [name for name in wanted if name not in standing]:
         raise Refused(
-            f"{unknown[0][:20]} is not a standing finding. "
+            f"{shortened(unknown[0], 20)} is not a standing finding. "
             f"Those that stand: {', '.join(standing) or 'none'}."
         )
     return [standing[name] for name in wanted]
@@ -85,10 +86,10 @@ def write_fix(
         guidance=guidance,
         findings=ids,
     )
-    mask = masker_knowing(setting.config, setting.environ, job.change, job.readable).mask
+    learn_setting(store.masker, setting, job.change)
 
     def commit(patch: str, summary: str) -> Change:
-        change = _applied(head, patch, mask(f"Fix {', '.join(ids)}\n\n{summary}"))
+        change = _applied(head, patch, store.masker.mask(f"Fix {', '.join(ids)}\n\n{summary}"))
         _refuse_forbidden(change, setting.config_path)
         return change
 
@@ -112,7 +113,7 @@ def write_fix(
     rules = render("planner/rules.md", language=setting.config.language)
     material = prompts.material(pieces)
     request = Request("fix", 1, rules, material, instruction, _SCHEMA, parse, fields, head)
-    written = draft(Journal(store, topic, mask), setting, run, asked, request)
+    written = draft(Journal(store, topic), setting, run, asked, request)
 
     if made := head.repository.resolve(written.commit or ""):
         return Fix(read_change(head.repository, head.commit, made), written.summary, ids)

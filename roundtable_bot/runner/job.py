@@ -22,7 +22,7 @@ from roundtable_bot.core.review.submission import (
 from roundtable_bot.core.state import FORMAT
 from roundtable_bot.runner import plans
 from roundtable_bot.runner.own_files import own_files_checks
-from roundtable_bot.runner.seating import backing
+from roundtable_bot.runner.seating import all_seats, backing, key_variables
 from roundtable_bot.runner.setting import Setting
 
 
@@ -96,6 +96,7 @@ def prepare(
         plan=merged_plan.ref if merged_plan else None,
         waiting=waiting,
         format=FORMAT,
+        key_variables=key_variables(all_seats(config)),
     )
     by_name = {check.name: check for check in checks}
     named = {phase.name: phase for phase in phases}

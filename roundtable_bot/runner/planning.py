@@ -22,9 +22,9 @@ from roundtable_bot.runner.drafting import PlannerFailed, draft, planner_of, to_
 from roundtable_bot.runner.job import prepare
 from roundtable_bot.runner.loop import Run
 from roundtable_bot.runner.plans import LONGEST_PLAN, checked_name, plan_path, plan_topic
+from roundtable_bot.runner.redaction import learn_setting, learn_text
 from roundtable_bot.runner.report import ReviewReport, report_of
 from roundtable_bot.runner.review import review
-from roundtable_bot.runner.seating import masker_for
 from roundtable_bot.runner.setting import Setting
 from roundtable_bot.seats.base import Request
 
@@ -117,9 +117,10 @@ class _Planner:
         self.repository = setting.base.repository
         self.path = plan_path(checked_name(order.name))
         self.seat = planner_of(setting)
-        mask = masker_for(setting.config, setting.environ).mask
-        self.journal = Journal(store, plan_topic(order.name), mask)
-        self.goal = mask(order.goal.strip()) or self.journal.refresh()[Drafts].goal
+        learn_setting(store.masker, setting)
+        learn_text(store.masker, f"{order.goal}\n{order.guidance}")
+        self.journal = Journal(store, plan_topic(order.name))
+        self.goal = store.masker.mask(order.goal.strip()) or self.journal.refresh()[Drafts].goal
         self.unchanged_drafts = 0
 
     def refuse_if_unfit(self, tip: str | None) -> None:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.config.patterns import Patterns
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.digests import digest
 from roundtable_bot.core.review.submission import PlanRef
 from roundtable_bot.errors import UsageError
@@ -36,7 +37,7 @@ def checked_name(name: str) -> str:
     name = name.removeprefix(f"{PLAN_FOLDER}/").removesuffix(".md")
     if not _NAME.fullmatch(name):
         raise UsageError(
-            f"{name[:80]!r} cannot name a plan, since it also names a file and a branch. "
+            f"{shortened(name, 80)!r} cannot name a plan, since it also names a file and a branch. "
             "Use up to 64 letters, digits, dots, `-` and `_`, as in `retry-uploads`."
         )
     return name

@@ -17,9 +17,9 @@ from roundtable_bot.runner.dismissal import set_precedents
 from roundtable_bot.runner.job import Job
 from roundtable_bot.runner.loop import Run, take_turns
 from roundtable_bot.runner.precedents import live_precedents
+from roundtable_bot.runner.redaction import learn_setting
 from roundtable_bot.runner.report import ReviewReport, report_of
 from roundtable_bot.runner.review_turns import ReviewTurns
-from roundtable_bot.runner.seating import masker_for
 
 
 class Superseded(RoundtableError):
@@ -43,8 +43,8 @@ def review(
 
 def advance(store: Store, topic: str, job: Job, run: Run, commands: Sequence[Command]) -> Journal:
     """As `review`, for a run that leaves the verdict to a later one."""
-    masker = masker_for(job.setting.config, job.setting.environ)
-    journal = Journal(store, topic, masker.mask)
+    learn_setting(store.masker, job.setting, job.change)
+    journal = Journal(store, topic)
     # Before the submission, at which a dismissal may lapse.
     set_precedents(journal)
     precedents = cache(partial(live_precedents, store, job.setting.environ))
@@ -54,6 +54,6 @@ def advance(store: Store, topic: str, job: Job, run: Run, commands: Sequence[Com
         *commands,
         CiteForOpenVotes(precedents),
     ]
-    taker = ReviewTurns(journal, job, masker)
+    taker = ReviewTurns(journal, job)
     take_turns(journal, taker, run, opening, Citing(Settle(), precedents))
     return journal

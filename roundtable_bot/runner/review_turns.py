@@ -9,6 +9,7 @@ from typing import Any
 
 from roundtable_bot.change.anchors import place_of
 from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
 from roundtable_bot.core.review.bindings import scan_counts
@@ -18,13 +19,12 @@ from roundtable_bot.core.review.state import Assessment, Review
 from roundtable_bot.core.state import Event, Turn
 from roundtable_bot.errors import TurnError
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.masking import Masker
 from roundtable_bot.render import render
 from roundtable_bot.runner import replies
 from roundtable_bot.runner.job import Job
 from roundtable_bot.runner.loop import Outcome
 from roundtable_bot.runner.prompts import Prompts
-from roundtable_bot.runner.seating import backing, learn_secrets
+from roundtable_bot.runner.seating import backing
 from roundtable_bot.seats.ask import ask
 from roundtable_bot.seats.base import Meter, Request
 from roundtable_bot.seats.catalog import open_seat
@@ -33,8 +33,8 @@ MOST_TO_MODERATE = 100
 
 
 class ReviewTurns:
-    def __init__(self, journal: Journal, job: Job, masker: Masker) -> None:
-        self.journal, self.job, self.masker = journal, job, masker
+    def __init__(self, journal: Journal, job: Job) -> None:
+        self.journal, self.job = journal, job
         self.surroundings = job.setting.surroundings()
 
     @cached_property
@@ -55,29 +55,14 @@ class ReviewTurns:
 
     async def take(self, turn: Turn, meter: Meter) -> Outcome:
         if turn.task == "check":
-            ran = await asyncio.to_thread(self._check, turn)
-            if ran.reports:
-                await asyncio.shield(self._secrets_learned)
-            return Outcome([ran])
+            return Outcome([await asyncio.to_thread(self._check, turn)])
         build = {"review": self._reading, "merge": self._merging, "vote": self._voting}[turn.task]
         seat = open_seat(self._seat(turn), self.surroundings)
-        try:
-            answer = await ask(seat, build(turn), meter)
-        except TurnError:
-            await asyncio.shield(self._secrets_learned)
-            raise
-        if not isinstance(answer.reply, PatchesRead) or answer.reply.reports:
-            await asyncio.shield(self._secrets_learned)
+        answer = await ask(seat, build(turn), meter)
         return Outcome([answer.reply], answer.model if answer.notes else None, answer.notes)
 
     async def aclose(self) -> None:
         await self.surroundings.aclose()
-
-    @cached_property
-    def _secrets_learned(self) -> "asyncio.Future[None]":
-        """An answer may quote a secret from the diff, so the mask learns those first."""
-        learning = asyncio.to_thread(learn_secrets, self.masker, self.job.change, self.job.readable)
-        return asyncio.ensure_future(learning)
 
     def _seat(self, turn: Turn) -> SeatConfig:
         if turn.task == "merge" and self.job.setting.config.moderator:
@@ -150,7 +135,7 @@ class ReviewTurns:
             turn.seat,
             place_of(self.job.change, None, None, None),
             "critical" if submission.block_on == "critical" else "high",
-            f"Acceptance criterion {number} is not met: {text}"[: replies.LONGEST_TITLE],
+            shortened(f"Acceptance criterion {number} is not met: {text}", replies.LONGEST_TITLE),
             reason,
             key=submission.plan.key(number),
         )

@@ -1,13 +1,11 @@
 """From a config with gaps to a panel with every seat named and backed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import yaml
 
-from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.config.model import Config, seat_names
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.masking import Masker
 from roundtable_bot.render import TEMPLATES
 from roundtable_bot.seats.catalog import DefaultModels, default_models
 
@@ -50,24 +48,8 @@ def backing(seat: SeatConfig) -> str:
     return seat.model or COMMAND
 
 
-def masker_for(config: Config, environ: Mapping[str, str]) -> Masker:
-    return Masker(environ, [seat.api_key_env for seat in all_seats(config) if seat.api_key_env])
-
-
-def masker_knowing(
-    config: Config, environ: Mapping[str, str], change: Change, files: Sequence[FileChange]
-) -> Masker:
-    """One that also hides the secrets that these files show."""
-    masker = masker_for(config, environ)
-    learn_secrets(masker, change, files)
-    return masker
-
-
-def learn_secrets(masker: Masker, change: Change, files: Sequence[FileChange]) -> None:
-    from roundtable_bot.checks.secrets import secrets_in
-
-    for secret in secrets_in(change, files):
-        masker.learn(secret)
+def key_variables(seats: Iterable[SeatConfig]) -> tuple[str, ...]:
+    return tuple(sorted({seat.api_key_env for seat in seats if seat.api_key_env}))
 
 
 def _named(seats: tuple[SeatConfig, ...] | None) -> tuple[SeatConfig, ...] | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats.base import Answer, Draft, Meter, Reply, Request, Seat
@@ -20,7 +21,7 @@ async def ask(seat: Seat, request: Request[Reply], meter: Meter) -> Answer[Reply
         try:
             return Answer(_read(draft, request), draft.model, draft.session, draft.notes)
         except ValueError as error:
-            reason = " ".join(str(error).split())[:_LONGEST_REASON].rstrip(".")
+            reason = shortened(" ".join(str(error).split()), _LONGEST_REASON).rstrip(".")
         instruction = render(
             "seats/retry.md", instruction=request.instruction, reason=reason, prose=draft.is_prose
         )

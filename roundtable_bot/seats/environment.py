@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from roundtable_bot.core.cutting import shortened_in_middle
 from roundtable_bot.render import one_line
 
 _GITHUB_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
@@ -41,6 +42,4 @@ def without_secrets(text: str, environ: Mapping[str, str], key_variable: str | N
 def excerpt(text: str, environ: Mapping[str, str], key_variable: str | None) -> str:
     """What a server or a program said, fit for an error. Some repeat the key that they refuse."""
     line = one_line(without_secrets(text, environ, key_variable)).rstrip(".")
-    if len(line) <= _LONGEST_EXCERPT:
-        return line
-    return f"{line[: _LONGEST_EXCERPT // 2]} … {line[-_LONGEST_EXCERPT // 2 :]}"
+    return shortened_in_middle(line, _LONGEST_EXCERPT)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.review.findings import Remark
 from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.state import Merge, Review
@@ -63,7 +64,7 @@ class AnswerFinding(Command):
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         finding = state[Review].finding(self.finding)
-        return [FindingAnswered(finding.id, self.by, self.text[:LONGEST_REMARK])]
+        return [FindingAnswered(finding.id, self.by, shortened(self.text, LONGEST_REMARK))]
 
 
 @dataclass(frozen=True)

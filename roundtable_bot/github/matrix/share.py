@@ -31,7 +31,7 @@ def run_share(site: Site) -> int:
     rate = whole_number(
         context, "pushes-per-minute", MOST_PUSHES_PER_MINUTE, str(PUSHES_PER_MINUTE)
     )
-    journal = Journal(site.store, topic_of(handover.pull), site.masker.mask)
+    journal = Journal(site.store, topic_of(handover.pull))
     state = journal.refresh()
     # After a push the old head is still read: what it leaves unchanged counts for the new one.
     pull = replace(site.api.pull(handover.pull), head=handover.head)
@@ -56,7 +56,7 @@ def run_share(site: Site) -> int:
         gather_seconds=0,
         pace=Pace(60 / rate, shard - 1, handover.shards),
     )
-    take_turns(journal, ReviewTurns(journal, job, site.masker), run, [Resume(turns)], _Unsettled())
+    take_turns(journal, ReviewTurns(journal, job), run, [Resume(turns)], _Unsettled())
     set_outputs(context, {"cost-usd": f"{budget.spent.usd:.4f}"})
     return 0
 

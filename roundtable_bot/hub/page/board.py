@@ -66,4 +66,4 @@ class Board:
         return shelves
 
     def _shelf(self, store: Store) -> Shelf:
-        return Shelf(store, lambda topic: not is_table(topic), self._hub.masker.mask)
+        return Shelf(store, lambda topic: not is_table(topic))

@@ -85,12 +85,14 @@ def register(server: MCPServer, hub: Hub) -> None:
         follows the next change. It does not dismiss the finding: only a person can."""
         from roundtable_bot.core.review.state import Review
         from roundtable_bot.hub.reviews import reviewed
+        from roundtable_bot.runner.redaction import learn_local_review
 
         check_name("agent name", agentName)
         check_size("answer", answer, LONGEST_REMARK)
         if not answer.strip():
             raise Refused("The answer is blank. Say why the finding does not hold.")
         journal = reviewed(hub, branch, 0)
+        learn_local_review(journal, hub.environ)
         journal.submit(AnswerFinding(findingId, f"{agentName} (a coding agent)", answer))
         review = journal.state[Review]
         finding = review.finding(findingId)

@@ -14,6 +14,7 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
 from roundtable_bot.runner.loop import Run, take_turns
+from roundtable_bot.runner.redaction import learn_keys, learn_text
 from roundtable_bot.runner.seating import HOW_TO_SEAT
 from roundtable_bot.runner.talk.meeting import Meeting, Member, members_of, presiding
 from roundtable_bot.runner.talk.report import TalkReport, report_of
@@ -28,9 +29,11 @@ def new_topic(form: Form) -> str:
     return f"{form.kind}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
 
 
-def talk_masker(meeting: Meeting, environ: Mapping[str, str]) -> Masker:
-    variables = (member.seat.api_key_env for member in meeting.everyone.values())
-    return Masker(environ, filter(None, variables))
+def learn_meeting(masker: Masker, meeting: Meeting, environ: Mapping[str, str]) -> None:
+    """Its seats' keys, and the secrets in what they are shown."""
+    learn_keys(masker, environ, [member.seat for member in meeting.everyone.values()])
+    for text in (meeting.question, *meeting.material.values()):
+        learn_text(masker, text)
 
 
 def hold(
@@ -39,14 +42,14 @@ def hold(
     meeting: Meeting,
     run: Run,
     surroundings: Surroundings,
-    masker: Masker | None = None,
 ) -> TalkReport:
     """On a topic that has a talk already, only the turns that it still lacks are taken.
 
     A failed seat is in the report, and raises nothing. `surroundings` is closed afterwards.
     """
     environ = surroundings.environ
-    journal = Journal(store, topic, (masker or talk_masker(meeting, environ)).mask)
+    learn_meeting(store.masker, meeting, environ)
+    journal = Journal(store, topic)
     journal.refresh()
     taker = TalkTurns(journal, meeting, surroundings, run.budget)
     take_turns(journal, taker, run, [OpenTalk(meeting.agenda(environ))])
@@ -66,11 +69,10 @@ def ask_seats(
     surroundings: Surroundings,
     material: Mapping[str, str] | None = None,
     tree: "Tree | None" = None,
-    masker: Masker | None = None,
 ) -> TalkReport:
     """Each seat answers once. A chair, if there is one, then gives a recommendation."""
     meeting = _meeting(ADVISORY, question, seats, chair, material, tree)
-    return hold(store, topic, meeting, run, surroundings, masker)
+    return hold(store, topic, meeting, run, surroundings)
 
 
 def debate_seats(
@@ -85,13 +87,12 @@ def debate_seats(
     surroundings: Surroundings,
     material: Mapping[str, str] | None = None,
     tree: "Tree | None" = None,
-    masker: Masker | None = None,
 ) -> TalkReport:
     """`rounds` follow the opening. With no moderator, the first seat's model moderates."""
     if seats and not moderator:
         moderator = seats[0].model_copy(update={"name": "", "focus": ""})
     meeting = _meeting(DEBATE, question, seats, moderator, material, tree)
-    return hold(store, topic, replace(meeting, last_round=rounds), run, surroundings, masker)
+    return hold(store, topic, replace(meeting, last_round=rounds), run, surroundings)
 
 
 def _meeting(

@@ -1,0 +1,24 @@
+"""Shortening text that has yet to be masked. Use these, never a slice.
+
+Half a secret would get past the masker, so no cut falls inside a run of printable ASCII. A secret
+with spaces or other letters can still be split: the masker hides a known one up to `CUT`.
+"""
+
+CUT = "[…]"
+
+_UNBROKEN = "".join(map(chr, range(33, 127)))
+
+
+def shortened(value: str, longest: int) -> str:
+    """The start of the text: at most `longest` characters, and a mark if there were more."""
+    if len(value) <= longest:
+        return value
+    return f"{value[:longest].rstrip(_UNBROKEN).rstrip()} {CUT}".strip()
+
+
+def shortened_in_middle(value: str, longest: int) -> str:
+    """The start and the end of the text, for output that may give its cause last."""
+    if len(value) <= longest:
+        return value
+    end = value[-longest // 2 :].lstrip(_UNBROKEN).lstrip()
+    return f"{shortened(value, longest // 2)} {end}".strip()

@@ -1,0 +1,72 @@
+"""Tells a log's masker which values are secret. Every writer of free text calls this first."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from roundtable_bot.change.diff import read_change
+from roundtable_bot.change.model import Change
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.change.tree import Tree
+from roundtable_bot.checks.secrets import secrets_in, secrets_in_text
+from roundtable_bot.config.load import read_config
+from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.submission import Submission
+from roundtable_bot.errors import UsageError
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.masking import Masker
+from roundtable_bot.runner.seating import all_seats, key_variables
+from roundtable_bot.runner.setting import Setting, config_in
+
+
+def learn_keys(masker: Masker, environ: Mapping[str, str], seats: Iterable[SeatConfig]) -> None:
+    masker.learn_variables(environ, key_variables(seats))
+
+
+def learn_change(masker: Masker, change: Change) -> None:
+    """Ignored files count too: a seat can read them with its tools."""
+    masker.learn_once(change.digest, lambda: secrets_in(change, [*change.files.values()]))
+
+
+def learn_text(masker: Masker, text: str) -> None:
+    """For what seats are shown apart from a change. They may quote a value without its name."""
+    for secret in secrets_in_text(text):
+        masker.learn(secret)
+
+
+def learn_setting(masker: Masker, setting: Setting, change: Change | None = None) -> None:
+    learn_keys(masker, setting.environ, all_seats(setting.config))
+    if change:
+        learn_change(masker, change)
+
+
+def learn_submission(
+    masker: Masker, environ: Mapping[str, str], repository: Repository, submission: Submission
+) -> None:
+    masker.learn_variables(environ, submission.key_variables)
+    # Git may have dropped the commits, and a finding must still be open to an answer.
+    if repository.resolve(submission.base) and repository.resolve(submission.head):
+        with suppress(UsageError):
+            learn_change(masker, read_change(repository, submission.base, submission.head))
+
+
+def learn_checkout(
+    masker: Masker, environ: Mapping[str, str], repository: Repository, config: Path | None = None
+) -> None:
+    """The keys of the seats in a config file, or else in the default branch's config."""
+    masker.learn_variables(environ)
+    # These writers seat nobody, so a missing branch or a broken config does not stop them.
+    with suppress(UsageError):
+        if config:
+            learn_keys(masker, environ, all_seats(read_config(config)))
+        elif repository.top and (commit := repository.resolve(repository.default_branch())):
+            learn_keys(masker, environ, all_seats(config_in(Tree(repository, commit))))
+
+
+def learn_local_review(journal: Journal, environ: Mapping[str, str]) -> None:
+    """For one who adds words to a review that an earlier run held."""
+    masker, repository = journal.store.masker, journal.store.repository
+    learn_checkout(masker, environ, repository)
+    if submission := journal.refresh()[Review].submission:
+        learn_submission(masker, environ, repository, submission)
