@@ -5,11 +5,12 @@ import os
 import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 
 from tests.differential.command_driver import CommandDriver
 from tests.differential.generator import history
 from tests.differential.play import play, shrink
+from tests.support.forking import ForkServer
 
 
 def options():
@@ -27,9 +28,16 @@ def options():
     return chosen
 
 
+@cache
+def fork_server(process_id):
+    """One for each process. It ends when that process does."""
+    return ForkServer()
+
+
 def play_seed(new_driver, seed):
     try:
-        result = play(history(seed), new_driver)
+        with fork_server(os.getpid()).forked_starts():
+            result = play(history(seed), new_driver)
     except Exception as error:
         error.add_note(f"in the history of seed {seed}")
         raise
@@ -55,7 +63,8 @@ def run(name, new_driver, count, chosen):
     for kind, found in failed.items():
         print(f"\n{kind}: {len(found)}, at seeds {', '.join(str(seed) for _, seed in found[:20])}")
         for length, seed in sorted(found)[: chosen.shrink]:
-            result = play(shrink(history(seed)[:length], kind, new_driver), new_driver)
+            with fork_server(os.getpid()).forked_starts():
+                result = play(shrink(history(seed)[:length], kind, new_driver), new_driver)
             print(f"  seed {seed}, shrunk:", *result.story, sep="\n")
             for failure, _ in result.failures.values():
                 print(f"     {failure.kind}: {failure.detail}", flush=True)

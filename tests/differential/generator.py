@@ -33,17 +33,18 @@ class _Generator:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.project, self.steps, self.numbers = Project(), [], count(1)
-        self.files = self.random.sample(list(FILES), self.random.randint(2, 4))
+        self.files = self.random.sample(list(FILES), self.pick((1, 2, 2, 3, 4)))
         self.kinds = self.random.choices(list(KINDS), KINDS.values(), k=self.random.randint(1, 2))
         self.faults = self.random.sample(list(FAULTS), self.random.randint(1, 4))
         self.troubles = self.random.sample(list(TROUBLES), self.random.randint(0, 2))
         self.scans = ["plain", *self.random.sample(list(SCANS), 2)]
         self.flags = self.random.sample(["full", "last", "staged"], self.random.randint(0, 2))
         self.small_batches = self.chance(0.35)
-        optional = [self.reword, self.move, self.rename, self.revert, self.guard, self.guard]
+        optional = [self.reword, self.move, self.rename, self.revert, self.revert]
         optional += [self.update, self.configure, self.squash, self.keep_on_main]
         self.moves = [self.plant, self.plant, self.edit, self.remove]
         self.moves += self.random.sample(optional, 4)
+        self.moves += [self.guard] * self.pick((0, 2, 6)) * ("bug" in self.kinds)
         self.moves += [self.set_rule] * 2 * ("banned" in self.kinds)
         self.moves += [self.name_plan] * ("plan" in self.kinds)
         self.dismissing = self.random.choice((0, 0.3, 0.7))
@@ -58,8 +59,11 @@ class _Generator:
         if self.chance(0.5):
             self.take(steps.Clone())
         self.take(steps.Rebase())
-        self.plant()
-        for _ in range(self.random.randint(2, 5)):
+        for _ in range(self.pick((0, 2, 4))):
+            self.edit()
+        for _ in range(self.pick((1, 1, 2))):
+            self.plant()
+        for _ in range(self.random.randint(3, 5)):
             for _ in range(self.random.choice((0, 1, 1, 1, 2, 2, 3))):
                 self.pick(self.moves)()
             self.review()
@@ -134,11 +138,12 @@ class _Generator:
             self.take(steps.Remove(self.pick(blocks).name))
 
     def guard(self):
-        """Fix a bug from elsewhere, or take such a fix away."""
+        """Fix a bug from elsewhere, or make it slight; or take such a fix away."""
         if guards := self.planted("guard"):
             self.take(steps.Remove(self.pick(guards).name))
         elif bugs := self.planted("bug"):
-            line = f'guard("{self.pick(bugs).lines[0].split(chr(34))[1]}")'
+            call, subject = self.pick(("guard", "guard", "soften")), self.pick(bugs).subject
+            line = f'{call}("{subject}")'
             self.take(steps.Write(Block(self.name(), "guard", *self.place(), (line,))))
 
     def reword(self):
@@ -151,7 +156,7 @@ class _Generator:
             self.take(steps.Move(self.pick(blocks).name, *self.place(), copy))
 
     def rename(self):
-        file = self.pick([file for file in self.files if file != LEGACY_FILE])
+        file = self.pick([file for file in self.files if file != LEGACY_FILE] or ["top"])
         folder = self.pick(("", "worker/", "api/", "vendor/", None))
         suffix = FILES[file].rpartition(".")[2]
         path = None if folder is None else f"{folder}{file}_{next(self.numbers)}.{suffix}"

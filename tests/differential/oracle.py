@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 from tests.differential.project import PLAN
 from tests.differential.scanner import NO_EVIDENCE
-from tests.differential.seat import PLAN_CRITERION, SEATS, names_in
+from tests.differential.seat import PLAN_CRITERION, SEATS, SEVERITIES, names_in
 
-SEVERITIES = ("low", "medium", "high", "critical")
 QUORUMS = {"any_one": 1, "majority": 2, 2: 2, "all": len(SEATS)}
 CHECKS = {"conflict": "conflicts", "secret": "secrets", "lint": "sarif", "open bucket": "sarif"}
 
@@ -66,7 +65,7 @@ class Oracle:
             blocks = head.blocks_at(found["path"], found["line"] or 0, found["end_line"])
             # Reports that were joined into the finding were before the person who dismissed it.
             joined = set(names_in(found["other_wordings"])) - set(names_in(found["body"]))
-            blocks += [block for block in head.blocks if _subject(block) in joined]
+            blocks += [block for block in head.blocks if block.subject in joined]
             self.dismissed.update((block.name, block.lines) for block in blocks)
         if all_blockers and self._is_healthy() and self.plan is not None:
             self.answered = self.change, self.plan
@@ -103,8 +102,8 @@ class Oracle:
         severity = "critical" if block.kind == "secret" else "high"
         if block.kind == "bug":
             severity = block.lines[0].split('"')[3].split()[1]
-            guard = (f'guard("{_subject(block)}")',)
-            is_defect = not (guards_count and any(other.lines == guard for other in head.blocks))
+            guarded = {other.subject for other in head.blocks if other.kind == "guard"}
+            is_defect = not (guards_count and block.subject in guarded)
         elif block.kind == "banned":
             is_defect = any(block.lines[0].startswith(r.call) for r in self._rules_for(block))
         elif block.kind == "unplanned":
@@ -173,8 +172,3 @@ class Oracle:
                 if len({reading["seat"] for reading, _ in readings}) < QUORUMS[settings["quorum"]]:
                     return gap
         return None
-
-
-def _subject(block):
-    """The name in a planted line, which a copy shares with its original."""
-    return block.lines[0].partition('"')[2].partition('"')[0]

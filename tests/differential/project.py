@@ -37,6 +37,11 @@ class Block:
     position: float
     lines: tuple[str, ...]
 
+    @property
+    def subject(self):
+        """The name in a planted line, which a copy and a guard share with the original."""
+        return self.lines[0].partition('"')[2].partition('"')[0]
+
 
 @dataclass(frozen=True)
 class Rule:

@@ -11,6 +11,7 @@ import re
 import sys
 
 SEATS = ("r1", "r2", "r3")
+SEVERITIES = ("low", "medium", "high", "critical")
 PLAN_GOAL = "Failed uploads are tried again, and nothing else changes."
 PLAN_CRITERION = "Uploads go through the retry helper"
 PLANNED_LINE = "retry_uploads()"
@@ -64,6 +65,7 @@ class View:
             if call == "risky" and f'guard("{name}")' not in self.texts:
                 fault, severity, *noticed_by = details.split()
                 title = FAULTS[fault]
+                severity = "low" if f'soften("{name}")' in self.texts else severity
             elif call == "harmless":
                 title, noticed_by = "This looks as if it could deadlock", details.split()
             elif call == "side_project" and self.plan:
@@ -87,18 +89,17 @@ def review(request, view):
 
 
 def vote(request, view):
-    real = {name for call, name, _, _ in view.remarks() if call != "harmless"}
+    real = {name: said["severity"] for call, name, _, said in view.remarks() if call != "harmless"}
 
-    def holds(finding):
+    def ballot(finding):
         if PLAN_CRITERION in finding["title"]:
-            return view.plan and PLANNED_LINE not in view.texts
-        return not real.isdisjoint(names_in([finding["body"], finding.get("other_wordings")]))
+            return {"vote": "uphold" if view.plan and PLANNED_LINE not in view.texts else "refute"}
+        names = names_in([finding["body"], finding.get("other_wordings")])
+        if seen := [real[name] for name in names if name in real]:
+            return {"vote": "uphold", "severity": max(seen, key=SEVERITIES.index)}
+        return {"vote": "refute"}
 
-    votes = [
-        {"id": found["id"], "vote": "uphold" if holds(found) else "refute", "reason": "I looked."}
-        for found in request["findings"]
-    ]
-    return {"votes": votes}
+    return [{"id": f["id"], "reason": "I looked.", **ballot(f)} for f in request["findings"]]
 
 
 def names_in(wordings):
@@ -118,7 +119,7 @@ def answer(request, trouble):
     if task == "merge":
         return json.dumps({"summary": "It changes some files.", "duplicates": []}), None
     if task == "vote":
-        votes = vote(request, view)["votes"]
+        votes = vote(request, view)
         kept = [min(votes, key=lambda cast: cast["id"])] if trouble == "one vote" else votes
         return json.dumps({"votes": kept}), None
     reply = review(request, view)
@@ -127,7 +128,7 @@ def answer(request, trouble):
         "lines": [text for _, _, text in view.added],
         "rules": [guideline(*rule) for rule in view.rules],
         "plan": view.plan,
-        "raised": [(finding["path"], finding["line"]) for finding in reply["findings"]],
+        "raised": [(f["path"], f["line"]) for f in reply["findings"] if f["severity"] != "low"],
         "missed": any(said["state"] == "missed" for said in reply.get("criteria", ())),
     }
     if trouble == "bad entry":

@@ -1,0 +1,191 @@
+"""Histories in this process: the product's review, without git, the stored log or programs."""
+
+import asyncio
+import difflib
+import hashlib
+import json
+import time
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from roundtable_bot.change.hunks import parse
+from roundtable_bot.change.listing import Side
+from roundtable_bot.change.model import Change
+from roundtable_bot.change.patches import Text, digest_of, file_change
+from roundtable_bot.change.tree import Entry, Tree
+from roundtable_bot.config.model import Config
+from roundtable_bot.core.engine import apply, decide
+from roundtable_bot.core.review.submitting import Reread
+from roundtable_bot.core.state import State
+from roundtable_bot.errors import RoundtableError, TurnError
+from roundtable_bot.log.store import Store
+from roundtable_bot.runner import dismissal
+from roundtable_bot.runner.holders import Holder
+from roundtable_bot.runner.job import prepare
+from roundtable_bot.runner.review import review
+from roundtable_bot.runner.setting import local_setting
+from roundtable_bot.seats import prompt
+from roundtable_bot.seats.base import Draft
+from tests.differential import seat
+from tests.differential.project import SCAN_FILE
+from tests.differential.scanner import scan
+
+TOPIC = "branch-work"
+MODE = "100644"
+
+
+class MemoryRepository:
+    top = None
+
+    def __init__(self):
+        self.blobs = {}
+
+    def blob(self, blob_id):
+        return self.blobs[blob_id]
+
+    def tree(self, commit_id, files):
+        tree = Tree(self, commit_id)
+        tree.entries = {}
+        for path, text in sorted(files.items()):
+            tree.entries[path] = Entry(MODE, hashlib.sha1(text.encode()).hexdigest())
+            self.blobs[tree.entries[path].id] = text.encode()
+        return tree
+
+
+class MemoryStore(Store):
+    def __init__(self, repository):
+        super().__init__(repository, "memory")
+        self.states = {}
+
+
+class MemoryJournal:
+    """Applies events as they are decided, without writing them down."""
+
+    def __init__(self, store, topic, mask=str, clock=time.time):
+        self.store, self.topic, self.mask, self.clock = store, topic, mask, clock
+        self.state = store.states.setdefault(topic, State(topic))
+
+    def refresh(self):
+        return self.state
+
+    def submit(self, *commands):
+        events, now = [], self.clock()
+        for command in commands:
+            for event in decide(self.state, command, now):
+                apply(self.state, event, now)
+                events.append(event)
+        return events
+
+
+class InlineLoop(asyncio.SelectorEventLoop):
+    """Without threads, turns end in the same order every time."""
+
+    def run_in_executor(self, executor, function, *args):
+        async def call():
+            return function(*args)
+
+        return self.create_task(call())
+
+    def add_signal_handler(self, *_):
+        pass
+
+
+class MemorySeat:
+    def __init__(self, name, trouble, readings):
+        self.name, self.trouble, self.readings = name, trouble, readings
+
+    async def draft(self, request, meter):
+        text = prompt.joined(request.rules, request.material, prompt.closing(request, prose=False))
+        sent = {**request.fields, "task": request.task, "seat": self.name, "prompt": text}
+        printed, reading = seat.answer(sent, self.trouble)
+        self.readings += [reading] if reading else []
+        if printed is None:
+            raise TurnError("The model is overloaded.")
+        return Draft(printed, "command")
+
+
+class CoreDriver:
+    def __init__(self):
+        self.repository, self.trees = MemoryRepository(), {}
+        self.store = MemoryStore(self.repository)
+
+    def __enter__(self):
+        self.stack = ExitStack()
+        self.folder = Path(self.stack.enter_context(TemporaryDirectory(prefix="differential-")))
+        for name, stand_in in {
+            "review_turns.open_seat": self._seat,
+            "loop.asyncio.run": self.stack.enter_context(closing(InlineLoop())).run_until_complete,
+            "job.read_change": lambda *_: self.read,
+            "setting.parse_config": _config,
+            "review.Journal": MemoryJournal,
+            "dismissal.Journal": MemoryJournal,
+            "precedents.Journal": MemoryJournal,
+        }.items():
+            self.stack.enter_context(patch(f"roundtable_bot.runner.{name}", stand_in))
+        return self
+
+    def __exit__(self, *_):
+        self.stack.close()
+
+    def review(self, project, change, step):
+        self.troubles, self.readings = dict(step.troubles), []
+        (self.folder / SCAN_FILE).unlink(missing_ok=True)
+        if sarif := scan(change, step.scan, lambda commit: self._tree(commit).commit):
+            (self.folder / SCAN_FILE).write_text(sarif)
+        setting = replace(local_setting(self._tree(change.base), {}, None), folder=self.folder)
+        self.read = self._change(change.merge_base, change.head)
+        try:
+            job = prepare(setting, self.read.after.commit, "\n\n".join(change.messages), step.plan)
+            run = replace(setting.run(), holder=Holder("test", lambda other: False))
+            commands = [Reread("Test")] if step.full else []
+            report = review(self.store, TOPIC, job, run, commands).as_json()
+        except RoundtableError as error:
+            report = {"verdict": "an error", "reasons": [str(error)], "findings": []}
+        return report, self.readings
+
+    def dismiss(self, finding):
+        try:
+            dismissal.dismiss(MemoryJournal(self.store, TOPIC), finding, "Test", "It is meant.")
+        except RoundtableError as error:
+            return str(error)
+        return None
+
+    def _seat(self, config, surroundings):
+        return MemorySeat(config.name, self.troubles.get(config.name), self.readings)
+
+    def _tree(self, commit):
+        if commit not in self.trees:
+            commit_id = hashlib.sha1(bytes(len(self.trees))).hexdigest()
+            self.trees[commit] = self.repository.tree(commit_id, commit.files(["seat"]))
+        return self.trees[commit]
+
+    def _change(self, old, new):
+        """As git would give it, but the model says which files were renamed."""
+        before, after = self._tree(old), self._tree(new)
+        files = []
+        for file in old.paths | new.paths:
+            pair = _side(before, old.paths.get(file)), _side(after, new.paths.get(file))
+            if pair[0] != pair[1]:
+                texts = [self.repository.blob(side.id) if side else b"" for side in pair]
+                hunks = _hunks(*(text.decode() for text in texts))
+                files.append(file_change(pair, hunks, Text(texts[0]), None))
+        by_path = {file.path: file for file in sorted(files, key=lambda file: file.path)}
+        return Change(before, after, by_path, digest_of([f.digest for f in by_path.values()]))
+
+
+def _side(tree, path):
+    return path and Side(path, MODE, tree.entries[path].id)
+
+
+@lru_cache(maxsize=256)
+def _hunks(old, new):
+    return parse("".join(difflib.unified_diff(old.splitlines(True), new.splitlines(True))))[1]
+
+
+@lru_cache(maxsize=256)
+def _config(data, path):
+    return Config.model_validate(json.loads(data))
