@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from roundtable_bot.config.providers import Provider
 from roundtable_bot.errors import UsageError
 from roundtable_bot.render import one_line
 from roundtable_bot.seats.heads import (
     HEADS,
-    Head,
     config_env_path,
     load_environment,
     read_variables,
@@ -120,7 +120,7 @@ def doctor() -> None:
     _table([("HEAD", "AUTH SOURCE", "CONFIGURED", "REACHABILITY"), *asyncio.run(rows())])
 
 
-def _source(head: Head) -> str:
+def _source(head: Provider) -> str:
     places = [("environment", dict(os.environ))]
     places += [(path.name, read_variables(path)) for path in variable_files(os.environ)]
     for variable in head.key_variables:

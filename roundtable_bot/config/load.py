@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from roundtable_bot.config.github import GitHubConfig
 from roundtable_bot.config.model import Config, PathRule, Phase, SarifCheck
 from roundtable_bot.config.problems import YAML_ERRORS, Location, line_of, problems_in, yaml_fault
-from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.config.seat import Prices, SeatConfig
 from roundtable_bot.config.section import Section
 from roundtable_bot.errors import UsageError
 
@@ -23,6 +23,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "seats": SeatConfig,
     "moderator": SeatConfig,
     "planner": SeatConfig,
+    "prices": Prices,
     "checks": SarifCheck,
     "rules": PathRule,
     "phases": Phase,
@@ -30,6 +31,8 @@ _SECTIONS: dict[str, type[Section]] = {
 }
 _PLAINLY = {
     "model_type": "it should be a section of `key: value` lines",
+    "dict_type": "it should be a section of `key: value` lines",
+    "invalid-json-value": "it has no form in JSON: put it in quotes",
     "tuple_type": "it should be a list",
     "too_short": "it should not be empty: add an entry or remove the key",
 }
@@ -113,9 +116,12 @@ def _key(key: object) -> str:
 
 
 def _with_lower_keys(value: Any) -> Any:
-    """Keys ignore case, as values from a fixed set do."""
+    """Keys ignore case, as values from a fixed set do. Those in `extra_body` are a server's."""
     if isinstance(value, dict):
-        return {_key(key): _with_lower_keys(item) for key, item in value.items()}
+        return {
+            _key(key): item if _key(key) == "extra_body" else _with_lower_keys(item)
+            for key, item in value.items()
+        }
     return [_with_lower_keys(item) for item in value] if isinstance(value, list) else value
 
 

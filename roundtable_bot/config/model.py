@@ -161,6 +161,9 @@ class Config(Section):
                 SeatConfig(model=self.model)
             except ValueError as error:
                 raise KeyProblem(("model",), first_problem(error)) from None
+        for role, seat in (("moderator", self.moderator), ("planner", self.planner)):
+            if seat and seat.required:
+                raise KeyProblem((role, "required"), "only a reviewer can be required: remove it")
         _check_panel((), self.seats, self.quorum)
         for index, phase in enumerate(self.phases):
             _check_panel(("phases", index), phase.seats or self.seats, phase.quorum or self.quorum)

@@ -6,8 +6,9 @@ from difflib import get_close_matches
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
+from roundtable_bot.config.providers import PROVIDERS
 from roundtable_bot.config.section import AnyCase, Section
 
 Effort = Annotated[Literal["low", "medium", "high", "xhigh", "max"], AnyCase]
@@ -15,20 +16,40 @@ ResponseFormat = Annotated[Literal["json_schema", "json_object", "text"], AnyCas
 TokenParameter = Annotated[Literal["max_tokens", "max_completion_tokens"], AnyCase]
 Count = Annotated[int, Field(ge=1, strict=True)]
 
-_NEED_A_NAME = ("anthropic", "bedrock", "vertex")
-_HAVE_A_DEFAULT = ("openai", "claude-code", "codex", "claude", "grok", "glm", "minimax", "gemini")
-PROVIDERS = _NEED_A_NAME + _HAVE_A_DEFAULT
+Dollars = Annotated[float, Field(ge=0, le=1_000_000, strict=True)]
+
 _LONGEST_NAME = 64
 _MODEL_NAME = re.compile(r"(?!-)\S{1,300}")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
 # Some keys are valid variable names, but no name has a long run of letters mixed with digits.
 _KEY_LIKE = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{20}")
+HEADER_VARIABLE = re.compile(rf"\$\{{({_VARIABLE.pattern})\}}")
+_HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]{1,100}")
+_SECRET_HEADER = re.compile(r"(auth|authorization|api-?key|subscription-key|token|secret)$", re.I)
+_FRAMING_HEADERS = ("host", "content-length", "content-type", "transfer-encoding")
+# The gate and the budget rely on these fields. Some have a key of their own.
+_RESERVED_FIELDS = {
+    **dict.fromkeys(("messages", "input", "system", "instructions", "stream", "n"), ""),
+    **dict.fromkeys(("max_tokens", "max_completion_tokens", "max_output_tokens"), "max_tokens"),
+    **{key: key for key in ("model", "tools", "response_format")},
+}
 
 
 def split_model(model: str) -> tuple[str, str]:
     """The provider and the name, which is empty for the provider's default."""
     provider, _, name = model.partition(":")
     return provider.strip().lower(), name.strip()
+
+
+class Prices(Section):
+    input: Dollars
+    """US dollars for a million tokens of input."""
+    output: Dollars
+    """US dollars for a million tokens of output, thinking included."""
+    cache_read: Dollars | None = None
+    """The same for input that is read from the cache. By default: `input`."""
+    cache_write: Dollars | None = None
+    """The same for input that is written to the cache. By default: `input`."""
 
 
 class SeatConfig(Section):
@@ -40,10 +61,12 @@ class SeatConfig(Section):
     """A program and its arguments, in place of `model`."""
     focus: str = ""
     """What this seat looks at hardest."""
+    required: bool = False
+    """Nothing is approved unless this reviewer has reviewed it, whatever the quorum."""
     effort: Effort | None = None
     """How hard the model thinks."""
     fallback_model: str | None = None
-    """Asked when `model` is overloaded or unavailable: `PROVIDER:NAME`, or just a name."""
+    """Asked when `model` is overloaded, unavailable or refuses: `PROVIDER:NAME`, or just a name."""
     base_url: str | None = None
     """Another server that speaks the provider's API."""
     api_key_env: str | None = None
@@ -58,6 +81,22 @@ class SeatConfig(Section):
     """How an API is asked for JSON: `json_schema` unless set. With `text`, only the prompt asks."""
     token_parameter: TokenParameter | None = None
     """What an OpenAI-compatible server calls its output limit."""
+    headers: dict[str, str] = Field(default_factory=dict)
+    """More HTTP headers for each API request. `${NAME}` in a value is that variable's value."""
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    """More fields for the JSON body of each API request, sent as they are written."""
+    # Left out of dumps, and so of the config's digest: a new price voids no verdict.
+    prices: Prices | None = Field(default=None, exclude=True)
+    """What `model` costs, in place of the built-in price list."""
+
+    @property
+    def header_variables(self) -> list[str]:
+        return [name for value in self.headers.values() for name in HEADER_VARIABLE.findall(value)]
+
+    @property
+    def secret_variables(self) -> list[str]:
+        """The variables that this seat names, whose values must never be shown."""
+        return [*filter(None, [self.api_key_env]), *self.header_variables]
 
     @field_validator("name", mode="before")
     @classmethod
@@ -77,7 +116,7 @@ class SeatConfig(Section):
         provider, name = split_model(model)
         if provider not in PROVIDERS:
             raise ValueError(_unknown_provider(model.strip(), provider, name))
-        if not name and provider in _NEED_A_NAME:
+        if not name and PROVIDERS[provider].needs_model_name:
             raise ValueError(f"`{provider}` needs a model's name: write `{provider}:NAME`")
         return f"{provider}:{_model_name(name)}" if name else provider
 
@@ -129,6 +168,22 @@ class SeatConfig(Section):
             )
         return name
 
+    @field_validator("headers", mode="before")
+    @classmethod
+    def _sendable_headers(cls, headers: object) -> object:
+        if not isinstance(headers, dict):
+            return headers
+        return {str(name).lower(): _header(str(name), value) for name, value in headers.items()}
+
+    @field_validator("extra_body")
+    @classmethod
+    def _no_reserved_field(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for field in body:
+            if (key := _RESERVED_FIELDS.get(field.lower())) is not None:
+                remedy = f"use the seat's `{key}`" if key else "remove it"
+                raise ValueError(f"roundtable-bot sets `{field}` itself: {remedy}")
+        return body
+
     @model_validator(mode="after")
     def _one_backing(self) -> Self:
         if self.model and self.command:
@@ -137,7 +192,30 @@ class SeatConfig(Section):
             raise ValueError(
                 "a seat needs `model`, such as `anthropic:claude-sonnet-5-6`, or `command`"
             )
+        is_api = self.model and PROVIDERS[split_model(self.model)[0]].api != "cli"
+        if (self.headers or self.extra_body) and not is_api:
+            key = "headers" if self.headers else "extra_body"
+            raise ValueError(f"`{key}` is for a seat that calls an API, not a program: remove it")
+        if self.prices and self.command:
+            raise ValueError("a command names its own cost, as `cost_usd`: remove `prices`")
         return self
+
+
+def _header(name: str, value: object) -> str:
+    if not _HEADER_NAME.fullmatch(name):
+        raise ValueError("a header's name is one word, such as `X-Title`")
+    if name.lower() in _FRAMING_HEADERS:
+        raise ValueError(f"roundtable-bot sets `{name}` itself: remove it")
+    # YAML has already turned `010`, `1.10` and `yes` into something other than what was typed.
+    if not isinstance(value, str) or not re.fullmatch(r"[ -~]+", text := value.strip()):
+        raise ValueError(f"the value of `{name}` is one line of ASCII text: put it in quotes")
+    if re.search(r"\$[{A-Za-z_]", HEADER_VARIABLE.sub("", text)):
+        raise ValueError(f"in `{name}`, write a variable as `${{NAME}}`")
+    if _SECRET_HEADER.search(name) and not HEADER_VARIABLE.search(text):
+        raise ValueError(
+            f"keep the secret of `{name}` in a variable, and write `${{NAME}}` in its place"
+        )
+    return text
 
 
 def _model_name(name: str) -> str:

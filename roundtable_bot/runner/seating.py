@@ -11,8 +11,9 @@ from roundtable_bot.seats.catalog import DefaultModels, default_models
 
 COMMAND = "command"
 HOW_TO_SEAT = (
-    "To seat a model, set ANTHROPIC_API_KEY or OPENAI_API_KEY, install the `claude` or `codex` "
-    "CLI, or list `seats` in the config (`roundtable-bot init` writes one)."
+    "To seat a model, set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or "
+    "OPENROUTER_API_KEY, install the `claude` or `codex` CLI, "
+    "or list `seats` in the config (`roundtable-bot init` writes one)."
 )
 
 
@@ -26,7 +27,7 @@ def seated(config: Config, environ: Mapping[str, str]) -> Config:
         moderator = moderator or SeatConfig(model=models.moderator)
         planner = planner or SeatConfig(model=models.planner)
     if seats and not planner:
-        planner = seats[0].model_copy(update={"name": "", "focus": ""})
+        planner = seats[0].model_copy(update={"name": "", "focus": "", "required": False})
     phases = tuple(p.model_copy(update={"seats": _named(p.seats)}) for p in config.phases)
     return config.model_copy(
         update={
@@ -49,7 +50,7 @@ def backing(seat: SeatConfig) -> str:
 
 
 def key_variables(seats: Iterable[SeatConfig]) -> tuple[str, ...]:
-    return tuple(sorted({seat.api_key_env for seat in seats if seat.api_key_env}))
+    return tuple(sorted({name for seat in seats for name in seat.secret_variables}))
 
 
 def _named(seats: tuple[SeatConfig, ...] | None) -> tuple[SeatConfig, ...] | None:

@@ -8,26 +8,22 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from roundtable_bot.config.seat import PROVIDERS, SeatConfig, split_model
+from roundtable_bot.config.providers import PROVIDERS
+from roundtable_bot.config.seat import SeatConfig, split_model
 from roundtable_bot.errors import BudgetStop, TurnError
 from roundtable_bot.seats.base import (
     ClaudeOptions,
     Draft,
     Meter,
+    Refusal,
     Request,
     Seat,
     Surroundings,
     Unavailable,
 )
-from roundtable_bot.seats.heads import HEADS
-from roundtable_bot.seats.target import CLIS, Target, resolve
+from roundtable_bot.seats.efforts import nearest_effort
+from roundtable_bot.seats.target import Target, first_set, resolve
 
-_NPM_PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
-# By provider: a package that its extra installs, and the variables of which one names the region.
-_CLOUD_NEEDS = {
-    "bedrock": ("botocore", ("AWS_REGION", "AWS_DEFAULT_REGION")),
-    "vertex": ("google.auth", ("CLOUD_ML_REGION",)),
-}
 _WEB_ADDRESS = re.compile(r"https?://(\S*@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?([/?]\S*)?", re.I)
 
 
@@ -39,16 +35,15 @@ class DefaultModels:
 
 
 def default_models(environ: Mapping[str, str]) -> DefaultModels | None:
-    if environ.get("ANTHROPIC_API_KEY", "").strip():
-        sonnet = "anthropic:claude-sonnet-5-6"
-        return DefaultModels(sonnet, "anthropic:claude-haiku-5-5", sonnet)
-    if _is_installed("claude", environ):
-        return DefaultModels("claude-code:sonnet", "claude-code:haiku", "claude-code:sonnet")
-    if _is_installed("codex", environ):
-        return DefaultModels("codex", "codex", "codex")
-    if environ.get("OPENAI_API_KEY", "").strip():
-        model = f"openai:{HEADS['openai'].model_in(environ)}"
-        return DefaultModels(model, model, model)
+    for name, spec in PROVIDERS.items():
+        if spec.panel and (
+            _is_installed(spec.program, environ)
+            if spec.api == "cli"
+            else first_set(spec.key_variables, environ)
+        ):
+            models = [model or spec.model_in(environ) for model in spec.panel]
+            reviewer, moderator = (f"{name}:{model}" if model else name for model in models)
+            return DefaultModels(reviewer, moderator, reviewer)
     return None
 
 
@@ -75,15 +70,21 @@ def obstacle(config: SeatConfig, environ: Mapping[str, str]) -> str | None:
             f"The program `{program}` was not found. Install it, or correct the seat's `command`."
         )
     target = resolve(config, environ)
-    if target.provider in CLIS and not _is_installed(cli := CLIS[target.provider], environ):
-        return f"The `{cli}` CLI is not on PATH. Run `npm install -g {_NPM_PACKAGES[cli]}`."
+    spec = target.spec
+    if spec.api == "cli" and not _is_installed(spec.program, environ):
+        return f"The `{spec.program}` CLI is not on PATH. Run `npm install -g {spec.package}`."
+    if spec.base_url_variables and not target.url:
+        return f"{spec.base_url_variables[0]} is not set. Set it, or the seat's `base_url`."
+    for name in config.header_variables:
+        if not re.fullmatch("[ -~]+", environ.get(name, "").strip()):
+            return f"The seat's `headers` need {name}. Set it to one line of ASCII text."
     if target.key_variable and not target.key:
         return f"{target.key_variable} is not set. Set it to a key for {target.label}."
     if not re.fullmatch("[!-~]*", target.key):
         return f"{target.key_variable} holds a space or an odd character. Copy the key again."
     if target.url and not _WEB_ADDRESS.fullmatch(target.url):
         return f"The address of {target.label} is not a URL. Correct the variable that sets it."
-    return _cloud_obstacle(target, environ) if target.provider in _CLOUD_NEEDS else None
+    return _cloud_obstacle(target, environ) if spec.extra_module else None
 
 
 async def probe(config: SeatConfig, environ: Mapping[str, str]) -> str:
@@ -92,7 +93,7 @@ async def probe(config: SeatConfig, environ: Mapping[str, str]) -> str:
     A program or a cloud has no such list: it is `ok` if nothing is in its way.
     """
     target = None if config.command else resolve(config, environ)
-    if target is None or target.provider in (*CLIS, *_CLOUD_NEEDS):
+    if target is None or target.spec.api == "cli" or target.spec.extra_module:
         return "unreachable" if obstacle(config, environ) else "ok"
     from roundtable_bot.seats.api.probe import list_models
 
@@ -109,23 +110,36 @@ class _ModelSeat:
         if not self.config.tools:
             request = replace(request, tree=None)
         try:
-            return await self._backing(self.config).draft(request, meter)
+            return await self._draft(self.config, request, meter)
         except Unavailable as first:
             if (fallback := _fallback(self.config)) is None:
                 raise
             try:
-                draft = await self._backing(fallback).draft(replace(request, session=None), meter)
+                draft = await self._draft(fallback, replace(request, session=None), meter)
             except BudgetStop:
                 raise
             except TurnError as second:
                 raise TurnError(f"{first} The fallback failed too: {second}") from second
-            note = f"{draft.model} answered in place of {self.config.model}, which was unavailable."
+            why = "refused" if isinstance(first, Refusal) else "was unavailable"
+            note = f"{draft.model} answered in place of {self.config.model}, which {why}."
+            if isinstance(first, Refusal):
+                note += f" {first}"
             return replace(draft, session=None, notes=(note, *draft.notes))
 
-    def _backing(self, config: SeatConfig) -> Seat:
+    async def _draft(self, config: SeatConfig, request: Request[Any], meter: Meter) -> Draft:
         if reason := obstacle(config, self.surroundings.environ):
             raise Unavailable(reason)
         target = resolve(config, self.surroundings.environ)
+        notes: tuple[str, ...] = ()
+        if (wanted := config.effort) and target.spec.api != "cli":
+            config = config.model_copy(update={"effort": nearest_effort(target, wanted)})
+            if config.effort != wanted:
+                used = f"`{config.effort}`" if config.effort else "its own default"
+                notes = (f"{target.label} does not take the effort `{wanted}`, so it used {used}.",)
+        draft = await self._backing(config, target).draft(request, meter)
+        return replace(draft, notes=(*notes, *draft.notes))
+
+    def _backing(self, config: SeatConfig, target: Target) -> Seat:
         if target.provider == "claude-code":
             from roundtable_bot.seats.cli.claude import ClaudeSeat
 
@@ -148,7 +162,7 @@ def _fallback(config: SeatConfig) -> SeatConfig | None:
     if split_model(model)[0] == provider == "claude-code":
         return None  # The CLI has turned to it by itself.
     if split_model(model)[0] == provider:
-        return config.model_copy(update={"model": model, "fallback_model": None})
+        return config.model_copy(update={"model": model, "fallback_model": None, "prices": None})
     # The first provider's address, key and dialect mean nothing to another.
     kept = config.model_dump(include={"name", "effort", "max_tokens", "max_turns"})
     return SeatConfig(model=model, **kept)
@@ -159,7 +173,7 @@ def _is_installed(program: str, environ: Mapping[str, str]) -> bool:
 
 
 def _cloud_obstacle(target: Target, environ: Mapping[str, str]) -> str | None:
-    package, regions = _CLOUD_NEEDS[target.provider]
+    package, regions = target.spec.extra_module, target.spec.region_variables
     if not find_spec(package.partition(".")[0]) or not find_spec(package):
         return (
             f"{target.label} needs an extra. Run `pip install 'roundtable-bot[{target.provider}]'`."

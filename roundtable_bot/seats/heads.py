@@ -2,88 +2,19 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from roundtable_bot.config.providers import PROVIDERS
 from roundtable_bot.errors import UsageError
 
-
-@dataclass(frozen=True, slots=True)
-class Head:
-    vendor: str
-    # The first of these that is set holds the key. None at all: the head logs in by itself.
-    key_variables: tuple[str, ...] = ()
-    base_url: str = ""
-    model: str = ""
-    max_tokens: int | None = None
-    model_variable: str = ""
-    # Holds a whole endpoint, not a base.
-    url_variable: str = ""
-
-    def model_in(self, environ: Mapping[str, str]) -> str:
-        return environ.get(self.model_variable, "").strip() or self.model
-
-
 HEADS = {
-    "grok": Head(
-        "xAI",
-        ("XAI_API_KEY",),
-        "https://api.x.ai/v1",
-        "grok-4.3",
-        6000,
-        "ROUNDTABLE_GROK_MODEL",
-        "ROUNDTABLE_GROK_XAI_URL",
-    ),
-    "codex": Head("OpenAI"),
-    "openai": Head(
-        "OpenAI",
-        ("OPENAI_API_KEY",),
-        "https://api.openai.com/v1",
-        "gpt-5.5",
-        8000,
-        "ROUNDTABLE_OPENAI_MODEL",
-        "ROUNDTABLE_OPENAI_URL",
-    ),
-    "glm": Head(
-        "Z.AI",
-        ("ZAI_API_KEY",),
-        "https://api.z.ai/api/coding/paas/v4",
-        "glm-5.2",
-        6000,
-        "ROUNDTABLE_GLM_MODEL",
-        "ROUNDTABLE_GLM_URL",
-    ),
-    "minimax": Head(
-        "MiniMax",
-        ("MINIMAX_API_KEY",),
-        "https://api.minimax.io/v1",
-        "MiniMax-M3",
-        8000,
-        "ROUNDTABLE_MINIMAX_MODEL",
-        "ROUNDTABLE_MINIMAX_URL",
-    ),
-    "claude": Head(
-        "Anthropic",
-        ("ANTHROPIC_API_KEY",),
-        "https://api.anthropic.com",
-        "claude-opus-4-8",
-        8000,
-        "ROUNDTABLE_CLAUDE_MODEL",
-    ),
-    "gemini": Head(
-        "Google",
-        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-        "https://generativelanguage.googleapis.com/v1beta/openai",
-        "gemini-3.1-pro-preview",
-        16000,
-        "ROUNDTABLE_GEMINI_MODEL",
-        "ROUNDTABLE_GEMINI_URL",
-    ),
+    name: PROVIDERS[name]
+    for name in ("grok", "codex", "openai", "glm", "minimax", "claude", "gemini")
 }
 FILE_VARIABLES = frozenset(
     name
-    for head in HEADS.values()
-    for name in (*head.key_variables, head.model_variable, head.url_variable)
+    for provider in PROVIDERS.values()
+    for name in (*provider.key_variables, provider.model_variable, provider.url_variable)
     if name
 ) | {"ROUNDTABLE_HEADS", "ROUNDTABLE_CHAIR_MODEL", "ROUNDTABLE_GROK_CLI_MODEL"}
 
@@ -112,7 +43,7 @@ def load_environment(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def read_variables(path: Path) -> dict[str, str]:
-    """The heads' variables in a file of `KEY=value` lines. Nothing is run or expanded."""
+    """The providers' variables in a file of `KEY=value` lines. Nothing is run or expanded."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):

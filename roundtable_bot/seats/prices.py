@@ -7,14 +7,6 @@ from roundtable_bot.core.spend import Spend
 from roundtable_bot.seats.target import Target
 
 LIBRARY = "genai_prices.data"
-_VENDORS = {
-    "bedrock": "aws",
-    "vertex": "google",
-    "gemini": "google",
-    "grok": "x-ai",
-    "glm": "zai",
-    "codex": "openai",
-}
 # Newer than the library's data, and priced like the models before them.
 _PRICED_AS = {"claude-sonnet-5-6": "claude-sonnet-5-5", "claude-opus-5-6": "claude-opus-5-5"}
 _LARGEST_AMOUNT = 10**12
@@ -50,20 +42,29 @@ def spend(target: Target, usage: Usage) -> Spend:
 
 
 def price(target: Target, usage: Usage) -> float | None:
+    cached = min(usage.cache_read, usage.input)
+    written = min(usage.cache_write, usage.input - cached)
+    if own := target.prices:
+        return (
+            (usage.input - cached - written) * own.input
+            + cached * (own.input if own.cache_read is None else own.cache_read)
+            + written * (own.input if own.cache_write is None else own.cache_write)
+            + usage.output * own.output
+        ) / 1_000_000
+    if target.spec.is_free:
+        return 0.0
     import genai_prices
 
-    cached = min(usage.cache_read, usage.input)
     units = genai_prices.Usage(
         input_tokens=usage.input,
         output_tokens=usage.output,
         cache_read_tokens=cached,
-        cache_write_tokens=min(usage.cache_write, usage.input - cached),
+        cache_write_tokens=written,
         web_searches=usage.searches,
     )
     older = target.model
     for new, old in _PRICED_AS.items():
         older = older.replace(new, old)
-    vendor = _VENDORS.get(target.provider, target.provider)
     for model in dict.fromkeys([target.model, older]):
         # A reseller has its own prices. A proxy, which the library cannot know, has the vendor's.
         for by_address in (True, False) if target.url else (False,):
@@ -71,7 +72,7 @@ def price(target: Target, usage: Usage) -> float | None:
                 calculated = (
                     genai_prices.calc_price(units, model, provider_api_url=target.url)
                     if by_address
-                    else genai_prices.calc_price(units, model, provider_id=vendor)
+                    else genai_prices.calc_price(units, model, provider_id=target.spec.price_id)
                 )
             except LookupError:
                 continue

@@ -4,16 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from roundtable_bot.config.seat import SeatConfig, split_model
-from roundtable_bot.seats.heads import HEADS, Head
+from roundtable_bot.config.providers import PROVIDERS, Provider
+from roundtable_bot.config.seat import HEADER_VARIABLE, Prices, SeatConfig, split_model
 
-CLIS = {"claude-code": "claude", "codex": "codex"}
-CLOUDS = ("bedrock", "vertex")
-CLAUDE_ALIASES = {
-    "sonnet": "claude-sonnet-5-6",
-    "opus": "claude-opus-5-6",
-    "haiku": "claude-haiku-5-5",
-}
 CHAT_PATH = "/chat/completions"
 
 
@@ -32,6 +25,13 @@ class Target:
     max_tokens: int | None = None
     # The seat or its head has an address of its own, which may be any vendor's server.
     has_own_url: bool = False
+    # The seat's own, with names in lower case and variables filled in.
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    prices: Prices | None = None
+
+    @property
+    def spec(self) -> Provider:
+        return PROVIDERS[self.provider]
 
     @property
     def label(self) -> str:
@@ -43,53 +43,77 @@ class Target:
 
     @property
     def speaks_anthropic(self) -> bool:
-        return self.provider in ("anthropic", *CLOUDS)
+        return self.spec.api == "messages"
 
 
 def resolve(config: SeatConfig, environ: Mapping[str, str]) -> Target:
     provider, model = split_model(config.model or "")
-    url, variable, limit = config.base_url, config.api_key_env, None
-    has_own_url = bool(url)
-    if provider == "claude-code" and url:
-        variable = variable or _usual_key(HEADS["claude"], config, environ)
-    elif provider not in (*CLIS, *CLOUDS):
-        head = HEADS["claude" if provider == "anthropic" else provider]
-        model = model or head.model_in(environ)
-        limit = None if provider == "anthropic" else head.max_tokens
-        variable = variable or _usual_key(head, config, environ)
-        if provider in ("anthropic", "claude"):
-            provider, model = "anthropic", CLAUDE_ALIASES.get(model, model)
-            url = url or environ.get("ANTHROPIC_BASE_URL", "").strip() or head.base_url
-        elif not url and environ.get(head.url_variable, "").strip():
-            url, has_own_url = environ[head.url_variable].strip(), True
-        else:
-            moved = environ.get("OPENAI_BASE_URL", "").strip() if provider == "openai" else ""
-            url = _chat_endpoint(url or moved or head.base_url)
-    if url and provider in ("anthropic", "claude-code"):
-        url = url.rstrip("/").removesuffix("/v1/messages").removesuffix("/v1")
-    key = environ.get(variable or "", "").strip()
-    return Target(provider, model, url, variable, key, limit, has_own_url)
+    spec = PROVIDERS[provider]
+    url, has_own_url = config.base_url, bool(config.base_url)
+    if not url and (endpoint := environ.get(spec.url_variable, "").strip()):
+        url, has_own_url = endpoint, True
+    elif base := url or _usual_base(spec, environ):
+        url = _address(provider, base)
+    # With another server, the `claude` CLI's own login is of no use.
+    keyed = PROVIDERS["anthropic"] if provider == "claude-code" and url else spec
+    variable = config.api_key_env or _usual_key(keyed, config, environ)
+    return Target(
+        "anthropic" if provider == "claude" else provider,
+        spec.full_name(model or spec.model_in(environ)),
+        url,
+        variable,
+        environ.get(variable or "", "").strip(),
+        spec.max_tokens,
+        has_own_url,
+        {
+            name: HEADER_VARIABLE.sub(lambda found: environ.get(found[1], "").strip(), value)
+            for name, value in config.headers.items()
+        },
+        config.prices,
+    )
 
 
-def _usual_key(head: Head, config: SeatConfig, environ: Mapping[str, str]) -> str | None:
-    present = next((name for name in head.key_variables if environ.get(name, "").strip()), None)
-    if not config.base_url or _origin(config.base_url) == _origin(head.base_url):
-        return present or head.key_variables[0]
+def first_set(variables: tuple[str, ...], environ: Mapping[str, str]) -> str | None:
+    return next((name for name in variables if environ.get(name, "").strip()), None)
+
+
+def _usual_base(spec: Provider, environ: Mapping[str, str]) -> str:
+    variable = first_set(spec.base_url_variables, environ)
+    base = environ[variable].strip() if variable else spec.base_url
+    # A server of one's own is often named as HOST or HOST:PORT.
+    if "://" not in base and (port := urlsplit(spec.base_url).port):
+        return f"http://{base}" if ":" in base.rpartition("]")[2] else f"http://{base}:{port}"
+    return base
+
+
+def _address(provider: str, base: str) -> str:
+    spec = PROVIDERS[provider]
+    if spec.vendor == "Anthropic":
+        return base.rstrip("/").removesuffix("/v1/messages").removesuffix("/v1")
+    if spec.api not in ("chat", "responses"):
+        return base
+    address, mark, query = base.partition("?")
+    address = address.rstrip("/").removesuffix(CHAT_PATH)
+    if "/" not in address.partition("://")[2]:
+        address += spec.base_path
+    return address + CHAT_PATH + mark + query
+
+
+def _usual_key(spec: Provider, config: SeatConfig, environ: Mapping[str, str]) -> str | None:
+    present = first_set(spec.key_variables, environ)
+    url = config.base_url
+    if not url or not spec.base_url or _origin(url) == _origin(spec.base_url):
+        return present or (spec.key_variables[0] if spec.key_variables and spec.needs_key else None)
     # A gateway to the vendor's own model needs its key. A server that only speaks its API must
     # not see it, and `openai:` names nothing but the API.
     provider, model = split_model(config.model or "")
-    is_claude = not model or model.startswith("claude") or model in CLAUDE_ALIASES
-    only_the_api = provider == "openai" or (head is HEADS["claude"] and not is_claude)
+    is_claude = not model or model.startswith("claude") or model in spec.aliases
+    only_the_api = provider == "openai" or (spec.api == "messages" and not is_claude)
     return None if only_the_api else present
 
 
 def _origin(url: str) -> list[str]:
     return url.lower().split("/")[:3]
-
-
-def _chat_endpoint(base: str) -> str:
-    address, mark, query = base.partition("?")
-    return address.rstrip("/").removesuffix(CHAT_PATH) + CHAT_PATH + mark + query
 
 
 def openai_effort(config: SeatConfig) -> str | None:

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.config.model import first_problem
-from roundtable_bot.config.seat import PROVIDERS, SeatConfig, split_model
+from roundtable_bot.config.providers import PROVIDERS
+from roundtable_bot.config.seat import SeatConfig, split_model
 from roundtable_bot.core.talk.agenda import CHAT, DEBATE
 from roundtable_bot.errors import UsageError
 from roundtable_bot.runner.talk.files import read_text

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from roundtable_bot.config.seat import PROVIDERS, split_model
+from roundtable_bot.config.providers import PROVIDERS
+from roundtable_bot.config.seat import split_model
 from roundtable_bot.core.digests import digest
 from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import Turn
@@ -26,7 +27,7 @@ from roundtable_bot.seats.base import Meter, Request, Surroundings
 from roundtable_bot.seats.catalog import open_seat
 from roundtable_bot.seats.cli.grok import OrGrokCli
 from roundtable_bot.seats.loading import load
-from roundtable_bot.seats.target import CLIS, resolve
+from roundtable_bot.seats.target import resolve
 
 LONGEST_ANSWER = 400_000
 # What is kept back for the synthesis: its own length, and that of each answer still to come.
@@ -130,7 +131,7 @@ class TalkTurns:
         if meeting.moderator.seat.command:
             return None
         target = resolve(meeting.moderator.seat, self.surroundings.environ)
-        if target.provider in CLIS:
+        if target.spec.api == "cli":
             return None
         texts = [meeting.question, *meeting.material.values(), *(m.text for m in self.talk.shown())]
         size = estimate_tokens(texts) + ANSWER_TOKENS * (len(meeting.members) + 1)

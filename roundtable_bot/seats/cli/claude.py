@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from roundtable_bot.config.seat import PROVIDERS, SeatConfig, split_model
+from roundtable_bot.config.providers import PROVIDERS
+from roundtable_bot.config.seat import SeatConfig, split_model
 from roundtable_bot.core.spend import Spend
 from roundtable_bot.errors import BudgetStop, TurnError
 from roundtable_bot.render import render

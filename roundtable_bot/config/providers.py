@@ -1,0 +1,206 @@
+"""The table of model providers. A provider that speaks one of these APIs is one entry in it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Provider:
+    vendor: str
+    # `messages` is Anthropic's API, `responses` and `chat` are OpenAI's, and `cli` is a program.
+    api: Literal["messages", "responses", "chat", "cli"]
+    # The first of these that is set holds the key.
+    key_variables: tuple[str, ...] = ()
+    needs_key: bool = True
+    base_url: str = ""
+    # The first of these that is set replaces `base_url`.
+    base_url_variables: tuple[str, ...] = ()
+    # Added to an address that has no path.
+    base_path: str = ""
+    # Holds a whole endpoint, not a base.
+    url_variable: str = ""
+    # The default model. An API that has none needs a name.
+    model: str = ""
+    model_variable: str = ""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    # Put before a bare `claude-…` name.
+    claude_prefix: str = ""
+    # The default panel's reviewer and moderator. An empty name is the default model.
+    panel: tuple[str, str] | None = None
+    # The output limit for an answer in prose.
+    max_tokens: int | None = None
+    response_format: Literal["json_schema", "json_object"] = "json_schema"
+    # Its id in genai-prices.
+    price_id: str = ""
+    is_free: bool = False
+    # Its replies say what they cost.
+    reports_cost: bool = False
+    # For a CLI: its executable and its npm package.
+    program: str = ""
+    package: str = ""
+    # For a cloud: a module that its extra installs, and the variables that may name the region.
+    extra_module: str = ""
+    region_variables: tuple[str, ...] = ()
+
+    @property
+    def needs_model_name(self) -> bool:
+        return self.api != "cli" and not self.model
+
+    def model_in(self, environ: Mapping[str, str]) -> str:
+        return environ.get(self.model_variable, "").strip() or self.model
+
+    def full_name(self, model: str) -> str:
+        model = self.aliases.get(model, model)
+        return self.claude_prefix + model if model.startswith("claude-") else model
+
+
+_ANTHROPIC = Provider(
+    "Anthropic",
+    "messages",
+    ("ANTHROPIC_API_KEY",),
+    base_url="https://api.anthropic.com",
+    base_url_variables=("ANTHROPIC_BASE_URL",),
+    aliases={"sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6", "haiku": "claude-haiku-5-5"},
+    price_id="anthropic",
+)
+_CLAUDE_ON_CLOUDS = {
+    "sonnet": "claude-sonnet-5-5",
+    "opus": "claude-opus-5-5",
+    "haiku": "claude-haiku-5-5",
+}
+
+# The default panel comes from the first entry with a `panel` that is set up.
+PROVIDERS = {
+    "anthropic": replace(_ANTHROPIC, panel=("claude-sonnet-5-6", "claude-haiku-5-5")),
+    "claude-code": Provider(
+        "Anthropic",
+        "cli",
+        panel=("sonnet", "haiku"),
+        reports_cost=True,
+        program="claude",
+        package="@anthropic-ai/claude-code",
+    ),
+    "openai": Provider(
+        "OpenAI",
+        "responses",
+        ("OPENAI_API_KEY",),
+        base_url="https://api.openai.com/v1",
+        base_url_variables=("OPENAI_BASE_URL",),
+        url_variable="ROUNDTABLE_OPENAI_URL",
+        model="gpt-5.5",
+        model_variable="ROUNDTABLE_OPENAI_MODEL",
+        panel=("", ""),
+        max_tokens=8000,
+        price_id="openai",
+    ),
+    "gemini": Provider(
+        "Google",
+        "chat",
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        base_url="https://generativelanguage.googleapis.com/v1beta/openai",
+        url_variable="ROUNDTABLE_GEMINI_URL",
+        model="gemini-3.1-pro-preview",
+        model_variable="ROUNDTABLE_GEMINI_MODEL",
+        panel=("", "gemini-3.8-flash"),
+        max_tokens=16000,
+        price_id="google",
+    ),
+    "openrouter": Provider(
+        "OpenRouter",
+        "chat",
+        ("OPENROUTER_API_KEY",),
+        base_url="https://openrouter.ai/api/v1",
+        base_url_variables=("OPENROUTER_BASE_URL",),
+        model="anthropic/claude-sonnet-5.5",
+        panel=("", "anthropic/claude-haiku-5.5"),
+        price_id="openrouter",
+        reports_cost=True,
+    ),
+    # After every key: that it is installed does not show that it is logged in.
+    "codex": Provider(
+        "OpenAI", "cli", panel=("", ""), price_id="openai", program="codex", package="@openai/codex"
+    ),
+    "azure": Provider(
+        "Microsoft",
+        "responses",
+        ("AZURE_OPENAI_API_KEY",),
+        base_url_variables=("AZURE_OPENAI_ENDPOINT",),
+        base_path="/openai/v1",
+        price_id="azure",
+    ),
+    "bedrock": Provider(
+        "Amazon",
+        "messages",
+        aliases=_CLAUDE_ON_CLOUDS,
+        claude_prefix="global.anthropic.",
+        price_id="aws",
+        extra_module="botocore",
+        region_variables=("AWS_REGION", "AWS_DEFAULT_REGION"),
+    ),
+    "vertex": Provider(
+        "Google",
+        "messages",
+        aliases=_CLAUDE_ON_CLOUDS,
+        price_id="google",
+        extra_module="google.auth",
+        region_variables=("CLOUD_ML_REGION",),
+    ),
+    "deepseek": Provider(
+        "DeepSeek",
+        "chat",
+        ("DEEPSEEK_API_KEY",),
+        base_url="https://api.deepseek.com",
+        base_url_variables=("DEEPSEEK_BASE_URL",),
+        model="deepseek-v4-pro",
+        response_format="json_object",
+        price_id="deepseek",
+    ),
+    "ollama": Provider(
+        "Ollama",
+        "chat",
+        ("OLLAMA_API_KEY",),
+        needs_key=False,
+        base_url="http://localhost:11434/v1",
+        base_url_variables=("OLLAMA_BASE_URL", "OLLAMA_HOST"),
+        base_path="/v1",
+        is_free=True,
+    ),
+    "claude": replace(
+        _ANTHROPIC, model="claude-opus-5-6", model_variable="ROUNDTABLE_CLAUDE_MODEL"
+    ),
+    "grok": Provider(
+        "xAI",
+        "chat",
+        ("XAI_API_KEY",),
+        base_url="https://api.x.ai/v1",
+        url_variable="ROUNDTABLE_GROK_XAI_URL",
+        model="grok-4.3",
+        model_variable="ROUNDTABLE_GROK_MODEL",
+        max_tokens=6000,
+        price_id="x-ai",
+    ),
+    "glm": Provider(
+        "Z.AI",
+        "chat",
+        ("ZAI_API_KEY",),
+        base_url="https://api.z.ai/api/paas/v4",
+        url_variable="ROUNDTABLE_GLM_URL",
+        model="glm-5.2",
+        model_variable="ROUNDTABLE_GLM_MODEL",
+        max_tokens=6000,
+        response_format="json_object",
+        price_id="zai",
+    ),
+    "minimax": Provider(
+        "MiniMax",
+        "chat",
+        ("MINIMAX_API_KEY",),
+        base_url="https://api.minimax.io/v1",
+        url_variable="ROUNDTABLE_MINIMAX_URL",
+        model="MiniMax-M3",
+        model_variable="ROUNDTABLE_MINIMAX_MODEL",
+        max_tokens=8000,
+        price_id="minimax",
+    ),
+}
