@@ -40,7 +40,7 @@ checks: [conflicts, syntax, secrets, ruff]
 budget_usd: 5.00
 # budget_tokens: 2000000   # also caps models whose price is unknown
 
-# timeout_seconds: 300     # for one turn
+# timeout_seconds: 1200    # for one turn
 
 # Files that may not change without a merged plan.
 # require_plan: ["migrations/"]

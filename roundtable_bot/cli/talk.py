@@ -33,7 +33,7 @@ def _dollars(value: float | None) -> float | None:
 
 Timeout = Annotated[
     float | None,
-    _option("--timeout", metavar="S", help="Seconds for one turn. [300]", callback=_seconds),
+    _option("--timeout", metavar="S", help="Seconds for one turn. [1200]", callback=_seconds),
 ]
 MaxBudget = Annotated[
     float | None,

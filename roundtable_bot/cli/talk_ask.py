@@ -45,7 +45,7 @@ def run_ask(
 
     on_screen = form is AskFormat.text and sys.stdout.isatty()
     stage = (_OnScreen if on_screen else _Piped)(meeting, environ)
-    report, interrupted = stage.hold(council.run_for(config, research=research))
+    report, interrupted = stage.hold(council.run_for(config))
     if form is AskFormat.json:
         written = json_text(council.as_json(report), indent=2) + "\n"
     else:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from roundtable_bot.cli.talk_stage import INTERRUPTED, Stage, cost, warn
+from roundtable_bot.config.model import TURN_SECONDS
 from roundtable_bot.core.talk.protocol import Message
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.codec import json_text
@@ -26,7 +27,6 @@ from roundtable_bot.runner.talk.transcript import (
 )
 from roundtable_bot.seats.heads import load_environment
 
-TIMEOUT_SECONDS = 300
 _RULE = 72
 
 
@@ -82,7 +82,7 @@ def run_chat(
         transcript = Transcript(transcript_path, "roundtable-chat")
     except UsageError as error:
         raise CannotStart(str(error)) from None
-    return _Debate(meeting, environ, transcript).run(Run(Budget(), timeout or TIMEOUT_SECONDS))
+    return _Debate(meeting, environ, transcript).run(Run(Budget(), timeout or TURN_SECONDS))
 
 
 class _Debate(Stage):

@@ -23,6 +23,8 @@ from roundtable_bot.core.review.submission import IMPLEMENTATION, PLANNING
 
 CONFIG_PATH = ".roundtable/config.yml"
 DEFAULT_PANEL_SIZE = 3
+# One hard request to a model that thinks can take a quarter of an hour.
+TURN_SECONDS = 1200
 
 CheckName = Literal["conflicts", "syntax", "secrets", "ruff"]
 CHECK_NAMES: tuple[CheckName, ...] = ("conflicts", "syntax", "secrets", "ruff")
@@ -118,8 +120,8 @@ class Config(Section):
     """The phases in order, as names or sections. By default: `planning`, `implementation`."""
     require_plan: PathPatterns = ()
     """Gitignore patterns for files that may not change without a merged plan."""
-    timeout_seconds: float = Field(default=300, gt=0, le=86_400, strict=True)
-    """The time for one turn."""
+    timeout_seconds: float = Field(default=TURN_SECONDS, gt=0, le=86_400, strict=True)
+    """The time for one turn, with its tool rounds and its waits for a rate limit."""
     budget_usd: float | None = Field(default=None, ge=0, strict=True)
     """The most that one run may spend."""
     budget_tokens: int | None = Field(default=None, ge=0, strict=True)

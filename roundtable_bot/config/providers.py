@@ -30,7 +30,10 @@ class Provider:
     panel: tuple[str, str] | None = None
     # The output limit for an answer in prose.
     max_tokens: int | None = None
-    response_format: Literal["json_schema", "json_object"] = "json_schema"
+    response_format: Literal["json_schema", "json_object", "text"] = "json_schema"
+    # Some servers refuse tools beside a reply format, or never call one.
+    schema_with_tools: bool = False
+    token_parameter: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     # Its id in genai-prices.
     price_id: str = ""
     is_free: bool = False
@@ -62,6 +65,7 @@ _ANTHROPIC = Provider(
     base_url="https://api.anthropic.com",
     base_url_variables=("ANTHROPIC_BASE_URL",),
     aliases={"sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6", "haiku": "claude-haiku-5-5"},
+    schema_with_tools=True,
     price_id="anthropic",
 )
 _CLAUDE_ON_CLOUDS = {
@@ -92,6 +96,8 @@ PROVIDERS = {
         model_variable="ROUNDTABLE_OPENAI_MODEL",
         panel=("", ""),
         max_tokens=8000,
+        schema_with_tools=True,
+        token_parameter="max_completion_tokens",
         price_id="openai",
     ),
     "gemini": Provider(
@@ -127,6 +133,8 @@ PROVIDERS = {
         ("AZURE_OPENAI_API_KEY",),
         base_url_variables=("AZURE_OPENAI_ENDPOINT",),
         base_path="/openai/v1",
+        schema_with_tools=True,
+        token_parameter="max_completion_tokens",
         price_id="azure",
     ),
     "bedrock": Provider(
@@ -134,6 +142,7 @@ PROVIDERS = {
         "messages",
         aliases=_CLAUDE_ON_CLOUDS,
         claude_prefix="global.anthropic.",
+        schema_with_tools=True,
         price_id="aws",
         extra_module="botocore",
         region_variables=("AWS_REGION", "AWS_DEFAULT_REGION"),
@@ -142,6 +151,7 @@ PROVIDERS = {
         "Google",
         "messages",
         aliases=_CLAUDE_ON_CLOUDS,
+        schema_with_tools=True,
         price_id="google",
         extra_module="google.auth",
         region_variables=("CLOUD_ML_REGION",),
@@ -178,6 +188,7 @@ PROVIDERS = {
         model="grok-4.3",
         model_variable="ROUNDTABLE_GROK_MODEL",
         max_tokens=6000,
+        schema_with_tools=True,
         price_id="x-ai",
     ),
     "glm": Provider(
@@ -201,6 +212,7 @@ PROVIDERS = {
         model="MiniMax-M3",
         model_variable="ROUNDTABLE_MINIMAX_MODEL",
         max_tokens=8000,
+        response_format="text",
         price_id="minimax",
     ),
 }

@@ -18,6 +18,7 @@ Count = Annotated[int, Field(ge=1, strict=True)]
 
 Dollars = Annotated[float, Field(ge=0, le=1_000_000, strict=True)]
 
+_FAMILIES = ("gemini", "grok", "glm", "minimax", "deepseek")
 _LONGEST_NAME = 64
 _MODEL_NAME = re.compile(r"(?!-)\S{1,300}")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
@@ -232,6 +233,8 @@ def _unknown_provider(model: str, provider: str, name: str) -> str:
         guess = f"anthropic:{model}"
     elif re.match(r"gpt-|o\d", provider):
         guess = f"openai:{model}"
+    elif "-" in provider and (family := provider.partition("-")[0]) in _FAMILIES:
+        guess = f"{family}:{model}"
     elif near := get_close_matches(provider, PROVIDERS, n=1):
         guess = f"{near[0]}:{name}" if name else near[0]
     else:

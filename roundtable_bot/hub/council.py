@@ -103,7 +103,7 @@ def _ask(
     meeting = replace(meeting, research=research, notes=(*warnings, *meeting.notes))
     # Once the caller has gone, no further call is paid for.
     run = replace(
-        council.run_for(config, research=research),
+        council.run_for(config),
         progress=hub.workers,
         share=lambda _: not abandoned.is_set(),
     )

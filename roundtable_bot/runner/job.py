@@ -116,5 +116,8 @@ def _seats(config: Config, phase: Phase) -> tuple[SeatConfig, ...]:
 
 
 def _panel(config: Config, phase: Phase) -> Panel:
-    reviewers = (Reviewer(s.name, backing(s), bool(s.command)) for s in _seats(config, phase))
+    reviewers = (
+        Reviewer(s.name, backing(s), bool(s.command), required=s.required)
+        for s in _seats(config, phase)
+    )
     return Panel(phase.name, tuple(reviewers), phase.quorum or config.quorum)

@@ -21,6 +21,8 @@ class Usage:
     cache_read: int = 0
     cache_write: int = 0
     searches: int = 0
+    # What the server said that the call cost.
+    usd: float | None = None
 
 
 def amount(reported: Any) -> float | None:
@@ -51,6 +53,8 @@ def price(target: Target, usage: Usage) -> float | None:
             + written * (own.input if own.cache_write is None else own.cache_write)
             + usage.output * own.output
         ) / 1_000_000
+    if usage.usd is not None:
+        return usage.usd
     if target.spec.is_free:
         return 0.0
     import genai_prices

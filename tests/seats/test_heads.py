@@ -98,7 +98,8 @@ def test_the_default_model_is_the_first_that_is_there(env):
     keyed = env | {"OPENAI_API_KEY": "x"}
     assert default_models(keyed).reviewer == "openai:gpt-5.5"
     program(folder, "codex", "")
-    assert default_models(keyed).reviewer == "codex"
+    assert default_models(env).reviewer == "codex"
+    assert default_models(keyed).reviewer == "openai:gpt-5.5"
     program(folder, "claude", "")
     assert default_models(keyed).reviewer == "claude-code:sonnet"
     assert default_models(keyed | {"ANTHROPIC_API_KEY": "x"}).reviewer.startswith("anthropic:")

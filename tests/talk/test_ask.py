@@ -46,7 +46,7 @@ def test_every_head_answers_blind_and_at_once_and_the_chair_recommends(old, serv
         "# 🪑 Round Table — 7 heads — advisory\n\n_Question:_ Which queue?\n"
     )
     assert (
-        "---\n\n## 🔵 Claude (claude-opus-4-8, Anthropic)\n\nWords of claude-opus-4-8.\n"
+        "---\n\n## 🔵 Claude (claude-opus-5-6, Anthropic)\n\nWords of claude-opus-5-6.\n"
         in done.stdout
     )
     assert "_(unavailable — skipped)_\n\nThe `codex` CLI is not on PATH" in done.stdout
@@ -63,11 +63,11 @@ def test_every_head_answers_blind_and_at_once_and_the_chair_recommends(old, serv
         "gpt-5.5": "OPENAI",
         "glm-5.2": "ZAI",
         "MiniMax-M3": "MINIMAX",
-        "claude-opus-4-8": "ANTHROPIC",
+        "claude-opus-5-6": "ANTHROPIC",
         "gemini-3.1-pro-preview": "GEMINI",
     }
     assert not any("Words of" in call.prompt for call in heads)
-    assert (chair.model, chair.prompt.count("Words of")) == ("claude-opus-4-8", 6)
+    assert (chair.model, chair.prompt.count("Words of")) == ("claude-opus-5-6", 6)
 
 
 def test_heads_revise_with_the_whole_table_until_the_chair_finds_consensus(ask, here, server):

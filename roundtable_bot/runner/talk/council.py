@@ -18,8 +18,6 @@ from roundtable_bot.runner.talk.report import TalkReport
 from roundtable_bot.seats.cli import grok
 from roundtable_bot.seats.heads import HEADS
 
-RESEARCH_SECONDS = 360
-
 _LOOKS = {
     "grok": ("⚫ Grok", "bright_white"),
     "codex": ("🟢 Codex", "green"),
@@ -31,10 +29,9 @@ _LOOKS = {
 }
 
 
-def run_for(config: Config, *, research: bool) -> Run:
-    unset = "timeout_seconds" not in config.model_fields_set
-    timeout = RESEARCH_SECONDS if research and unset else config.timeout_seconds
-    return Run(Budget(config.budget_usd, config.budget_tokens), timeout, config.parallel)
+def run_for(config: Config) -> Run:
+    budget = Budget(config.budget_usd, config.budget_tokens)
+    return Run(budget, config.timeout_seconds, config.parallel)
 
 
 def council(

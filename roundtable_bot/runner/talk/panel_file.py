@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, ValidationError
 
+from roundtable_bot.config.model import TURN_SECONDS
 from roundtable_bot.config.problems import problems_in
 from roundtable_bot.config.section import AnyCase, OneOrMany, Section
 from roundtable_bot.errors import UsageError
@@ -37,7 +38,7 @@ class Session(_Table):
     effort: str | None = None
     max_turns: Turns = 2
     extra_flags: Texts = ()
-    timeout_seconds: float = Field(default=300, gt=0, le=86_400, strict=True)
+    timeout_seconds: float = Field(default=TURN_SECONDS, gt=0, le=86_400, strict=True)
 
 
 class Project(_Table):
