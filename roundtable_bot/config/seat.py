@@ -235,7 +235,7 @@ def _unknown_provider(model: str, provider: str, name: str) -> str:
         guess = f"openai:{model}"
     elif "-" in provider and (family := provider.partition("-")[0]) in _FAMILIES:
         guess = f"{family}:{model}"
-    elif near := get_close_matches(provider, PROVIDERS, n=1):
+    elif near := get_close_matches(provider, PROVIDERS, n=1, cutoff=0.7):
         guess = f"{near[0]}:{name}" if name else near[0]
     else:
         return (
