@@ -12,7 +12,7 @@ PREFIX = "roundtable:"
 _UNSTYLED = "ededed"
 _PHASE_STYLE = ("c5def5", "The phase that the panel is in")
 _STATE_STYLES = {
-    "approved": ("2da44e", "The panel approved the current commit"),
+    "approved": ("2da44e", "The current commit passed the gate"),
     "changes-requested": ("cf222e", "A finding holds the gate"),
     "incomplete": ("bf8700", "The panel could not finish its review"),
     "waiting": ("6e7781", "Its plan is not merged yet"),

@@ -66,6 +66,12 @@ class Standing:
         if self.kind != "approved":
             return "error", f"Could not finish the review: {reasons}"
         if self.twins:
-            return "pending", f"Approved, but #{self.twins[0]} has the same commit. Close one."
+            passed = "Nothing to review" if report.nothing_to_review else "Approved"
+            return "pending", f"{passed}, but #{self.twins[0]} has the same commit. Close one."
         aside = f" with {counted(len(self.dismissed), 'finding')} dismissed"
-        return "success", f"Approved{aside if self.dismissed else ''}: {reasons}"
+        aside = (aside if self.dismissed else "") + (
+            f", but {report.caveat}" if report.caveat else ""
+        )
+        if report.nothing_to_review:
+            return "success", f"Passed{aside}: there is nothing to review"
+        return "success", f"Approved{aside}: {reasons}"

@@ -49,3 +49,16 @@ def test_a_forks_author_is_not_told_to_give_commands(github, panel):
     pr.comment("/roundtable review")
     assert "push a fix and ask a maintainer to comment `/roundtable review`" in summary(pr)
     assert commands_for_the_author() == []
+
+
+def test_a_pass_says_if_nobody_read_it_or_a_seat_failed(github, panel):
+    configure(github, panel, ignore=["*.snap"])
+    pr = github.open_pr({"a.snap": "x\n"})
+    assert (pr.status().state, panel.calls()) == ("success", [])
+    for text in (pr.status().description.lower(), summary(pr).lower()):
+        assert "nothing to review" in text and "approved" not in text
+
+    panel.set("r2", fails=True)
+    pr.push(FIXED)
+    assert pr.status().description.startswith("Approved, but 1 of 3 reviewers failed: 2 of 3")
+    assert summary(pr).split("\n")[1] == "## ✅ Approved, but 1 of 3 reviewers failed"

@@ -19,6 +19,7 @@ Tone = Literal["good", "bad", "busy", "paused", "idle"]
 
 _TONES: dict[str, Tone] = {
     "approved": "good",
+    "nothing to review": "good",
     "completed": "good",
     "concluded": "good",
     "merged": "good",
@@ -32,7 +33,14 @@ _TONES: dict[str, Tone] = {
     "incomplete": "bad",
     "unreadable": "bad",
 }
-_OVER = ("approved", "completed", "concluded", "merged", "merged past the gate")
+_OVER = (
+    "approved",
+    "nothing to review",
+    "completed",
+    "concluded",
+    "merged",
+    "merged past the gate",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,13 +106,15 @@ def _table(state: State) -> Card:
 
 def _review(state: State) -> Card:
     report, merge = report_of(state), state[Review].merge
-    status = report.verdict.replace("_", " ")
+    status = "nothing to review" if report.nothing_to_review else report.verdict.replace("_", " ")
     if merge:
         status = "merged past the gate" if merge.bypass else "merged"
     elif state[Ledger].claims:
         status = "in review"
+    tally = f"{report.quorum.approvals} of {report.quorum.seats} approve"
     facts = (
-        f"{report.quorum.approvals} of {report.quorum.seats} approve",
+        *(() if report.nothing_to_review else (tally,)),
+        *((report.caveat,) if report.caveat else ()),
         counted(len(report.findings), "finding"),
         counted(len(report.files), "file"),
     )
