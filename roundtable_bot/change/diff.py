@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from roundtable_bot.change.hunks import parse, replacement
+from roundtable_bot.change.hunks import replacement
 from roundtable_bot.change.listing import Pair, changed_files
 from roundtable_bot.change.model import Change, FileChange
+from roundtable_bot.change.notebooks import without_images
+from roundtable_bot.change.partial import prefetch
 from roundtable_bot.change.patches import content_of, digest_of, file_change, latest, text_of
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.scratch import scratch_repository, store_blobs
@@ -20,7 +22,7 @@ def read_change(repository: Repository, base: str, head: str) -> Change:
     before = Tree(repository, repository.merge_base(base, head))
     after = Tree(repository, repository.resolve(head) or head)
     tip = before if base == before.commit else Tree(repository, base)
-    _fetch_missing(before, after)
+    prefetch(repository, after.commit, since=before.commit)
     with scratch_repository(repository, after.commit) as scratch:
         pairs = changed_files(scratch, tip, before.commit, after.commit)
         edited = [pair for pair in pairs if _is_edit(pair)]
@@ -28,18 +30,11 @@ def read_change(repository: Repository, base: str, head: str) -> Change:
         room = _room_for_edits(edited, others)
         files = [*_edits(repository, scratch, edited, room)]
     files += [_without_comparing(repository, pair) for pair in others]
-    by_path = {file.path: file for file in sorted(files, key=lambda file: file.path)}
+    files.sort(key=lambda file: file.path)
+    by_path = {file.path: without_images(file, after) for file in files}
     if len(by_path) != len(files):
         raise UsageError("The head lists a path twice. Run `git fsck`, and make the commit again.")
     return Change(before, after, by_path, digest_of([file.digest for file in by_path.values()]))
-
-
-def _fetch_missing(before: Tree, after: Tree) -> None:
-    """A partial clone fetches what a diff needs in one go, but what is read one blob at a time."""
-    repository = before.repository
-    if any((repository.git_dir / "objects/pack").glob("*.promisor")):
-        summary = ("diff-tree", "-r", "--shortstat", "--no-renames", before.commit, after.commit)
-        repository.git("-c", "core.bigFileThreshold=1", *summary, "--")
 
 
 def _is_edit(pair: Pair) -> bool:
@@ -81,7 +76,12 @@ def _too_large(largest: str) -> UsageError:
 
 def _without_comparing(repository: Repository, pair: Pair) -> FileChange:
     old, new = (text_of(repository, side if _is_shown_whole(pair) else None) for side in pair)
-    return file_change(pair, replacement(str(old), str(new)), old, new.encoding)
+    encoding, added = new.encoding, str(new)
+    # Each copy of a large file is dropped as soon as the next one is made.
+    del new
+    parts = replacement(str(old), added)
+    del added
+    return file_change(pair, parts, old, encoding)
 
 
 def _edits(
@@ -103,13 +103,24 @@ def _edits(
     output = scratch.git("diff-tree", "--patch", "--text", "--no-renames", *trees, limit=room + 1)
     if len(output) > room:
         raise _too_large(max(sides, key=lambda side: side.size).path)
-    # A line of content always starts with its sign, so it cannot match.
-    parts = re.split(rb"(?m)^diff --git a/(\d+) b/\d+\n", output)
-    patches = dict(zip(map(int, parts[1::2]), parts[2::2], strict=True))
+    patches = _hunks_by_number(output)
+    del output
     for number, pair in enumerate(pairs):
-        _, hunks = parse(patches.pop(number, b"").decode(errors="surrogateescape"))
         new = latest(pair)
-        if not hunks and ids[2 * number] != ids[2 * number + 1]:
+        if number not in patches and ids[2 * number] != ids[2 * number + 1]:
             raise RoundtableError(f"git gave no patch for {new.path}. Run `git fsck`.")
         encoding = converted[new.id].encoding if new.id in converted else None
-        yield file_change(pair, hunks, text_of(repository, pair[0]), encoding)
+        parts = [patches.pop(number, "")]
+        yield file_change(pair, parts, text_of(repository, pair[0]), encoding)
+
+
+def _hunks_by_number(output: bytes) -> dict[int, str]:
+    # A line of content always starts with its sign, so it cannot match.
+    headers = list(re.finditer(rb"(?m)^diff --git a/(\d+) b/\d+\n(?:[^@d].*\n)*", output))
+    starts = [*(header.start() for header in headers), len(output)]
+    view = memoryview(output)
+    return {
+        int(header[1]): str(view[header.end() : end], "utf-8", "surrogateescape")
+        for header, end in zip(headers, starts[1:], strict=True)
+        if header.end() < end
+    }

@@ -130,10 +130,11 @@ def _attributes(scratch: Repository, base: Tree, paths: set[str]) -> Mapping[tup
     """The `diff` and `filter` attributes, by path and name, going by the base branch alone."""
     folders = {folder for path in paths for folder in PurePosixPath(path).parents}
     index = []
-    for folder in folders:
-        path = str(folder / ".gitattributes")
-        entry = base.entries.get(path)
-        if entry and entry.mode not in (SUBMODULE, SYMLINK) and base.read(path):
+    files = base.entries.keys() & {str(folder / ".gitattributes") for folder in folders}
+    base.prefetch(files)
+    for path in files:
+        entry = base.entries[path]
+        if entry.mode not in (SUBMODULE, SYMLINK) and base.read(path):
             index.append(f"100644 {entry.id}\t".encode() + names.stored(path) + b"\0")
     if not index:
         return {}

@@ -1,6 +1,6 @@
 """A change, as reviewers and checks see it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -28,10 +28,12 @@ class FileChange:
     digest: str
     hunks: tuple[Hunk, ...]
     # Numbers of the head's lines that the change added.
-    added: frozenset[int]
+    added: Set[int]
     note: str | None = None
     # A git filter may rewrite it on checkout, so what is stored need not parse.
     filtered: bool = False
+    # The patch for prompts, line for line, if the note says that something is left out of them.
+    abridged: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

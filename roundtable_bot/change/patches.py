@@ -2,13 +2,17 @@
 
 import hashlib
 import json
-from collections import Counter
+import re
+from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Literal
 
 from roundtable_bot.change import names
 from roundtable_bot.change.content import as_utf8
-from roundtable_bot.change.hunks import HunkText
+from roundtable_bot.change.hunks import HunkText, parse
+from roundtable_bot.change.lines import LineNumbers, blocks, lines_of
 from roundtable_bot.change.listing import Pair, Side
 from roundtable_bot.change.model import FileChange
 from roundtable_bot.change.repository import Repository
@@ -16,6 +20,7 @@ from roundtable_bot.change.tree import SUBMODULE, SYMLINK
 
 # How many of a hunk's opening lines tell one place in a file from another.
 _WINDOW = 12
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,28 +54,30 @@ def content_of(side: Side) -> Literal["text", "binary", "symlink", "submodule"]:
 
 
 def file_change(
-    pair: Pair, hunks: list[HunkText], old_text: Text, new_encoding: str | None
+    pair: Pair, parts: list[str], old_text: Text, new_encoding: str | None
 ) -> FileChange:
+    """`parts`, joined, are the hunks. The list is emptied, to free their memory."""
     old, new = pair
-    header = _header(pair, bool(hunks))
+    header = _header(pair, any(parts))
     note = _note(pair, old_text.encoding, new_encoding)
+    patch = "".join([header, *parts])
+    parts.clear()
+    _, hunks = parse(patch)
     identity = [
         header,
         note,
         [side.id for side in pair if side and side.binary] if _differs(pair) else [],
         _occurrences(str(old_text), hunks) if old and new else [],
-        [hunk.lines for hunk in hunks],
     ]
-    patch = header + "".join(map(str, hunks))
     return FileChange(
         path=latest(pair).path,
         old_path=old.path if old else None,
         kind=_kind(pair),
         content=content_of(latest(pair)),
-        patch=patch.encode(errors="surrogateescape").decode(errors="replace"),
-        digest=digest_of(identity),
+        patch=_printable(patch),
+        digest=_digest_with_lines(identity, hunks),
         hunks=tuple(hunk.span for hunk in hunks),
-        added=frozenset(
+        added=LineNumbers(
             number
             for hunk in hunks
             for number, line in hunk.numbered()
@@ -79,6 +86,25 @@ def file_change(
         note=note,
         filtered=latest(pair).filtered,
     )
+
+
+def _printable(patch: str) -> str:
+    if patch.isascii() or not _UNDECODED.search(patch):
+        return patch
+    return patch.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _digest_with_lines(identity: Sequence[object], hunks: list[HunkText]) -> str:
+    """`digest_of([*identity, [each hunk's lines]])`, without all of that JSON in memory."""
+    digest = hashlib.sha256(f"{json.dumps(identity)[:-1]}, [".encode())
+    for number, hunk in enumerate(hunks):
+        digest.update(b", [" if number else b"[")
+        for index, block in enumerate(blocks(hunk.text, hunk.start, hunk.end)):
+            digest.update(b", " if index else b"")
+            digest.update(json.dumps(lines_of(block))[1:-1].encode())
+        digest.update(b"]")
+    digest.update(b"]]")
+    return digest.hexdigest()
 
 
 def digest_of(value: object) -> str:
@@ -154,7 +180,9 @@ def _occurrences(old_text: str, hunks: list[HunkText]) -> list[int]:
     Unlike a line number, this survives a rebase; yet it tells identical places apart.
     """
     openings = {
-        hunk.span.old_start - 1: tuple(line[1:] for line in hunk.lines if line[0] in "- ")[:_WINDOW]
+        hunk.span.old_start - 1: tuple(
+            islice((line[1:] for line in hunk.lines if line[0] in "- "), _WINDOW)
+        )
         for hunk in hunks
         if hunk.span.old_count
     }
@@ -162,13 +190,17 @@ def _occurrences(old_text: str, hunks: list[HunkText]) -> list[int]:
     lengths: dict[str, set[int]] = {}
     for opening in wanted:
         lengths.setdefault(opening[0], set()).add(len(opening))
-    lines = old_text.split("\n")
+    lines = chain.from_iterable(map(lines_of, blocks(old_text)))
+    lines = chain(lines, [""] if old_text.endswith("\n") else [])
+    ahead = deque(islice(lines, _WINDOW))
     seen: Counter[tuple[str, ...]] = Counter()
     counts = []
     for index in range(max(openings, default=-1) + 1):
         if index in openings:
             counts.append(seen[openings[index]])
-        for length in lengths.get(lines[index], ()):
-            if (window := tuple(lines[index : index + length])) in wanted:
+        for length in lengths.get(ahead[0], ()):
+            if (window := tuple(islice(ahead, length))) in wanted:
                 seen[window] += 1
+        ahead.popleft()
+        ahead.extend(islice(lines, 1))
     return counts

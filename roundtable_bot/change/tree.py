@@ -1,13 +1,16 @@
 """The files of one commit. Paths are looked up in its listing, so none can name anything else."""
 
 import re
-from collections.abc import Mapping
+import threading
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from roundtable_bot.change import names
 from roundtable_bot.change.content import as_utf8, is_binary
+from roundtable_bot.change.lines import lines_of
+from roundtable_bot.change.partial import prefetch
 from roundtable_bot.change.process import GitFailed, GitTimedOut
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -40,6 +43,7 @@ class Tree:
         self.repository = repository
         self.commit = commit
         self._cached_lines = lru_cache(maxsize=16)(self._split)
+        self._fetching, self._is_fetched = threading.Lock(), False
 
     @cached_property
     def entries(self) -> Mapping[str, Entry]:
@@ -51,6 +55,13 @@ class Tree:
             mode, _, object_id = facts.decode().split()
             entries[names.shown(name)] = Entry(mode, object_id)
         return entries
+
+    def prefetch(self, paths: Collection[str] | None = None) -> None:
+        """Call this before reading many files, or all: a partial clone then fetches only once."""
+        with self._fetching:
+            if not self._is_fetched and (paths is None or paths):
+                prefetch(self.repository, self.commit, paths=paths or ())
+                self._is_fetched = paths is None
 
     def read(self, path: str, *, follow: bool = False) -> bytes | None:
         """A file's bytes. A symlink gives its target's name, unless it is followed."""
@@ -84,6 +95,7 @@ class Tree:
             )
         if not self.paths(folder):
             return []
+        self.prefetch()
         output = self._grep(pattern, _tidy(folder))
         matches: list[Match] = []
         binary: dict[str, bool] = {}
@@ -104,11 +116,12 @@ class Tree:
         A symlink becomes a file that holds its target's name, unless `links` is set and it stays
         inside the tree.
         """
+        self.prefetch()
         entries = {path: entry for path, entry in self.entries.items() if names.is_safe(path)}
         try:
             # With every folder made first, nothing is ever written through a link.
-            for parent in {folder, *((folder / path).parent for path in entries)}:
-                parent.mkdir(parents=True, exist_ok=True)
+            for parent in {"", *(path.rpartition("/")[0] for path in entries)}:
+                (folder / parent).mkdir(parents=True, exist_ok=True)
             for path, entry in entries.items():
                 self._write(folder, path, entry, links)
         except OSError as error:
@@ -134,9 +147,7 @@ class Tree:
 
     def _split(self, path: str) -> list[str] | None:
         text = self.text(path)
-        if text is None:
-            return None
-        return text.removesuffix("\n").split("\n") if text else []
+        return None if text is None else lines_of(text)
 
     def _follow(self, path: str) -> str | None:
         """Where a path leads through symlinks; None if out of the tree or round in circles."""

@@ -1,5 +1,6 @@
 """What the runner and a seat expect of each other."""
 
+import asyncio
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from roundtable_bot.core.spend import Spend
-from roundtable_bot.errors import TurnError
+from roundtable_bot.errors import RoundtableError, TurnError
 
 if TYPE_CHECKING:
     from roundtable_bot.change.tree import Tree
@@ -91,16 +92,31 @@ class Surroundings:
     command_folder: Callable[[], Path]
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
     _shared: dict[Hashable, Any] = field(default_factory=dict)
+    _set_ups: dict[Hashable, "asyncio.Future[Any]"] = field(default_factory=dict)
 
     def shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
-        """Made once for the whole run, such as a client or an export of the tree."""
+        """Made once for the whole run, such as a client."""
         if key not in self._shared:
             self._shared[key] = make()
         made: Shared = self._shared[key]
         return made
 
+    async def set_up(self, key: Hashable, work: Callable[[], Shared], meter: Meter) -> Shared:
+        """Slow work that all seats need, such as an export: done once, on no turn's time."""
+        if key not in self._set_ups:
+            self._set_ups[key] = asyncio.ensure_future(asyncio.to_thread(work))
+        try:
+            with meter.off_the_clock():
+                result: Shared = await asyncio.shield(self._set_ups[key])
+        except RoundtableError as error:
+            raise TurnError(str(error)) from error
+        return result
+
     async def aclose(self) -> None:
         """Close connections and remove exports. Call it when the last turn has ended."""
+        # A thread cannot be cancelled, and must stop writing before its folder is removed.
+        await asyncio.gather(*self._set_ups.values(), return_exceptions=True)
+        self._set_ups.clear()
         self._shared.clear()
         await self.cleanup.aclose()
 

@@ -25,7 +25,9 @@ class CommandSeat:
 
     async def draft(self, request: Request[Any], meter: Meter) -> Draft:
         environ, program = self.surroundings.environ, f"`{self.command[0]}`"
-        folder = self.surroundings.command_folder()
+        folder = await self.surroundings.set_up(
+            CommandSeat, self.surroundings.command_folder, meter
+        )
         async with meter.call(None) as charge:
             spend = Spend(calls=1, unpriced_calls=1)
             try:

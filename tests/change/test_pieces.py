@@ -1,3 +1,4 @@
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -5,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roundtable_bot.change.hunks import BadPatch, parse
+from roundtable_bot.change.patches import digest_of
 from roundtable_bot.change.pieces import cut, numbered
 from tests.change.samples import change_between, lines
 
@@ -77,3 +79,31 @@ def test_numbers_skip_removed_lines_and_markers(repository):
     patch = change_between(repository, b"a\nb", b"a\nb\nc").files["f.txt"].patch
     marker = "  \\ No newline at end of file"
     assert numbered(patch).split("\n")[4:-1] == ["1  a", "  -b", marker, "2 +b", "3 +c", marker]
+
+
+@settings(max_examples=15)
+@given(st.integers(800, 6000), st.integers(1000, 3000), st.sampled_from(["", "\n", "\nend\n"]))
+def test_a_long_line_is_split_to_fit_and_keeps_its_number(repository, length, limit, ending):
+    old, new = ("".join(f"{n}{s}" for n in range(2000))[:length] for s in ",;")
+    texts = (f"top\n{line}{ending}".encode() for line in (old, new))
+    rebuilt = {"-": "", "+": ""}
+    for piece in cut(change_between(repository, *texts).files["f.txt"], limit):
+        assert piece.size <= limit
+        for hunk in parse(piece.patch)[1]:
+            said = re.search(r"characters (\d+)-", hunk.heading)
+            for at, line in hunk.numbered():
+                if line[0] in rebuilt:
+                    before = int(said[1]) - 1 if said else 0
+                    assert not before or len(rebuilt[line[0]]) - before >= 100
+                    rebuilt[line[0]] = rebuilt[line[0]][:before] + line[1:]
+                if line[0] == "+":
+                    assert piece.first_line <= at == 2 <= piece.last_line
+    assert rebuilt == {"-": old, "+": new}
+
+
+def test_the_digest_of_a_large_patch_is_that_of_its_lines(repository):
+    """Logs hold these digests, so another way to compute them would void stored reviews."""
+    file = change_between(repository, b"", lines(40_000, "é").encode() * 2).files["f.txt"]
+    header, (hunk,) = parse(file.patch)
+    assert file.digest == digest_of([header, None, [], [], [file.patch.split("\n")[4:-1]]])
+    assert file.added == set(range(1, hunk.span.new_count + 1))

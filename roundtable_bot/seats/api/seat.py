@@ -57,6 +57,8 @@ class ApiSeat:
             if step.stop == "done" and not step.calls:
                 notes = (no_search(label),) if request.research and not search else ()
                 return Draft(said, label, notes=notes, is_prose=request.wants_prose)
+            if request.tree and any(call.name == "search" for call in step.calls):
+                await self.surroundings.set_up(request.tree, request.tree.prefetch, meter)
             results = await asyncio.to_thread(tools.run_tools, request.tree, step.calls)
             if results and left == 1:
                 text = render("seats/last-turn.md", result=results[-1].text)

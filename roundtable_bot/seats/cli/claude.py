@@ -55,7 +55,7 @@ class ClaudeSeat:
         if options:
             folder = options.cwd or Path.cwd()
         elif request.tree is not None:
-            folder = await workspace.exported(request.tree, self.surroundings)
+            folder = await workspace.exported(request.tree, self.surroundings, meter)
         else:
             folder = workspace.empty_folder(self.surroundings)
         parts = (request.rules if options else "", request.material)

@@ -51,7 +51,7 @@ class CodexSeat:
     async def draft(self, request: Request[Any], meter: Meter) -> Draft:
         tree = None
         if request.tree is not None:
-            tree = await workspace.exported(request.tree, self.surroundings)
+            tree = await workspace.exported(request.tree, self.surroundings, meter)
         prompt = joined(
             request.rules, request.material, closing(request, prose=request.wants_prose)
         )

@@ -1,6 +1,5 @@
 """Where a CLI runs, with what environment, and what its conversations have cost so far."""
 
-import asyncio
 import os
 import shutil
 from collections.abc import Iterator, Mapping
@@ -10,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from roundtable_bot.errors import RoundtableError, TurnError
-from roundtable_bot.seats.base import Surroundings
+from roundtable_bot.errors import TurnError
+from roundtable_bot.seats.base import Meter, Surroundings
 from roundtable_bot.seats.environment import for_child
 
 if TYPE_CHECKING:
@@ -46,22 +45,15 @@ def empty_folder(surroundings: Surroundings) -> Path:
     )
 
 
-async def exported(tree: "Tree", surroundings: Surroundings) -> Path:
+async def exported(tree: "Tree", surroundings: Surroundings, meter: Meter) -> Path:
     """One copy for all seats, with no `.git` and no symlink to lead out of it."""
 
-    def start() -> tuple[Path, asyncio.Future[None]]:
+    def export() -> Path:
         folder = surroundings.cleanup.enter_context(scratch_folder())
-        export = asyncio.ensure_future(asyncio.to_thread(tree.export, folder))
-        # A thread cannot be cancelled, and must stop writing before its folder is removed.
-        surroundings.cleanup.push_async_callback(asyncio.wait, [export])
-        return folder, export
+        tree.export(folder)
+        return folder
 
-    folder, export = surroundings.shared((exported, tree.commit), start)
-    try:
-        await asyncio.shield(export)
-    except RoundtableError as error:
-        raise TurnError(str(error)) from error
-    return folder
+    return await surroundings.set_up((exported, tree.commit), export, meter)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,60 @@
+"""The lines of a text that may be 100 MB long, without an object in memory for each of them."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Set
+from itertools import chain
+
+_BLOCK_CHARACTERS = 1 << 18
+
+
+def blocks(text: str, start: int = 0, end: int | None = None) -> Iterator[str]:
+    """`text[start:end]` in parts of whole lines."""
+    end = len(text) if end is None else end
+    while start < end:
+        stop = text.find("\n", start + _BLOCK_CHARACTERS, end) + 1 or end
+        yield text[start:stop]
+        start = stop
+
+
+def lines_of(block: str) -> list[str]:
+    """Lines as git counts them, without their LF."""
+    lines = block.split("\n")
+    if not lines[-1]:
+        lines.pop()
+    return lines
+
+
+class LineNumbers(Set[int]):
+    """A set of numbers, kept as runs."""
+
+    def __init__(self, ascending: Iterable[int] = ()) -> None:
+        self._starts: list[int] = []
+        self._stops: list[int] = []
+        self._count = 0
+        for number in ascending:
+            if self._stops and self._stops[-1] == number:
+                self._stops[-1] += 1
+            else:
+                self._starts.append(number)
+                self._stops.append(number + 1)
+            self._count += 1
+
+    def __contains__(self, number: object) -> bool:
+        if not isinstance(number, int):
+            return False
+        run = bisect_right(self._starts, number) - 1
+        return run >= 0 and number < self._stops[run]
+
+    def __iter__(self) -> Iterator[int]:
+        return chain.from_iterable(map(range, self._starts, self._stops))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __hash__(self) -> int:
+        return self._hash()
+
+    @classmethod
+    def _from_iterable(cls, numbers: Iterable[object]) -> frozenset[object]:
+        """What `&`, `|` and `-` return."""
+        return frozenset(numbers)
