@@ -13,7 +13,7 @@ from tests.differential.project import FILES, LEGACY_FILE, OLD_FILES, PLAN, Bloc
 from tests.differential.scanner import SCANS
 from tests.differential.seat import FAULTS, PLANNED_LINE, SEATS, TROUBLES
 
-KINDS = {"bug": 6, "false alarm": 1, "banned": 2, "plan": 2, "conflict": 1, "secret": 1, "lint": 3}
+KINDS = {"bug": 11, "false alarm": 1, "banned": 3, "plan": 2, "conflict": 2, "secret": 1, "lint": 3}
 CHECKS = {"conflict": "conflicts", "secret": "secrets", "lint": "sarif"}
 BANNED_CALLS = ("old_api", "sleep_forever")
 SETTINGS = {
@@ -34,7 +34,7 @@ class _Generator:
         self.random = random.Random(seed)
         self.project, self.steps, self.numbers = Project(), [], count(1)
         self.files = self.random.sample(list(FILES), self.pick((1, 2, 2, 3, 4)))
-        self.kinds = self.random.choices(list(KINDS), KINDS.values(), k=self.random.randint(1, 2))
+        self.kinds = self.random.choices(list(KINDS), KINDS.values(), k=self.pick((1, 1, 2)))
         self.faults = self.random.sample(list(FAULTS), self.random.randint(1, 4))
         self.troubles = self.random.sample(list(TROUBLES), self.random.randint(0, 2))
         self.scans = ["plain", *self.random.sample(list(SCANS), 2)]
@@ -42,11 +42,10 @@ class _Generator:
         self.small_batches = self.chance(0.35)
         optional = [self.reword, self.move, self.rename, self.revert, self.revert]
         optional += [self.update, self.configure, self.squash, self.keep_on_main]
-        self.moves = [self.plant, self.plant, self.edit, self.remove]
-        self.moves += self.random.sample(optional, 4)
-        self.moves += [self.guard] * self.pick((0, 2, 6)) * ("bug" in self.kinds)
-        self.moves += [self.set_rule] * 2 * ("banned" in self.kinds)
-        self.moves += [self.name_plan] * ("plan" in self.kinds)
+        chosen = [self.plant, self.edit, self.remove, *self.random.sample(optional, 3)]
+        own = {"bug": self.guard, "banned": self.set_rule, "plan": self.name_plan}
+        self.moves = [move for move in chosen for _ in range(self.pick((1, 1, 4)))]
+        self.moves += [own[k] for k in self.kinds if k in own for _ in range(self.pick((1, 3, 12)))]
         self.dismissing = self.random.choice((0, 0.3, 0.7))
 
     def history(self):
@@ -59,12 +58,12 @@ class _Generator:
         if self.chance(0.5):
             self.take(steps.Clone())
         self.take(steps.Rebase())
-        for _ in range(self.pick((0, 2, 4))):
+        for _ in range(self.pick((1, 2, 4))):
             self.edit()
-        for _ in range(self.pick((1, 1, 2))):
+        for _ in range(self.pick((1, 1, 2, 3))):
             self.plant()
-        for _ in range(self.random.randint(3, 5)):
-            for _ in range(self.random.choice((0, 1, 1, 1, 2, 2, 3))):
+        for reviews in range(self.random.randint(3, 5)):
+            for _ in range(self.pick((0, 1, 1, 1, 2, 2, 3) if reviews else (0, 0, 1, 2))):
                 self.pick(self.moves)()
             self.review()
             if self.chance(self.dismissing):
@@ -93,6 +92,11 @@ class _Generator:
     def place(self):
         return self.pick(self.files), self.random.randrange(101)
 
+    def seats(self, *counts):
+        """Mostly the same ones, so that the seat which alone notices a defect often fails."""
+        order = self.random.sample(SEATS, len(SEATS)) if self.chance(0.4) else SEATS
+        return sorted(order[: self.pick(counts)])
+
     def planted(self, *kinds):
         blocks = self.project.head.blocks
         own = [block for block in blocks if block.kind not in ("code", "old lint", "bucket")]
@@ -110,7 +114,7 @@ class _Generator:
     def lines(self, kind, name):
         match kind:
             case "bug":
-                seats = " ".join(sorted(self.random.sample(SEATS, self.pick((1, 1, 2, 3, 3)))))
+                seats = " ".join(self.seats(1, 1, 2, 3, 3))
                 severity = self.pick(("medium", "high", "high", "high", "critical"))
                 return (f'risky("{name}", "{self.pick(self.faults)} {severity} {seats}")',)
             case "false alarm":
@@ -129,7 +133,7 @@ class _Generator:
         return (f'unchecked("{name}")',)
 
     def edit(self):
-        name, length = self.name(), self.pick((1, 30, 45) if self.small_batches else (1, 1, 5))
+        name, length = self.name(), self.pick((1, 25, 25, 40) if self.small_batches else (1, 1, 5))
         lines = tuple(f"ordinary_work_{name}(step={n}, verbose=false)" for n in range(length))
         self.take(steps.Write(Block(name, "code", *self.place(), lines)))
 
@@ -203,7 +207,7 @@ class _Generator:
         if "plan" in self.kinds:
             flags["plan"] = self.pick((None,) * 8 + (PLAN,) * 4 + ("none",))
         if self.troubles and self.chance(0.5):
-            seats = sorted(self.random.sample(SEATS, self.pick((1, 1, 1, 2, 3))))
+            seats = self.seats(1, 1, 1, 2, 3)
             flags["troubles"] = tuple((seat, self.pick(self.troubles)) for seat in seats)
         if "sarif" in self.project.main.settings["checks"]:
             flags["scan"] = self.pick(self.scans)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from tests.differential.project import PLAN
 from tests.differential.scanner import NO_EVIDENCE
 from tests.differential.seat import PLAN_CRITERION, SEATS, SEVERITIES, names_in
+from tests.differential.steps import BLOCKING
 
 QUORUMS = {"any_one": 1, "majority": 2, 2: 2, "all": len(SEATS)}
 CHECKS = {"conflict": "conflicts", "secret": "secrets", "lint": "sarif", "open bucket": "sarif"}
@@ -52,6 +53,8 @@ class Oracle:
             return [Failure("no verdict", why)]
         if not self._is_healthy():
             return []
+        if lost := self._defects_lost(report["findings"]):
+            return lost
         if self._is_clean():
             return [Failure("a clean change is not approved", why)]
         if self.answered == (change, self.plan) and not (step.full or step.plan):
@@ -127,9 +130,9 @@ class Oracle:
             if block.lines not in old and not head.paths[block.file].startswith(ignored)
         ]
 
-    def _defects_approved(self):
-        head = self.change.head
-        present = {(block.name, block.lines) for block in head.blocks}
+    def _standing_defects(self):
+        """Those that were raised or that a check must find, and that nobody dismissed."""
+        present = {(block.name, block.lines) for block in self.change.head.blocks}
         # Lines that were dismissed in one place and stand in another have only moved.
         moved = Counter(lines for _, lines in self.dismissed - present)
         for block in self._brought_in():
@@ -139,10 +142,25 @@ class Oracle:
             if moved[block.lines]:
                 moved[block.lines] -= 1
             elif self._blocks(block, self.plan):
-                path, line = head.places[block]
-                yield Failure(
-                    f"approved with a defect: {block.kind}", f"{block.name}, {path}:{line}"
-                )
+                yield block
+
+    def _defects_lost(self, findings):
+        """Such a defect would be approved as soon as the other blockers were answered."""
+        named = names_in([found for found in findings if found["status"] in BLOCKING])
+        return [
+            Failure(f"a standing defect does not block: {block.kind}", self._where(block))
+            for block in self._standing_defects()
+            if block.kind not in CHECKS and block.subject not in named
+        ]
+
+    def _where(self, block):
+        path, line = self.change.head.places[block]
+        return f"{block.name} at {path}:{line}"
+
+    def _defects_approved(self):
+        head = self.change.head
+        for block in self._standing_defects():
+            yield Failure(f"approved with a defect: {block.kind}", self._where(block))
         unmet = not any(block.kind == "planned" for block in head.blocks)
         standing = self.criterion_missed and not self.criterion_waived
         if self.plan and unmet and standing and self._brought_in():

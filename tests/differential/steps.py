@@ -6,6 +6,7 @@ from tests.differential.project import FILES, PLAN, Block, Change, Rule
 from tests.differential.scanner import SCANS
 from tests.differential.seat import TROUBLES
 
+BLOCKING = ("confirmed", "disputed")
 PLAN_MESSAGES = (
     f"Retry uploads\n\nPlan: {PLAN}",
     f"Retry uploads\n\n- wait longer\n- give up in the end\nPlan: {PLAN}",
@@ -251,7 +252,7 @@ class Dismiss:
     index: int | None
 
     def choose(self, findings):
-        blockers = [found for found in findings if found["status"] in ("confirmed", "disputed")]
+        blockers = [found for found in findings if found["status"] in BLOCKING]
         blockers.sort(key=lambda found: (found["path"] or "", found["line"] or 0, found["title"]))
         if self.index is None or not blockers:
             return blockers
