@@ -2,23 +2,19 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
-from itertools import accumulate
 
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.checks.keys import Keys
-from roundtable_bot.checks.placeholders import is_placeholder, is_random
 from roundtable_bot.checks.roles import is_illustration
 from roundtable_bot.core.reports import Place, Report, Severity
 from roundtable_bot.masking import shapes
+from roundtable_bot.masking.assignments import ASSIGNED, find_assigned
+from roundtable_bot.masking.placeholders import is_placeholder, is_random
 
-_ASSIGNED = "hard-coded secret"
 # These turn up in working code that leaks nothing: expired, public or meant for a browser.
-_DOUBTFUL = (_ASSIGNED, shapes.AUTHORIZATION, shapes.WEB_TOKEN, shapes.GOOGLE_KEY)
-_KEYWORD = re.compile(r"key|pass|pwd|secret|contrase")
-_WORD = re.compile(r"[^\s'\"`]{12,}")
-_LONGEST_ASSIGNMENT = 300
+_DOUBTFUL = (ASSIGNED, shapes.AUTHORIZATION, shapes.WEB_TOKEN, shapes.GOOGLE_KEY)
 _KEY_LINE = re.compile(r"(?:\\n)*+([A-Za-z0-9+/=]{40,})")
 _LOCAL_HOST = re.compile(
     r"@(?:[\w-]+(?![\w.-])|127\.|[\w.-]*(?:example|\.test\b|\.local|\.invalid))"
@@ -43,67 +39,61 @@ def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Ite
         lines = (change.after.lines(file.path) or []) if file.added else []
         added = [
             secret
-            for secret in _scan(file.path, lines, file.added)
+            for secret in _scan("\n".join(lines))
             if not file.added.isdisjoint(range(secret.line, secret.end_line + 1))
         ]
         seen = _values_before(change, file) if added else set()
         for secret in added:
             if not seen.issuperset(secret.values):
                 yield from _reports(file, lines, secret, keys)
-                # A value that is only excused here may be in earnest further down.
-                if _severity(file, lines, secret) in ("high", "critical"):
-                    seen.update(secret.values)
 
 
 def secrets_in(change: Change, files: Sequence[FileChange]) -> set[str]:
     """The secret values that a reader of these patches sees."""
     values: set[str] = set()
     for file in files:
-        lines = [line[1:] for line in file.patch.split("\n")]
-        values.update(_values(file.path, lines))
+        values |= secrets_in_text("\n".join(line[1:] for line in file.patch.split("\n")))
     # A change must not be able to have its own ids masked out of the log.
     return values - {change.before.commit, change.after.commit}
 
 
 def secrets_in_text(text: str) -> set[str]:
-    return _values("", text.split("\n"))
-
-
-def _values(path: str, lines: Sequence[str]) -> set[str]:
-    everywhere = range(1, len(lines) + 1)
-    return {value for secret in _scan(path, lines, everywhere) for value in secret.values}
+    return {value for secret in _scan(text) for value in secret.values}
 
 
 def _values_before(change: Change, file: FileChange) -> set[str]:
-    return _values(file.path, change.before.lines(file.old_path) or []) if file.old_path else set()
+    lines = change.before.lines(file.old_path) if file.old_path else None
+    return secrets_in_text("\n".join(lines or []))
 
 
-def _scan(path: str, lines: Sequence[str], assignments_on: Iterable[int]) -> list[_Secret]:
-    shaped = list(_shaped(lines))
-    taken = {number for secret in shaped for number in range(secret.line, secret.end_line + 1)}
+def _scan(text: str) -> Iterator[_Secret]:
+    """Each occurrence, in order."""
+    shaped = list(_shaped(text))
+    ends = [found.end for found, _ in shaped]
+    # A provider's token says more than the name that it is given to.
     assigned = [
-        _Secret(_ASSIGNED, (value,), number, number, doubtful=True)
-        for number in assignments_on
-        if number not in taken
-        for value in _assigned(path, "".join(lines[number - 1 : number]))
+        (found, (text[found.start : found.end],))
+        for found in dict.fromkeys(find_assigned(text))
+        if (at := bisect_right(ends, found.start)) == len(ends) or shaped[at][0].start >= found.end
     ]
-    return sorted([*shaped, *assigned], key=lambda secret: secret.line)
+    line, position = 1, 0
+    for found, values in sorted([*shaped, *assigned], key=lambda each: each[0].start):
+        line, position = line + text.count("\n", position, found.start), found.start
+        end_line = line + text.count("\n", found.start, found.end - 1)
+        in_url = found.kind == shapes.URL_PASSWORD
+        local = in_url and _LOCAL_HOST.match(text, found.end, found.end + 99)
+        yield _Secret(found.kind, values, line, end_line, found.kind in _DOUBTFUL or bool(local))
 
 
-def _shaped(lines: Sequence[str]) -> Iterator[_Secret]:
-    text = "\n".join(lines)
-    matches = list(shapes.find_credentials(text))
-    starts = list(accumulate((len(line) + 1 for line in lines), initial=0)) if matches else []
+def _shaped(text: str) -> Iterator[tuple[shapes.Found, tuple[str, ...]]]:
+    matches = shapes.find_credentials(text)
     covered = 0
     # A provider's token says more than the header or the URL that carries it.
     for found in sorted(matches, key=lambda found: (found.start, found.kind in shapes.CARRIERS)):
         value = text[found.start : found.end]
-        if found.start < covered or not (values := _live_values(found.kind, value)):
-            continue
-        covered = found.end
-        local = found.kind == shapes.URL_PASSWORD and _LOCAL_HOST.match(text, covered, covered + 99)
-        first, last = bisect_right(starts, found.start), bisect_right(starts, found.end - 1)
-        yield _Secret(found.kind, values, first, last, found.kind in _DOUBTFUL or bool(local))
+        if found.start >= covered and (values := _live_values(found.kind, value)):
+            covered = found.end
+            yield found, values
 
 
 def _live_values(kind: str, value: str) -> tuple[str, ...]:
@@ -111,21 +101,6 @@ def _live_values(kind: str, value: str) -> tuple[str, ...]:
         return tuple(line for line in _KEY_LINE.findall(value) if not is_placeholder(line[-64:]))
     live = is_random(value) if kind in shapes.CARRIERS else not is_placeholder(value)
     return (value,) if live else ()
-
-
-def _assigned(path: str, line: str) -> set[str]:
-    """Random values given to names such as `password`."""
-    # The library is slow to load and slow on each line, so it sees only the likely ones.
-    if len(line) > _LONGEST_ASSIGNMENT or not _KEYWORD.search(line.lower()):
-        return set()
-    words = (part for word in _WORD.findall(line) for part in (word, word.partition("=")[2]))
-    if not any(map(is_random, words)):
-        return set()
-    detector = shapes.library_plugin("keyword.KeywordDetector")
-    # The library does not know that values in a .env file have no quotes.
-    name = "env.ini" if ".env" in path else path.lower()
-    found = detector.analyze_line(filename=name, line=line.strip())
-    return {secret.secret_value for secret in found if is_random(secret.secret_value)}
 
 
 def _severity(file: FileChange, lines: Sequence[str], secret: _Secret) -> Severity | None:

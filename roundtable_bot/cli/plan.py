@@ -42,14 +42,20 @@ def plan(
     from roundtable_bot.runner.own_branches import LocalPlanBranch
     from roundtable_bot.runner.planning import PlanOrder, draw_up, name_for
     from roundtable_bot.runner.plans import checked_name, plan_path
+    from roundtable_bot.runner.redaction import learn_setting, learn_text
     from roundtable_bot.seats.heads import load_environment
 
-    order = PlanOrder(name_for(goal) if name is None else checked_name(name), goal, guidance)
     repository = Repository.discover(Path.cwd())
     _, setting = base_setting(repository, base, load_environment(os.environ), config)
+    store = Store(repository)
+    learn_setting(store.masker, setting)
+    learn_text(store.masker, goal)
+    # The name goes into the log and a branch as it is.
+    name = name_for(store.masker.mask(goal)) if name is None else checked_name(name)
+    order = PlanOrder(name, goal, guidance)
     branch = LocalPlanBranch(repository, order.name)
     with showing_progress() as progress:
-        report = draw_up(Store(repository), setting, setting.run(progress), order, branch)
+        report = draw_up(store, setting, setting.run(progress), order, branch)
     print_report(report, format, prepare(setting, report.head))
     if branch.tip():
         steps = [f"Read it:     git show {branch.name}:{plan_path(order.name)}"]

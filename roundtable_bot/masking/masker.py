@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from roundtable_bot.core.cutting import CUT
+from roundtable_bot.masking.assignments import find_assigned
 from roundtable_bot.masking.shapes import find_credentials
 
 MASK = "[redacted]"
@@ -71,7 +72,9 @@ class Masker:
             return text
         with self._lock:
             spans = list(self._known_spans(text))
-        spans += [(found.start, found.end) for found in find_credentials(text)]
+        spans += [
+            (found.start, found.end) for found in (*find_credentials(text), *find_assigned(text))
+        ]
         kept: list[str] = []
         position = 0
         for start, end in sorted(spans):

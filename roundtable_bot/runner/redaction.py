@@ -1,6 +1,6 @@
 """Tells a log's masker which values are secret. Every writer of free text calls this first."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,12 +16,17 @@ from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.masking import Masker
+from roundtable_bot.masking.placeholders import looks_generated
 from roundtable_bot.runner.seating import all_seats, key_variables
 from roundtable_bot.runner.setting import Setting, config_in
 
 
-def learn_keys(masker: Masker, environ: Mapping[str, str], seats: Iterable[SeatConfig]) -> None:
+def learn_keys(masker: Masker, environ: Mapping[str, str], seats: Sequence[SeatConfig]) -> None:
     masker.learn_variables(environ, key_variables(seats))
+    # A header that is written out may be a credential too, but is more often a title or a version.
+    words = (word for seat in seats for value in seat.headers.values() for word in value.split())
+    for word in filter(looks_generated, words):
+        masker.learn(word)
 
 
 def learn_change(masker: Masker, change: Change) -> None:

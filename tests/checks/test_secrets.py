@@ -1,7 +1,11 @@
 import json
+import string
 
-from roundtable_bot.checks.secrets import secrets_in
-from tests.checks.samples import TOKENS, WEB_TOKEN, key_lines, noise, private_key
+import pytest
+
+from roundtable_bot.checks.secrets import secrets_in, secrets_in_text
+from roundtable_bot.masking import MASK, Masker
+from tests.checks.samples import ASSIGNMENTS, TOKENS, WEB_TOKEN, key_lines, noise, private_key
 
 PASSWORD = "k9Xv2Qm7Lp4Zr8Tw"
 DIGEST = noise(64, alphabet="0123456789abcdef")
@@ -76,3 +80,47 @@ def test_the_runner_learns_every_value_that_a_patch_shows(repo, change):
     current = change()
     learned = secrets_in(current, list(current.files.values()))
     assert learned == {PASSWORD, TOKENS["aws"], *key_lines()}
+
+
+def test_an_assignment_is_reported_and_masked_however_it_is_spelled(repo, reports):
+    value = noise(24, 7)
+    files = {path: form.replace("§", value) + "\n" for path, form in ASSIGNMENTS}
+    repo.branch("work", files)
+    found = [(report.place.path, report.severity) for report in reports("secrets")]
+    assert found == [(path, "medium") for path in sorted(files)]
+    for _, form in ASSIGNMENTS:
+        assert Masker({}).mask(form.replace("§", value)) == form.replace("§", MASK)
+
+
+@pytest.mark.parametrize(
+    "alphabet", [string.ascii_letters, string.ascii_lowercase, string.hexdigits, "aB3$kQ7&z;Xm9(w"]
+)
+def test_the_whole_of_a_generated_value_is_found(alphabet):
+    value = noise(24, 3, alphabet)
+    assert secrets_in_text(f"export DB_PASSWORD={value}\n") == {value}
+
+
+def test_names_references_and_public_values_are_no_secrets():
+    lines = [
+        "API_TOKEN=${CI_DEPLOY_TOKEN_2024}",
+        "token: ${{ secrets.GH_TOKEN_V2 }}",
+        "password = hashers.PBKDF2SHA256(raw)",
+        "from keys import (Ed25519PrivateKey,\n    Ed25519PublicKey)",
+        "if (apiKeys.length === api2Keys.length) {",
+        'SECRET_KEY = "/run/secrets/k8s_x509_v2.pem"',
+        'token_expiry = "2031-04-17T09:35:28Z"',
+        'auth_token = "workflowExecutionToken"',
+        *(f'{name} = "{DIGEST}"' for name in ("cache_key", "key", "token_sha256", "tokenizer")),
+        f"The API key was removed in {DIGEST[:40]}.",
+    ]
+    assert [line for line in lines if secrets_in_text(line) or MASK in Masker({}).mask(line)] == []
+
+
+def test_a_name_does_not_make_a_providers_token_doubtful(severities):
+    assert severities({".env": f"AUTH=robot:{TOKENS['github']}\n"}) == {".env": ["critical"]}
+
+
+def test_each_occurrence_has_its_own_report(repo, reports):
+    line = f'KEY = "{TOKENS["github"]}"\n'
+    repo.branch("work", {"a.py": f'{line}pass\n{line}OTHER = "ghp_{noise(36, 5)}"\n'})
+    assert [report.place.line for report in reports("secrets")] == [1, 3, 4]
