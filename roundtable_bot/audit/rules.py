@@ -1,29 +1,30 @@
 """Whether the rules could have produced each event. Hashes cannot tell: anyone can redo them."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import singledispatch
-from itertools import count
 
 from roundtable_bot.audit.replay import Damage, Line, Watcher
 from roundtable_bot.core.ledger import TurnEnded
 from roundtable_bot.core.precedents import TOPIC, PrecedentRetired, Precedents, PrecedentSet
-from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
-from roundtable_bot.core.review.bindings import scan_counts
+from roundtable_bot.core.review.advice import AdviceDropped, drop_stale_advice
+from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, ReportsSalvaged, Summarized, VotesCast
+from roundtable_bot.core.review.bindings import dismissal_covers, scan_counts
 from roundtable_bot.core.review.citing import PrecedentsCited
 from roundtable_bot.core.review.gate import gate
-from roundtable_bot.core.review.merging import CheckCounted, ReportsMerged
+from roundtable_bot.core.review.merging import CheckCounted, ReportsMerged, check_finding_ids, fresh_ids
 from roundtable_bot.core.review.people import ChangeMerged, FindingDismissed
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import ChangeSubmitted
+from roundtable_bot.core.review.turns import SUMMARY
 from roundtable_bot.core.review.verdicts import VerdictReached, verdict_of
 from roundtable_bot.core.state import Event, State, Turn
 
-_Answer = PatchesRead | CheckRan | Moderated | VotesCast
+_Answer = PatchesRead | CheckRan | Moderated | Summarized | VotesCast
 _ANSWERS = {
     PatchesRead: "a reading",
     CheckRan: "a check's result",
     Moderated: "a moderator's answer",
+    Summarized: "a summary",
     VotesCast: "a vote",
 }
 
@@ -34,11 +35,17 @@ class Rules(Watcher):
         self.answering: Turn | None = None
         # The seat whose vote turn it ended, if that turn was no longer owed.
         self.late_voter: str | None = None
+        # The turn that it ended with a failure, from which reports may have been saved.
+        self.failed: Turn | None = None
 
     def before(self, state: State, line: Line) -> None:
         event, turn = line.event, self.answering
         late_voter, self.answering, self.late_voter = self.late_voter, None, None
-        if isinstance(event, VotesCast) and event.seat == late_voter:
+        failed, self.failed = self.failed, None
+        if isinstance(event, ReportsSalvaged) and not turn:
+            reading = PatchesRead(event.phase, event.seat, event.pieces, event.reports)
+            problem = _answer_problem(state[Review], reading, failed)
+        elif isinstance(event, VotesCast) and event.seat == late_voter:
             counts = list(event.if_late(state)) == [event]
             problem = None if counts else "is a late vote on a ballot that was no longer open"
         elif isinstance(event, _Answer):
@@ -61,6 +68,8 @@ class Rules(Watcher):
             self.answering = turn
             if turn is None and ended.task == "vote":
                 self.late_voter = ended.seat
+        else:
+            self.failed = turn
 
     def finish(self, state: State, last: Line) -> None:
         if self.answering:
@@ -97,7 +106,9 @@ def _answers(answer: _Answer, turn: Turn) -> bool:
         case CheckRan(check, key):
             return ("check", check, key) == (turn.task, turn.seat, turn.id)
         case Moderated(phase):
-            return ("merge", phase) == (turn.task, turn.phase)
+            return ("merge", phase, ()) == (turn.task, turn.phase, turn.about)
+        case Summarized():
+            return ("merge", SUMMARY) == (turn.task, turn.about)
         case VotesCast(seat, votes):
             voted = sorted(vote.finding for vote in votes)
             return ("vote", seat, voted) == (turn.task, turn.seat, sorted(turn.about))
@@ -141,24 +152,28 @@ def _merged(event: ReportsMerged, state: State) -> str | None:
     if dropped := review.readings[event.phase].pending.keys() - labels:
         return f"is a merge that drops the report {min(dropped)}"
     known = {found.id for found in review.findings_in(event.phase) if not found.check}
-    fresh = _fresh_ids(review)
+    fresh, pending = fresh_ids(review), review.readings[event.phase].pending
     for group in event.groups:
         if group.finding not in known and group.finding != next(fresh):
             return f"puts reports into {group.finding}, which cannot take them"
+        found = review.findings.get(group.finding or "")
+        if found and found.dismissal and review.current.format > 1:
+            reports = (pending[label] for label in group.reports)
+            if not all(dismissal_covers(found, report, review.current) for report in reports):
+                return f"hides a report behind the dismissal of {found.id}"
     return None
 
 
 @_problem.register
 def _counted(event: CheckCounted, state: State) -> str | None:
     review = state[Review]
-    known = {f.shown.key: f.id for f in review.findings.values() if f.check == event.check}
-    fresh = _fresh_ids(review)
-    due = tuple(known.pop(r.key, "") or next(fresh) for r in review.check_reports[event.check])
+    due = check_finding_ids(review, event.check, fresh_ids(review))
     return None if event.findings == due else f"miscounts what {event.check} reported"
 
 
-def _fresh_ids(review: Review) -> Iterator[str]:
-    return (f"F{number}" for number in count(len(review.findings) + 1))
+@_problem.register
+def _advice_dropped(event: AdviceDropped, state: State) -> str | None:
+    return None if [event] == drop_stale_advice(state[Review]) else "drops a finding that stands"
 
 
 @_problem.register

@@ -9,7 +9,7 @@ from typing import Any
 from roundtable_bot.audit.replay import Damage, Line, Watcher, replay, stray_message
 from roundtable_bot.audit.shelves import Shelf
 from roundtable_bot.core.ledger import INTERRUPTED, TurnEnded
-from roundtable_bot.core.review.answers import PatchesRead, VotesCast
+from roundtable_bot.core.review.answers import PatchesRead, ReportsSalvaged, VotesCast
 from roundtable_bot.core.review.findings import HOLDING
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.state import Review
@@ -127,7 +127,7 @@ class _TopicCounter(Watcher):
         match event := line.event:
             case TurnEnded():
                 self._count_turn(event)
-            case PatchesRead(_, seat, _, reports):
+            case PatchesRead(_, seat, _, reports) | ReportsSalvaged(_, seat, _, reports):
                 first = state[Review].reports + 1
                 for number in range(first, first + len(reports)):
                     self.author_of[f"R{number}"] = (seat, self.model_of[seat])

@@ -12,7 +12,8 @@ from roundtable_bot.core.github import PostedAs, PostsClaimed, ReviewAllowed
 from roundtable_bot.core.ledger import ClaimsReleased, TurnEnded, TurnsClaimed, TurnsReopened
 from roundtable_bot.core.precedents import PrecedentRetired, PrecedentSet
 from roundtable_bot.core.reports import Place, Report
-from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
+from roundtable_bot.core.review.advice import AdviceDropped
+from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, ReportsSalvaged, Summarized, VotesCast
 from roundtable_bot.core.review.citing import PrecedentsCited
 from roundtable_bot.core.review.merging import CheckCounted, ReportsMerged
 from roundtable_bot.core.review.people import ChangeMerged, FindingAnswered, FindingDismissed
@@ -73,12 +74,20 @@ def _of_panel(line: Line, review: Review) -> Told | None:
         case PatchesRead(_, seat, pieces, reports):
             files = counted(len({split_piece_id(piece)[0] for piece in pieces}), "file")
             return Told(f"{seat} read {files} and made {counted(len(reports), 'report')}")
+        case ReportsSalvaged(_, seat, _, reports):
+            return Told(f"{counted(len(reports), 'report')} of {seat}'s failed turn could be used")
+        case Summarized(summary):
+            return Told("The moderator described the change", [Detail("Summary", summary)])
+        case AdviceDropped(names):
+            cleared = [Detail(f"{name} is cleared", finding=name) for name in names]
+            return Told("Advice was not raised again on a new reading", cleared)
         case CheckRan(check, _, reports):
             made = counted(len(reports), "report")
             return Told(f"The check {check} made {made}", routine=not reports)
         case Moderated(_, summary, joined):
             joins = [Detail(f"One defect: {', '.join(names)}") for names in joined]
-            return Told("The moderator answered", [Detail("Summary", summary), *joins])
+            said = [Detail("Summary", summary)] if summary else []
+            return Told("The moderator answered", [*said, *joins])
         case ReportsMerged(phase, groups):
             pending = review.readings[phase].pending
             raised = [

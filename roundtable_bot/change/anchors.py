@@ -22,7 +22,7 @@ def place_of(change: Change, path: object, line: object, end_line: object) -> Pl
     if not first or outline is None or first > len(outline.lines):
         return _whole_file(change, known)
     return _lines(
-        known, outline, first, last if last and first <= last <= len(outline.lines) else None
+        change, known, outline, first, last if last and first <= last <= len(outline.lines) else None
     )
 
 
@@ -45,26 +45,34 @@ def relocate(change: Change, place: Place) -> tuple[Place, bool]:
                 and start is not None
                 and (home == path or there.is_familiar(anchor, start, length))
             ):
-                return _lines(home, there, start + 1, place.end_line and start + length), False
+                return _lines(change, home, there, start + 1, place.end_line and start + length), False
     if path is None or outline is None:
         return whole, True
     start = outline.nearest(anchor, was, length) if anchor else min(was, len(outline.lines) - 1)
     end = place.end_line and min(start + length, len(outline.lines))
-    return _lines(path, outline, start + 1, end), True
+    return _lines(change, path, outline, start + 1, end), True
 
 
 def _whole_change(change: Change) -> Place:
-    return Place(anchor=change.digest[:_DIGEST_CHARACTERS])
+    tree = change.after.repository.read_object(f"{change.after.commit}^{{tree}}")
+    blob = tree.id[:_DIGEST_CHARACTERS] if tree else ""
+    return Place(anchor=change.digest[:_DIGEST_CHARACTERS], blob=blob)
 
 
 def _whole_file(change: Change, path: str) -> Place:
     # A file outside the diff has no patch, so its content stands in.
     digest = change.files[path].digest if path in change.files else change.after.entries[path].id
-    return Place(path, anchor=digest[:_DIGEST_CHARACTERS])
+    return Place(path, anchor=digest[:_DIGEST_CHARACTERS], blob=_blob(change, path))
 
 
-def _lines(path: str, outline: Outline, first: int, last: int | None) -> Place:
-    return Place(path, first, last, str(outline.anchor(first - 1, last or first)))
+def _lines(change: Change, path: str, outline: Outline, first: int, last: int | None) -> Place:
+    anchor = outline.anchor(first - 1, last or first)
+    return Place(path, first, last, str(anchor), _blob(change, path))
+
+
+def _blob(change: Change, path: str) -> str:
+    entry = change.after.entries.get(path)
+    return entry.id[:_DIGEST_CHARACTERS] if entry else "deleted"
 
 
 def _number(value: object) -> int | None:

@@ -20,6 +20,8 @@ class Place:
     end_line: int | None = None
     # A digest of what stands there, by which the place is found again after a push.
     anchor: str = ""
+    # Git's id of the file at the head, or of the head's tree. It tells whether anything was edited.
+    blob: str = ""
 
 
 @dataclass(frozen=True, slots=True)

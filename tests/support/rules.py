@@ -98,13 +98,13 @@ class Bench(Topic):
 
     def _relocate(self, shift, place):
         anchor = str(self.files.get(place.path))
-        moved = replace(place, anchor=anchor, line=place.line and place.line + shift)
+        moved = replace(place, anchor=anchor, blob=anchor, line=place.line and place.line + shift)
         return moved, anchor != place.anchor
 
     def report(
         self, source, title="overflow", path="x", severity="high", line=1, key=None, end=None
     ):
-        place = Place(path, line, end, str(self.files.get(path)))
+        place = Place(path, line, end, *[str(self.files.get(path))] * 2)
         return Report(source, place, severity, title, f"{title} happens", key=key)
 
     def read(self, seats="abc", *titles, **report):

@@ -21,14 +21,24 @@ class PatchesRead(Event):
         review = state.edit(Review)
         reading = review.readings[self.phase]
         reading.read.setdefault(self.seat, set()).update(self.pieces)
-        reading.answers += 1
-        for report in self.reports:
-            review.reports += 1
-            reading.pending[f"R{review.reports}"] = report
+        review.add_reports(self.phase, self.reports, self.pieces)
         for seen in self.criteria:
             # A batch that does not touch a criterion takes nothing from the batch that does.
             if seen.state != "unclear":
                 reading.criteria[self.seat, seen.criterion] = (seen.state, self.pieces)
+
+
+@dataclass(frozen=True)
+class ReportsSalvaged(Event):
+    """The usable reports of a turn that failed. They count; its pieces stay unread."""
+
+    phase: str
+    seat: str
+    pieces: tuple[str, ...]
+    reports: tuple[Report, ...]
+
+    def apply(self, state: State) -> None:
+        state.edit(Review).add_reports(self.phase, self.reports, self.pieces)
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,15 @@ class Moderated(Event):
         reading.moderated_answers = reading.answers
         reading.joined = self.joined
         review.summary = self.summary or review.summary
+
+
+@dataclass(frozen=True)
+class Summarized(Event):
+    summary: str
+
+    def apply(self, state: State) -> None:
+        review = state.edit(Review)
+        review.summary, review.summary_due = self.summary or review.summary, False
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,111 @@
-"""What each kind of evidence is bound to. The runner, the gate and `verify` all ask here."""
+"""What each kind of evidence is bound to. The runner, the gate and `verify` all ask here.
 
+A verdict's binding is `Submission.binding`, and a ballot's evidence is in `ballots.py`.
+"""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from roundtable_bot.core.reports import Place, Report, rank
+from roundtable_bot.core.review.batches import fits_one_call
+from roundtable_bot.core.review.findings import Finding
 from roundtable_bot.core.review.submission import CheckInput, Submission
 
 
 def scan_counts(check: CheckInput, submission: Submission) -> bool:
     """A scan counts only for the commit that it scanned."""
     return check.scanned in (None, submission.head)
+
+
+def dismissal_covers(dismissed: Finding, report: Report, submission: Submission) -> bool:
+    """A dismissal covers its own lines alone, and advice that was waved off covers no blocker.
+
+    It also lapses when those lines change, which `ChangeSubmitted` records.
+    """
+    ours, theirs = dismissed.place, report.place
+    graver = rank(report.severity) >= rank(submission.block_on) and not dismissed.blocks(submission)
+    if graver or ours.path != theirs.path or dismissed.shown.rule != report.rule:
+        return False
+    if not (ours.line and theirs.line):
+        return ours.line == theirs.line
+    end, their_end = ours.end_line or ours.line, theirs.end_line or theirs.line
+    if ours.line <= theirs.line and their_end <= end:
+        return True
+    # Seats draw one defect's bounds differently. The wider bounds were dismissed with it.
+    overlaps = ours.line <= their_end and theirs.line <= end
+    return overlaps and any(_same_text(w.place, theirs) for w in dismissed.wordings)
+
+
+def _same_text(one: Place, other: Place) -> bool:
+    # An anchor starts with the digest of the lines themselves.
+    return one.anchor.partition(".")[0] == other.anchor.partition(".")[0]
+
+
+@dataclass(frozen=True)
+class Step:
+    """From one version of a change to the next."""
+
+    old: Submission
+    new: Submission
+
+    @cached_property
+    def changed(self) -> set[str]:
+        """The files whose patch is not as it was, with those that came or went."""
+        before, after = ({(f.path, f.digest) for f in s.files} for s in (self.old, self.new))
+        return {path for path, _ in before ^ after}
+
+    def same_guidelines(self, path: str | None) -> bool:
+        before, after = (
+            {each.digest for each in (s.guidelines if path is None else s.guidelines_for(path))}
+            for s in (self.old, self.new)
+        )
+        return before == after
+
+    @cached_property
+    def pieces_still_read(self) -> set[str]:
+        """A reading is bound to the terms, the file's patch and its guidelines.
+
+        It is also void once any file has left the change, since nobody would see that one go.
+        """
+        old, new = self.old, self.new
+        left = {file.path for file in old.files} - {file.path for file in new.files}
+        if left or old.terms != new.terms or not old.readable.keys() <= new.readable.keys():
+            return set()
+        return {
+            piece
+            for path, file in old.readable.items()
+            if path not in self.changed
+            and len(new.readable[path].pieces) == len(file.pieces)
+            and self.same_guidelines(path)
+            for piece in file.piece_ids
+        }
+
+    @cached_property
+    def _is_read_afresh(self) -> bool:
+        return not self.pieces_still_read and fits_one_call(self.new)
+
+    def closure_stands(
+        self, finding: Finding, changes: Mapping[str, Sequence[int]], *, lines_changed: bool
+    ) -> bool:
+        """A closure is bound to the terms, the guidelines, and each file that may hold the reason.
+
+        Those are its own file and the files that changed between its raising and its closing.
+        For a finding that never stood, they are all that the change had touched by then.
+        `changes` has the versions in which each file's patch changed.
+        """
+        own = finding.place.path
+        if self.old.terms != self.new.terms or not self.same_guidelines(own):
+            return False
+        if not finding.stood and self._is_read_afresh:
+            return True
+        # Lines that were rewritten, and stay so, do not go wrong again by an edit beside them.
+        if own in self.changed and (lines_changed or not finding.outdated):
+            return False
+        assert finding.closed_at is not None
+        return not any(
+            bisect_right(versions, finding.raised_at) < bisect_right(versions, finding.closed_at)
+            for path in self.changed
+            if path != own and (versions := changes.get(path))
+        )

@@ -8,6 +8,7 @@ from roundtable_bot.core.reports import Place, Report, Severity, rank
 from roundtable_bot.core.review.submission import Submission
 
 Status = Literal["confirmed", "disputed", "cleared", "advisory", "fixed", "dismissed"]
+Closure = Literal["cleared", "fixed"]
 HOLDING: tuple[Status, ...] = ("confirmed", "disputed")
 
 
@@ -18,6 +19,8 @@ class Vote:
     reason: str
     # The finding's ballot when the seat was asked.
     ballot: int = 0
+    # On a refutation: the defect was real, and the change has mended it since.
+    fixed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,11 +60,23 @@ class Finding:
     ballot: int = 0
     # It goes to a vote even if a majority raised it.
     carried: bool = False
-    # It held the gate on an earlier diff, so clearing it means that it was fixed.
+    # It held the gate on an earlier diff.
     stood: bool = False
     # The lines changed since `shown` was written, so its suggestion no longer fits.
     outdated: bool = False
-    closed: Literal["cleared", "fixed"] | None = None
+    closed: Closure | None = None
+    # The versions of the change between which a fix can have come. See `bindings.py`.
+    raised_at: int = 0
+    closed_at: int | None = None
+    # What its closure rested on has changed since, so it is owed a new vote.
+    stale: bool = False
+    # The votes that closed it, once it has come back.
+    earlier_votes: tuple[Vote, ...] = ()
+    # When it was last raised: the round, and the pieces that were being read.
+    epoch: int = 0
+    read_in: tuple[str, ...] = ()
+    # Its place's `blob` when it was last raised or upheld.
+    seen_in: str = ""
     dismissal: Remark | None = None
     replies: list[Remark] = field(default_factory=list)
     # Like findings that were dismissed. They too send it to a vote, which they are to inform.
@@ -104,15 +119,22 @@ class Finding:
             return self.closed
         if not submission.files:
             # Not closed: if the change comes back, so does the finding, and it needs a vote.
-            return "fixed"
+            return self.gone(submission)
         if not self.blocks(submission):
             return "advisory"
         panel = submission.panel(self.phase)
         if self.check or is_majority(len(self.upheld_by(submission)), len(panel.reviewers)):
             return "confirmed"
         if clears(len(self.refuted_by(submission)), panel.quorum, len(panel.reviewers)):
-            return "fixed" if self.stood else "cleared"
+            if any(vote.fixed for vote in (*self.votes.values(), *self.earlier_votes)):
+                return "fixed" if self.stood else "cleared"
+            return self.gone(submission) if self.stood else "cleared"
         return "disputed"
+
+    def gone(self, submission: Submission) -> Closure:
+        """The word for a finding that no longer applies. `fixed` needs its file changed."""
+        unchanged = self.seen_in and self.seen_in == self.place.blob
+        return "cleared" if unchanged and submission.format > 1 else "fixed"
 
     def on_ballot(self, submission: Submission) -> bool:
         if self.check or self.dismissal or self.closed or not self.blocks(submission):
@@ -125,6 +147,14 @@ class Finding:
     def carry(self, submission: Submission) -> None:
         """Send it to a new vote. Those who upheld it still do, until they say otherwise."""
         self.raised_by = set(self.upheld_by(submission))
+        if self.raised_by & self.votes.keys():
+            self.seen_in, self.earlier_votes = self.place.blob, ()
         self.votes = {}
         self.ballot += 1
         self.carried = True
+
+    def reopen(self) -> None:
+        """A closed finding comes back. Nobody upholds it yet, and nobody has refuted it."""
+        self.earlier_votes = tuple(self.votes.values()) or self.earlier_votes
+        self.closed, self.closed_at, self.stale = None, None, False
+        self.raised_by, self.votes = set(), {}

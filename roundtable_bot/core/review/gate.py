@@ -10,7 +10,7 @@ from roundtable_bot.core.quorum import Quorum, needed
 from roundtable_bot.core.review.findings import HOLDING, Finding
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import Panel
-from roundtable_bot.core.review.turns import owed_in
+from roundtable_bot.core.review.turns import owed_in, summary_turns
 from roundtable_bot.core.state import State, Turn
 
 NOTHING_TO_REVIEW = "there is nothing to review"
@@ -70,7 +70,8 @@ def current_panel(state: State) -> Panel:
 
 
 def owed_now(state: State) -> Sequence[Turn]:
-    return owed_in(state[Review], state[Ledger], current_panel(state))
+    review = state[Review]
+    return [*owed_in(review, state[Ledger], current_panel(state)), *summary_turns(review)]
 
 
 def _holds(review: Review, finding: Finding) -> bool:

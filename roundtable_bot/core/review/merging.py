@@ -1,12 +1,13 @@
 """Turning a round's reports into findings. The log holds the outcome, so the matcher may change."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
 from roundtable_bot.core import matching
 from roundtable_bot.core.ledger import Ledger
-from roundtable_bot.core.reports import Report, rank
+from roundtable_bot.core.reports import Place, Report, rank
+from roundtable_bot.core.review.bindings import dismissal_covers
 from roundtable_bot.core.review.findings import Finding
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Panel, Submission
@@ -35,18 +36,23 @@ class ReportsMerged(Event):
             assert group.finding
             if group.finding not in review.findings:
                 finding = Finding(group.finding, self.phase, reports[0], reports[0].place)
+                finding.raised_at = review.version
                 review.findings[finding.id] = finding
-            _join(review.findings[group.finding], reports, review.current)
+            finding = review.findings[group.finding]
+            _join(finding, reports, review.current)
+            read_in = [reading.read_in.pop(label) for label in group.reports]
+            finding.epoch, finding.read_in = review.epoch, read_in[0]
         reading.joined = ()
 
 
 def _join(finding: Finding, reports: Sequence[Report], submission: Submission) -> None:
     reopens = bool(finding.wordings) and finding.status(submission) in ("cleared", "fixed")
     if reopens:
-        finding.closed, finding.carried, finding.stood = None, False, False
-        finding.raised_by, finding.votes, finding.wordings = set(), {}, []
+        finding.reopen()
+        finding.carried, finding.stood, finding.wordings = False, False, []
     if reopens or finding.outdated:
         finding.shown, finding.place, finding.outdated = reports[0], reports[0].place, False
+    finding.seen_in = finding.place.blob
     known = {(w.source, w.severity, w.title, w.body) for w in finding.wordings}
     finding.wordings += [r for r in reports if (r.source, r.severity, r.title, r.body) not in known]
     finding.raised_by.update(report.source for report in reports)
@@ -57,22 +63,56 @@ def _join(finding: Finding, reports: Sequence[Report], submission: Submission) -
 
 @dataclass(frozen=True)
 class CheckCounted(Event):
-    """A check's reports become findings, with these ids. Its other findings are fixed."""
+    """A check's reports become findings, with these ids. Its other findings are closed."""
 
     check: str
     findings: tuple[str, ...]
 
     def apply(self, state: State) -> None:
         review = state.edit(Review)
+        submission = review.current
         for finding in review.findings.values():
             if finding.check == self.check:
-                finding.closed = "fixed"
-        phase = review.current.panels[0].phase
+                finding.closed = finding.closed or finding.gone(submission)
+        phase = submission.panels[0].phase
         for name, report in zip(self.findings, review.check_reports.pop(self.check), strict=True):
             fresh = Finding(name, phase, report, report.place, self.check, [report])
+            fresh.seen_in = report.place.blob
             if before := review.findings.get(name):
-                fresh.dismissal, fresh.replies = before.dismissal, before.replies
+                fresh.replies = before.replies
+                if submission.format == 1 or dismissal_covers(before, report, submission):
+                    fresh.dismissal = before.dismissal
             review.findings[name] = fresh
+
+
+def check_finding_ids(review: Review, check: str, new_ids: Iterator[str]) -> tuple[str, ...]:
+    """The finding that each of a check's reports is: the one on those lines, else of that key."""
+    reports = review.check_reports[check]
+    free = {found.id: found for found in review.findings.values() if found.check == check}
+    names: dict[int, str] = {}
+    if review.current.format > 1:
+        placed: dict[Hashable, list[str]] = {}
+        # Popped from the end, so that a dismissed or standing one is found before a closed one.
+        for found in sorted(reversed(free.values()), key=lambda f: (bool(f.dismissal), not f.closed)):
+            placed.setdefault(_identity(found.shown, found.place), []).append(found.id)
+        for index, report in enumerate(reports):
+            if same := placed.get(_identity(report, report.place)):
+                names[index] = free.pop(same.pop()).id
+    by_key = {found.shown.key: found for found in free.values()}
+    for index, report in enumerate(reports):
+        known = None if index in names else by_key.pop(report.key, None)
+        if known and known.dismissal and review.current.format > 1:
+            known = known if dismissal_covers(known, report, review.current) else None
+        names[index] = names.get(index) or (known.id if known else next(new_ids))
+    return tuple(names[index] for index in range(len(reports)))
+
+
+def _identity(report: Report, place: Place) -> Hashable:
+    return report.rule, report.title, place.path, place.line, place.end_line or place.line
+
+
+def fresh_ids(review: Review) -> Iterator[str]:
+    return (f"F{number}" for number in count(len(review.findings) + 1))
 
 
 def merge_when_ready(state: State) -> list[Event]:
@@ -84,17 +124,15 @@ def merge_when_ready(state: State) -> list[Event]:
 
 def merge(review: Review, panels: Iterable[Panel]) -> list[Event]:
     events: list[Event] = []
-    ids = (f"F{number}" for number in count(len(review.findings) + 1))
+    ids = fresh_ids(review)
     for panel in panels:
         if review.readings[panel.phase].pending:
             groups = _moderated(review, panel.phase, candidates(review, panel.phase))
             named = tuple(Group(group.finding or next(ids), group.reports) for group in groups)
             events.append(ReportsMerged(panel.phase, named))
         if panel is review.current.panels[0]:
-            known = {(f.check, f.shown.key): f.id for f in review.findings.values() if f.check}
-            for check, reports in sorted(review.check_reports.items()):
-                names = tuple(known.pop((check, r.key), "") or next(ids) for r in reports)
-                events.append(CheckCounted(check, names))
+            for check in sorted(review.check_reports):
+                events.append(CheckCounted(check, check_finding_ids(review, check, ids)))
     return events
 
 
@@ -139,32 +177,17 @@ def _matched(
 def _absorbed(
     reports: dict[str, Report], dismissed: list[Finding], submission: Submission
 ) -> list[tuple[str | None, list[str]]]:
-    """Take out of `reports` those that only repeat a dismissed finding.
-
-    A dismissal covers its own lines alone, and advice that was waved off cannot cover a blocker.
-    """
+    """Take out of `reports` those that only repeat a dismissed finding."""
     by_id, groups = {finding.id: finding for finding in dismissed}, []
     for name, labels in _matched(reports, dismissed) if dismissed else ():
         if name is not None:
             covered = [
-                label for label in labels if _covers(by_id[name], reports[label], submission)
+                label for label in labels if dismissal_covers(by_id[name], reports[label], submission)
             ]
             groups += [(name, covered)] if covered else []
             for label in covered:
                 del reports[label]
     return list(groups)
-
-
-def _covers(dismissed: Finding, report: Report, submission: Submission) -> bool:
-    ours, theirs = dismissed.place, report.place
-    if ours.line and theirs.line:
-        inside = ours.line <= (theirs.end_line or theirs.line) and theirs.line <= (
-            ours.end_line or ours.line
-        )
-    else:
-        inside = ours.line == theirs.line
-    graver = rank(report.severity) >= rank(submission.block_on) and not dismissed.blocks(submission)
-    return ours.path == theirs.path and inside and not graver
 
 
 def _order(report: Report) -> tuple[int, str, int, str, str, str]:

@@ -31,6 +31,8 @@ class Reading:
     # Reports that wait for the merge, by label (R1, R2...), and those that the moderator joined.
     pending: dict[str, Report] = field(default_factory=dict)
     joined: tuple[tuple[str, ...], ...] = ()
+    # The pieces from which each pending report came.
+    read_in: dict[str, tuple[str, ...]] = field(default_factory=dict)
     answers: int = 0
     moderated_answers: int = 0
     # By seat and criterion: its state, and the pieces from which that was judged.
@@ -58,6 +60,11 @@ class Review(Part):
     submission: Submission | None = None
     # Rises whenever work in flight becomes void.
     epoch: int = 0
+    # The submissions that had files are the change's versions, numbered from 1.
+    version: int = 0
+    last_version: Submission | None = None
+    # The versions in which each file's patch changed.
+    changes: dict[str, list[int]] = field(default_factory=dict)
     readings: dict[str, Reading] = field(default_factory=dict)
     findings: dict[str, Finding] = field(default_factory=dict)
     reports: int = 0
@@ -67,6 +74,7 @@ class Review(Part):
     check_reports: dict[str, tuple[Report, ...]] = field(default_factory=dict)
     voted: bool = False
     summary: str = ""
+    summary_due: bool = False
     earlier: dict[str, Earlier] = field(default_factory=dict)
     last_verdict: Event | None = None
     merge: Merge | None = None
@@ -91,6 +99,14 @@ class Review(Part):
         checks = self.check_reports if panel is self.current.panels[0] else None
         return bool(checks or self.readings[panel.phase].pending)
 
+    def add_reports(self, phase: str, reports: Sequence[Report], pieces: tuple[str, ...]) -> None:
+        reading = self.readings[phase]
+        reading.answers += 1
+        for report in reports:
+            self.reports += 1
+            reading.pending[f"R{self.reports}"] = report
+            reading.read_in[f"R{self.reports}"] = pieces
+
     def finding(self, finding_id: str) -> Finding:
         if finding := self.findings.get(finding_id.strip().upper()):
             return finding
@@ -108,6 +124,7 @@ class Review(Part):
         return owed_now(state) if self.submission else ()
 
     def settle(self, state: State, now: float) -> Sequence[Event]:
+        from roundtable_bot.core.review.advice import drop_stale_advice
         from roundtable_bot.core.review.merging import merge_when_ready
 
-        return merge_when_ready(state) if self.unmerged else ()
+        return merge_when_ready(state) if self.unmerged else drop_stale_advice(self)

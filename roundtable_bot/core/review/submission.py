@@ -49,6 +49,8 @@ class ChangedFile:
     # The size of each piece that its patch is cut into. Empty unless it is readable.
     pieces: tuple[int, ...] = ()
     note: str | None = None
+    # The first and last line of the head that each piece shows.
+    spans: tuple[tuple[int, int], ...] = ()
 
     @property
     def piece_ids(self) -> list[str]:
@@ -58,6 +60,17 @@ class ChangedFile:
 def split_piece_id(piece: str) -> tuple[str, int]:
     index, _, path = piece.partition(":")
     return path, int(index)
+
+
+@dataclass(frozen=True, slots=True)
+class Guideline:
+    path: str
+    # It applies to the files below this folder. Empty for the whole repository.
+    folder: str
+    # Of its whole text, even if a prompt shows only `size` characters of it.
+    digest: str
+    size: int
+    cut: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,8 +102,7 @@ class Submission:
     waiting: str | None = None
     # The log format whose rules it is reviewed under, so that an old log keeps its verdicts.
     format: int = 1
-    # The variables that hold the seats' keys, so that a later writer can mask their values.
-    key_variables: tuple[str, ...] = ()
+    guidelines: tuple[Guideline, ...] = ()
 
     @cached_property
     def readable(self) -> dict[str, ChangedFile]:
@@ -106,7 +118,27 @@ class Submission:
     def binding(self) -> str:
         """What a verdict is bound to. A clean rebase keeps it."""
         files = [(file.path, file.digest, file.status, len(file.pieces)) for file in self.files]
-        return digest(self.diff, files, self.terms, self.waiting is None)
+        guidelines = sorted({(each.folder, each.digest) for each in self.guidelines})
+        return digest(self.diff, files, self.terms, self.waiting is None, *guidelines)
+
+    @cached_property
+    def _guidelines_by_folder(self) -> dict[str, list[Guideline]]:
+        by_folder: dict[str, list[Guideline]] = {}
+        for guideline in self.guidelines:
+            by_folder.setdefault(guideline.folder, []).append(guideline)
+        return by_folder
+
+    def guidelines_for(self, path: str) -> list[Guideline]:
+        """Those that apply to a file, from the top folder down."""
+        if not self.guidelines:
+            return []
+        names = path.split("/")
+        folders = ("/".join(names[:depth]) for depth in range(len(names)))
+        return [each for folder in folders for each in self._guidelines_by_folder.get(folder, ())]
+
+    @cached_property
+    def piece_ids(self) -> tuple[str, ...]:
+        return tuple(piece for file in self.readable.values() for piece in file.piece_ids)
 
     def is_same(self, other: "Submission") -> bool:
         return (self.binding, self.base, self.head) == (other.binding, other.base, other.head)

@@ -1,9 +1,10 @@
 """A new diff, config or plan: what is kept, what is read again and what goes to a new vote."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from roundtable_bot.core.reports import Place
+from roundtable_bot.core.review.bindings import Step
 from roundtable_bot.core.review.findings import HOLDING, Finding
 from roundtable_bot.core.review.merging import merge
 from roundtable_bot.core.review.state import Earlier, Reading, Review
@@ -39,10 +40,34 @@ class ChangeSubmitted(Event):
                 _restore(review, earlier)
             _begin(review)
             review.merge = None if new.files else review.merge
+        if new.files:
+            _next_version(review, {move.finding for move in self.moves if move.lines_changed})
         checks = {check.name for check in new.checks}
         for finding in review.findings.values():
             if finding.check and finding.check not in checks:
-                finding.closed = finding.closed or "fixed"
+                finding.closed = finding.closed or ("cleared" if new.format > 1 else "fixed")
+
+
+def _next_version(review: Review, lines_changed: set[str]) -> None:
+    """Note what changed, and send the findings whose closure rested on it to a new vote."""
+    new = review.current
+    step = Step(review.last_version or replace(new, files=()), new)
+    for finding in review.findings.values():
+        if finding.check or not finding.closed:
+            continue
+        if finding.closed_at is None:
+            finding.closed_at = review.version
+            # What refuted a finding at once was in the change from the start.
+            finding.raised_at = finding.raised_at if finding.stood else 0
+        rewritten = finding.id in lines_changed
+        if not step.closure_stands(finding, review.changes, lines_changed=rewritten):
+            finding.stale = True
+        if finding.stale and finding.blocks(new) and new.format > 1:
+            finding.reopen()
+            finding.carry(new)
+    review.version, review.last_version = review.version + 1, new
+    for path in step.changed:
+        review.changes.setdefault(path, []).append(review.version)
 
 
 def _leave(review: Review, old: Submission, *, diff_changed: bool) -> None:
@@ -72,21 +97,14 @@ def _move(finding: Finding, move: Move, submission: Submission) -> None:
         finding.stood = True
     if move.place.path and not finding.blocks(submission):
         # Advice gets no vote. Its lines are read again, and it reopens if it is raised again.
-        finding.closed = finding.closed or "fixed"
+        finding.closed = finding.closed or finding.gone(submission)
 
 
 def _kept(review: Review, phase: str, old: Submission | None, new: Submission) -> Reading:
     """The pieces that need no second reading."""
-    if not old or old.terms != new.terms or not old.readable.keys() <= new.readable.keys():
+    unchanged = Step(old, new).pieces_still_read if old else set()
+    if not unchanged:
         return Reading()
-    if {file.path for file in old.files} - {file.path for file in new.files}:
-        return Reading()
-    unchanged = {
-        piece
-        for path, file in old.readable.items()
-        if (now := new.readable[path]).digest == file.digest and len(now.pieces) == len(file.pieces)
-        for piece in file.piece_ids
-    }
     before = review.readings[phase]
     read = {seat: pieces & unchanged for seat, pieces in before.read.items()}
     criteria = {key: said for key, said in before.criteria.items() if unchanged >= {*said[1]}}
@@ -114,6 +132,8 @@ def _begin(review: Review) -> None:
     review.voted = False
     for panel in review.current.panels:
         review.readings[panel.phase].batches = plan_batches(review, panel)
+    to_read = any(reading.batches for reading in review.readings.values())
+    review.summary_due = to_read and review.current.format > 1
 
 
 @dataclass(frozen=True)
@@ -140,10 +160,16 @@ class Submit(Command):
         if review.submission == self.submission:
             return ()
         assert not review.unmerged, "use submit(), which closes the round first"
-        findings = review.findings.values() if self.submission.files else ()
-        moves = (Move(found.id, *self.relocate(found.place)) for found in findings)
+        moves = map(self._move, review.findings.values())
         real = [m for m in moves if m.lines_changed or m.place != review.findings[m.finding].place]
         return [ChangeSubmitted(self.submission, tuple(real))]
+
+    def _move(self, finding: Finding) -> Move:
+        place, lines_changed = self.relocate(finding.place)
+        if self.submission.files:
+            return Move(finding.id, place, lines_changed)
+        # It keeps its place and its dismissal, in case the change comes back.
+        return Move(finding.id, replace(finding.place, blob=place.blob), lines_changed=False)
 
 
 def submit(
@@ -165,7 +191,8 @@ class RereadRequested(Event):
             elif status == "cleared" or status == "fixed":
                 finding.closed = status
         # Reports that were not merged yet stay, so that asking again loses nothing.
-        review.readings = {p: Reading(pending=r.pending) for p, r in review.readings.items()}
+        review.readings = {
+ phase: Reading(pending=reading.pending, read_in=reading.read_in) for phase, reading in review.readings.items()}
         # Going back to an earlier diff still brings back its findings, but not its readings.
         review.earlier = {key: Earlier({}, then.findings) for key, then in review.earlier.items()}
         _begin(review)

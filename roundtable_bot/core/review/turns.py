@@ -1,33 +1,18 @@
 """Which turns a phase still needs."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
 
 from roundtable_bot.core.digests import digest
 from roundtable_bot.core.ledger import Ledger
+from roundtable_bot.core.review.ballots import ballots
+from roundtable_bot.core.review.batches import batches
 from roundtable_bot.core.review.bindings import scan_counts
-from roundtable_bot.core.review.findings import Finding
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import CheckInput, Panel, Reviewer, Submission
 from roundtable_bot.core.state import Turn
 
-FINDINGS_PER_VOTE = 25
-
-Item = TypeVar("Item")
-
-
-def pack(items: Iterable[Item], size: Callable[[Item], int], limit: int) -> Iterator[list[Item]]:
-    """Cut items into runs that fit the limit. One that is larger stands alone."""
-    batch: list[Item] = []
-    used = 0
-    for item in items:
-        if batch and used + size(item) > limit:
-            yield batch
-            batch, used = [], 0
-        batch.append(item)
-        used += size(item)
-    if batch:
-        yield batch
+# What the moderator's turn is about when it only describes the change.
+SUMMARY = ("summary",)
 
 
 def plan_batches(review: Review, panel: Panel) -> dict[str, Turn]:
@@ -39,27 +24,32 @@ def plan_batches(review: Review, panel: Panel) -> dict[str, Turn]:
     for reviewer in panel.reviewers:
         read = review.readings[panel.phase].read.get(reviewer.name, set())
         unread = _unread(review.current, reviewer, read)
-        for index, batch in enumerate(pack(unread, lambda u: u[1], review.current.batch_size)):
-            pieces = tuple(piece for ids, _ in batch for piece in ids)
+        for index, pieces in enumerate(batches(review.current, unread)):
             turn_id = digest("review", review.epoch, panel.phase, reviewer.name, pieces)
             turns.append((index, Turn(turn_id, "review", reviewer.name, 1, panel.phase, pieces)))
     # Seats that read the same batch go together, while its prompt is still cached.
     return {turn.id: turn for _, turn in sorted(turns, key=lambda entry: entry[0])}
 
 
-def _unread(
-    submission: Submission, reviewer: Reviewer, read: set[str]
-) -> Iterator[tuple[list[str], int]]:
+def _unread(submission: Submission, reviewer: Reviewer, read: set[str]) -> Iterator[list[str]]:
     for file in submission.readable.values():
         if not reviewer.whole_files:
-            pieces = zip(file.piece_ids, file.pieces, strict=True)
-            yield from (([piece], size) for piece, size in pieces if piece not in read)
+            yield from ([piece] for piece in file.piece_ids if piece not in read)
         elif not read.issuperset(file.piece_ids):
-            yield file.piece_ids, sum(file.pieces)
+            yield file.piece_ids
+
+
+def summary_turns(review: Review) -> list[Turn]:
+    """The moderator describes the change while the reviewers read. Nothing waits for that."""
+    submission = review.current
+    if not (submission.moderator and review.summary_due) or submission.waiting:
+        return []
+    turn_id, phase = digest("summary", review.epoch), submission.panels[0].phase
+    return [Turn(turn_id, "merge", submission.moderator, 1, phase, SUMMARY, optional=True)]
 
 
 def blind_turns(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
-    """Checks and readings, and the moderator once they are over."""
+    """Checks and readings, and then the moderator if there are reports to compare."""
     submission, reading = review.current, review.readings[panel.phase]
     turns = [
         turn
@@ -72,11 +62,20 @@ def blind_turns(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
             for check in submission.checks
             if not _has_run(review, check)
         ]
-    unmoderated = reading.answers > reading.moderated_answers
-    if submission.moderator and unmoderated and not ledger.unfailed(turns):
+    if submission.moderator and not ledger.unfailed(turns) and _needs_moderator(review, panel):
         turn_id = digest("merge", review.epoch, panel.phase, reading.answers)
         turns.append(Turn(turn_id, "merge", submission.moderator, 1, panel.phase, optional=True))
     return turns
+
+
+def _needs_moderator(review: Review, panel: Panel) -> bool:
+    reading = review.readings[panel.phase]
+    if reading.answers <= reading.moderated_answers:
+        return False
+    if review.current.format == 1:
+        return True
+    reports = sum(report.key is None for report in reading.pending.values())
+    return reports > 1 or (reports == 1 and any(not f.check for f in review.findings.values()))
 
 
 def _has_run(review: Review, check: CheckInput) -> bool:
@@ -99,26 +98,10 @@ def owed_in(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
 
 def _vote_turns(review: Review, panel: Panel) -> list[Turn]:
     turns = []
-    for ballot in _ballots(review, panel):
+    for ballot in ballots(review, panel):
         for seat in panel.names:
             if unvoted := [finding for finding in ballot if seat not in finding.votes]:
                 ids = tuple(finding.id for finding in unvoted)
                 turn_id = digest("vote", review.epoch, seat, ids, [f.ballot for f in unvoted])
                 turns.append(Turn(turn_id, "vote", seat, 2, panel.phase, ids))
     return turns
-
-
-def _ballots(review: Review, panel: Panel) -> Iterator[list[Finding]]:
-    """The findings to vote on, in lots whose files fit one prompt."""
-    submission = review.current
-    by_path: dict[str, list[Finding]] = {}
-    for finding in review.findings_in(panel.phase):
-        if finding.on_ballot(submission):
-            by_path.setdefault(finding.place.path or "", []).append(finding)
-
-    def patch_size(path: str) -> int:
-        return sum(submission.readable[path].pieces) if path in submission.readable else 0
-
-    for paths in pack(sorted(by_path), patch_size, submission.batch_size):
-        findings = (finding for path in paths for finding in by_path[path])
-        yield from pack(findings, lambda _: 1, FINDINGS_PER_VOTE)
