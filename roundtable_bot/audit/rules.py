@@ -7,11 +7,23 @@ from roundtable_bot.audit.replay import Damage, Line, Watcher
 from roundtable_bot.core.ledger import TurnEnded
 from roundtable_bot.core.precedents import TOPIC, PrecedentRetired, Precedents, PrecedentSet
 from roundtable_bot.core.review.advice import AdviceDropped, drop_stale_advice
-from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, ReportsSalvaged, Summarized, VotesCast
+from roundtable_bot.core.review.answers import (
+    CheckRan,
+    Moderated,
+    PatchesRead,
+    ReportsSalvaged,
+    Summarized,
+    VotesCast,
+)
 from roundtable_bot.core.review.bindings import dismissal_covers, scan_counts
 from roundtable_bot.core.review.citing import PrecedentsCited
 from roundtable_bot.core.review.gate import gate
-from roundtable_bot.core.review.merging import CheckCounted, ReportsMerged, check_finding_ids, fresh_ids
+from roundtable_bot.core.review.merging import (
+    CheckCounted,
+    ReportsMerged,
+    check_finding_ids,
+    fresh_ids,
+)
 from roundtable_bot.core.review.people import ChangeMerged, FindingDismissed
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import ChangeSubmitted
@@ -108,7 +120,7 @@ def _answers(answer: _Answer, turn: Turn) -> bool:
         case Moderated(phase):
             return ("merge", phase, ()) == (turn.task, turn.phase, turn.about)
         case Summarized():
-            return ("merge", SUMMARY) == (turn.task, turn.about)
+            return (turn.task, turn.about) == ("merge", SUMMARY)
         case VotesCast(seat, votes):
             voted = sorted(vote.finding for vote in votes)
             return ("vote", seat, voted) == (turn.task, turn.seat, sorted(turn.about))

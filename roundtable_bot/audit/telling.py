@@ -13,7 +13,14 @@ from roundtable_bot.core.ledger import ClaimsReleased, TurnEnded, TurnsClaimed, 
 from roundtable_bot.core.precedents import PrecedentRetired, PrecedentSet
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.advice import AdviceDropped
-from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, ReportsSalvaged, Summarized, VotesCast
+from roundtable_bot.core.review.answers import (
+    CheckRan,
+    Moderated,
+    PatchesRead,
+    ReportsSalvaged,
+    Summarized,
+    VotesCast,
+)
 from roundtable_bot.core.review.citing import PrecedentsCited
 from roundtable_bot.core.review.merging import CheckCounted, ReportsMerged
 from roundtable_bot.core.review.people import ChangeMerged, FindingAnswered, FindingDismissed

@@ -10,6 +10,8 @@ from roundtable_bot.core.reports import Place
 
 _DIGEST_CHARACTERS = 20
 _MAX_NEW_HOMES = 50
+# Shorter lines, such as `return None`, turn up anywhere.
+_TELLING_CHARACTERS = 16
 
 
 def place_of(change: Change, path: object, line: object, end_line: object) -> Place:
@@ -22,7 +24,11 @@ def place_of(change: Change, path: object, line: object, end_line: object) -> Pl
     if not first or outline is None or first > len(outline.lines):
         return _whole_file(change, known)
     return _lines(
-        change, known, outline, first, last if last and first <= last <= len(outline.lines) else None
+        change,
+        known,
+        outline,
+        first,
+        last if last and first <= last <= len(outline.lines) else None,
     )
 
 
@@ -45,12 +51,30 @@ def relocate(change: Change, place: Place) -> tuple[Place, bool]:
                 and start is not None
                 and (home == path or there.is_familiar(anchor, start, length))
             ):
-                return _lines(change, home, there, start + 1, place.end_line and start + length), False
+                return _lines(
+                    change, home, there, start + 1, place.end_line and start + length
+                ), False
+        if moved := _moved_to_another_file(change, place, anchor, length):
+            return moved, True
     if path is None or outline is None:
         return whole, True
     start = outline.nearest(anchor, was, length) if anchor else min(was, len(outline.lines) - 1)
     end = place.end_line and min(start + length, len(outline.lines))
     return _lines(change, path, outline, start + 1, end), True
+
+
+def _moved_to_another_file(
+    change: Change, place: Place, anchor: Anchor, length: int
+) -> Place | None:
+    """Where the change has added the very same lines. Voters must see them there."""
+    for home in _new_homes(change, place.path or ""):
+        there = _outline(change, home) if home != place.path else None
+        start = there.find(anchor, (place.line or 1) - 1, length) if there else None
+        if there and start is not None and start + 1 in change.files[home].added:
+            text = "".join(line.strip() for line in there.lines[start : start + length])
+            if len(text) >= _TELLING_CHARACTERS:
+                return _lines(change, home, there, start + 1, place.end_line and start + length)
+    return None
 
 
 def _whole_change(change: Change) -> Place:

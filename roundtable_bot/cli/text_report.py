@@ -87,8 +87,11 @@ def _finding(finding: FindingView, job: Job, mask: Callable[[str], str]) -> Iter
 def _voices(finding: FindingView) -> str:
     if finding.dismissal:
         return f"dismissed by {finding.dismissal.by}: {finding.dismissal.text}"
+    closed = finding.status in ("fixed", "cleared")
     if finding.check:
-        return f"{'reported' if finding.status != 'fixed' else 'no longer seen'} by {finding.check}"
+        return f"{'no longer seen' if closed else 'reported'} by {finding.check}"
+    if closed and not finding.refuted_by:
+        return "it no longer applies to this change"
     sides = (("upheld", finding.upheld_by), ("refuted", finding.refuted_by))
     return (
         "; ".join(f"{verb} by {', '.join(seats)}" for verb, seats in sides if seats) or "no votes"

@@ -43,7 +43,7 @@ def forecast(bench: Bench, records: Sequence[Record]) -> Forecast:
     unpriced = []
     for record in left:
         prompts = Prompts(record.trial.job)
-        size = len(prompts.rules) + len(prompts.material(prompts.all_pieces))
+        size = len(prompts.rules) + len(prompts.material(prompts.job.submission.piece_ids))
         for label, seat, share, calls in _turns_left(record):
             sent = calls * (round(size / CHARACTERS_PER_TOKEN) + INSTRUCTION_TOKENS)
             usage = Usage(sent, REPLY_TOKENS)

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.state import Event
 from roundtable_bot.errors import BudgetStop
 
 _ROUNDING = 1e-9
@@ -106,6 +107,7 @@ class TurnMeter:
         self._say = say
         self._left_when_stopped = math.inf
         self.spend = Spend()
+        self.kept: tuple[Event, ...] = ()
         self._timeout = timeout
         self._reservation = Spend()
 
@@ -123,6 +125,9 @@ class TurnMeter:
 
     def say(self, text: str) -> None:
         self._say(text)
+
+    def keep(self, *events: Event) -> None:
+        self.kept = events
 
     def seconds_left(self) -> float:
         deadline = self._timeout.when()

@@ -15,12 +15,14 @@ from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.review.submission import (
     ChangedFile,
     CheckInput,
+    Guideline,
     Panel,
     Reviewer,
     Submission,
 )
 from roundtable_bot.core.state import FORMAT
 from roundtable_bot.runner import plans
+from roundtable_bot.runner.guidelines import read_guidelines
 from roundtable_bot.runner.own_files import own_files_checks
 from roundtable_bot.runner.seating import all_seats, backing, key_variables
 from roundtable_bot.runner.setting import Setting
@@ -36,6 +38,7 @@ class Job:
     pieces: dict[str, list[Piece]]
     checks: dict[str, Check]
     submission: Submission
+    guidelines: dict[Guideline, str]
 
     @property
     def readable(self) -> list[FileChange]:
@@ -73,6 +76,7 @@ def prepare(
         *configured_checks(config.checks, setting.folder),
         *own_files_checks(setting, change, merged_plan),
     ]
+    guidelines = read_guidelines(setting.base, config.context_files, pieces) if pieces else {}
     submission = Submission(
         base=change.before.commit,
         head=change.after.commit,
@@ -85,6 +89,7 @@ def prepare(
                 statuses[path],
                 tuple(len(piece.patch) for piece in pieces.get(path, ())),
                 file.note,
+                tuple((piece.first_line, piece.last_line) for piece in pieces.get(path, ())),
             )
             for path, file in change.files.items()
         ),
@@ -96,11 +101,14 @@ def prepare(
         plan=merged_plan.ref if merged_plan else None,
         waiting=waiting,
         format=FORMAT,
+        guidelines=tuple(guidelines),
         key_variables=key_variables(all_seats(config)),
     )
     by_name = {check.name: check for check in checks}
     named = {phase.name: phase for phase in phases}
-    return Job(setting, change, description, merged_plan, named, pieces, by_name, submission)
+    return Job(
+        setting, change, description, merged_plan, named, pieces, by_name, submission, guidelines
+    )
 
 
 def status_of(file: FileChange, ignored: Patterns) -> Literal["readable", "ignored", "binary"]:

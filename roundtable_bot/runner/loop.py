@@ -223,7 +223,9 @@ class _Loop:
             error, stopped = str(failure), isinstance(failure, BudgetStop)
         except asyncio.CancelledError:
             # What it cost so far is kept. The next run takes the turn again.
-            self.finished.append(Finish(replace(ended, spend=meter.spend, error=INTERRUPTED)))
+            self.finished.append(
+                Finish(replace(ended, spend=meter.spend, error=INTERRUPTED), meter.kept)
+            )
             raise
         ended = replace(
             ended,
@@ -234,7 +236,7 @@ class _Loop:
             optional=turn.optional,
             notes=tuple(map(self.journal.mask, outcome.notes)),
         )
-        self.finished.append(Finish(ended, outcome.events))
+        self.finished.append(Finish(ended, outcome.events if error is None else meter.kept))
         self.run.progress.ended(turn, ended, outcome)
 
     async def _wind_up(self) -> None:

@@ -1,6 +1,5 @@
 """The part of a review's prompts that is the same for every seat and both rounds."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
@@ -8,8 +7,10 @@ from roundtable_bot.change.pieces import numbered
 from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.core.digests import digest
 from roundtable_bot.core.reports import Place
+from roundtable_bot.core.review.batches import Batch, fits_one_call, pieces_at
 from roundtable_bot.core.review.submission import PLANNING, split_piece_id
 from roundtable_bot.render import render
+from roundtable_bot.runner.guidelines import shown_once
 from roundtable_bot.runner.job import Job
 
 LONGEST_DESCRIPTION = 20_000
@@ -26,7 +27,6 @@ class Prompts:
         # Seats that read one batch ask for it together.
         self.material = lru_cache(maxsize=4)(self._material)
         self._rules = [(Patterns(rule.paths), rule.rule) for rule in job.setting.config.rules]
-        self._guidelines = job.setting.guidelines(job.pieces)
         # Depends on all the untrusted text, so none of it can hold the mark that ends it.
         self.mark = digest(job.change.digest, job.description)[:16]
 
@@ -40,29 +40,14 @@ class Prompts:
             block_on=config.block_on,
         )
 
-    @cached_property
-    def all_pieces(self) -> tuple[str, ...]:
-        files = self.job.submission.readable.values()
-        return tuple(piece for file in files for piece in file.piece_ids)
-
     def pieces_near(self, places: Iterable[Place]) -> tuple[str, ...]:
-        """All of a change that fits one call, which reuses round one's cache; else what matters."""
-        job, room = self.job, self.job.submission.batch_size
-        near = [self._piece_at(place) for place in places if place.path in job.pieces]
-        fits = sum(sum(file.pieces) for file in job.submission.readable.values()) <= room
-        chosen: set[str] = set()
-        for piece in self.all_pieces if fits or not near else dict.fromkeys(near):
-            path, index = split_piece_id(piece)
-            room -= len(job.pieces[path][index].patch)
-            if room < 0 and chosen:
-                break
-            chosen.add(piece)
-        return tuple(piece for piece in self.all_pieces if piece in chosen)
-
-    def _piece_at(self, place: Place) -> str:
-        """The piece that holds the place, or else the last one before it."""
-        starts = [piece.first_line for piece in self.job.pieces[place.path or ""]]
-        return f"{max(bisect_right(starts, place.line or 0) - 1, 0)}:{place.path}"
+        """One call's worth of the change, starting with what shows the places."""
+        submission = self.job.submission
+        near = [piece for place in places for piece in pieces_at(submission, place)]
+        batch = Batch(submission)
+        for piece in near if near and not fits_one_call(submission) else submission.piece_ids:
+            batch.add([piece])
+        return tuple(piece for piece in submission.piece_ids if piece in batch.pieces)
 
     def files(self, pieces: Sequence[str]) -> list[dict[str, str]]:
         """Whole patches, as command seats are promised."""
@@ -83,11 +68,14 @@ class Prompts:
         parts = [split_piece_id(piece) for piece in pieces]
         paths = dict.fromkeys(path for path, _ in parts)
         others = [file for file in job.submission.files if file.path not in paths]
+        guidelines = {each for path in paths for each in job.submission.guidelines_for(path)}
         rules = [(list(filter(patterns.matches, paths)), rule) for patterns, rule in self._rules]
         return render(
             "review/material.md",
             mark=self.mark,
-            guidelines=self._guidelines,
+            guidelines=shown_once(
+                {g: text for g, text in job.guidelines.items() if g in guidelines}
+            ),
             rules=[(matched, rule) for matched, rule in rules if matched],
             plan=job.plan,
             criteria=job.submission.plan.criteria if job.submission.plan else (),

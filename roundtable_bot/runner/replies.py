@@ -1,6 +1,9 @@
 """What reviewers and the moderator are asked to return, and how their replies are read."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from typing import Any, cast
 
 from roundtable_bot.change.anchors import place_of
@@ -10,6 +13,7 @@ from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.state import Assessment
 from roundtable_bot.masking import shortened
 from roundtable_bot.render import fence
+from roundtable_bot.seats.reply import whole_entries
 
 MOST_FINDINGS = 10_000
 LONGEST_TITLE = 300
@@ -54,10 +58,22 @@ _FINDINGS = array(
     )
 )
 _CRITERION = record(id={"type": "integer"}, reason=TEXT, state=choice("met", "missed", "unclear"))
+_VOTES = array(
+    record(id=TEXT, reason=TEXT, vote=choice("uphold", "refute"), fixed={"type": "boolean"})
+)
 REVIEW_SCHEMA = record(findings=_FINDINGS)
-REVIEW_WITH_CRITERIA_SCHEMA = record(findings=_FINDINGS, criteria=array(_CRITERION))
-VOTE_SCHEMA = record(votes=array(record(id=TEXT, reason=TEXT, vote=choice("uphold", "refute"))))
 MERGE_SCHEMA = record(summary=TEXT, duplicates=array(array(TEXT)))
+
+
+def panel_schema(task: str, *, criteria: bool, shared: bool) -> dict[str, Any]:
+    """The schema of a review or a vote.
+
+    Providers put the schema in the cached prefix, so a model gets one `shared` by both tasks.
+    """
+    reviewing = {"findings": _FINDINGS, **({"criteria": array(_CRITERION)} if criteria else {})}
+    if shared:
+        return record(**reviewing, votes=_VOTES)
+    return record(**reviewing) if task == "review" else record(votes=_VOTES)
 
 
 def objects(reply: dict[str, Any], key: str) -> list[dict[str, Any]]:
@@ -85,6 +101,23 @@ def word(item: dict[str, Any], key: str, words: Sequence[str]) -> str:
 
 def read_findings(reply: dict[str, Any], seat: str, change: Change) -> list[Report]:
     return [_report(item, seat, change) for item in objects(reply, "findings")]
+
+
+def usable_findings(reply: str, seat: str, change: Change) -> list[Report]:
+    """The entries that are valid in a reply that is not."""
+    reports = []
+    for item in islice(whole_entries(reply, "findings"), MOST_FINDINGS):
+        with suppress(ValueError):
+            reports.append(_report(item, seat, change))
+    return reports
+
+
+def usable_criteria(reply: str, count: int) -> list[tuple[Assessment, str]]:
+    assessments = []
+    for item in islice(whole_entries(reply, "criteria"), MOST_FINDINGS):
+        with suppress(ValueError):
+            assessments += read_criteria({"criteria": [item]}, count)
+    return assessments
 
 
 def _report(item: dict[str, Any], seat: str, change: Change) -> Report:
@@ -132,7 +165,9 @@ def read_votes(reply: dict[str, Any], asked: Mapping[str, int]) -> tuple[Vote, .
             cast(Any, word(item, "vote", ("uphold", "refute"))),
             text(item, "reason"),
             asked[finding],
+            fixed=item.get("fixed") is True,
         )
+        vote = replace(vote, fixed=vote.fixed and vote.vote == "refute")
         if votes.setdefault(finding, vote).vote != vote.vote:
             raise ValueError(f"{finding} is both upheld and refuted")
     if missing := [finding for finding in asked if finding not in votes]:

@@ -10,6 +10,7 @@ from roundtable_bot.core.review.findings import HOLDING, Citation, Finding, Rema
 from roundtable_bot.core.review.gate import Count, Gate, Standing, gate, phase_gates
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import ChangedFile
+from roundtable_bot.core.review.turns import summary_turns
 from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import State
 from roundtable_bot.masking import MASK
@@ -164,9 +165,16 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
 
 def _warnings(state: State, result: Gate) -> list[str]:
     submission = state[Review].current
+    summaries = (state[Ledger].failures.get(turn.id) for turn in summary_turns(state[Review]))
+    failures = (*summaries, *result.failures)
     seated = {submission.moderator, *(seat for panel in submission.panels for seat in panel.names)}
     return [
-        *(f"{f.seat} failed: {f.error}" for f in result.failures if f.task == "merge"),
+        *dict.fromkeys(f"{f.seat} failed: {f.error}" for f in failures if f and f.task == "merge"),
+        *(
+            f"{each.path} is too long, so reviewers were shown only its start. Split it."
+            for each in submission.guidelines
+            if each.cut
+        ),
         *(
             f"{seat}: {note}"
             for seat, notes in sorted(state[Ledger].notes.items())

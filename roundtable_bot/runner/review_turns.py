@@ -11,11 +11,20 @@ from roundtable_bot.change.anchors import place_of
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.reports import Place, Report
-from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
+from roundtable_bot.core.review.answers import (
+    CheckRan,
+    Moderated,
+    PatchesRead,
+    ReportsSalvaged,
+    Summarized,
+    VotesCast,
+)
+from roundtable_bot.core.review.ballots import Evidence
 from roundtable_bot.core.review.bindings import scan_counts
 from roundtable_bot.core.review.findings import HOLDING, Finding
 from roundtable_bot.core.review.merging import candidates
 from roundtable_bot.core.review.state import Assessment, Review
+from roundtable_bot.core.review.turns import SUMMARY
 from roundtable_bot.core.state import Event, Turn
 from roundtable_bot.errors import TurnError
 from roundtable_bot.log.journal import Journal
@@ -56,10 +65,26 @@ class ReviewTurns:
     async def take(self, turn: Turn, meter: Meter) -> Outcome:
         if turn.task == "check":
             return Outcome([await asyncio.to_thread(self._check, turn)])
+        if turn.task == "merge" and turn.about != SUMMARY and len(self._to_compare(turn)) < 2:
+            # The matcher has left nothing to compare, so there is nothing to pay for.
+            return Outcome([Moderated(turn.phase, "")])
         build = {"review": self._reading, "merge": self._merging, "vote": self._voting}[turn.task]
+        salvaged: dict[Report, None] = {}
+
+        def salvage(reply: str) -> None:
+            if turn.task == "review" and (reports := self._usable_reports(turn, reply)):
+                salvaged.update(dict.fromkeys(reports))
+                meter.keep(ReportsSalvaged(turn.phase, turn.seat, turn.about, tuple(salvaged)))
+
         seat = open_seat(self._seat(turn), self.surroundings)
-        answer = await ask(seat, build(turn), meter)
-        return Outcome([answer.reply], answer.model if answer.notes else None, answer.notes)
+        answer = await ask(seat, build(turn), meter, salvage)
+        event = answer.reply
+        if isinstance(event, PatchesRead):
+            # A second try does not take back what the first one found.
+            again = {(r.place, r.severity, r.title) for r in event.reports}
+            lost = (r for r in salvaged if (r.place, r.severity, r.title) not in again)
+            event = replace(event, reports=(*event.reports, *lost))
+        return Outcome([event], answer.model if answer.notes else None, answer.notes)
 
     async def aclose(self) -> None:
         await self.surroundings.aclose()
@@ -100,6 +125,7 @@ class ReviewTurns:
             phase=self.job.phases[turn.phase],
             planning=prompts.planning,
             mark=prompts.mark,
+            keys=list(schema["properties"]),
             **fields,
             **values,
         )
@@ -121,11 +147,22 @@ class ReviewTurns:
             assessments = tuple(assessment for assessment, _ in assessed)
             return PatchesRead(turn.phase, turn.seat, turn.about, tuple(reports), assessments)
 
-        schema = replies.REVIEW_WITH_CRITERIA_SCHEMA if criteria else replies.REVIEW_SCHEMA
         listed = [{"id": number, "text": text} for number, text in enumerate(criteria, 1)]
         fields = {"criteria": listed} if criteria else {}
-        whole = len(turn.about) == len(self.prompts.all_pieces)
-        return self._request(turn, turn.about, schema, parse, fields, whole=whole, plan=plan)
+        whole = len(turn.about) == len(self.job.submission.piece_ids)
+        return self._request(
+            turn, turn.about, self._schema(turn), parse, fields, whole=whole, plan=plan
+        )
+
+    def _usable_reports(self, turn: Turn, reply: str) -> list[Report]:
+        plan = self.job.submission.plan
+        assessed = replies.usable_criteria(reply, len(plan.criteria) if plan else 0)
+        missed = [self._missed(turn, a, why) for a, why in assessed if a.state == "missed"]
+        return replies.usable_findings(reply, turn.seat, self.job.change) + missed
+
+    def _schema(self, turn: Turn) -> dict[str, Any]:
+        plan, shared = self.job.submission.plan, not self._seat(turn).command
+        return replies.panel_schema(turn.task, criteria=bool(plan and plan.criteria), shared=shared)
 
     def _missed(self, turn: Turn, assessment: Assessment, reason: str) -> Report:
         submission, number = self.job.submission, assessment.criterion
@@ -141,6 +178,18 @@ class ReviewTurns:
         )
 
     def _merging(self, turn: Turn) -> Request[Event]:
+        summary = turn.about == SUMMARY
+
+        def parse(reply: dict[str, Any]) -> Event:
+            text, joined = replies.read_merge(reply)
+            return Summarized(text) if summary else Moderated(turn.phase, "", joined)
+
+        fields = {"findings": [] if summary else self._to_compare(turn)}
+        pieces = self.prompts.pieces_near(())
+        request = self._request(turn, pieces, replies.MERGE_SCHEMA, parse, fields)
+        return replace(request, tree=None)
+
+    def _to_compare(self, turn: Turn) -> list[dict[str, Any]]:
         review = self.review
         pending = review.readings[turn.phase].pending
         new = [group.reports[0] for group in candidates(review, turn.phase) if not group.finding]
@@ -150,14 +199,7 @@ class ReviewTurns:
             for finding in review.findings_in(turn.phase)
             if not finding.check and finding.status(review.current) in (*HOLDING, "advisory")
         ]
-
-        def parse(reply: dict[str, Any]) -> Event:
-            return Moderated(turn.phase, *replies.read_merge(reply))
-
-        fields = {"findings": findings[:MOST_TO_MODERATE]}
-        pieces = self.prompts.pieces_near(())
-        request = self._request(turn, pieces, replies.MERGE_SCHEMA, parse, fields)
-        return replace(request, tree=None)
+        return findings[:MOST_TO_MODERATE] if new else []
 
     def _voting(self, turn: Turn) -> Request[Event]:
         findings = [self.review.findings[name] for name in turn.about]
@@ -170,8 +212,8 @@ class ReviewTurns:
 
         return self._request(
             turn,
-            self.prompts.pieces_near(finding.place for finding in findings),
-            replies.VOTE_SCHEMA,
+            Evidence(self.review).for_ballot(findings),
+            self._schema(turn),
             parse,
             {"findings": [_on_ballot(finding) for finding in findings]},
             excerpts={finding.id: self.prompts.excerpt(finding.place) for finding in findings},
@@ -198,5 +240,6 @@ def _on_ballot(finding: Finding) -> dict[str, Any]:
         "severity": finding.severity,
         "other_wordings": [f"{title}\n{body}" for title, body in others],
         "replies": [{"by": reply.by, "text": reply.text} for reply in finding.replies[-20:]],
+        "earlier_votes": [{"vote": v.vote, "reason": v.reason} for v in finding.earlier_votes],
         "precedents": [asdict(cited) for cited in finding.precedents],
     }

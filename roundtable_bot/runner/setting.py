@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from roundtable_bot.change.tree import Tree
@@ -12,12 +12,10 @@ from roundtable_bot.config.load import parse_config, read_config
 from roundtable_bot.config.model import CONFIG_PATH, Config
 from roundtable_bot.errors import UsageError
 from roundtable_bot.runner.budget import Budget
+from roundtable_bot.runner.guidelines import read_guidelines, shown_once
 from roundtable_bot.runner.loop import Progress, Run
 from roundtable_bot.runner.seating import seated
 from roundtable_bot.seats.base import Surroundings
-
-GUIDELINE_NAMES = ("agents.md", "claude.md", "review.md")
-LONGEST_GUIDELINE = 60_000
 
 
 @dataclass(frozen=True)
@@ -63,21 +61,7 @@ class Setting:
         return folder
 
     def guidelines(self, paths: Iterable[str]) -> dict[str, str]:
-        """Those at the top, the `context_files`, and those in the folders above `paths`."""
-        folders = {str(parent) for path in paths for parent in PurePosixPath(path).parents} | {"."}
-        found = [
-            path
-            for path in self.base.entries
-            if path.rpartition("/")[2].lower() in GUIDELINE_NAMES
-            and (path.rpartition("/")[0] or ".") in folders
-        ]
-        by_text: dict[str, str] = {}
-        for path in (*sorted(found, key=lambda p: p.count("/")), *self.config.context_files):
-            text = (self.base.text(path, follow=True) or "").replace("\r\n", "\n").strip()
-            if len(text) > LONGEST_GUIDELINE:
-                text = f"{text[:LONGEST_GUIDELINE]}\n[The rest of this file is left out.]"
-            by_text.setdefault(text, path)
-        return {path: text for text, path in by_text.items() if text}
+        return shown_once(read_guidelines(self.base, self.config.context_files, paths))
 
 
 def local_setting(base: Tree, environ: Mapping[str, str], config_file: Path | None) -> Setting:

@@ -1,27 +1,49 @@
 """One turn: ask a seat, check its reply, and ask once more if it is of no use."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from roundtable_bot.core.cutting import shortened
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import render
-from roundtable_bot.seats.base import Answer, Draft, Meter, Reply, Request, Seat
-from roundtable_bot.seats.reply import find_object, without_thinking
+from roundtable_bot.seats.base import Answer, Draft, Meter, Reply, Request, Seat, Unfinished
+from roundtable_bot.seats.reply import admitted_failure, find_object, without_thinking
 
 _LONGEST_REASON = 400
 # What a command says about its own cost is no part of its answer.
 _ACCOUNTING = ("cost_usd", "tokens")
 
 
-async def ask(seat: Seat, request: Request[Reply], meter: Meter) -> Answer[Reply]:
-    """Raises TurnError for every failure, and its subclass BudgetStop when the money runs out."""
+class _AdmittedFailure(ValueError):
+    """The reply has the shape of an answer, but says that the seat failed."""
+
+
+async def ask(
+    seat: Seat,
+    request: Request[Reply],
+    meter: Meter,
+    salvage: Callable[[str], None] = lambda text: None,
+) -> Answer[Reply]:
+    """Raises TurnError for every failure, and its subclass BudgetStop when the money runs out.
+
+    `salvage` is given each reply that could not be used whole.
+    """
     attempt = request
     for _ in range(2):
-        draft = await seat.draft(attempt, meter)
+        try:
+            draft = await seat.draft(attempt, meter)
+        except Unfinished as error:
+            salvage(error.text)
+            raise
         try:
             return Answer(_read(draft, request), draft.model, draft.session, draft.notes)
         except ValueError as error:
             reason = shortened(" ".join(str(error).split()), _LONGEST_REASON).rstrip(".")
+            salvage(draft.text)
+            if isinstance(error, _AdmittedFailure):
+                raise TurnError(
+                    f"{draft.model} answered that it failed ({reason}). Fix that and run again."
+                ) from None
         instruction = render(
             "seats/retry.md", instruction=request.instruction, reason=reason, prose=draft.is_prose
         )
@@ -40,5 +62,8 @@ def _read(draft: Draft, request: Request[Reply]) -> Reply:
         return request.parse({"text": text})
     if request.parse_text:
         return request.parse_text(text)
-    found = find_object(text, list(request.schema.get("properties", ())))
+    keys = list(request.schema.get("properties", ()))
+    found = find_object(text, keys)
+    if failure := admitted_failure({key: found[key] for key in found if key not in keys}):
+        raise _AdmittedFailure(failure)
     return request.parse({key: found[key] for key in found if key not in _ACCOUNTING})

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from roundtable_bot.core.spend import Spend
 from roundtable_bot.errors import RoundtableError, TurnError
+from roundtable_bot.core.state import Event
+from roundtable_bot.errors import TurnError
 
 if TYPE_CHECKING:
     from roundtable_bot.change.tree import Tree
@@ -78,6 +80,9 @@ class Meter(Protocol):
 
     def say(self, text: str) -> None:
         """Show one line of progress, in the terminal or the job's log. It is not stored."""
+
+    def keep(self, *events: Event) -> None:
+        """What to store if the turn fails from here on, in place of what was kept before."""
 
     def off_the_clock(self) -> AbstractContextManager[None]:
         """Stops the turn's timer, for a wait that has a limit of its own."""

@@ -6,8 +6,7 @@ from typing import Any
 
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.spend import Spend
-from roundtable_bot.errors import TurnError
-from roundtable_bot.seats.base import Draft, Meter, Request, Surroundings
+from roundtable_bot.seats.base import Draft, Meter, Request, Surroundings, Unfinished
 from roundtable_bot.seats.environment import excerpt, for_child
 from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.process import run_program
@@ -42,9 +41,10 @@ class CommandSeat:
                 charge(spend)
         if finished.code:
             said = finished.stderr.strip() or finished.stdout.strip() or "it printed nothing"
-            raise TurnError(
+            raise Unfinished(
                 f"{program} exited with status {finished.code}: "
-                f"{excerpt(said, environ, self.config.api_key_env)}. Fix that and run again."
+                f"{excerpt(said, environ, self.config.api_key_env)}. Fix that and run again.",
+                finished.stdout,
             )
         return Draft(finished.stdout, self.command[0])
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
 _THINKING = re.compile(r"\A(?:\s*<(think|thinking|thought)>.*?(?:</\1>|\Z))+", re.DOTALL)
@@ -22,6 +23,31 @@ def find_object(text: str, keys: Collection[str]) -> dict[str, Any]:
         return _only_object(without_thinking(text), keys)
     except RecursionError:
         raise ValueError("its JSON was nested too deeply") from None
+
+
+def whole_entries(text: str, key: str) -> Iterator[dict[str, Any]]:
+    """The objects that are complete in the list `key`, however broken the rest of the reply is."""
+    text = without_thinking(text)
+    if opening := re.search(rf'"{re.escape(key)}"\s*:\s*\[', text):
+        with suppress(ValueError, RecursionError):
+            for _, _, entry in _objects(text[opening.end() :]):
+                # A later answer in the same reply has a list of its own.
+                inner = entry.get(key)
+                entries = inner if isinstance(inner, list) else [entry]
+                yield from (_encodable(each) for each in entries if isinstance(each, dict))
+
+
+def admitted_failure(reply: dict[str, Any]) -> str | None:
+    """What a reply says went wrong, in the fields where programs and gateways say so."""
+    said = {key.lower(): value for key, value in reply.items()}
+    for key in ("error", "errors", "is_error", "refusal"):
+        if said.get(key):
+            return f"{key}: {said[key]}"
+    for key in ("success", "ok"):
+        if said.get(key) is False:
+            return f"{key}: false"
+    status = str(said.get("status")).lower()
+    return f"status: {status}" if status in ("error", "failed", "failure", "incomplete") else None
 
 
 def _only_object(text: str, keys: Collection[str]) -> dict[str, Any]:
@@ -50,7 +76,10 @@ def _only_object(text: str, keys: Collection[str]) -> dict[str, Any]:
         raise ValueError(f"it held no JSON object with {' or '.join(f'`{key}`' for key in keys)}")
     if not answers and any("{" in other for other in others):
         raise ValueError("it held an empty answer beside what may be another, malformed one")
-    answer = answers[0] if answers else next(iter(found.values()))
+    return _encodable(answers[0] if answers else next(iter(found.values())))
+
+
+def _encodable(answer: dict[str, Any]) -> dict[str, Any]:
     # JSON can spell half a surrogate pair, which no file or terminal takes.
     encodable: dict[str, Any] = json.loads(
         json.dumps(answer, ensure_ascii=False).encode(errors="replace")

@@ -4,6 +4,7 @@ import pytest
 
 from roundtable_bot.core.ledger import Retry
 from roundtable_bot.core.review.people import Dismiss
+from roundtable_bot.core.review.submitting import Reread
 from tests.support.rules import Bench, panel_of
 
 X, Y_CHANGED = {"x": 1, "y": 1}, {"x": 1, "y": 2}
@@ -51,7 +52,7 @@ def test_a_new_wording_voids_the_refutations_but_no_vote_to_uphold():
 def test_a_reopened_finding_starts_afresh():
     def reopened(raisers):
         bench = Bench().push(X).read("abc", "overflow").push(Y_CHANGED).read()
-        bench.vote("abc", "refute").push({"x": 1, "y": 3})
+        bench.vote("abc", "refute").do(Reread("person"))
         return bench.read(raisers, "overflow", line=2).read()
 
     by_most = reopened("bc")

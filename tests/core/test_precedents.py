@@ -91,7 +91,7 @@ def test_a_finding_that_is_left_alone_does_not_hide_the_next():
 def test_old_wordings_count_unless_the_finding_reopens(vote, cited):
     bench = WithPrecedents().push(X).read("a", "overflow").read().vote("abc", vote)
     bench.live.append(precedent())
-    assert bench.push(Y_CHANGED).read("abc", "overflow", severity="low").cited == [cited]
+    assert bench.push({"x": 2, "y": 2}).read("abc", "overflow", severity="low").cited == [cited]
 
 
 @pytest.mark.parametrize(

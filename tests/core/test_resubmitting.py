@@ -71,7 +71,7 @@ def test_a_finding_keeps_its_id_when_its_lines_move():
 
 def test_only_a_finding_that_moved_or_changed_is_recorded_as_such():
     assert confirmed().push(Y_CHANGED).events[-1].moves == ()
-    assert confirmed().push({}).events[-1].moves == ()
+    assert not any(move.lines_changed for move in confirmed().push({}).events[-1].moves)
     bench = confirmed().push(X_CHANGED)
     assert bench.events[-1].moves == (Move("F1", bench.first.place, lines_changed=True),)
 
@@ -84,10 +84,11 @@ def test_only_a_finding_that_moved_or_changed_is_recorded_as_such():
         lambda bench: (bench.do(Reread("person")), bench.amend(panels=(panel_of("pqr"),))),
     ],
 )
-def test_what_was_closed_stays_closed_under_another_panel(story, status, again):
+def test_what_was_closed_under_another_panel_gets_a_new_vote(story, status, again):
     bench = story()
     again(bench)
-    assert (bench.read("pqr").statuses, bench.verdict) == ([status], "approved")
+    assert bench.read("pqr").verdict == "changes_requested"
+    assert (bench.vote("pqr", "refute").statuses, bench.verdict) == ([status], "approved")
 
 
 @pytest.mark.parametrize(("story", "status"), [(cleared, "cleared"), (fixed, "fixed")])
@@ -100,14 +101,14 @@ def test_reading_again_closes_what_was_voted_down(story, status):
 def test_a_cleared_finding_spares_no_later_one_its_vote():
     bench = Bench().push(X)
     bench.say("a", bench.report("a", "deadlock"), bench.report("a", "overflow"))
-    bench.read("bc", "overflow").vote("abc", "refute").push(Y_CHANGED).read()
+    bench.read("bc", "overflow").vote("abc", "refute").push({**X, "z": 1}).read()
     assert [turn.about for turn in bench.due()] == [("F2",)] * 3
 
 
 def test_advice_blocks_once_the_threshold_is_lowered_even_after_reading_again():
     bench = Bench().push(X).read("abc", "overflow", severity="low")
     bench.do(Reread("person"))
-    assert bench.read().push(X, block_on="low").read().statuses == ["confirmed"]
+    assert bench.read().push(X, block_on="low").read().statuses == ["disputed"]
 
 
 def test_there_is_nothing_to_read_again_in_an_empty_change():
@@ -172,7 +173,8 @@ def test_advice_that_was_called_grave_on_a_detour_goes_to_a_vote_on_the_way_back
 
 def test_a_wording_that_was_voted_down_and_replaced_on_a_detour_does_not_come_back():
     bench = confirmed().push(Y_CHANGED).read("abc", "overflow", severity="critical")
-    bench.vote("abc", "refute").push({"x": 1, "y": 3}).read("abc", "overflow", severity="low")
+    bench.vote("abc", "refute").do(Reread("person"))
+    bench.read("abc", "overflow", severity="low")
     assert bench.push(X).first.severity == "high"
 
 

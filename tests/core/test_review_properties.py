@@ -12,6 +12,7 @@ from roundtable_bot.core.review.findings import HOLDING
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.core.review.submitting import Reread
+from roundtable_bot.core.review.turns import SUMMARY
 from roundtable_bot.core.state import State
 from roundtable_bot.log.codec import Link, decode, encode
 from tests.support.rules import Bench
@@ -119,7 +120,7 @@ def test_approved_means_that_a_quorum_read_every_current_patch(story):
             readers = [s for s in story.seats if story.pieces(s, current) <= story.seen]
             assert len(readers) >= story.needed
             assert not story.holding()
-            assert not story.bench.due()
+            assert all(turn.about == SUMMARY for turn in story.bench.due())
 
 
 @given(stories)

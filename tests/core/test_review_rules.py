@@ -184,7 +184,7 @@ def test_a_checks_finding_stands_alone_until_the_check_is_silent():
     assert bench.push({"x": 2}).read().fail("lint").statuses == ["cleared", "confirmed"]
     assert bench.push({"x": 3}).read().check().statuses == ["cleared", "fixed"]
     assert bench.push({"x": 4}).read().check("overflow").statuses == ["cleared", "confirmed"]
-    assert bench.push({"x": 4}, checks=()).statuses == ["cleared", "fixed"]
+    assert bench.push({"x": 4}, checks=()).statuses == ["cleared", "cleared"]
 
 
 def test_the_moderator_can_join_but_not_drop_or_hide():
@@ -201,7 +201,8 @@ def test_the_moderator_can_join_but_not_drop_or_hide():
 def test_a_failed_moderator_is_not_missed_but_a_stopped_one_is():
     failed = Bench(moderator="m").push(X).read().fail("m")
     assert (failed.verdict, failed.do(Retry())) == ("approved", [])
-    stopped = Bench(moderator="m").push(X).read().fail("m", stopped=True)
+    stopped = Bench(moderator="m").push(X).read("abc", "overflow", severity="low")
+    stopped.fail("m", stopped=True)
     assert stopped.verdict == "incomplete"
     stopped.do(Retry())
     assert stopped.moderate().verdict == "approved"
@@ -284,14 +285,15 @@ def test_a_vote_in_flight_counts_unless_the_change_moved_on(meanwhile, upholders
 
 def test_a_reopened_finding_is_as_grave_as_it_is_now_said_to_be():
     bench = raised_by_all().push({"x": 2, "y": 1}).read().vote("abc", "refute")
-    bench.push({"x": 3, "y": 1}).read("abc", "overflow", severity="low")
+    bench.do(Reread("person"))
+    bench.read("abc", "overflow", severity="low")
     assert bench.statuses == ["advisory"]
     assert bench.push(X).statuses == ["confirmed"]
 
 
 def test_the_moderator_cannot_join_missed_criteria():
     bench = Bench("a", moderator="m").push(X)
-    (turn,) = bench.due()
+    (turn,) = bench.due("review")
     reports = tuple(bench.report("a", "missed", key=key) for key in ("one", "two"))
     bench.finish(turn, PatchesRead(turn.phase, "a", turn.about, reports))
     assert bench.moderate(("R1", "R2")).statuses == ["confirmed", "confirmed"]

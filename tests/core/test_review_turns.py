@@ -4,10 +4,10 @@ import pytest
 
 from roundtable_bot.core.ledger import Retry
 from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
+from roundtable_bot.core.review.ballots import FINDINGS_PER_VOTE
 from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.core.review.submission import CheckInput, Panel, Reviewer, split_piece_id
 from roundtable_bot.core.review.submitting import Reread
-from roundtable_bot.core.review.turns import FINDINGS_PER_VOTE, pack
 from tests.support.rules import Bench, panel_of
 
 X = {"x": 1, "y": 1}
@@ -17,14 +17,14 @@ SAME_SEATS = (panel_of("a"), panel_of("a", phase="testing"))
 @pytest.mark.parametrize(
     ("sizes", "batches"),
     [
-        ([], []),
         ([4, 6, 4, 6], [[4, 6], [4, 6]]),
         ([4, 4, 4], [[4, 4], [4]]),
         ([11, 1, 11], [[11], [1], [11]]),
     ],
 )
 def test_batches_are_filled_to_the_limit_and_drop_nothing(sizes, batches):
-    assert list(pack(sizes, int, 10)) == batches
+    turns = Bench("a", batch_size=10).push({"x": 1}, pieces=tuple(sizes)).due()
+    assert [[sizes[int(piece[0])] for piece in turn.about] for turn in turns] == batches
 
 
 def test_a_command_seat_gets_whole_patches_and_only_those_that_it_has_not_read():
@@ -104,23 +104,29 @@ def test_an_older_summary_does_not_stand_in_for_a_new_one(again):
 
 
 def test_the_moderator_speaks_again_after_a_late_reading():
-    bench = Bench(moderator="m").push(X).read("a").fail("b", "c").moderate()
+    bench = Bench(moderator="m").push(X).read("a", "overflow").fail("b", "c").moderate()
     bench.do(Retry())
-    (stale,) = bench.read("b").fail("c").due("merge")
+    (stale,) = bench.read("b", "deadlock").fail("c").due("merge")
     bench.do(Retry())
-    bench.read("c").finish(stale, Moderated(stale.phase, "Stale."))
-    (turn,) = bench.due("merge")
-    bench.finish(turn, Moderated(turn.phase, ""))
-    assert (bench.review.summary, bench.verdict) == ("A summary.", "approved")
+    bench.read("c").finish(stale, Moderated(stale.phase, "", (("F1", "R2"),)))
+    assert len(bench.moderate().review.findings) == 2
+
+
+def test_nothing_waits_for_the_summary():
+    bench = Bench(moderator="m").push(X)
+    assert [turn.task for turn in bench.due()] == ["review", "review", "review", "merge"]
+    assert bench.read().verdict == "approved"
+    assert (bench.moderate().review.summary, bench.due()) == ("A summary.", [])
+    assert len(bench.push({"x": 2}).read("a", "overflow").read().due("vote")) == 3
 
 
 def test_the_same_seats_in_two_phases_have_turns_of_their_own():
     bench = Bench(panels=SAME_SEATS, moderator="m").push(X)
-    (first,) = bench.due()
+    (first,) = bench.due("review")
     bench.read("a").fail("m")
     bench.finish(first, PatchesRead("testing", "a", first.about, ()))
     assert [(turn.task, turn.phase) for turn in bench.due()] == [("review", "testing")]
-    assert len(bench.read("a").due("merge")) == 1
+    assert bench.read("a").verdict == "approved"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,13 @@ from roundtable_bot.core.digests import digest
 from roundtable_bot.core.engine import Settle, apply, decide, next_turns
 from roundtable_bot.core.ledger import Finish, TurnEnded
 from roundtable_bot.core.reports import Place, Report
-from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
+from roundtable_bot.core.review.answers import (
+    CheckRan,
+    Moderated,
+    PatchesRead,
+    Summarized,
+    VotesCast,
+)
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.state import Review
@@ -19,6 +25,7 @@ from roundtable_bot.core.review.submission import (
     Submission,
 )
 from roundtable_bot.core.review.submitting import submit
+from roundtable_bot.core.review.turns import SUMMARY
 from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import FORMAT, State
 
@@ -137,8 +144,10 @@ class Bench(Topic):
         return self
 
     def moderate(self, *joined):
-        (turn,) = self.due("merge")
-        self.finish(turn, Moderated(turn.phase, "A summary.", joined))
+        """Take whichever of the moderator's turns are due."""
+        for turn in self.due("merge"):
+            joins = Moderated(turn.phase, "", joined)
+            self.finish(turn, Summarized("A summary.") if turn.about == SUMMARY else joins)
         return self
 
     @property

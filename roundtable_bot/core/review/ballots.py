@@ -67,7 +67,7 @@ class Evidence:
     @cached_property
     def _last_changed(self) -> list[tuple[int, str]]:
         changes = self.review.changes
-        latest = sorted(((changes[path][-1], path) for path in self.submission.readable))
+        latest = sorted((changes[path][-1], path) for path in self.submission.readable)
         return latest[::-1][:MOST_CHANGED_FILES]
 
 

@@ -93,11 +93,13 @@ def check_finding_ids(review: Review, check: str, new_ids: Iterator[str]) -> tup
     if review.current.format > 1:
         placed: dict[Hashable, list[str]] = {}
         # Popped from the end, so that a dismissed or standing one is found before a closed one.
-        for found in sorted(reversed(free.values()), key=lambda f: (bool(f.dismissal), not f.closed)):
+        for found in sorted(
+            reversed(free.values()), key=lambda f: (bool(f.dismissal), not f.closed)
+        ):
             placed.setdefault(_identity(found.shown, found.place), []).append(found.id)
         for index, report in enumerate(reports):
             if same := placed.get(_identity(report, report.place)):
-                names[index] = free.pop(same.pop()).id
+                names[index] = free.pop(same.popleft()).id
     by_key = {found.shown.key: found for found in free.values()}
     for index, report in enumerate(reports):
         known = None if index in names else by_key.pop(report.key, None)
@@ -182,7 +184,9 @@ def _absorbed(
     for name, labels in _matched(reports, dismissed) if dismissed else ():
         if name is not None:
             covered = [
-                label for label in labels if dismissal_covers(by_id[name], reports[label], submission)
+                label
+                for label in labels
+                if dismissal_covers(by_id[name], reports[label], submission)
             ]
             groups += [(name, covered)] if covered else []
             for label in covered:

@@ -166,10 +166,16 @@ class Submit(Command):
 
     def _move(self, finding: Finding) -> Move:
         place, lines_changed = self.relocate(finding.place)
-        if self.submission.files:
-            return Move(finding.id, place, lines_changed)
-        # It keeps its place and its dismissal, in case the change comes back.
-        return Move(finding.id, replace(finding.place, blob=place.blob), lines_changed=False)
+        if not self.submission.files:
+            # It keeps its place and its dismissal, in case the change comes back.
+            return Move(finding.id, replace(finding.place, blob=place.blob), lines_changed=False)
+        first = finding.shown.place
+        if finding.outdated and first.line and not (finding.dismissal or finding.check):
+            # The lines on which it was raised were changed or removed, and may be back.
+            back, missing = self.relocate(replace(first, path=place.path or first.path))
+            if not missing and (back.path, back.line) != (place.path, place.line):
+                return Move(finding.id, back, lines_changed=True)
+        return Move(finding.id, place, lines_changed)
 
 
 def submit(
@@ -192,7 +198,9 @@ class RereadRequested(Event):
                 finding.closed = status
         # Reports that were not merged yet stay, so that asking again loses nothing.
         review.readings = {
- phase: Reading(pending=reading.pending, read_in=reading.read_in) for phase, reading in review.readings.items()}
+            phase: Reading(pending=reading.pending, read_in=reading.read_in)
+            for phase, reading in review.readings.items()
+        }
         # Going back to an earlier diff still brings back its findings, but not its readings.
         review.earlier = {key: Earlier({}, then.findings) for key, then in review.earlier.items()}
         _begin(review)
