@@ -93,8 +93,8 @@ def _of_panel(line: Line, review: Review) -> Told | None:
             return Told(f"The check {check} made {made}", routine=not reports)
         case Moderated(_, summary, joined):
             joins = [Detail(f"One defect: {', '.join(names)}") for names in joined]
-            said = [Detail("Summary", summary)] if summary else []
-            return Told("The moderator answered", [*said, *joins])
+            summed_up = [Detail("Summary", summary)] if summary else []
+            return Told("The moderator answered", [*summed_up, *joins])
         case ReportsMerged(phase, groups):
             pending = review.readings[phase].pending
             raised = [

@@ -23,6 +23,7 @@ def read_guidelines(
         if name.lower() in GUIDELINE_NAMES and (folder or ".") in folders
     ]
     found.sort(key=lambda entry: entry[0].count("/"))
+    base.prefetch([path for path, _ in found])
     guidelines = {}
     for path, folder in (*found, *((path, "") for path in context_files)):
         whole = (base.text(path, follow=True) or "").replace("\r\n", "\n").strip()

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from roundtable_bot.core.spend import Spend
-from roundtable_bot.errors import RoundtableError, TurnError
 from roundtable_bot.core.state import Event
-from roundtable_bot.errors import TurnError
+from roundtable_bot.errors import RoundtableError, TurnError
 
 if TYPE_CHECKING:
     from roundtable_bot.change.tree import Tree

@@ -1,5 +1,6 @@
 """Turning a round's reports into findings. The log holds the outcome, so the matcher may change."""
 
+from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -91,12 +92,9 @@ def check_finding_ids(review: Review, check: str, new_ids: Iterator[str]) -> tup
     free = {found.id: found for found in review.findings.values() if found.check == check}
     names: dict[int, str] = {}
     if review.current.format > 1:
-        placed: dict[Hashable, list[str]] = {}
-        # Popped from the end, so that a dismissed or standing one is found before a closed one.
-        for found in sorted(
-            reversed(free.values()), key=lambda f: (bool(f.dismissal), not f.closed)
-        ):
-            placed.setdefault(_identity(found.shown, found.place), []).append(found.id)
+        placed: dict[Hashable, deque[str]] = {}
+        for found in sorted(free.values(), key=lambda f: bool(f.closed)):
+            placed.setdefault(_identity(found.shown, found.place), deque()).append(found.id)
         for index, report in enumerate(reports):
             if same := placed.get(_identity(report, report.place)):
                 names[index] = free.pop(same.popleft()).id

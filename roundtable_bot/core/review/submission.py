@@ -102,6 +102,8 @@ class Submission:
     waiting: str | None = None
     # The log format whose rules it is reviewed under, so that an old log keeps its verdicts.
     format: int = 1
+    # The variables that hold the seats' keys, so that a later writer can mask their values.
+    key_variables: tuple[str, ...] = ()
     guidelines: tuple[Guideline, ...] = ()
 
     @cached_property
