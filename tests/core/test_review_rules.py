@@ -198,14 +198,12 @@ def test_the_moderator_can_join_but_not_drop_or_hide():
     assert bench.statuses == ["dismissed", "confirmed"]
 
 
-def test_a_failed_moderator_is_not_missed_but_a_stopped_one_is():
-    failed = Bench(moderator="m").push(X).read().fail("m")
-    assert (failed.verdict, failed.do(Retry())) == ("approved", [])
-    stopped = Bench(moderator="m").push(X).read("abc", "overflow", severity="low")
-    stopped.fail("m", stopped=True)
-    assert stopped.verdict == "incomplete"
-    stopped.do(Retry())
-    assert stopped.moderate().verdict == "approved"
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_moderator_that_failed_or_was_stopped_is_not_missed(stopped):
+    bench = Bench(moderator="m").push(X).read("abc", "overflow", severity="low")
+    assert bench.fail("m", stopped=stopped).verdict == "approved"
+    bench.do(Retry())
+    assert len(bench.due("merge")) == stopped
 
 
 def test_waiting_owes_no_turn():
