@@ -44,11 +44,14 @@ def has_edits(repository: Repository) -> bool:
     """Whether a tracked file differs from HEAD, staged or not."""
     if repository.top is None:
         return False
-    # A filter may be a script in the working tree, and nothing under review is run.
-    keys = repository.ask("config", "--name-only", "--get-regexp", r"^filter\.") or ""
-    no_filters = [word for key in keys.splitlines() for word in ("-c", f"{key}=")]
     status = ("status", "--porcelain", "--untracked-files=no", "--ignore-submodules")
-    return bool(repository.git(*no_filters, *status))
+    return bool(repository.git(*without_filters(repository), *status))
+
+
+def without_filters(repository: Repository) -> list[str]:
+    """Options for git. A filter may be a script in the working tree, which must not run."""
+    keys = repository.ask("config", "--name-only", "--get-regexp", r"^filter\.") or ""
+    return [word for key in keys.splitlines() for word in ("-c", f"{key}=")]
 
 
 @contextmanager

@@ -15,3 +15,5 @@ class Check:
     run: Callable[[Change, Sequence[FileChange]], list[Report]]
     # A digest of any input beyond the change, so that a new input runs the check again.
     input_digest: str = ""
+    # For another program's scan: the commit that it is of, or "" if that is not known.
+    scanned: str | None = None

@@ -1,7 +1,8 @@
 """The checks that a config can name. Each imports its code and its library when it first runs."""
 
 import hashlib
-from collections.abc import Sequence
+import os
+from collections.abc import Sequence, Set
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -15,13 +16,19 @@ from roundtable_bot.errors import TurnError
 _SARIF_MAX_BYTES = 100_000_000
 
 
-def configured_checks(entries: Sequence[str | SarifCheck], folder: Path) -> list[Check]:
-    """One check for each distinct entry. SARIF files are read now, from `folder`."""
+def configured_checks(
+    entries: Sequence[str | SarifCheck], folder: Path, change: Change | None = None
+) -> list[Check]:
+    """One check for each distinct entry. SARIF files are read now, from `folder`.
+
+    Without `change`, a SARIF file is a scan of no known commit.
+    """
     names = frozenset(entry for entry in entries if isinstance(entry, str))
+    outputs = {(folder / e.sarif).resolve() for e in entries if isinstance(e, SarifCheck)}
     return [
         Check(entry, partial(_run_built_in, entry, names))
         if isinstance(entry, str)
-        else _sarif_check(entry.sarif, folder)
+        else _sarif_check(entry.sarif, folder, outputs, change)
         for entry in dict.fromkeys(entries)
     ]
 
@@ -35,21 +42,54 @@ def _run_built_in(
     return list(module.check(change, readable, enabled))
 
 
-def _sarif_check(file: str, folder: Path) -> Check:
-    name, data, problem = f"sarif:{file}", b"", ""
+def _sarif_check(file: str, folder: Path, outputs: Set[Path], change: Change | None) -> Check:
+    from roundtable_bot.checks import sarif, sarif_commit, sarif_failures, sarif_format
+    from roundtable_bot.checks.workspace import workspace_of
+
+    name, top = f"sarif:{file}", None
     try:
-        with (folder / file).open("rb") as stream:
-            data = stream.read(_SARIF_MAX_BYTES + 1)
+        data, written_ns = _read(folder / file, file)
+    except TurnError as error:
+        return Check(name, partial(_fail, error), scanned="")
+    digest = hashlib.sha256(data).hexdigest()
+    # A broken file names no commit, so it is judged by its checkout alone.
+    runs: list[sarif_format.Run] = []
+    problem = None
+    try:
+        runs = sarif_format.read_runs(data, file)
+        sarif_failures.require_finished(runs, file)
+    except TurnError as error:
+        problem = error
+    scanned = ""
+    if change:
+        with workspace_of(folder / file, folder, change.after.repository) as workspace:
+            top = workspace.top if workspace else None
+            scan = sarif_commit.Scan(file, runs, written_ns, workspace, outputs)
+            try:
+                sarif_commit.require_scan_of_head(scan, change)
+                scanned = change.after.commit
+            except sarif_commit.OtherScan as error:
+                problem, scanned = problem or error, error.commit
+    if problem:
+        return Check(name, partial(_fail, problem), digest, scanned)
+    return Check(name, partial(sarif.reports, name, runs, top=top), digest, scanned)
+
+
+def _read(path: Path, file: str) -> tuple[bytes, int]:
+    """The file's content, and when it was written."""
+    try:
+        with path.open("rb") as stream:
+            data, status = stream.read(_SARIF_MAX_BYTES + 1), os.fstat(stream.fileno())
     except OSError as error:
-        problem = f"Cannot read {file}: {error.strerror}. Run its analyser before the review."
+        raise TurnError(
+            f"Cannot read {file}: {error.strerror}. Run its analyser before the review."
+        ) from error
     if len(data) > _SARIF_MAX_BYTES:
-        problem = f"{file} is over {_SARIF_MAX_BYTES // 10**6} MB. Analyse fewer files or rules."
+        raise TurnError(
+            f"{file} is over {_SARIF_MAX_BYTES // 10**6} MB. Analyse fewer files or rules."
+        )
+    return data, status.st_mtime_ns
 
-    def run(change: Change, files: Sequence[FileChange]) -> list[Report]:
-        from roundtable_bot.checks import sarif, sarif_format
 
-        if problem:
-            raise TurnError(problem)
-        return sarif.reports(name, sarif_format.read_runs(data, file), change, files)
-
-    return Check(name, run, hashlib.sha256(data).hexdigest())
+def _fail(error: TurnError, change: Change, files: Sequence[FileChange]) -> list[Report]:
+    raise error

@@ -1,7 +1,8 @@
 """Markers left behind by a merge."""
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
 
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.checks.keys import Keys
@@ -14,29 +15,60 @@ _FENCE = re.compile(r" {0,3}(?:```|~~~)|(?:----|\.\.\.\.)\r?$")
 _STRING_DELIMITER = re.compile("\"\"\"|'''|`")
 
 
+@dataclass(frozen=True, slots=True)
+class _Marker:
+    line: int
+    sign: str
+    # In a code block or a test's string.
+    quoted: bool
+
+
 def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Iterator[Report]:
-    return filter(None, (find_conflict(change, file) for file in files))
+    for file in files:
+        yield from _find_conflicts(change, file)
 
 
-def explains_breakage(change: Change, file: FileChange, enabled: Set[str]) -> bool:
-    """Whether this check already says why the file does not parse."""
-    report = find_conflict(change, file) if "conflicts" in enabled else None
-    return report is not None and (report.severity == "high" or is_fixture(file.path))
+def explains_breakage(change: Change, file: FileChange, line: int, enabled: Set[str]) -> bool:
+    """Whether this check already says why the file does not parse at this line."""
+    for report in _find_conflicts(change, file) if "conflicts" in enabled else ():
+        first = report.place.line or 0
+        # A parser may notice a marker one line early or late.
+        near = first - 1 <= line <= (report.place.end_line or first) + 1
+        if near and (report.severity == "high" or is_fixture(file.path)):
+            return True
+    return False
 
 
-def find_conflict(change: Change, file: FileChange) -> Report | None:
+def _find_conflicts(change: Change, file: FileChange) -> Iterator[Report]:
     if "<<<<<<<" not in file.patch and ">>>>>>>" not in file.patch:
-        return None
-    lines = change.after.lines(file.path) or []
-    markers = [marker for marker in _markers(file.path, lines) if marker[0] in file.added]
-    real = [(number, sign) for number, sign, quoted in markers if not quoted]
-    signs = {sign for _, sign in real}
-    # In prose, a run of closing brackets can be a deeply quoted reply.
-    blocks = "<" in signs or (">" in signs and (not is_prose(file.path) or "=" in signs))
-    numbers = [n for n, sign, quoted in markers if sign != "=" and not (blocks and quoted)]
-    if not numbers:
-        return None
-    return _report(file, numbers, blocks=blocks and not _is_merge_fixture(change, file))
+        return
+    on_purpose, keys = _is_merge_fixture(change, file), Keys()
+    for conflict in _grouped(_markers(file.path, change.after.lines(file.path) or [])):
+        added = [marker for marker in conflict if marker.line in file.added]
+        if all(marker.sign == "=" for marker in added):
+            continue
+        signs = {marker.sign for marker in added if not marker.quoted}
+        # In prose, a run of closing brackets can be a deeply quoted reply.
+        real = "<" in signs or (">" in signs and (not is_prose(file.path) or "=" in signs))
+        first, last = conflict[0].line, conflict[-1].line
+        place = Place(file.path, first, last if last > first else None)
+        yield _report(place, keys, blocks=real and not on_purpose)
+
+
+def _grouped(markers: Iterable[_Marker]) -> Iterator[list[_Marker]]:
+    """The markers of each conflict, or of what is left of one."""
+    conflict: list[_Marker] = []
+    for marker in markers:
+        opened = bool(conflict) and conflict[0].sign == "<"
+        if conflict and (marker.sign == "<" or (marker.sign == "=" and not opened)):
+            yield conflict
+            conflict = []
+        conflict.append(marker)
+        if marker.sign == ">":
+            yield conflict
+            conflict = []
+    if conflict:
+        yield conflict
 
 
 def _is_merge_fixture(change: Change, file: FileChange) -> bool:
@@ -46,21 +78,20 @@ def _is_merge_fixture(change: Change, file: FileChange) -> bool:
     )
 
 
-def _markers(path: str, lines: Sequence[str]) -> Iterator[tuple[int, str, bool]]:
-    """Each marker's line, its sign, and whether it stands in a code block or a test's string."""
+def _markers(path: str, lines: Sequence[str]) -> Iterator[_Marker]:
     prose, test = is_prose(path), is_test(path)
     fenced = prose and not path.lower().endswith((".rst", ".txt"))
     quoted = False
     for number, line in enumerate(lines, 1):
         if _MARKER.match(line):
-            yield number, line[0], quoted
+            yield _Marker(number, line[0], quoted)
         elif fenced:
             quoted ^= bool(_FENCE.match(line))
         elif test and not prose:
             quoted ^= len(_STRING_DELIMITER.findall(line)) % 2 == 1
 
 
-def _report(file: FileChange, numbers: Sequence[int], *, blocks: bool) -> Report:
+def _report(place: Place, keys: Keys, *, blocks: bool) -> Report:
     advice = (
         "Finish the merge and remove the markers."
         if blocks
@@ -68,10 +99,10 @@ def _report(file: FileChange, numbers: Sequence[int], *, blocks: bool) -> Report
     )
     return Report(
         source="conflicts",
-        place=Place(file.path, numbers[0]),
+        place=place,
         severity="high" if blocks else "low",
         title="Unresolved merge conflict" if blocks else "Conflict markers, perhaps on purpose",
-        body=f"The change adds conflict markers to this file. {advice}",
+        body=f"The change adds conflict markers here. {advice}",
         rule="conflict-marker",
-        key=Keys().next(file.path, "conflict-marker", str(blocks)),
+        key=keys.next(place.path or "", "conflict-marker", str(blocks)),
     )

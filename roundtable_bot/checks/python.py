@@ -13,6 +13,7 @@ from typing import Any
 
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.change.tree import Tree
+from roundtable_bot.checks.edits import base_path
 from roundtable_bot.core.cutting import shortened
 from roundtable_bot.errors import TurnError
 
@@ -27,6 +28,7 @@ class Diagnostic:
     rule: str
     line: int
     message: str
+    end_line: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +55,9 @@ def lint(change: Change, files: Sequence[FileChange], rules: Sequence[str]) -> l
     Syntax errors are always included.
     """
     after = _diagnose(change.after, [file.path for file in files], rules)
-    faulty = [file for file in files if file.path in after]
-    before = _diagnose(change.before, [file.old_path for file in faulty if file.old_path], rules)
-    return [Linted(file, before.get(file.old_path or "", ()), after[file.path]) for file in faulty]
+    faulty = [(file, base_path(change, file)) for file in files if file.path in after]
+    before = _diagnose(change.before, [old for _, old in faulty if old], rules)
+    return [Linted(file, before.get(old or "", ()), after[file.path]) for file, old in faulty]
 
 
 def _diagnose(tree: Tree, paths: list[str], rules: Sequence[str]) -> dict[str, list[Diagnostic]]:
@@ -74,7 +76,8 @@ def _diagnose(tree: Tree, paths: list[str], rules: Sequence[str]) -> dict[str, l
         copy = Path(record["filename"])
         name = copy.parent.name if copy.stem == "__init__" else copy.stem
         line = (record["location"] or {}).get("row", 1)
-        diagnostic = Diagnostic(record["code"], line, record["message"])
+        end_line = (record["end_location"] or {}).get("row", line)
+        diagnostic = Diagnostic(record["code"], line, record["message"], end_line)
         found[int(name.removeprefix("file"))].append(diagnostic)
     return {path: faults for path, faults in zip(paths, found, strict=True) if faults}
 

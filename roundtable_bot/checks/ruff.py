@@ -1,11 +1,12 @@
 """Bugs in Python code that ruff can prove or strongly suspect. No style rule is on."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
 
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.checks import python, syntax
+from roundtable_bot.checks.edits import Edits
 from roundtable_bot.checks.keys import Keys
 from roundtable_bot.checks.names import Names
 from roundtable_bot.checks.python import Diagnostic, Linted
@@ -43,48 +44,68 @@ def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Ite
             yield from syntax.python_reports("ruff", change, linted, enabled)
 
 
-def _by_problem(diagnostics: Iterable[Diagnostic]) -> dict[tuple[str, str], list[Diagnostic]]:
-    problems = defaultdict(list)
-    for found in diagnostics:
-        problems[found.rule, re.sub(r"line \d+", "line", found.message)].append(found)
-    return problems
+def _problem(found: Diagnostic) -> tuple[str, str]:
+    return found.rule, re.sub(r"line \d+", "line", found.message)
+
+
+def _introduced(change: Change, linted: Linted, lines: Sequence[str]) -> list[Diagnostic]:
+    """Those that the base had neither at the same place nor on a line that has only moved."""
+    file, new = linted.file, list(linted.after)
+    if not linted.before:
+        return new
+    if python.syntax_error(linted.before):
+        return [found for found in new if found.line in file.added]
+    edits, old = Edits(file), list(linted.before)
+    old_lines = change.before.lines(file.old_path or "") or []
+    # One more use of a name that was already undefined: something provides it.
+    provided = {found.message for found in old if found.rule == _UNDEFINED_NAME}
+    new = [found for found in new if found.message not in provided]
+    old, new = _unpaired(
+        [(found, edits.start_of(found.line)) for found in old],
+        [(found, edits.origin(found.line)) for found in new],
+    )
+    return _unpaired(
+        [(found, _line(old_lines, found).strip()) for found in old],
+        [(found, _line(lines, found).strip()) for found in new],
+    )[1]
+
+
+def _unpaired(
+    *sides: Sequence[tuple[Diagnostic, int | str]],
+) -> tuple[list[Diagnostic], list[Diagnostic]]:
+    """What is left of both sides once equal problems with equal marks cancel out."""
+    counts = [Counter((_problem(found), mark) for found, mark in side) for side in sides]
+    left: tuple[list[Diagnostic], list[Diagnostic]] = ([], [])
+    for side, others, rest in zip(sides, reversed(counts), left, strict=True):
+        for found, mark in side:
+            others[_problem(found), mark] -= 1
+            if others[_problem(found), mark] < 0:
+                rest.append(found)
+    return left
 
 
 def _reports(change: Change, linted: Linted) -> Iterator[Report]:
-    """One report for each distinct problem that the file has more of than before."""
-    file = linted.file
+    file, keys = linted.file, Keys()
     lines = change.after.lines(file.path) or []
     names = Names(file.path, lines)
-    before = _by_problem(linted.before)
-    no_baseline = python.syntax_error(linted.before) is not None
-    for problem, found in _by_problem(linted.after).items():
-        if problem[0] in _POINTLESS.split() and is_test(file.path):
+    # A line that has the same problem twice gets one report.
+    for found in dict.fromkeys(_introduced(change, linted, lines)):
+        everyday = found.rule in _POINTLESS.split() and is_test(file.path)
+        if everyday or has_python_tag(_line(lines, found)):
             continue
-        known = len(before.get(problem, ()))
-        # One more use of a name that was already undefined: something provides it.
-        if len(found) <= known or (known and problem[0] == _UNDEFINED_NAME):
-            continue
-        added = [each for each in found if each.line in file.added]
-        new = added if no_baseline else (added if known and added else found)
-        new = [each for each in new if not has_python_tag(_line(lines, each))]
-        if not new:
-            continue
-        certain = [
-            each
-            for each in new
-            if each.rule != _UNDEFINED_NAME
-            or names.lookup_fails(each.message.split("`")[1], each.line)
-        ]
-        first = (certain or new)[0]
-        severity = _severity(first.rule, file.path, bool(certain))
+        certain = found.rule != _UNDEFINED_NAME or names.lookup_fails(
+            found.message.split("`")[1], found.line
+        )
+        severity = _severity(found.rule, file.path, certain)
+        first, last = min(found.line, len(lines)), min(found.end_line, len(lines))
         yield Report(
             source="ruff",
-            place=Place(file.path, min(first.line, len(lines))),
+            place=Place(file.path, first, last if last > first else None),
             severity=severity,
-            title=first.message,
-            body=_body(first, len(new), file),
-            rule=first.rule,
-            key=Keys().next(file.path, *problem, severity),
+            title=found.message,
+            body=_body(found, file),
+            rule=found.rule,
+            key=keys.next(file.path, *_problem(found), severity),
         )
 
 
@@ -103,10 +124,8 @@ def _severity(rule: str, path: str, certain: bool) -> Severity:
     return "high" if certain and not doubtful else "medium"
 
 
-def _body(first: Diagnostic, count: int, file: FileChange) -> str:
-    body = f"ruff's rule {first.rule} reports this here, and did not before the change."
-    if first.line not in file.added:
+def _body(found: Diagnostic, file: FileChange) -> str:
+    body = f"ruff's rule {found.rule} reports this here, and did not before the change."
+    if found.line not in file.added:
         body += " The line itself is untouched: an edit elsewhere in the file caused it."
-    if count > 1:
-        body += f" It occurs {count} times in the file."
-    return f"{body} If it is intended, add `# noqa: {first.rule}` to the line."
+    return f"{body} If it is intended, add `# noqa: {found.rule}` to the line."

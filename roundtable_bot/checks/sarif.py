@@ -1,13 +1,15 @@
 """The results of another analyser that this change brought in."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.checks.keys import Keys
+from roundtable_bot.checks.sarif_blame import Blame, Blamer
 from roundtable_bot.checks.sarif_format import Component, Result, Rule, Run
-from roundtable_bot.checks.sarif_paths import Paths, location_uri
+from roundtable_bot.checks.sarif_paths import Paths
 from roundtable_bot.core.reports import Place, Report, Severity, rank
 from roundtable_bot.masking import shortened
 
@@ -20,32 +22,32 @@ _BODY_LENGTH = 4_000
 @dataclass(frozen=True, slots=True)
 class _Described:
     rule: str
+    title: str
     message: str
     severity: Severity
 
 
 def reports(
-    source: str, runs: Sequence[Run], change: Change, files: Sequence[FileChange]
+    source: str,
+    runs: Sequence[Run],
+    change: Change,
+    files: Sequence[FileChange],
+    top: Path | None = None,
 ) -> list[Report]:
-    paths, keys = Paths(change), Keys()
-    reviewed = {file.path: file for file in files}
+    """`top` is the top folder of the checkout that holds the SARIF file."""
+    paths, keys = Paths(change, top or change.after.repository.top), Keys()
+    blamer = Blamer(change, files, paths)
     found: list[Report] = []
-    strays: list[str] = []
     for run in runs:
         rules, tool = _Rules(run), run.tool.driver.name
         for result in filter(_stands, run.results):
-            places = []
-            for uri, line, end_line in _locations(run, result):
-                if path := paths.find(uri):
-                    places.append(Place(path, line, end_line))
-                else:
-                    strays.append(uri)
-            if blame := _blame(result, places, change, reviewed):
-                place, certain = blame
-                found.append(_report(source, tool, rules.describe(result), place, certain, keys))
-    if strays:
+            described = rules.describe(result)
+            is_error = rank(described.severity) >= rank("high")
+            for blame in blamer.blame(run, result, described.message, is_error):
+                found.append(_report(source, tool, described, blame, keys))
+    if strays := list(paths.unknown):
         body = (
-            f"{len(strays)} of its locations, such as {strays[0][:200]}, match no file at the "
+            f"{len(strays)} of its paths, such as {strays[0][:200]}, match no file at the "
             "head. If they should, run the analyser from the repository's top folder."
         )
         title = "Some results name files that are not in the repository"
@@ -63,61 +65,18 @@ def _stands(result: Result) -> bool:
     )
 
 
-def _locations(run: Run, result: Result) -> Iterator[tuple[str, int | None, int | None]]:
-    for location in result.locations or ():
-        physical = location.physical_location
-        if physical and (uri := location_uri(run, physical.artifact_location)):
-            region = physical.region
-            if region and region.start_line and region.start_line > 0:
-                longer = region.end_line and region.end_line > region.start_line
-                yield uri, region.start_line, region.end_line if longer else None
-            else:
-                yield uri, None, None
-
-
-def _blame(
-    result: Result, places: Sequence[Place], change: Change, reviewed: Mapping[str, FileChange]
-) -> tuple[Place, bool] | None:
-    """Where the change brought the result in, and whether that is certain."""
-    kept = [place for place in places if place.path in reviewed or place.path not in change.files]
-    if places and not kept:
-        return None
-    for place in kept:
-        file = reviewed.get(place.path or "")
-        if file and (file.kind == "added" or _touches(place, file)):
-            return place, True
-    if result.baseline_state == "new":
-        return kept[0] if kept else Place(), True
-    if not any(location.physical_location for location in result.locations or ()):
-        return Place(), False
-    return next(((p, False) for p in kept if p.line is None and p.path in reviewed), None)
-
-
-def _touches(place: Place, file: FileChange) -> bool:
-    if place.line is None:
-        return False
-    span = range(place.line, min(place.end_line or place.line, place.line + 10**8) + 1)
-    if len(span) < len(file.added):
-        return not file.added.isdisjoint(span)
-    return any(line in span for line in file.added)
-
-
-def _report(
-    source: str, tool: str, result: _Described, place: Place, certain: bool, keys: Keys
-) -> Report:
+def _report(source: str, tool: str, result: _Described, blame: Blame, keys: Keys) -> Report:
     body = f"{shortened(result.message, _BODY_LENGTH)}\n\nReported by {tool}, rule {result.rule}."
-    if not certain:
-        body += " It names no line, so it may have been there before the change."
-    title = result.message.partition("\n")[0].strip()
+    title = shortened(result.title, _TITLE_LENGTH)
     return Report(
         source=source,
-        place=place,
-        severity=result.severity if certain else min(result.severity, "medium", key=rank),
-        title=shortened(title, _TITLE_LENGTH),
-        body=body,
+        place=blame.place,
+        severity=min(result.severity, blame.at_most, key=rank),
+        title=title,
+        body=f"{body} {blame.note}".rstrip(),
         rule=result.rule,
         # Messages often quote line numbers.
-        key=keys.next(tool, place.path or "", result.rule, re.sub(r"\b\d+\b", "", title)),
+        key=keys.next(tool, blame.place.path or "", result.rule, re.sub(r"\b\d+\b", "", title)),
     )
 
 
@@ -142,9 +101,8 @@ class _Rules:
         rule_id = result.rule_id or result.rule.id
         rule = self._find(component, max(result.rule_index, result.rule.index), rule_id)
         name = rule_id or rule.id or "result"
-        return _Described(
-            name, _message(result, rule, component) or name, self._severity(result, rule)
-        )
+        message = _message(result, rule, component) or name
+        return _Described(name, _title(message), message, self._severity(result, rule))
 
     def _find(self, component: Component, index: int, rule_id: str | None) -> Rule:
         rules = component.rules or []
@@ -161,6 +119,12 @@ class _Rules:
                 return next((name for least, name in _SCORES if float(score) >= least), "low")
         default = rule.default_configuration.level if rule.default_configuration else None
         return _LEVELS[result.level or self._overrides.get(rule.id) or default or "warning"]
+
+
+def _title(message: str) -> str:
+    # Trivy writes a list of fields, of which the first is only the file's name.
+    field = re.search(r"(?m)^Message: (.+)", message) if message.startswith("Artifact: ") else None
+    return (field[1] if field else message.partition("\n")[0]).strip()
 
 
 def _message(result: Result, rule: Rule, component: Component) -> str:

@@ -36,6 +36,11 @@ class Artifact(_Part):
 class Region(_Part):
     start_line: int | None = None
     end_line: int | None = None
+    char_offset: int = -1
+    char_length: int = 0
+    byte_offset: int = -1
+    byte_length: int = 0
+    snippet: Message | None = None
 
 
 class PhysicalLocation(_Part):
@@ -45,6 +50,18 @@ class PhysicalLocation(_Part):
 
 class Location(_Part):
     physical_location: PhysicalLocation | None = None
+
+
+class FlowStep(_Part):
+    location: Location = Location()
+
+
+class ThreadFlow(_Part):
+    locations: list[FlowStep] = []
+
+
+class CodeFlow(_Part):
+    thread_flows: list[ThreadFlow] = []
 
 
 class Configuration(_Part):
@@ -62,6 +79,7 @@ class Rule(_Part):
 class Component(_Part):
     name: str = "The analyser"
     rules: list[Rule] | None = None
+    notifications: list[Rule] = []
     global_message_strings: dict[str, Message] = {}
 
 
@@ -90,6 +108,8 @@ class Result(_Part):
     ] = "fail"
     level: Level | None = None
     locations: list[Location] | None = None
+    related_locations: list[Location] = []
+    code_flows: list[CodeFlow] = []
     baseline_state: Annotated[str | None, AnyCase] = None
     suppressions: list[Suppression] | None = None
     properties: dict[str, Any] | None = None
@@ -100,9 +120,30 @@ class Override(_Part):
     configuration: Configuration
 
 
+class Notification(_Part):
+    message: Message = Message()
+    level: Level | None = None
+    descriptor: Reference = Reference()
+    exception: dict[str, Any] | None = None
+
+
 class Invocation(_Part):
     execution_successful: bool = True
+    exit_signal_name: str | None = None
+    exit_signal_number: int | None = None
+    process_start_failure_message: str | None = None
+    tool_execution_notifications: list[Notification] = []
+    tool_configuration_notifications: list[Notification] = []
     rule_configuration_overrides: list[Override] = []
+    notification_configuration_overrides: list[Override] = []
+
+
+class Conversion(_Part):
+    invocation: Invocation = Invocation()
+
+
+class Provenance(_Part):
+    revision_id: str | None = None
 
 
 class Run(_Part):
@@ -110,8 +151,11 @@ class Run(_Part):
     # A run without results is one that did not get as far as looking.
     results: list[Result]
     invocations: list[Invocation] | None = None
+    conversion: Conversion = Conversion()
     artifacts: list[Artifact] | None = None
     original_uri_base_ids: dict[str, ArtifactLocation] = {}
+    version_control_provenance: list[Provenance] = []
+    external_property_file_references: dict[str, Any] = {}
 
 
 class _Log(_Part):
@@ -120,10 +164,10 @@ class _Log(_Part):
 
 
 def read_runs(data: bytes, file: str) -> list[Run]:
-    """The runs in a SARIF file, all of which succeeded."""
+    """The runs in a SARIF file, whether or not they succeeded."""
     remedy = "Have the analyser write SARIF 2.1.0 to it before the review."
     try:
-        runs = _Log.model_validate(json.loads(data)).runs
+        return _Log.model_validate(json.loads(data, object_hook=_without_nulls)).runs
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the top level"
@@ -131,10 +175,8 @@ def read_runs(data: bytes, file: str) -> list[Run]:
         raise TurnError(f"{file} is not valid SARIF at {where}: {problem}. {remedy}") from error
     except (ValueError, RecursionError) as error:
         raise TurnError(f"{file} is not valid JSON: {error}. {remedy}") from error
-    for run in runs:
-        if not all(invocation.execution_successful for invocation in run.invocations or ()):
-            raise TurnError(
-                f"{file} says that {run.tool.driver.name} failed, so its results are incomplete. "
-                "Fix that run and review again."
-            )
-    return runs
+
+
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    """Some analysers write null for what they leave out."""
+    return {name: value for name, value in fields.items() if value is not None}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.checks import conflicts, python
+from roundtable_bot.checks.edits import base_path
 from roundtable_bot.checks.keys import Keys
 from roundtable_bot.checks.parsers import Fault, json_fault, toml_fault, yaml_fault
 from roundtable_bot.checks.roles import is_fixture, is_test
@@ -47,10 +48,9 @@ def _data_reports(change: Change, file: FileChange, enabled: Set[str]) -> Iterat
     fault = parse(file.path, change.after.text(file.path) or "")
     if fault is None:
         return
-    if file.old_path and _language(file.old_path) == language:
-        earlier = parse(file.old_path, change.before.text(file.old_path) or "")
-        if earlier:
-            return
+    old = base_path(change, file)
+    if old and _language(old) == language and parse(old, change.before.text(old) or ""):
+        return
     yield from _reports("syntax", change, file, language, fault, enabled)
 
 
@@ -62,7 +62,7 @@ def _reports(
     if (
         file.filtered
         or is_template_path(file.path)
-        or conflicts.explains_breakage(change, file, enabled)
+        or conflicts.explains_breakage(change, file, line or 0, enabled)
         or is_template(file, lines, language, line, parsed_before=file.old_path is not None)
     ):
         return
@@ -75,7 +75,8 @@ def _reports(
     rule = f"{language.lower()}-syntax"
     yield Report(
         source=source,
-        place=Place(file.path, line),
+        # The parser stopped here, so a dismissal must not cover later edits further down.
+        place=Place(file.path, line, len(lines) if line and line < len(lines) else None),
         severity=severity,
         title=f"{language} syntax error" if fault.certain else f"{language} that may not parse",
         body=body,

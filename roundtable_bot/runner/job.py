@@ -72,8 +72,10 @@ def prepare(
         for path, file in change.files.items()
         if statuses[path] == "readable"
     }
+    # The planner commits a plan and has it reviewed at once, so nobody could scan it in between.
+    entries = [entry for entry in config.checks if isinstance(entry, str) or not planning]
     checks = [
-        *configured_checks(config.checks, setting.folder),
+        *configured_checks(entries, setting.folder, change),
         *own_files_checks(setting, change, merged_plan),
     ]
     guidelines = read_guidelines(setting.base, config.context_files, pieces) if pieces else {}
@@ -97,7 +99,7 @@ def prepare(
         block_on=config.block_on,
         batch_size=config.batch_chars,
         moderator=config.moderator.name if config.moderator else None,
-        checks=tuple(CheckInput(check.name, check.input_digest) for check in checks),
+        checks=tuple(CheckInput(c.name, c.input_digest, c.scanned) for c in checks),
         plan=merged_plan.ref if merged_plan else None,
         waiting=waiting,
         format=FORMAT,

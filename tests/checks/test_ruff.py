@@ -3,12 +3,12 @@ LAZY = "from __future__ import annotations\n"
 
 def test_certain_bugs_block_and_style_is_left_alone(severities):
     bugs = {
-        "name.py": "print(missing)\nprint(missing)\n",
+        "name.py": "print(missing)\n",
         "format.py": "print('%s %s' % (1,))\n",
         "early.py": "for n in range(3):\n    print(total)\ntotal = 1\n",
         "sum.py": "for n in range(3):\n    total = total + n\n",
         "fstring.py": "print(f'{missing}')\n",
-        "lazy.py": f"{LAZY}def f(a: Missing):\n    b: int = Missing()\n",
+        "lazy.py": f"{LAZY}def f():\n    b: int = Missing()\n",
         "tests/test_a.py": "assert (1 == 2, 'never fails')\n",
         "build/.venv/excluded.py": "print(missing)\n",
     }
@@ -61,3 +61,13 @@ def test_no_config_is_obeyed_and_nothing_runs(review, repo):
     result = review(files, env={"RUFF_OUTPUT_FILE": str(repo.path / "output")})
     assert [finding["title"] for finding in result["findings"]] == ["Undefined name `missing`"]
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_each_new_occurrence_is_reported_on_its_own_lines(repo, reports):
+    bad, gap = "print('%s %s' % ({},))\n".format, "pass\n" * 9
+    repo.commit({"a.py": bad(1) + gap + bad(2) + gap + bad(3) + gap})
+    # The first is edited, the second fixed and the third moved: fixing one buys no new one.
+    new = "print('%s %s' % (\n    4,\n))\n"
+    repo.branch("work", {"a.py": bad(10) + gap * 3 + bad(3) + new + "print(x)\nprint(x)\n"})
+    spans = [(report.place.line, report.place.end_line) for report in reports("ruff")]
+    assert spans == [(30, 32), (33, None), (34, None)]

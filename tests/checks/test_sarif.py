@@ -22,6 +22,16 @@ def sarif(results, rules=(), **more):
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=1)
 
 
+def notice(**fields):
+    return {"message": {"text": "Bad rule"}, **fields}
+
+
+def invoked(**fields):
+    kinds = [{"id": "grave", "defaultConfiguration": {"level": "error"}}]
+    tool = {"driver": {"name": "lint", "notifications": kinds}}
+    return sarif([], tool=tool, invocations=[{"executionSuccessful": True, **fields}])
+
+
 @pytest.fixture
 def branch(repo):
     """A branch that adds line 2 to one file, and leaves another alone."""
@@ -84,6 +94,9 @@ def test_paths_are_found_in_every_spelling(read, branch):
         result("a", f"./{PATH}", base="%SRCROOT%"),
         result("a", "año 1.c", base="SRC"),
         result("a", "año 1.c"),
+        result("a", "SRC/An\u0303o 1.c"),
+        result("a", f"checkout/{PATH}"),
+        result("a", "file:///mounted/año 1.c"),
         result("a"),
     ]
     results[-1]["locations"][0]["physicalLocation"]["artifactLocation"] = {"index": 0}
@@ -133,7 +146,95 @@ def test_a_file_that_proves_nothing_fails_the_check(read):
         ('{"runs": []}', "at runs"),
         (sarif(None), "at runs.0.results"),
         (sarif([result("a", level="fatal")]), "at runs.0.results.0.level"),
-        (sarif([], invocations=[{"executionSuccessful": False}]), "says that lint failed"),
+        (invoked(executionSuccessful=False), "says that lint failed"),
+        (invoked(toolExecutionNotifications=[notice(level="error")]), r"failed \(Bad rule\)"),
+        (invoked(toolConfigurationNotifications=[notice(level="ERROR")]), "Bad rule"),
+        (invoked(toolExecutionNotifications=[notice(descriptor={"id": "grave"})]), "Bad rule"),
+        (invoked(toolExecutionNotifications=[notice(descriptor={"index": 0})]), "Bad rule"),
+        (invoked(toolExecutionNotifications=[notice(exception={"kind": "Crash"})]), "Bad rule"),
+        (invoked(exitSignalName="SIGKILL"), "signal SIGKILL"),
+        (invoked(processStartFailureMessage="No such file"), "No such file"),
+        (sarif([], externalPropertyFileReferences={"results": [{}]}), "other files"),
     ]:
         with pytest.raises(TurnError, match=cause):
             read(text)
+
+
+def test_a_warning_or_an_exit_code_is_no_failure(read):
+    notices = [notice(), notice(level="warning"), notice(level="note", descriptor={"id": "grave"})]
+    assert read(invoked(exitCode=1, toolExecutionNotifications=notices)) == []
+    assert read(invoked(toolExecutionNotifications=None)) == []
+
+
+@pytest.fixture
+def judged(repo, reports):
+    """The reports on a change, for results that are errors unless they say otherwise."""
+
+    def judged(before, after, results):
+        repo.commit(before)
+        repo.branch("work", after)
+        repo.write({"out.sarif": sarif([{"level": "error", **each} for each in results])})
+        return reports(SarifCheck(sarif="out.sarif"))
+
+    return judged
+
+
+def test_a_result_that_follows_from_the_change_blocks_and_other_errors_are_shown(judged):
+    gap = "pass\n" * 8
+    before = {
+        "main.tf": "resource {\n  a = 1\n  encrypted = true\n  b = 2\n}\n" + gap,
+        "a.py": f"import os\n{gap}# nosec\nrun(a)\n{gap}os.sep\neval(a)\n{gap}eval(b)\n",
+        "Dockerfile": "FROM a\nRUN b\nRUN c\nUSER app\n",
+        "lib.go": "func Helper() {}\n",
+        "use.go": "Helper()\nOld()\n",
+        "source.js": "a\n",
+        "sink.js": "a\n",
+    }
+    after = {
+        "main.tf": "resource {\n  a = 1\n  b = 2\n}\n" + gap,
+        "a.py": f"{gap}run(a)\n{gap}os.sep\neval(a)\n{gap}",
+        "Dockerfile": "FROM a\nRUN b\nRUN c\n",
+        "lib.go": None,
+        "source.js": "a\ntainted\n",
+    }
+    [source] = result("", "source.js", 2)["locations"]
+    flow = [{"threadFlows": [{"locations": [{"location": source}]}]}]
+    by_offset = result("by offset", "source.js")
+    by_offset["locations"][0]["physicalLocation"]["region"] = {"charOffset": 3, "charLength": 2}
+    blocking = [
+        result("spans the deletion", "main.tf", 1, end=4),
+        result("lost its excuse", "a.py", 9),
+        result("Undefined name `os`", "a.py", 18),
+        result("Add a USER command", "Dockerfile", 1),
+        result("undefined: Helper", "use.go", 1),
+        result("by flow", "sink.js", 1, codeFlows=flow),
+        result("by relation", "sink.js", 1, relatedLocations=[source]),
+        by_offset,
+    ]
+    shown = [result("old", "main.tf", 9), result("eval is unsafe", "a.py", 19)]
+    left_out = [result("old", "main.tf", 9, level="warning"), result("undefined: Old", "use.go")]
+    found = judged(before, after, blocking + shown + left_out)
+    assert [(report.title, report.severity) for report in found] == [
+        *((each["message"]["text"], "high") for each in blocking),
+        *((each["message"]["text"], "low") for each in shown),
+    ]
+
+
+def test_an_ambiguous_path_blocks_unless_the_result_rules_the_changed_file_out(judged, repo):
+    old = "a\nb\nc\nold()\n"
+    before = {"main.go": old, "app/main.go": old, "worker/main.go": "a\nb\nc\n"}
+    quoting = result("quotes the other file", "main.go", 4)
+    quoting["locations"][0]["physicalLocation"]["region"]["snippet"] = {"text": "old()"}
+    results = [
+        result("relative", "main.go", 4),
+        result("mounted", "file:///src/main.go", 4),
+        result("from below", "../main.go", 4),
+        result("absolute", (repo.path / "main.go").as_uri(), 4),
+        result("longer", "app/main.go", 4),
+        quoting,
+    ]
+    found = judged(before, {"worker/main.go": "a\nb\nc\nnew()\n"}, results)
+    assert [report.title for report in found] == ["relative", "mounted", "from below"]
+    for report in found:
+        assert (report.place.path, report.severity) == ("worker/main.go", "high")
+        assert "ambiguous" in report.body

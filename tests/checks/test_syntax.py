@@ -121,7 +121,7 @@ def test_documented_and_old_markers_do_not_block(severities):
         "tests/fixtures/users.json": ["high"],
         "merging.md": ["low"],
         "tests/test_merge.py": ["low"],
-        "both.md": ["high"],
+        "both.md": ["high", "low"],
     }
 
 
@@ -129,3 +129,23 @@ def test_a_broken_file_is_still_reported_when_the_closer_check_is_off(repo, repo
     repo.branch("work", {"a.py": CONFLICT})
     for check in ("syntax", "ruff"):
         assert [(r.source, r.severity) for r in reports(check)] == [(check, "high")]
+
+
+def test_a_report_spans_its_conflict_or_all_that_was_not_parsed(repo, reports):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1\n"
+    repo.commit({"was-pointer.json": pointer})
+    files = {
+        "a.c": f"{CONFLICT}\n{CONFLICT}\n" + ">" * 7 + " stray\n",
+        "b.py": f'"""\n{CONFLICT}"""\n\n\ndef f(:\n    pass\n',
+        "was-pointer.json": "[\n1 2,\n3\n]\n",
+    }
+    repo.branch("work", files)
+    places = [report.place for report in reports("conflicts", "syntax")]
+    assert sorted((place.path, place.line, place.end_line) for place in places) == [
+        ("a.c", 1, 5),
+        ("a.c", 7, 11),
+        ("a.c", 13, None),
+        ("b.py", 2, 6),
+        ("b.py", 10, 11),
+        ("was-pointer.json", 2, 4),
+    ]
