@@ -12,7 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from roundtable_bot.change.hunks import parse
 from roundtable_bot.change.listing import Side
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.patches import Text, digest_of, file_change
@@ -23,6 +22,7 @@ from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import State
 from roundtable_bot.errors import RoundtableError, TurnError
 from roundtable_bot.log.store import Store
+from roundtable_bot.masking import Masker
 from roundtable_bot.runner import dismissal
 from roundtable_bot.runner.holders import Holder
 from roundtable_bot.runner.job import prepare
@@ -58,15 +58,16 @@ class MemoryRepository:
 
 class MemoryStore(Store):
     def __init__(self, repository):
-        super().__init__(repository, "memory")
+        super().__init__(repository, "memory", Masker({}))
         self.states = {}
 
 
 class MemoryJournal:
     """Applies events as they are decided, without writing them down."""
 
-    def __init__(self, store, topic, mask=str, clock=time.time):
-        self.store, self.topic, self.mask, self.clock = store, topic, mask, clock
+    def __init__(self, store, topic, clock=time.time):
+        self.store, self.topic, self.clock = store, topic, clock
+        self.mask = store.masker.mask
         self.state = store.states.setdefault(topic, State(topic))
 
     def refresh(self):
@@ -172,7 +173,7 @@ class CoreDriver:
             if pair[0] != pair[1]:
                 texts = [self.repository.blob(side.id) if side else b"" for side in pair]
                 hunks = _hunks(*(text.decode() for text in texts))
-                files.append(file_change(pair, hunks, Text(texts[0]), None))
+                files.append(file_change(pair, [hunks], Text(texts[0]), None))
         by_path = {file.path: file for file in sorted(files, key=lambda file: file.path)}
         return Change(before, after, by_path, digest_of([f.digest for f in by_path.values()]))
 
@@ -183,7 +184,8 @@ def _side(tree, path):
 
 @lru_cache(maxsize=256)
 def _hunks(old, new):
-    return parse("".join(difflib.unified_diff(old.splitlines(True), new.splitlines(True))))[1]
+    _, _, *lines = [*difflib.unified_diff(old.splitlines(True), new.splitlines(True))] or ("", "")
+    return "".join(lines)
 
 
 @lru_cache(maxsize=256)

@@ -22,6 +22,7 @@ SETTINGS = {
     "batch_chars": (1_000, 2_000, 120_000),
     "ignore": ((), ("vendor/",), ("worker/",)),
     "moderator": (False, True),
+    "phases": ((), ("implementation", "testing"), ("testing",)),
 }
 
 
@@ -41,7 +42,7 @@ class _Generator:
         self.flags = self.random.sample(["full", "last", "staged"], self.random.randint(0, 2))
         self.small_batches = self.chance(0.35)
         optional = [self.reword, self.move, self.rename, self.revert, self.revert]
-        optional += [self.update, self.configure, self.squash, self.keep_on_main]
+        optional += [self.update, self.configure, self.rewrite]
         chosen = [self.plant, self.edit, self.remove, *self.random.sample(optional, 3)]
         own = {"bug": self.guard, "banned": self.set_rule, "plan": self.name_plan}
         self.moves = [move for move in chosen for _ in range(self.pick((1, 1, 4)))]
@@ -65,6 +66,8 @@ class _Generator:
         for reviews in range(self.random.randint(3, 5)):
             for _ in range(self.pick((0, 1, 1, 1, 2, 2, 3) if reviews else (0, 0, 1, 2))):
                 self.pick(self.moves)()
+                if self.project.local_main and self.chance(0.1):
+                    self.take(steps.KeepOnMain())
             self.review()
             if self.chance(self.dismissing):
                 self.take(steps.Dismiss(self.pick((0, 0, 1, 2, None))))
@@ -169,11 +172,8 @@ class _Generator:
     def revert(self):
         self.take(steps.Revert(self.pick((1, 1, 2, 3))))
 
-    def squash(self):
-        self.take(steps.Squash())
-
-    def keep_on_main(self):
-        self.take(steps.KeepOnMain())
+    def rewrite(self):
+        self.take(self.pick((steps.Squash(), steps.Drop())))
 
     def name_plan(self):
         self.take(steps.NamePlan(self.random.randrange(len(steps.PLAN_MESSAGES))))

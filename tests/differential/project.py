@@ -25,6 +25,7 @@ SETTINGS = {
     "checks": (),
     "ignore": (),
     "moderator": False,
+    "phases": (),
 }
 
 

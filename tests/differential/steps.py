@@ -148,6 +148,16 @@ class Squash:
 
 
 @dataclass(frozen=True)
+class Drop:
+    def apply(self, project):
+        if project.commits and len(project.head.parents) == 1:
+            project.commits.pop()
+
+    def __str__(self):
+        return "drop the branch's last commit"
+
+
+@dataclass(frozen=True)
 class MergeMain:
     def apply(self, project):
         if project.fork is not project.main:
