@@ -5,6 +5,14 @@ from functools import singledispatch
 
 from roundtable_bot.audit.replay import Damage, Line, Watcher
 from roundtable_bot.core.ledger import TurnEnded
+from roundtable_bot.core.plan_choice import (
+    PlanChosen,
+    PlanFinished,
+    TopicPlan,
+    choice_problem,
+    finish_problem,
+    submission_problem,
+)
 from roundtable_bot.core.precedents import TOPIC, PrecedentRetired, Precedents, PrecedentSet
 from roundtable_bot.core.review.advice import AdviceDropped, drop_stale_advice
 from roundtable_bot.core.review.answers import (
@@ -154,7 +162,19 @@ def _submitted(event: ChangeSubmitted, state: State) -> str | None:
         return "submits a change to no panel, or to one that counts a seat twice"
     if not all(file.pieces for file in submission.readable.values()):
         return "submits a file with no patch to read"
+    if problem := submission_problem(state[TopicPlan], submission):
+        return problem
     return None
+
+
+@_problem.register
+def _plan_chosen(event: PlanChosen, state: State) -> str | None:
+    return choice_problem(state[TopicPlan], event)
+
+
+@_problem.register
+def _plan_finished(event: PlanFinished, state: State) -> str | None:
+    return finish_problem(state[Review].submission, event)
 
 
 @_problem.register

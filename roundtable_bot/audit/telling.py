@@ -10,6 +10,7 @@ from roundtable_bot.core.counted import counted
 from roundtable_bot.core.engine import CommandHandled
 from roundtable_bot.core.github import PostedAs, PostsClaimed, ReviewAllowed
 from roundtable_bot.core.ledger import ClaimsReleased, TurnEnded, TurnsClaimed, TurnsReopened
+from roundtable_bot.core.plan_choice import PlanChosen, PlanFinished
 from roundtable_bot.core.precedents import PrecedentRetired, PrecedentSet
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.advice import AdviceDropped
@@ -132,6 +133,12 @@ def _of_people(line: Line) -> Told | None:
         case ReviewAllowed(scope, by):
             allowed = f"{by or 'The config'} allowed a review of {scope.head[:12]}"
             return Told(allowed, routine=by is None)
+        case PlanChosen(name, by, set_aside):
+            lines = [Detail(f"The line 'Plan: {other}' is set aside") for other in set_aside]
+            chosen = f"The plan is {name}" if name else "There is no plan"
+            return Told(f"{chosen}, as chosen by {by or 'the author'}", lines, general=True)
+        case PlanFinished(head):
+            return Told(f"The plan ended, since {head[:12]} is on the default branch")
         case RereadRequested(by):
             return Told(f"{by} asked for everything to be read again", general=True)
         case ChangeMerged(by, commit, bypass):

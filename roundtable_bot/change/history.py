@@ -30,21 +30,40 @@ def default_branch(repository: "Repository") -> str:
         copies = copies[:1] + [
             ref for ref in copies[1:] if ref.startswith("refs/remotes/upstream/")
         ]
-        # On the default branch itself, the work to review is what has not been pushed.
-        if f"refs/heads/{name}" in refs and not (copies and name == current):
-            copies.append(f"refs/heads/{name}")
+        # Never the local copy if a remote has one: its unpushed commits would go unreviewed.
         if copies:
-            ref = _nearest(repository, copies)
-            short = ref.split("/", 2)[2]
-            return short if repository.resolve(short) == repository.resolve(ref) else ref
+            return short_name(repository, _nearest(repository, copies))
+        if (local := f"refs/heads/{name}") in refs:
+            return _last_pushed(repository, local) or short_name(repository, local)
     if _shallow_commits(repository):
         raise UsageError(f"This shallow clone has no default branch to compare with. {_DEEPEN}")
     if not refs and repository.resolve("HEAD") is None:
         raise UsageError("This repository has no commit to compare with. Make a first commit.")
     raise UsageError(
         f"Cannot tell the default branch: there is none of {', '.join(_USUAL_NAMES)}. "
-        "Name it with --base, after fetching it if this clone lacks it."
+        "Name it with --base or `git config init.defaultBranch NAME`, after fetching it if this "
+        "clone lacks it."
     )
+
+
+def short_name(repository: "Repository", ref: str) -> str:
+    short = ref.split("/", 2)[2]
+    return short if repository.resolve(short) == repository.resolve(ref) else ref
+
+
+def _last_pushed(repository: "Repository", ref: str) -> str | None:
+    """Where the unpushed commits of a branch start, if a remote has the ones before them."""
+    unpushed = repository.git("rev-list", "--first-parent", ref, "--not", "--remotes", "--").split()
+    return repository.resolve(f"{unpushed[-1].decode()}^") if unpushed else None
+
+
+def first_commit_if_unpushed(repository: "Repository", head: str) -> str | None:
+    """The start of a history of which no remote has any part."""
+    if repository.git("rev-list", "--count", head, "--") != repository.git(
+        "rev-list", "--count", head, "--not", "--remotes", "--"
+    ):
+        return None
+    return repository.ask("rev-list", "--first-parent", "--max-parents=0", head, "--")
 
 
 def _likely_names(

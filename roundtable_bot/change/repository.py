@@ -132,19 +132,22 @@ class Repository:
         return history.merge_base(self, base, head)
 
     def commit_messages(self, base: str, head: str) -> str:
-        """The messages of the latest commits that `head` has and `base` lacks, oldest first."""
-        text = self.git(
-            "rev-list",
-            "--no-merges",
-            "--reverse",
-            f"--max-count={_MESSAGES_MAX_COMMITS}",
-            "--format=%B",
-            "--end-of-options",
-            f"{base}..{head}",
-            "--",
-            limit=_MESSAGES_MAX_BYTES,
-        ).decode(errors="replace")
-        return re.sub(r"(?m)^commit [0-9a-f]{40,64}\n", "", text).strip()
+        """A description to show: the messages of the latest commits, cut to size."""
+        limits = ("--no-merges", f"--max-count={_MESSAGES_MAX_COMMITS}")
+        return "\n\n".join(self._messages(base, head, limits, _MESSAGES_MAX_BYTES))
+
+    def all_commit_messages(self, base: str, head: str) -> list[str]:
+        """The whole message of every commit that `head` has and `base` lacks, oldest first."""
+        return self._messages(base, head, (), None)
+
+    def _messages(
+        self, base: str, head: str, options: tuple[str, ...], limit: int | None
+    ) -> list[str]:
+        walk = ("rev-list", "--reverse", *options, "--format=%B%x00", "--end-of-options")
+        text = self.git(*walk, f"{base}..{head}", "--", limit=limit).decode(errors="replace")
+        # Each entry starts with the line "commit ID".
+        entries = (entry.lstrip("\n").partition("\n")[2].strip() for entry in text.split("\0"))
+        return list(filter(None, entries))
 
     def user_name(self) -> str | None:
         name = self.ask("config", "--get", "user.name")

@@ -1,4 +1,7 @@
-"""Work that is not committed yet, as a commit that no ref points to."""
+"""Work that is not committed yet, as a commit that no ref points to.
+
+Its first parent is what the work starts from: HEAD or, during a merge, git's own result.
+"""
 
 import shutil
 from collections.abc import Iterator
@@ -8,7 +11,9 @@ from tempfile import TemporaryDirectory
 
 from roundtable_bot.change import names
 from roundtable_bot.change.commits import commit_index, in_index
+from roundtable_bot.change.remerge import automatic_merge, merge_heads
 from roundtable_bot.change.repository import Repository
+from roundtable_bot.change.tree import Tree
 from roundtable_bot.errors import UsageError
 
 # Fixed, so that the same work is the same commit.
@@ -18,26 +23,26 @@ _MESSAGE = "Work that is not committed yet"
 
 def staged(repository: Repository) -> str:
     """What `git commit` would record."""
-    with _copy_of_index(repository) as (index, parents):
+    with _copy_of_index(repository) as (index, head):
         if unmerged := in_index(repository, index, "ls-files", "--unmerged", "-z"):
             path = names.shown(unmerged.split(b"\0")[0].partition(b"\t")[2])
             raise UsageError(
                 f"{path} has an unresolved conflict. Resolve it and `git add` it, "
                 "or review the working tree with --uncommitted."
             )
-        return commit_index(repository, index, parents, _MESSAGE, _DATE)
+        return _commit(repository, index, head)
 
 
 def uncommitted(repository: Repository) -> str:
     """The working tree, with the untracked files that are not ignored."""
-    with _copy_of_index(repository) as (index, parents):
+    with _copy_of_index(repository) as (index, head):
         in_index(repository, index, "add", "--update")
         others = in_index(repository, index, "ls-files", "--others", "--exclude-standard", "-z")
         # A name that ends in a slash is another repository, not work in this one.
         files = [name + b"\0" for name in others.split(b"\0")[:-1] if not name.endswith(b"/")]
         add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
         in_index(repository, index, *add, stdin=b"".join(files))
-        return commit_index(repository, index, parents, _MESSAGE, _DATE)
+        return _commit(repository, index, head)
 
 
 def has_edits(repository: Repository) -> bool:
@@ -54,8 +59,16 @@ def without_filters(repository: Repository) -> list[str]:
     return [word for key in keys.splitlines() for word in ("-c", f"{key}=")]
 
 
+def _commit(repository: Repository, index: Path, head: str) -> str:
+    others = merge_heads(repository)
+    commit = commit_index(repository, index, [head, *others], _MESSAGE, _DATE)
+    if others and (merged := automatic_merge(Tree(repository, commit), head, others, _DATE)):
+        return commit_index(repository, index, [merged], _MESSAGE, _DATE)
+    return commit
+
+
 @contextmanager
-def _copy_of_index(repository: Repository) -> Iterator[tuple[Path, list[str]]]:
+def _copy_of_index(repository: Repository) -> Iterator[tuple[Path, str]]:
     if repository.top is None:
         raise UsageError("There is no working tree here. Run this in a checkout.")
     head = repository.resolve("HEAD")
@@ -64,14 +77,10 @@ def _copy_of_index(repository: Repository) -> Iterator[tuple[Path, list[str]]]:
             "This branch has no commit to compare with. "
             "Make one first, such as `git commit --allow-empty --only -m Start`."
         )
-    # Without it, all that a merge in progress brings in from the base would count as new work.
-    merging = (
-        repository.resolve("MERGE_HEAD") if repository.git_path("MERGE_HEAD").exists() else None
-    )
     original = repository.git_path("index")
     with TemporaryDirectory(prefix="roundtable-") as folder:
         index = Path(folder, "index")
         if original.exists():
             # With its time, by which git notices a file edited in the instant it was staged.
             shutil.copy2(original, index)
-        yield index, [head, merging] if merging else [head]
+        yield index, head

@@ -30,7 +30,7 @@ def local(
 
     Exits 0 if approved, 1 if changes are requested or a plan is awaited, 2 for a wrong call or
     config, and 3 if the review is incomplete. With --staged or --uncommitted and no --base, only
-    the work since HEAD is reviewed.
+    the work since HEAD is reviewed; during a merge, only what differs from git's own result.
     """
     if staged and uncommitted:
         raise UsageError("Give --staged or --uncommitted, not both.")
@@ -66,7 +66,7 @@ def dismiss(
     reason: Annotated[str, typer.Option("--reason", help="Why it does not apply.")],
     topic: Annotated[
         str | None,
-        typer.Option("--topic", help="By default, the last one reviewed on this branch."),
+        typer.Option("--topic", help="A topic or a branch. By default, this branch's last review."),
     ] = None,
 ) -> None:
     """Set a finding aside, on the record, until its lines change.
@@ -79,13 +79,13 @@ def dismiss(
     from roundtable_bot.log.store import Store
     from roundtable_bot.render import one_line
     from roundtable_bot.runner import dismissal
-    from roundtable_bot.runner.branches import latest_topic
+    from roundtable_bot.runner.branches import topic_to_dismiss_in
     from roundtable_bot.runner.redaction import learn_local_review
     from roundtable_bot.seats.heads import load_environment
 
     repository = Repository.discover(Path.cwd())
     store = Store(repository)
-    journal = Journal(store, topic or latest_topic(store))
+    journal = Journal(store, topic_to_dismiss_in(store, topic, finding, os.environ))
     learn_local_review(journal, load_environment(os.environ))
     stored = dismissal.dismiss(journal, finding, repository.user_name() or "local", reason)
     said = "is dismissed" if stored else "was already dismissed"

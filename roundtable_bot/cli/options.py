@@ -30,5 +30,10 @@ Format = Annotated[
     ReportFormat, typer.Option("--format", case_sensitive=False, help="The form of the report.")
 ]
 PlanName = Annotated[
-    str | None, typer.Option("--plan", metavar="NAME", help="The plan that the change is held to.")
+    str | None,
+    typer.Option(
+        "--plan",
+        metavar="NAME",
+        help="The plan that the change is held to, or `none`. The branch keeps this choice.",
+    ),
 ]

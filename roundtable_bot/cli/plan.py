@@ -104,6 +104,8 @@ def fix(
     with showing_progress() as progress:
         run = job.setting.run(progress)
         report = review(store, change.topic, job, run)
+        if report.verdict in ("waiting", "incomplete"):
+            closing = "The review is not complete, so there is no finding to fix yet."
         if chosen := findings_to_fix(report, findings or ()):
             written = write_fix(store, change.topic, job, run, chosen, guidance=guidance)
             branch = place_fix(repository, change.topic, written)

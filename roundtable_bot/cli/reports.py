@@ -1,5 +1,6 @@
 """Printing a review's report in the form that was asked for."""
 
+import shlex
 import sys
 
 from roundtable_bot.change.snapshot import has_edits
@@ -14,20 +15,26 @@ from roundtable_bot.runner.report import ReviewReport
 from roundtable_bot.runner.sarif import sarif_of
 from roundtable_bot.runner.seating import HOW_TO_SEAT
 
+_OTHER_WORK = {
+    "committed": "To review other work, give --base REF, --staged or --uncommitted.",
+    "staged": "For unstaged edits give --uncommitted. For the branch's commits, drop --staged.",
+    "uncommitted": "For the branch's commits, drop --uncommitted.",
+}
+
 
 def announce(change: LocalChange) -> None:
     """Say what is about to be reviewed, and what a newcomer may not expect."""
     setting, submission = change.job.setting, change.job.submission
     files = counted(len(submission.files), "changed file")
-    lines = [f"Reviewing {change.topic} against {change.against}: {files}."]
+    lines = [f"Reviewing {change.topic} against {change.against}: {files}.", *change.notes]
     if not submission.files:
-        lines.append("To review other work, give --base REF, --staged or --uncommitted.")
+        lines.append(_OTHER_WORK[change.work])
     elif not setting.config.seats and not any(panel.reviewers for panel in submission.panels):
         lines.append(f"No model was found, so only the checks run. {HOW_TO_SEAT}")
     if change.work == "committed" and has_edits(setting.base.repository):
         lines.append(
             "Your uncommitted edits are left out. Commit them, or review them too with "
-            f"`roundtable-bot local --uncommitted --base {change.against}`."
+            f"`roundtable-bot local --uncommitted --base {shlex.quote(change.against)}`."
         )
     on_disk = (setting.base.repository.top or setting.folder) / CONFIG_PATH
     if setting.config_tree and on_disk.is_file():

@@ -26,6 +26,11 @@ _HEADLINES = {
     "incomplete": ("Incomplete: the review could not finish", "yellow"),
     "waiting": ("Waiting for a plan", "yellow"),
 }
+_HOW_TO_RELEASE = (
+    'Merge the plan into the base branch (`roundtable-bot plan "GOAL"` writes one), push that if '
+    "it has a remote, and run again with --plan NAME. Unless `require_plan` covers the change, "
+    "--plan none reviews it without a plan."
+)
 _COLOURS = {"approved": "green", "met": "green", "rejected": "red", "missed": "red"}
 
 
@@ -133,8 +138,7 @@ def _verdict(report: ReviewReport) -> Iterator[str]:
             dismiss += f" --topic {report.topic}"
         yield f"Fix what blocks and run again. If a finding is wrong: {dismiss}"
     if report.verdict == "waiting":
-        yield 'Merge the plan into the base branch (`roundtable-bot plan "GOAL"` writes one),'
-        yield "then run again with --plan NAME."
+        yield from _wrapped(_HOW_TO_RELEASE, "")
     elif report.files and not report.quorum.seats:
         yield from _wrapped(HOW_TO_SEAT, "")
     elif report.verdict == "incomplete":

@@ -11,7 +11,19 @@ from roundtable_bot.core.cutting import shortened
 from roundtable_bot.errors import Refused
 from roundtable_bot.github.records import Comment
 
-VERBS = ("review", "status", "dismiss", "ask", "debate", "plan", "revise", "fix", "retire", "help")
+VERBS = (
+    "review",
+    "status",
+    "dismiss",
+    "ask",
+    "debate",
+    "plan",
+    "revise",
+    "fix",
+    "drop-plan",
+    "retire",
+    "help",
+)
 MOST_IN_ONE_COMMENT = 50
 
 _COMMAND = re.compile(r" {0,3}/roundtable(?:\s+|$)(\S*)\s*(.*)", re.IGNORECASE)

@@ -5,27 +5,65 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+from roundtable_bot.core.plan_choice import NO_PLAN, TopicPlan
+from roundtable_bot.core.state import State
+from roundtable_bot.github.conversation import topic_of
 from roundtable_bot.github.records import Pull
 from roundtable_bot.github.site import Site
+from roundtable_bot.log.journal import Journal
 from roundtable_bot.runner.fixing import FIX_BRANCH
 from roundtable_bot.runner.job import Job, prepare
-from roundtable_bot.runner.plans import PLAN_BRANCH, plans_in
+from roundtable_bot.runner.plan_lines import names_in
+from roundtable_bot.runner.plan_requests import PlanRequest
+from roundtable_bot.runner.plans import PLAN_BRANCH, find_plan, name_meant, plans_in
 from roundtable_bot.runner.redaction import learn_change
 from roundtable_bot.runner.setting import Setting
 
 MOST_PULLS_SEARCHED = 100
+MOST_NOTES = 5
 
 _FIX = re.compile(rf"{FIX_BRANCH}pr-(\d{{1,9}})-")
 
 
-def job_for(site: Site, pull: Pull, setting: Setting) -> Job:
+def job_for(site: Site, pull: Pull, setting: Setting, state: State | None = None) -> Job:
     if setting.config.require_plan and _mends_another(site, pull):
         # The pull request that it goes into holds them both to a plan.
         setting = replace(setting, config=setting.config.model_copy(update={"require_plan": ()}))
     proposed = partial(_proposed_plans, site, pull)
-    job = prepare(setting, pull.head, pull.description, proposed_plans=proposed)
+    state = state or Journal(site.store, topic_of(pull.number)).refresh()
+    request = _plan_request(site, pull, setting, state[TopicPlan])
+    job = prepare(setting, pull.head, pull.description, proposed_plans=proposed, request=request)
     learn_change(site.masker, job.change)
     return job
+
+
+def _plan_request(site: Site, pull: Pull, setting: Setting, kept: TopicPlan) -> PlanRequest:
+    """The description decides. If it has no `Plan:` line, a commit may name a merged plan."""
+    merged = plans_in(setting.base)
+    written, notes = names_in(pull.description), []
+    remedy = "To go without a plan, remove the line from the description."
+    if not written and not _FIX.match(pull.branch):
+        messages = setting.base.repository.all_commit_messages(setting.base.commit, pull.head)
+        named = {name_meant(word, merged) for text in messages for word in names_in(text)}
+        written = sorted(named.intersection(merged))
+        notes = [
+            f"A commit's line 'Plan: {name}' is set aside, since it names no merged plan."
+            for name in sorted(named - {NO_PLAN, *merged})[:MOST_NOTES]
+        ]
+        remedy = "A line `Plan: NAME` or `Plan: none` in the description overrides the commits."
+    if not written and kept.name and not kept.merged and not find_plan(kept.name, merged):
+        # Removing the line is enough to stop waiting for a plan.
+        written = [NO_PLAN]
+    # Only the author and people with write access can edit a description.
+    may_drop = kept.name is not None and site.api.may_write(pull.author.login)
+    return PlanRequest(
+        written=written,
+        kept=kept,
+        by=f"an edit of {pull.author.login}'s pull request" if may_drop else None,
+        remedy=remedy,
+        how_to_drop="To drop it, a maintainer can comment /roundtable drop-plan.",
+        notes=tuple(notes),
+    )
 
 
 def _mends_another(site: Site, pull: Pull) -> bool:

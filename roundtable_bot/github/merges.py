@@ -6,9 +6,11 @@ from itertools import islice
 
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.github import OnGitHub
+from roundtable_bot.core.plan_choice import TopicPlan
 from roundtable_bot.core.review.people import RecordMerge
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import PLANNING, Submission
+from roundtable_bot.core.state import State
 from roundtable_bot.github.conversation import Conversation, topic_of
 from roundtable_bot.github.records import Pull
 from roundtable_bot.github.site import Site
@@ -44,7 +46,7 @@ def unrecorded_merges(site: Site) -> Iterator[int]:
     """Pull requests that we reviewed, and whose merge no run has seen."""
     closed = site.api.pulls("closed", sort="updated", direction="desc")
     for pull in islice(closed, RECENTLY_CLOSED):
-        review = _review_of(site, pull) if pull.merged else None
+        review = _state_of(site, pull)[Review] if pull.merged else None
         if review and review.submission and not review.merge:
             yield pull.number
 
@@ -53,16 +55,13 @@ def released_pulls(site: Site, pulls: list[Pull]) -> Iterator[int]:
     """Those whose plan is on their base, and has arrived or changed since they were reviewed."""
     base_of = cache(site.clone.branch)
     for pull in pulls:
-        name = pull.scope.plan
-        plan = _plan_on(base_of(pull.base), name) if name else None
-        if plan:
-            submission = _review_of(site, pull).submission
-            if (
-                submission is None
-                or not submission.plan
-                or submission.plan.digest != plan.ref.digest
-            ):
-                yield pull.number
+        state = _state_of(site, pull)
+        kept, submission = state[TopicPlan], state[Review].submission
+        names = {pull.scope.plan, kept.name} - {None, *kept.set_aside}
+        plans = (_plan_on(base_of(pull.base), name) for name in names if name)
+        digests = {plan.ref.digest for plan in plans if plan}
+        if digests and not (submission and submission.plan and {submission.plan.digest} == digests):
+            yield pull.number
 
 
 def _plan_on(base: Tree | None, name: str) -> Plan | None:
@@ -72,8 +71,8 @@ def _plan_on(base: Tree | None, name: str) -> Plan | None:
     return None
 
 
-def _review_of(site: Site, pull: Pull) -> Review:
+def _state_of(site: Site, pull: Pull) -> State:
     journal = Journal(site.store, topic_of(pull.number))
     # With no command, this reads the log as it was last fetched.
     journal.submit()
-    return journal.state[Review]
+    return journal.state

@@ -7,6 +7,7 @@ from dataclasses import replace
 from roundtable_bot.core.engine import Once, next_turns
 from roundtable_bot.core.github import AllowReview, OnGitHub, Scope
 from roundtable_bot.core.ledger import Ledger
+from roundtable_bot.core.plan_choice import ChoosePlan, PlanChosen, TopicPlan
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command
@@ -93,7 +94,11 @@ class PullVisit:
             self._allow(self.concern.for_order, f"{self.concern.for_order.id}-{self.pull.head}")
             return
         # A dismissal is about the lines that its author saw, so it comes before a new head.
-        early = {"review": self._order_review, "dismiss": self._order_dismiss}
+        early = {
+            "review": self._order_review,
+            "dismiss": self._order_dismiss,
+            "drop-plan": self._order_drop_plan,
+        }
         for order in accept_orders(self.conversation, self.pull):
             if order.verb in early:
                 carry_out(self.conversation, order, early[order.verb])
@@ -119,6 +124,15 @@ class PullVisit:
                 "For several, write one such line each."
             )
         dismiss(self.conversation.journal, findings[0], order.by, reason, order.id)
+
+    def _order_drop_plan(self, order: Order) -> None:
+        name = self.conversation.state[TopicPlan].name
+        if not self.pull.is_open or name is None:
+            raise Refused("No plan holds this pull request, so there is none to drop.")
+        # The line that names it may stay.
+        self.conversation.record(Once(order.id, ChoosePlan(PlanChosen(None, order.by, (name,)))))
+        if not self._predates_head(order):
+            self._allow(order, f"{order.id}-review")
 
     def _predates_head(self, order: Order) -> bool:
         """A command whose run was late or lost must not pay for what a stranger pushed after it."""
@@ -151,7 +165,7 @@ class PullVisit:
         held = self._reason_to_hold(setting)
         if held and not self._may_be_unchanged():
             return Standing(pull, held, self._report())
-        job = job_for(self.site, pull, setting)
+        job = job_for(self.site, pull, setting, conversation.state)
         if held and job.submission.binding != conversation.state[Review].current.binding:
             return Standing(pull, held, self._report())
         if not all(panel.reviewers for panel in job.submission.panels):

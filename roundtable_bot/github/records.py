@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from roundtable_bot.core.github import Scope
 from roundtable_bot.errors import UsageError
+from roundtable_bot.runner.plan_lines import names_in
 from roundtable_bot.runner.plans import named_in
 
 StatusState = Literal["pending", "success", "failure", "error"]
@@ -115,7 +116,8 @@ class Pull:
     @property
     def scope(self) -> Scope:
         try:
-            plan = named_in(self.description)
+            # `Plan: none` can drop a plan, which no line at all does not.
+            plan = named_in(self.description) or next(iter(names_in(self.description)), None)
         except UsageError:
             # The review itself says what is wrong with the line.
             plan = "?"

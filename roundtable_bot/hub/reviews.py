@@ -23,9 +23,12 @@ _ONLY_COMMITS = (
 def review_checkout(hub: Hub, work: Work, plan: str | None) -> Json:
     """What `roundtable-bot local` does, on the same topic."""
     store = Store(hub.checkout(), masker=hub.masker)
-    change = local_change(store.repository, hub.environ, config=hub.config, work=work, plan=plan)
+    change = local_change(
+        store.repository, hub.environ, config=hub.config, work=work, plan=plan, may_drop_plan=False
+    )
     record_merges(store, change)
     report = review(store, change.topic, change.job, change.job.setting.run(hub.workers))
+    report = replace(report, warnings=[*report.warnings, *change.notes])
     if work == "committed" and (not report.files or has_edits(store.repository)):
         report = replace(report, warnings=[*report.warnings, _ONLY_COMMITS])
     return report.as_json()

@@ -1,25 +1,33 @@
 """Reviewing what is in a local repository: a branch, the index or the working tree."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from roundtable_bot.change import snapshot
+from roundtable_bot.change import history, snapshot
+from roundtable_bot.change.remerge import merge_heads
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.local import project_store
 from roundtable_bot.log.store import Store
-from roundtable_bot.log.topics import topic_id
+from roundtable_bot.log.topics import is_topic_id, topic_id
 from roundtable_bot.runner.job import Job, prepare
-from roundtable_bot.runner.plans import PLAN_BRANCH, is_plan, plan_name, plan_topic, plans_in
+from roundtable_bot.runner.local_plans import (
+    adds_only_approved_plans,
+    contains,
+    local_request,
+    proposed_plans,
+)
+from roundtable_bot.runner.plans import is_plan, plan_name, plan_topic, plans_in
 from roundtable_bot.runner.setting import Setting, local_setting
 
 Work = Literal["committed", "staged", "uncommitted"]
-MOST_BRANCHES_SEARCHED = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +37,8 @@ class LocalChange:
     against: str
     job: Job
     work: Work
+    # What the person may not expect about what is reviewed.
+    notes: tuple[str, ...] = ()
 
 
 def commit_of(repository: Repository, ref: str) -> str:
@@ -48,8 +58,26 @@ def commit_of(repository: Repository, ref: str) -> str:
 def base_setting(
     repository: Repository, base: str | None, environ: Mapping[str, str], config: Path | None
 ) -> tuple[str, Setting]:
-    name = repository.default_branch() if base is None else base
+    name = _default_base(repository) if base is None else base
     return name, local_setting(Tree(repository, commit_of(repository, name)), environ, config)
+
+
+def _default_base(repository: Repository) -> str:
+    """The default branch as it was pushed. Merging an approved plan needs no push to count."""
+    pushed = repository.default_branch()
+    local = _local_copy(repository, pushed)
+    if local and local != repository.current_branch():
+        tips = commit_of(repository, pushed), commit_of(repository, f"refs/heads/{local}")
+        if adds_only_approved_plans(repository, *tips):
+            return history.short_name(repository, f"refs/heads/{local}")
+    return pushed
+
+
+def _local_copy(repository: Repository, base: str) -> str | None:
+    """`main` for `origin/main`, if there is such a branch."""
+    name = base.removeprefix("refs/remotes/").partition("/")[2]
+    is_remote = name and repository.resolve(f"refs/remotes/{base.removeprefix('refs/remotes/')}")
+    return name if is_remote and repository.resolve(f"refs/heads/{name}") else None
 
 
 def branch_topic(repository: Repository, work: Work = "committed") -> str:
@@ -68,6 +96,7 @@ def local_change(
     config: Path | None = None,
     work: Work = "committed",
     plan: str | None = None,
+    may_drop_plan: bool = True,
 ) -> LocalChange:
     """Work that is not committed is compared with HEAD, unless a base is named."""
     commit = commit_of(repository, "HEAD")
@@ -79,14 +108,52 @@ def local_change(
     )
     take = {"staged": snapshot.staged, "uncommitted": snapshot.uncommitted}.get(work)
     head = take(repository) if take else commit
+    start, notes = None, []
+    if on_head:
+        start, against = commit_of(repository, f"{head}^"), "HEAD"
+        if start != commit:
+            against = "git's own result of the merge"
+        elif merge_heads(repository):
+            notes.append("Before git 2.39, all that a merge brings in is reviewed with it.")
+    elif base is None:
+        notes += _unpushed_notes(setting.base, against, commit)
+        if environ.get("PRE_COMMIT_REMOTE_NAME"):
+            start = history.first_commit_if_unpushed(repository, commit)
+        if start:
+            against = start
+            notes.append("No remote has any of this history, so all since its start is reviewed.")
+
+    store, topic = Store(repository), branch_topic(repository, work if on_head else "committed")
+    request = local_request(
+        setting.base,
+        commit,
+        plan,
+        branch=Journal(store, branch_topic(repository)).refresh(),
+        work=Journal(store, topic).refresh() if on_head else None,
+        is_default_base=base is None,
+        may_drop=may_drop_plan,
+    )
     description = repository.commit_messages(setting.base.commit, commit)
-    proposed = partial(_proposed_plans, repository)
-    job = prepare(setting, head, description, plan, proposed, commit if on_head else None)
-    topic = branch_topic(repository, work if on_head else "committed")
+    proposed = partial(proposed_plans, repository)
+    job = prepare(setting, head, description, plan, proposed, start, request)
     if is_plan(job.change) and len(job.change.files) == 1 and not on_head:
         # Whoever wrote it, and on whatever branch, a plan has one record.
         topic = plan_topic(plan_name(next(iter(job.change.files))) or "")
-    return LocalChange(topic, "HEAD" if on_head else against, job, work)
+    return LocalChange(topic, against, job, work, (*notes, *job.plan_notes))
+
+
+def _unpushed_notes(base: Tree, against: str, head: str) -> list[str]:
+    repository = base.repository
+    local = _local_copy(repository, against)
+    if local is None or local == repository.current_branch():
+        return []
+    shared = repository.ask("merge-base", f"refs/heads/{local}", head)
+    if shared is None or contains(base, shared):
+        return []
+    return [
+        f"{local} has commits that {against} lacks, so they are part of this change. "
+        f"To leave them out, push {local} or give --base {local}."
+    ]
 
 
 def _refuse_push_of_other_work(
@@ -103,23 +170,33 @@ def _refuse_push_of_other_work(
 
 def _default_or_head(repository: Repository) -> str:
     try:
-        return repository.default_branch()
+        return _default_base(repository)
     except UsageError:
         return "HEAD"
 
 
-def _proposed_plans(repository: Repository) -> set[str]:
-    """Plans on a planner's branch, or on a recent branch of a person's."""
-    listing = repository.git(
-        *("for-each-ref", "--sort=-committerdate", "--format=%(objectname) %(refname)"),
-        *("refs/heads", "refs/remotes"),
+def topic_to_dismiss_in(
+    store: Store, name: str | None, finding: str, environ: Mapping[str, str]
+) -> str:
+    """A review in the local log, by its topic or its branch. Else says where to go."""
+    if not name:
+        return latest_topic(store)
+    for topic in filter(is_topic_id, (name, topic_id("branch", name))):
+        if Journal(store, topic).refresh()[Review].submission:
+            return topic
+    if pull := re.fullmatch(r"(?:pr-|#)?(\d{1,9})", name, re.IGNORECASE):
+        fetched = project_store(store.repository, environ)
+        known = fetched and Journal(fetched, f"pr-{pull[1]}").refresh().events
+        raise UsageError(
+            f"The log of pr-{pull[1]} is on GitHub, and a clone cannot change it. Someone with "
+            f"write access can comment `/roundtable dismiss {finding.upper()[:20]} <reason>` on "
+            f"pull request #{pull[1]}. To read it here, run {'' if known else '`git fetch`, then '}"
+            f"`roundtable-bot explain pr-{pull[1]}`."
+        )
+    raise UsageError(
+        f"There is no review of {name[:200]} in the local log. `roundtable-bot log` lists the "
+        "topics; to review a branch, switch to it and run `roundtable-bot local`."
     )
-    branches = [line.split(" ", 1) for line in listing.decode(errors="replace").split("\n") if line]
-    names = {ref.partition(f"/{PLAN_BRANCH}")[2] for _, ref in branches} - {""}
-    for commit, _ in branches[:MOST_BRANCHES_SEARCHED]:
-        if repository.read_object(f"{commit}:.roundtable/plans"):
-            names.update(plans_in(Tree(repository, commit)))
-    return names
 
 
 def latest_topic(store: Store) -> str:

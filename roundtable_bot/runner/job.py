@@ -20,10 +20,12 @@ from roundtable_bot.core.review.submission import (
     Reviewer,
     Submission,
 )
-from roundtable_bot.core.state import FORMAT
+from roundtable_bot.core.state import FORMAT, Command
 from roundtable_bot.runner import plans
 from roundtable_bot.runner.guidelines import read_guidelines
 from roundtable_bot.runner.own_files import own_files_checks
+from roundtable_bot.runner.plan_lines import names_in
+from roundtable_bot.runner.plan_requests import PlanRequest, resolve_plan
 from roundtable_bot.runner.seating import all_seats, backing, key_variables
 from roundtable_bot.runner.setting import Setting
 
@@ -39,6 +41,9 @@ class Job:
     checks: dict[str, Check]
     submission: Submission
     guidelines: dict[Guideline, str]
+    # The choice of plan, to be stored with the submission, and what to tell of it.
+    plan_commands: tuple[Command, ...] = ()
+    plan_notes: tuple[str, ...] = ()
 
     @property
     def readable(self) -> list[FileChange]:
@@ -56,13 +61,15 @@ def prepare(
     plan: str | None = None,
     proposed_plans: Callable[[], Iterable[str]] = tuple,
     base: str | None = None,
+    request: PlanRequest | None = None,
 ) -> Job:
     """Read the change from the merge base of `base`, by default the setting's own, to `head`."""
     config = setting.config
     change = read_change(setting.base.repository, base or setting.base.commit, head)
     planning = plans.is_plan(change)
-    name = None if planning else plans.checked_name(plan) if plan else plans.named_in(description)
-    merged_plan, waiting = plans.breakpoint_for(setting, change, name, proposed_plans)
+    request = request or PlanRequest(names_in(description), plan, by="the caller")
+    outcome = resolve_plan(setting, change, request, proposed_plans)
+    merged_plan = outcome.plan
     phases = (config.planning_phase,) if planning else config.code_phases
 
     ignored = Patterns(() if planning else config.ignore)
@@ -101,7 +108,8 @@ def prepare(
         moderator=config.moderator.name if config.moderator else None,
         checks=tuple(CheckInput(c.name, c.input_digest, c.scanned) for c in checks),
         plan=merged_plan.ref if merged_plan else None,
-        waiting=waiting,
+        waiting=outcome.waiting,
+        missing_plan=outcome.missing,
         format=FORMAT,
         guidelines=tuple(guidelines),
         key_variables=key_variables(all_seats(config)),
@@ -109,7 +117,17 @@ def prepare(
     by_name = {check.name: check for check in checks}
     named = {phase.name: phase for phase in phases}
     return Job(
-        setting, change, description, merged_plan, named, pieces, by_name, submission, guidelines
+        setting,
+        change,
+        description,
+        merged_plan,
+        named,
+        pieces,
+        by_name,
+        submission,
+        guidelines,
+        outcome.commands,
+        outcome.notes,
     )
 
 

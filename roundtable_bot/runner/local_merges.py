@@ -6,6 +6,7 @@ from roundtable_bot.core.review.state import Review
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.runner.branches import LocalChange
+from roundtable_bot.runner.local_plans import contains
 from roundtable_bot.runner.plans import is_plan, plan_name, plan_path, plan_topic
 
 
@@ -42,9 +43,7 @@ def _record_plan(journal: Journal, base: Tree, name: str) -> None:
 
 def _record_branch(journal: Journal, base: Tree, head: str) -> None:
     submitted = journal.refresh()[Review].submission
-    if not submitted or not submitted.files or not base.repository.resolve(submitted.head):
-        return
-    if base.repository.ask("merge-base", "--is-ancestor", submitted.head, base.commit) is None:
+    if not submitted or not submitted.files or not contains(base, submitted.head):
         return
     later = _commits(base, "--merges", "--ancestry-path", f"{head}..{base.commit}", "--")
     commit, by = later[-1] if later else _commits(base, "--max-count=1", head, "--")[0]

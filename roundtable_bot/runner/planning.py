@@ -143,7 +143,7 @@ class _Planner:
 
     def has_new_order(self, tip: str) -> bool:
         """A plan that a person wrote is reviewed as it is, unless there is guidance."""
-        messages = self.repository.commit_messages(self.setting.base.commit, tip)
+        messages = "\n".join(self.repository.all_commit_messages(self.setting.base.commit, tip))
         if self.order.mark in messages:
             return False
         return bool(self.order.guidance or _TRAILER in messages or not self._text(tip))

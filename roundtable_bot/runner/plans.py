@@ -10,8 +10,10 @@ from roundtable_bot.change.tree import Tree
 from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.digests import digest
+from roundtable_bot.core.plan_choice import NO_PLAN, SeveralPlans
 from roundtable_bot.core.review.submission import PlanRef
 from roundtable_bot.errors import UsageError
+from roundtable_bot.runner.plan_lines import names_in
 from roundtable_bot.runner.setting import Setting
 
 PLAN_FOLDER = ".roundtable/plans"
@@ -19,7 +21,7 @@ PLAN_BRANCH = "roundtable/plan/"
 LONGEST_PLAN = 100_000
 
 _NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_-]|\.(?![.]|lock$|$)){0,63}")
-_PLAN_LINE = re.compile(r"\**plan\**:\**[ \t]*`?([^\s`]+?)`?\.?[ \t]*", re.IGNORECASE)
+_NO_PLAN_WORDS = ("none", "n/a", NO_PLAN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +36,23 @@ class Plan:
 
 def checked_name(name: str) -> str:
     """Takes a plan's name, file name or path."""
-    name = name.removeprefix(f"{PLAN_FOLDER}/").removesuffix(".md")
+    name = _stem(name)
     if not _NAME.fullmatch(name):
         raise UsageError(
             f"{shortened(name, 80)!r} cannot name a plan, since it also names a file and a branch. "
             "Use up to 64 letters, digits, dots, `-` and `_`, as in `retry-uploads`."
         )
     return name
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(f"{PLAN_FOLDER}/")[2].removesuffix(".md")
+
+
+def name_meant(word: str, known: list[str]) -> str:
+    """A flag's or a line's word as a name, unchecked, or NO_PLAN. A plan named `none` wins."""
+    name = _stem(word) or word
+    return find_plan(name, known) or (NO_PLAN if name.lower() in _NO_PLAN_WORDS else name)
 
 
 def plan_path(name: str) -> str:
@@ -71,23 +83,10 @@ def is_plan(change: Change) -> bool:
 
 def named_in(description: str) -> str | None:
     """The plan on a `Plan: NAME` line, outside quotes, code blocks and comments."""
-    if "plan" not in description.lower():
-        return None
-    from markdown_it import MarkdownIt
-
-    lines = [
-        line
-        for token in MarkdownIt().parse(description.lstrip("\ufeff"))
-        if token.type == "inline" and token.level == 1
-        for line in token.content.split("\n")
-    ]
-    names = {found[1] for line in lines if (found := _PLAN_LINE.fullmatch(line.strip()))}
-    names = {checked_name(name) for name in names if name.lower() not in ("none", "n/a", "-")}
+    names = {name_meant(word, []) for word in names_in(description)} - {NO_PLAN}
     if len(names) > 1:
-        raise UsageError(
-            f"The description names the plans {_listed(names)}. Keep one `Plan:` line."
-        )
-    return names.pop() if names else None
+        raise SeveralPlans(list(names))
+    return checked_name(names.pop()) if names else None
 
 
 def criteria_in(text: str) -> tuple[str, ...]:
@@ -116,7 +115,7 @@ def breakpoint_for(
     if name is None:
         return None, _needs_a_plan(setting, change)
     merged = plans_in(setting.base)
-    if found := _find(name, merged):
+    if found := find_plan(name, merged):
         text = (setting.base.text(plan_path(found)) or "").replace("\r\n", "\n")
         if not text.strip() or len(text) > LONGEST_PLAN:
             raise UsageError(
@@ -124,10 +123,10 @@ def breakpoint_for(
                 "Merge a revision of it first."
             )
         return Plan(found, text), None
-    if _find(name, plans_in(change.after)) and plan_path(name) in change.files:
+    if find_plan(name, plans_in(change.after)) and plan_path(name) in change.files:
         return None, f"the plan {name} must be merged first, in a change of its own"
     open_plans = sorted(set(proposed()) - set(merged))
-    if _find(name, open_plans):
+    if find_plan(name, open_plans):
         return None, f"the plan {name} is not on the base branch yet; merging it starts the review"
     raise UsageError(
         f"There is no plan named {name}. Merged: {_listed(merged)}. "
@@ -144,7 +143,7 @@ def _needs_a_plan(setting: Setting, change: Change) -> str | None:
     return None
 
 
-def _find(name: str, known: list[str]) -> str | None:
+def find_plan(name: str, known: list[str]) -> str | None:
     return name if name in known else next((k for k in known if k.lower() == name.lower()), None)
 
 

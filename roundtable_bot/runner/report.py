@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from roundtable_bot.core.ledger import Ledger
+from roundtable_bot.core.plan_choice import TopicPlan, plan_warnings
 from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.reports import Severity, rank
 from roundtable_bot.core.review.findings import HOLDING, Citation, Finding, Remark, Status
@@ -169,6 +170,7 @@ def _warnings(state: State, result: Gate) -> list[str]:
     failures = (*summaries, *result.failures)
     seated = {submission.moderator, *(seat for panel in submission.panels for seat in panel.names)}
     return [
+        *plan_warnings(state[TopicPlan], submission),
         *dict.fromkeys(f"{f.seat} failed: {f.error}" for f in failures if f and f.task == "merge"),
         *(
             f"{each.path} is too long, so reviewers were shown only its start. Split it."

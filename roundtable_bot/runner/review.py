@@ -50,6 +50,7 @@ def advance(store: Store, topic: str, job: Job, run: Run, commands: Sequence[Com
     precedents = cache(partial(live_precedents, store, job.setting.environ))
     submitting = submit(job.submission, partial(relocate, job.change))
     opening = [
+        *job.plan_commands,
         *(Citing(c, precedents) for c in submitting),
         *commands,
         CiteForOpenVotes(precedents),

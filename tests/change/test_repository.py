@@ -98,13 +98,13 @@ def test_hooks_do_not_run(repo, repository):
     assert repository.resolve("refs/x/y")
 
 
-def test_the_default_branch_leaves_only_this_work_to_review(repo, clone, opened):
+def test_the_default_branch_leaves_all_unpushed_work_to_review(repo, clone, opened):
     mine = clone()
     repository = opened(mine.path)
     mine.commit({"unpushed": "1\n"})
     assert repository.default_branch() == "origin/main"
     mine.branch("on-local", {"a": "1\n"})
-    assert repository.default_branch() == "main"
+    assert repository.default_branch() == "origin/main"
     repo.commit({"theirs": "1\n"})
     mine.git("fetch", "-q")
     mine.git("checkout", "-qb", "on-remote", "origin/main")

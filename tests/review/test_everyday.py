@@ -119,3 +119,16 @@ def test_a_plan_merged_by_fast_forward_is_not_credited_to_the_planner(repo, pane
     repo.git("branch", "--force", "main", "roundtable/plan/retry")
     repo.review("--plan", "retry")
     assert "Maintainer merged it" in repo.run("explain", "plan-retry").stdout
+
+
+def test_a_staged_merge_answers_only_for_its_own_changes(start, panel):
+    panel.flags("TTL = 0")
+    repo = start({"a.py": "a = 2\n"}, base={"a.py": "a = 1\n"}, checks=["syntax"])
+    repo.git("checkout", "-q", "main")
+    repo.commit({"a.py": "a = 3\n", "theirs.py": "TTL = 0\n"})
+    repo.git("checkout", "-q", "work")
+    repo.git("merge", "--no-commit", "-X", "ours", "main")
+    repo.write({"a.py": "a = (\n"})
+    repo.git("add", "a.py")
+    found = repo.review("--staged")["findings"]
+    assert [(finding["path"], finding["check"]) for finding in found] == [("a.py", "syntax")]

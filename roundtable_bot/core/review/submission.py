@@ -105,6 +105,8 @@ class Submission:
     # The variables that hold the seats' keys, so that a later writer can mask their values.
     key_variables: tuple[str, ...] = ()
     guidelines: tuple[Guideline, ...] = ()
+    # The topic's plan, if it is set aside because the base branch does not have it.
+    missing_plan: str | None = None
 
     @cached_property
     def readable(self) -> dict[str, ChangedFile]:

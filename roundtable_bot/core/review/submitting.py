@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from roundtable_bot.core.plan_choice import TopicPlan, note_submission, submission_problem
 from roundtable_bot.core.reports import Place
 from roundtable_bot.core.review.bindings import Step
 from roundtable_bot.core.review.findings import HOLDING, Finding
@@ -11,6 +12,7 @@ from roundtable_bot.core.review.state import Earlier, Reading, Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.turns import plan_batches
 from roundtable_bot.core.state import Command, Event, State
+from roundtable_bot.errors import Refused
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,7 @@ class ChangeSubmitted(Event):
         if old and old.files and moved_on:
             _leave(review, old, diff_changed=old.diff != new.diff)
         review.submission = new
+        note_submission(state, new)
         for move in self.moves:
             _move(review.findings[move.finding], move, new)
         if moved_on:
@@ -157,6 +160,8 @@ class Submit(Command):
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         review = state[Review]
+        if problem := submission_problem(state[TopicPlan], self.submission):
+            raise Refused(f"This run {problem}. Another run has just chosen it: run again.")
         if review.submission == self.submission:
             return ()
         assert not review.unmerged, "use submit(), which closes the round first"

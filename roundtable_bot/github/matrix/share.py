@@ -41,7 +41,7 @@ def run_share(site: Site) -> int:
         return 0
 
     setting, _ = site.settings_for(pull.base, pull.head)
-    job = job_for(site, pull, setting)
+    job = job_for(site, pull, setting, state)
     if not state[Review].current.is_same(job.submission):
         raise RoundtableError(
             "This job sees another config, plan or base than the one that submitted the change. "

@@ -28,7 +28,11 @@ Work = Annotated[
     ),
     Omittable,
 ]
-Plan = Annotated[str, Field(description="A merged plan to hold the change to."), Omittable]
+Plan = Annotated[
+    str,
+    Field(description="A merged plan to hold the change to, or none. The branch keeps it."),
+    Omittable,
+]
 Branch = Annotated[
     str, Field(description="A local branch. By default, the current one's last review."), Omittable
 ]
