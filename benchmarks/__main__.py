@@ -17,10 +17,10 @@ from tests.support.repos import scrubbed_environment
 PAGE = TOP / "docs" / "performance.md"
 WITH_THE_PEER = ("race", "github")
 OF_THE_WHEEL = (*WITH_THE_PEER, "waiting", "billing", "growth", "releases")
-OF_THE_CHECKOUT = ("hub", "talk", "stats")
+OF_THE_CHECKOUT = ("hub", "talk", "stats", "memory")
 NAMES = (*OF_THE_WHEEL, *OF_THE_CHECKOUT)
-# It takes minutes.
-ONLY_BY_NAME = ("hub",)
+# These take minutes.
+ONLY_BY_NAME = ("hub", "memory")
 ARGUMENTS = {"stats": ("--runs", "1")}
 
 

@@ -3,7 +3,7 @@
 import sys
 
 from benchmarks import samples
-from benchmarks.measuring import against, heading, measure, require, row, workplace
+from benchmarks.measuring import measure, require, workplace
 from tests.support.model_server import ModelServer
 from tests.support.repos import BIN
 
@@ -23,24 +23,30 @@ SHAPES = {
     "one": lambda: ({}, {"data.csv": rows(MEGABYTES)}),
     "edit": lambda: tuple({"data.csv": rows(MEGABYTES // 2, tag)} for tag in "ab"),
 }
-NAMES = {"many": "94 new files of 1 MB", "one": "One new file", "edit": "47 MB, every line edited"}
+NAMES = {
+    "many": "94 new files of 1 MB",
+    "one": "One new file of 94 MB",
+    "edit": "One file of 47 MB, every line edited",
+}
+
+
+def peak_of(shape):
+    def answer(call):
+        model.calls.clear()
+        return {"findings": []}
+
+    with workplace() as (folder, env), ModelServer(answer) as model:
+        repo = samples.branch(folder / "repo", env, samples.OPENAI_SEAT, *SHAPES[shape]())
+        command = [BIN / "roundtable-bot", "local", "--format", "json"]
+        sample = measure(command, repo.path, {**env, **model.environ})
+    require({f["status"] for f in sample.report["files"]} == {"reviewed"}, "a file went unread")
+    return sample.megabytes
 
 
 def main():
-    heading(f"A change of {MEGABYTES} MB", "Processor time", "Peak", f"Of {TARGET} MB", "Target")
     for shape in sys.argv[1:] or SHAPES:
-
-        def answer(call):
-            model.calls.clear()
-            return {"findings": []}
-
-        with workplace() as (folder, env), ModelServer(answer) as model:
-            repo = samples.branch(folder / "repo", env, samples.OPENAI_SEAT, *SHAPES[shape]())
-            command = [BIN / "roundtable-bot", "local", "--format", "json"]
-            sample = measure(command, repo.path, {**env, **model.environ})
-        require({f["status"] for f in sample.report["files"]} == {"reviewed"}, "a file went unread")
-        peak = sample.megabytes
-        row(NAMES[shape], f"{sample.cpu:.0f} s", f"{peak:.0f} MB", *against(peak / TARGET, 1))
+        peak = peak_of(shape)
+        print(f"{NAMES[shape]}: {peak:.0f} MB, {peak / TARGET:.2f} of the {TARGET} MB target")
 
 
 if __name__ == "__main__":

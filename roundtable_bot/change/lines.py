@@ -7,12 +7,12 @@ from itertools import chain
 _BLOCK_CHARACTERS = 1 << 18
 
 
-def blocks(text: str, start: int = 0, end: int | None = None) -> Iterator[str]:
-    """`text[start:end]` in parts of whole lines."""
+def blocks(text: str, start: int = 0, end: int | None = None, overlap: int = 0) -> Iterator[str]:
+    """`text[start:end]` in parts of whole lines, which overlap by `overlap` characters."""
     end = len(text) if end is None else end
     while start < end:
         stop = text.find("\n", start + _BLOCK_CHARACTERS, end) + 1 or end
-        yield text[start:stop]
+        yield text[start : text.find("\n", stop - 1 + overlap, end) + 1 or end]
         start = stop
 
 

@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from roundtable_bot.change.lines import blocks, lines_of
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.checks.keys import Keys
 from roundtable_bot.checks.roles import is_illustration
@@ -15,6 +16,8 @@ from roundtable_bot.masking.placeholders import is_placeholder, is_random
 
 # These turn up in working code that leaks nothing: expired, public or meant for a browser.
 _DOUBTFUL = (ASSIGNED, shapes.AUTHORIZATION, shapes.WEB_TOKEN, shapes.GOOGLE_KEY)
+# A large patch is scanned in blocks, and a private key must be whole in one of them.
+_LONGEST_SECRET = 32_000
 _KEY_LINE = re.compile(r"(?:\\n)*+([A-Za-z0-9+/=]{40,})")
 _LOCAL_HOST = re.compile(
     r"@(?:[\w-]+(?![\w.-])|127\.|[\w.-]*(?:example|\.test\b|\.local|\.invalid))"
@@ -36,23 +39,25 @@ class _Secret:
 def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Iterator[Report]:
     keys = Keys()
     for file in files:
-        lines = (change.after.lines(file.path) or []) if file.added else []
         added = [
             secret
-            for secret in _scan("\n".join(lines))
+            for secret in _scan_in_blocks(
+                (change.after.text(file.path) or "") if file.added else ""
+            )
             if not file.added.isdisjoint(range(secret.line, secret.end_line + 1))
         ]
         seen = _values_before(change, file) if added else set()
         for secret in added:
             if not seen.issuperset(secret.values):
-                yield from _reports(file, lines, secret, keys)
+                yield from _reports(file, change.after.lines(file.path) or [], secret, keys)
 
 
 def secrets_in(change: Change, files: Sequence[FileChange]) -> set[str]:
     """The secret values that a reader of these patches sees."""
     values: set[str] = set()
     for file in files:
-        values |= secrets_in_text("\n".join(line[1:] for line in file.patch.split("\n")))
+        for block in blocks(file.patch, overlap=_LONGEST_SECRET):
+            values |= secrets_in_text("\n".join(line[1:] for line in block.split("\n")))
     # A change must not be able to have its own ids masked out of the log.
     return values - {change.before.commit, change.after.commit}
 
@@ -62,8 +67,20 @@ def secrets_in_text(text: str) -> set[str]:
 
 
 def _values_before(change: Change, file: FileChange) -> set[str]:
-    lines = change.before.lines(file.old_path) if file.old_path else None
-    return secrets_in_text("\n".join(lines or []))
+    return secrets_in_text(change.before.text(file.old_path) or "") if file.old_path else set()
+
+
+def _scan_in_blocks(text: str) -> Iterator[_Secret]:
+    """As `_scan`, which makes copies of all that it is given."""
+    before = covered = 0
+    for own, block in zip(blocks(text), blocks(text, overlap=_LONGEST_SECRET), strict=True):
+        # What starts in the overlap is the next block's, unless it is inside a key found here.
+        first, last = covered + 1, before + len(lines_of(own))
+        for secret in _scan(block):
+            if first <= (line := before + secret.line) <= last:
+                covered = max(covered, before + secret.end_line)
+                yield replace(secret, line=line, end_line=before + secret.end_line)
+        before = last
 
 
 def _scan(text: str) -> Iterator[_Secret]:

@@ -124,3 +124,14 @@ def test_each_occurrence_has_its_own_report(repo, reports):
     line = f'KEY = "{TOKENS["github"]}"\n'
     repo.branch("work", {"a.py": f'{line}pass\n{line}OTHER = "ghp_{noise(36, 5)}"\n'})
     assert [report.place.line for report in reports("secrets")] == [1, 3, 4]
+
+
+def test_a_large_file_is_scanned_across_the_seams_of_its_blocks(repo, reports, change):
+    # A block has 2**18 characters: the key lies on the first seam, the token in the overlap.
+    filler = ("." * 63 + "\n") * 4090
+    key = private_key().strip()
+    repo.branch("work", {"dump.txt": f"{filler}{key}\n{TOKENS['github']}\n{filler}"})
+    last = 4091 + key.count("\n")
+    places = [(report.place.line, report.place.end_line) for report in reports("secrets")]
+    assert places == [(4091, last), (last + 1, None)]
+    assert secrets_in(change(), [*change().files.values()]) >= {*key_lines(), TOKENS["github"]}

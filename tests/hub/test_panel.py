@@ -161,3 +161,12 @@ def test_a_server_that_stops_answers_a_long_call_and_ends_its_seats(start, panel
             os.kill(seat["pid"], 0)
     with Served(repo) as served:
         assert ">incomplete<" in served.http.get("/").text
+
+
+def test_the_page_does_not_call_an_unread_change_approved(start):
+    repo = start({"a.snap": "x\n"}, ignore=["*.snap"])
+    topic = repo.review()["topic"]
+    with Served(repo) as served:
+        for path in ("/", f"/topics/{topic}"):
+            page = served.http.get(path).text
+            assert "nothing to review" in page and ">approved<" not in page

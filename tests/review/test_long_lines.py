@@ -34,3 +34,22 @@ def test_a_plot_is_left_out_with_a_note_and_any_other_long_line_is_read_in_parts
         ("reviewed", "Its embedded images were left out of the review."),
         ("reviewed", None),
     ]
+
+
+def test_voters_see_the_part_of_a_long_line_that_a_finding_was_raised_in(start):
+    def answer(call):
+        seen = "steal();" in call.prompt
+        if call.task == "vote":
+            return {
+                "votes": [{"id": "F1", "reason": "So.", "vote": "uphold" if seen else "refute"}]
+            }
+        finding = {"path": "a.js", "line": 2, "severity": "high", "title": "Theft", "body": "Bad."}
+        return {"findings": [finding] if seen and "Look for theft" in call.prompt else []}
+
+    seats = [{"model": "openai:gpt-4o", "focus": focus} for focus in ("Look for theft", "Style")]
+    line = "f();" * 2_000 + "steal();" + "f();" * 2_000
+    repo = start({"a.js": f"// Built.\n{line}\n"}, seats=seats, batch_chars=5_000)
+    with ModelServer(answer) as model:
+        (finding,) = repo.review(env=model.environ)["findings"]
+    assert (finding["line"], finding["status"], len(finding["votes"])) == (2, "confirmed", 2)
+    assert all(call.prompt.count("f();") * 4 < 5_400 for call in model.calls)
