@@ -11,6 +11,7 @@ import sys
 import tomllib
 import warnings
 from collections import Counter
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -23,8 +24,8 @@ from benchmarks.measuring import heading, row
 from roundtable_bot.checks import secrets
 from tests.checks.samples import ASSIGNMENTS
 
-WHEELS = ("paramiko==3.5.0", "oauthlib==3.2.2", "hvac==2.3.0", "passlib==1.7.4", "django==5.1")
-TARBALLS = ("jsonwebtoken@9.0.2", "mongodb@6.9.0", "next-auth@4.24.8", "firebase-admin@12.6.0")
+WHEELS = ("paramiko==3.5.0", "oauthlib==3.2.2", "hvac==2.3.0", "passlib==1.7.4")
+TARBALLS = ("jsonwebtoken@9.0.2", "next-auth@4.24.8")
 SOURCE = re.compile(r"\.(py|[cm]?js|tsx?|json|ya?ml|toml|cfg|html|md)$")
 ALPHABETS = {
     "letters and digits": (string.ascii_letters + string.digits, 24),
@@ -92,16 +93,12 @@ class GitleaksRules:
         return True
 
 
-_COMPILED = {}
-
-
+@cache
 def _go_pattern(pattern):
     """Python allows `(?i)` only at the start, so a later one is moved there."""
-    if pattern not in _COMPILED:
-        plain = pattern.replace("(?i)", "").replace(r"\z", r"\Z").replace("[:alnum:]", "a-zA-Z0-9")
-        with warnings.catch_warnings(action="ignore"):
-            _COMPILED[pattern] = re.compile(plain, re.ASCII | (re.I if "(?i)" in pattern else 0))
-    return _COMPILED[pattern]
+    plain = pattern.replace("(?i)", "").replace(r"\z", r"\Z").replace("[:alnum:]", "a-zA-Z0-9")
+    with warnings.catch_warnings(action="ignore"):
+        return re.compile(plain, re.ASCII | (re.I if "(?i)" in pattern else 0))
 
 
 def assignments(alphabet, length):
@@ -117,6 +114,7 @@ def released_files(folder):
         pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary", ":all:"]
         subprocess.run([*pip, "--dest", fetched, *WHEELS], stdout=sys.stderr, check=True)
         subprocess.run(["npm", "pack", "-s", *TARBALLS], cwd=fetched, stdout=sys.stderr, check=True)
+        TOOLS.mkdir(parents=True, exist_ok=True)
         shutil.move(fetched, archives)
     for archive in sorted(archives.iterdir()):
         top = folder / "unpacked" / archive.name
@@ -130,11 +128,8 @@ def released_files(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gitleaks", type=Path, metavar="FILE", help="a gitleaks.toml to compare")
-    parser.add_argument("--only-ours", action="store_true", help="leave out detect-secrets")
     options = parser.parse_args()
-    scanners = {"This check": ours}
-    if not options.only_ours:
-        scanners["detect-secrets"] = detect_secrets
+    scanners = {"This check": ours, "detect-secrets": detect_secrets}
     if options.gitleaks:
         scanners["gitleaks' rules"] = GitleaksRules(options.gitleaks)
     with TemporaryDirectory() as name, default_settings() as settings:

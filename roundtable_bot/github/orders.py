@@ -6,9 +6,10 @@ from dataclasses import replace
 from roundtable_bot.core.engine import Handled, Once
 from roundtable_bot.errors import Refused, RoundtableError, UsageError
 from roundtable_bot.github.client import GitHubError, Rejected
-from roundtable_bot.github.commands import Order, orders_in
+from roundtable_bot.github.commands import VERBS, Order, orders_in
 from roundtable_bot.github.conversation import Conversation
 from roundtable_bot.github.records import Comment, Pull
+from roundtable_bot.masking import MASK
 from roundtable_bot.render import render
 
 
@@ -18,9 +19,7 @@ def accept_orders(conversation: Conversation, pull: Pull | None = None) -> list[
     if orders := list(_unhandled(conversation)):
         conversation.learn_secrets(pull)
     for typed in orders:
-        # Answers quote its words, and a plan's branch is named after them.
-        mask = site.masker.mask
-        order = replace(typed, line=mask(typed.line), text=mask(typed.text))
+        order = _masked(typed, site.masker.mask)
         if site.api.may_write(order.by):
             accepted.append(order)
             continue
@@ -32,6 +31,14 @@ def accept_orders(conversation: Conversation, pull: Pull | None = None) -> list[
         with site.console.optional("react to the command"):
             site.api.react(comment, "eyes")
     return accepted
+
+
+def _masked(order: Order, mask: Callable[[str], str]) -> Order:
+    """Answers quote its words, and a plan's branch is named after them."""
+    # The verb was put in lower case, in which the masker would not know a secret.
+    harmless = order.verb in VERBS or order.verb in mask(order.comment.body).lower()
+    verb = order.verb if harmless else MASK
+    return replace(order, verb=verb, line=mask(order.line), text=mask(order.text))
 
 
 def _unhandled(conversation: Conversation) -> Iterator[Order]:

@@ -135,3 +135,13 @@ def test_a_large_file_is_scanned_across_the_seams_of_its_blocks(repo, reports, c
     places = [(report.place.line, report.place.end_line) for report in reports("secrets")]
     assert places == [(4091, last), (last + 1, None)]
     assert secrets_in(change(), [*change().files.values()]) >= {*key_lines(), TOKENS["github"]}
+
+
+def test_a_second_token_after_a_dismissed_one_is_a_new_finding(review, repo):
+    first, second = (f'KEY = "ghp_{noise(36, seed)}"\n' for seed in (8, 9))
+    padding = "pass\n" * 8
+    review({"a.py": padding + first})
+    assert repo.run("dismiss", "F1", "--reason", "Revoked.").returncode == 0
+    repo.commit({"a.py": second + padding + first})
+    found = {finding["line"]: finding["status"] for finding in repo.review()["findings"]}
+    assert found == {1: "confirmed", 10: "dismissed"}
