@@ -47,8 +47,8 @@ def reports(
                 found.append(_report(source, tool, described, blame, keys))
     if strays := list(paths.unknown):
         body = (
-            f"{len(strays)} of its paths, such as {strays[0][:200]}, match no file at the "
-            "head. If they should, run the analyser from the repository's top folder."
+            f"{len(strays)} of its paths, such as {shortened(strays[0], 200)}, match no file at "
+            "the head. If they should, run the analyser from the repository's top folder."
         )
         title = "Some results name files that are not in the repository"
         rule = "unknown-path"
