@@ -17,7 +17,7 @@ from tests.support.repos import scrubbed_environment
 PAGE = TOP / "docs" / "performance.md"
 WITH_THE_PEER = ("race", "github")
 OF_THE_WHEEL = (*WITH_THE_PEER, "waiting", "billing", "growth", "releases")
-OF_THE_CHECKOUT = ("hub", "talk", "stats", "memory")
+OF_THE_CHECKOUT = ("hub", "talk", "stats", "memory", "verify")
 NAMES = (*OF_THE_WHEEL, *OF_THE_CHECKOUT)
 # These take minutes.
 ONLY_BY_NAME = ("hub", "memory")

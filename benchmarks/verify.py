@@ -1,7 +1,6 @@
 """Peak memory of `verify` on a topic of 200 pushes: `python -m benchmarks.verify`."""
 
 import subprocess
-import sys
 
 from benchmarks.measuring import against, heading, measure, row, workplace
 from roundtable_bot.core.review.verdicts import Conclude

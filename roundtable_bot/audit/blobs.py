@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from roundtable_bot.change.repository import Repository
 
-# Large, because each new git unpacks the same chains of deltas again.
-LOT_BYTES = 64 * 1024 * 1024
+# Each new git unpacks the same chains of deltas again, but a lot is in memory twice as it is read.
+LOT_BYTES = 16 * 1024 * 1024
 
 
 class Blobs:
@@ -22,6 +22,7 @@ class Blobs:
         """None if git has lost it."""
         start = self._index.pop(blob, None)
         if blob not in self._held and start is not None:
+            self._held.clear()
             self._held = self._fetch(self._order[start:])
         if blob in self._held:
             return self._held[blob]

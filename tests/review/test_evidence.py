@@ -19,7 +19,11 @@ def test_undoing_a_fix_in_another_file_calls_a_new_vote(start, panel):
     panel.set(
         replies={
             "vote": [
-                {"votes": [dict(id="F1", vote="refute", reason="b.sh guards it.", fixed=True)]}
+                {
+                    "votes": [
+                        {"id": "F1", "vote": "refute", "reason": "b.sh guards it.", "fixed": True}
+                    ]
+                }
             ]
         }
     )
