@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint conformance bench faults mutants docs lock
+.PHONY: install demo test stress differential lint conformance bench faults mutants docs lock
 
 install: .venv/.installed
 
@@ -19,6 +19,12 @@ demo: install
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet
+
+stress: .venv/.installed-dev
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet -m stress
+
+differential: .venv/.installed-dev
+	$(BIN)/python -m tests.differential
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

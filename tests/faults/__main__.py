@@ -12,7 +12,7 @@ from multiprocessing import forkserver
 from pathlib import Path
 
 from tests.faults import disk
-from tests.faults.schedule import FAULTS, STORIES, draw
+from tests.faults.schedule import FAULTS, FEATURES, STORIES, draw
 
 MOST_SCHEDULES_FOR_A_PLANT = 20
 
@@ -25,8 +25,9 @@ def arguments():
     add("--jobs", type=int, default=6, help="how many to play at once")
     add("--story", choices=STORIES, help="play only this story")
     add("--fault", action="append", choices=FAULTS, default=[], help="draw only these faults")
+    add("--feature", action="append", choices=FEATURES, default=[], help="always turn this on")
     add("--verbose", action="store_true", help="list the schedules that pass, too")
-    add("--planted", action="store_true", help="check that each planted fault is caught")
+    add("--planted", nargs="*", help="check that these planted faults, or all, are caught")
     return parser.parse_args()
 
 
@@ -41,9 +42,12 @@ class Harness:
         self.env, self.server = scrubbed_environment(root), model.ModelServer()
         self.stories = {
             "review": at_home.Review,
+            "fix": at_home.Fix,
             "plan": at_home.Plan,
             "hub": at_hub.Table,
             "github-review": on_github.PullRequest,
+            "github-fork": on_github.Fork,
+            "github-fix": on_github.FixRequest,
             "github-plan": on_github.PlanRequest,
         }
 
@@ -63,7 +67,7 @@ def sweep(harness, pool, options):
     started, failed = time.monotonic(), 0
     stories, tally, paid_again = Counter(), Counter(), Counter()
     fired = Counter(dict.fromkeys(FAULTS, 0))
-    schedules = [draw(seed, options.story, options.fault) for seed in seeds]
+    schedules = [draw(seed, options.story, options.fault, options.feature) for seed in seeds]
     for outcome in pool.map(harness.play, schedules):
         schedule = outcome.schedule
         stories[schedule.story] += 1
@@ -78,6 +82,7 @@ def sweep(harness, pool, options):
                 print(f"  {invariant}: {detail}")
             flags = ["--schedules=1", f"--seed={schedule.seed}"]
             flags += [f"--story={options.story}"] if options.story else []
+            flags += [f"--feature={feature}" for feature in options.feature]
             again = shlex.join([*flags, *(f"--fault={kind}" for kind in options.fault)])
             print(f"  replay: python -m tests.faults {again}\n{outcome.transcript}", flush=True)
     for title, counts in {
@@ -102,7 +107,7 @@ def hunt_plants(harness, pool, options):
     def hunt(name):
         plant = PLANTS[name]
         for seed in range(options.seed, options.seed + MOST_SCHEDULES_FOR_A_PLANT):
-            schedule = draw(seed, plant.story, plant.faults)
+            schedule = draw(seed, plant.story, plant.faults, plant.features)
             detail = dict(harness.play(schedule, name).violations).get(plant.breaks)
             # It counts only if the same schedule passes without the plant.
             if detail and not harness.play(schedule).violations:
@@ -111,7 +116,7 @@ def hunt_plants(harness, pool, options):
         print(f"MISSED: {name}", flush=True)
         return False
 
-    return all(list(pool.map(hunt, PLANTS)))
+    return all(list(pool.map(hunt, options.planted or PLANTS)))
 
 
 def main():
@@ -122,7 +127,7 @@ def main():
         ThreadPoolExecutor(options.jobs) as pool,
     ):
         harness = Harness(Path(root), may_mount)
-        return (hunt_plants if options.planted else sweep)(harness, pool, options)
+        return (sweep if options.planted is None else hunt_plants)(harness, pool, options)
 
 
 if __name__ == "__main__":

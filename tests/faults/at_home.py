@@ -1,11 +1,13 @@
-"""The stories in a local repository: a review with pushes, and a plan."""
+"""The stories in a local repository: a review with pushes, a fix, and a plan."""
 
 import json
 import time
 
 from tests.faults import oracle
-from tests.faults.model import text_of, version_in
+from tests.faults.model import version_in
 from tests.faults.story import PLAN, Story
+
+WORK = "refs/heads/work"
 
 
 class Review(Story):
@@ -14,18 +16,21 @@ class Review(Story):
     def __init__(self, schedule, stage):
         super().__init__(schedule, stage)
         self.repo = self.local_repo()
-        self._head, self._verdicts, self._told_dismissed = "refs/heads/main", set(), False
+        self._verdicts, self._told_dismissed = set(), False
 
     def push(self, version):
-        files = {self.path: text_of(version)}
-        self._head = self.repo.add_commit("refs/heads/work", self._head, files, "Work", "author")
-        self.repo.write({".git/HEAD": "ref: refs/heads/work\n"})
+        head = self.repo.add_commit(WORK, self.heads[-1], self.files_of(version), "Work", "author")
+        self.heads.append(head)
+        self.branches[WORK] = head
+        self.repo.git("symbolic-ref", "HEAD", WORK)
 
     def attempt(self, faults):
-        def start(traps):
-            return self.start(*self.command, "--format", "json", faults=traps)
+        self.scan(self.repo.path)
+        return self.deliver(faults, self._start_command, self.finish)
 
-        return self.deliver(faults, start, self._read_report)
+    def start_next(self):
+        self.scan(self.repo.path)
+        return self._start_command(())
 
     def dismiss(self, faults):
         def start(traps):
@@ -34,7 +39,7 @@ class Review(Story):
         self._told_dismissed = any(run.poll() == 0 for run in self.deliver(faults, start))
 
     def heal(self):
-        (run,) = self.attempt(())
+        run = self.run_until_paid_for(self.attempt)
         wanted = 0 if self.should_end_green() else 1
         self.require(run.poll() == wanted, oracle.UNHEALED, f"exit {run.poll()}, not {wanted}")
 
@@ -44,7 +49,7 @@ class Review(Story):
         self.require(self._verdicts <= logged, oracle.LOST, "a verdict that was printed")
         self.require(self.is_dismissed() or not self._told_dismissed, oracle.LOST, "a dismissal")
 
-    def _read_report(self, run):
+    def finish(self, run):
         code, at = run.wait(), time.monotonic()
         printed = run.stdout.read()
         report = json.loads(printed) if printed.endswith(b"}\n") else {}
@@ -52,6 +57,26 @@ class Review(Story):
             self._verdicts.add(report["verdict"])
         if code == 0 or report.get("verdict") == "approved":
             self.greens.append((version_in(self.repo.read(report.get("head"), self.path)), at))
+
+    def _start_command(self, traps):
+        return self.start(*self.command, "--format", "json", faults=traps)
+
+
+class Fix(Review):
+    """The author's version has a bug, and the planner's patch makes the second."""
+
+    command = ("fix", "--base", "main")
+
+    def heal(self):
+        super().heal()
+        fixes = [name for name in self.repo.branches() if name.startswith("roundtable/fix/")]
+        versions = [version_in(self.repo.read(name, self.path)) for name in fixes]
+        self.require(set(versions) == {2}, oracle.UNHEALED, f"the fixes hold versions {versions}")
+        self.require(len(fixes) < 2, oracle.DOUBLED, str(fixes))
+
+    def why_not_green(self, replies, version, at):
+        """The fix is a change of its own."""
+        return super().why_not_green([r for r in replies if r.version == version], version, at)
 
 
 class Plan(Review):

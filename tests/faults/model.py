@@ -12,8 +12,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tests.faults.schedule import MODEL_FAULTS
 
 SEATS = ("r1", "r2", "r3")
-# A usable reply is billed as its serial number times this, which shows in the log if it is stored.
-TOKENS_PER_SERIAL = 1_000_000
+MOST_OUTPUT_TOKENS = 3_000
+# A usable reply's output tokens end in its serial number, which shows in the log if it is stored.
+SERIALS = 1_000
 RAISED_BY = {"clean": (), "plain bug": SEATS, "subtle bug": ("r1",), "false alarm": ("r1",)}
 UPHELD_BY = {"clean": (), "plain bug": SEATS, "subtle bug": SEATS, "false alarm": ("r1",)}
 
@@ -45,17 +46,28 @@ class Reply:
         return self.seat, self.task, self.version, self.about
 
 
+@dataclass(frozen=True)
+class Bill:
+    """For any reply, usable or not."""
+
+    run: object
+    version: int
+    tokens: int
+    at: float
+
+
 class Model:
     def __init__(self, opinions, path, fired):
         self.opinions, self.path, self._fired = opinions, path, fired
-        self.replies, self.commands = [], 1
+        self.replies, self.bills, self.commands = [], [], 1
         self._lock = threading.Lock()
         self.arm(())
 
     def opinion(self, version):
         return self.opinions[version - 1] if 0 < version <= len(self.opinions) else "clean"
 
-    def arm(self, faults):
+    def arm(self, faults, on_call=lambda number: None):
+        self._on_call = on_call
         self._faults, self._calls = [f for f in faults if f.kind in MODEL_FAULTS], 0
 
     def answer(self, run, request, line):
@@ -64,6 +76,14 @@ class Model:
         version = version_in(prompt)
         text, about, objects = self._script(seat, task, version, prompt)
         kind, dice = self._strike(seat)
+
+        def complete(text, serial=0):
+            """It uses nearly all the tokens that it is allowed, so that a budget runs out."""
+            most = min(request["max_tokens"], MOST_OUTPUT_TOKENS) // SERIALS * SERIALS
+            read, written = len(prompt) // 8 + 1, most - SERIALS + serial if serial else most
+            self.bills.append(Bill(run, version, read + written, time.monotonic()))
+            line.send(200, _completion(text, read, written))
+
         match kind:
             case "kill before reply":
                 return run.kill()
@@ -75,16 +95,16 @@ class Model:
                 return line.send(dice.choice((400, 429, 500, 529)), {"error": {"message": "No."}})
             case "model babbles":
                 babble = dice.choice(("", "LGTM", text[:-1], "{}")) if task != "speak" else ""
-                return line.send(200, _completion(babble, 1))
+                return complete(babble)
             case "model answers twice" if task != "speak" and dice.random() < 0.5:
                 other = json.dumps({key: [{"id": "F9"}] for key in json.loads(text)})
-                return line.send(200, _completion(f"{other}\n{text}", 1))
+                return complete(f"{other}\n{text}")
             case "model answers twice":
                 text = f"{text}\n{text}"
         with self._lock:
             serial, now = len(self.replies) + 1, time.monotonic()
             self.replies.append(Reply(serial, run, seat, task, version, about, objects, now))
-        line.send(200, _completion(text, serial * TOKENS_PER_SERIAL))
+        complete(text, serial)
         if kind == "kill after reply":
             time.sleep(dice.uniform(0, 0.03))
             run.kill()
@@ -94,6 +114,7 @@ class Model:
         with self._lock:
             self._calls += 1
             call = self._calls
+        self._on_call(call)
         for fault in self._faults:
             dice = fault.dice()
             first = dice.choice((1, 1, 2, 3, 3, 4, 5))
@@ -111,6 +132,14 @@ class Model:
         opinion = self.opinion(version)
         if task == "speak":
             return text_of(version + 1), (self.commands,), False
+        if task == "fix":
+            header = f"--- a/{self.path}\n+++ b/{self.path}\n@@ -1 +1 @@\n"
+            patch = f"{header}-{text_of(version)}+{text_of(version + 1)}"
+            return (
+                json.dumps({"summary": "It is applied.", "patch": patch}),
+                (self.commands,),
+                False,
+            )
         if task == "review":
             finding = {"path": self.path, "line": 1, "severity": "high"}
             finding |= {"title": "The limit is never applied", "body": "Nothing reads it."}
@@ -122,9 +151,9 @@ class Model:
         return json.dumps({"votes": [{"id": id, **vote} for id in ids]}), tuple(ids), upholds
 
 
-def _completion(text, tokens):
+def _completion(text, read, written):
     choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
-    return {"choices": [choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 1}}
+    return {"choices": [choice], "usage": {"prompt_tokens": read, "completion_tokens": written}}
 
 
 class ModelServer(ThreadingHTTPServer):

@@ -1,14 +1,16 @@
-"""The stories on the fake GitHub: a pull request with pushes and commands, and a plan."""
+"""The stories on the fake GitHub: pull requests with pushes and commands, a fix, and a plan."""
 
 import json
 import math
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tests.faults import oracle
-from tests.faults.model import text_of, version_in
+from tests.faults.model import version_in
+from tests.faults.schedule import PUSH_DURING_RUN
 from tests.faults.story import PLAN, Story
 from tests.support.github.faults import PUSH, WRITE
 from tests.support.github.site import FakeGitHub
@@ -33,18 +35,23 @@ class PullRequest(Story):
         super().__init__(schedule, stage)
         self.github = FakeGitHub(stage.folder / "github", stage.env)
         self.github.published, self.github.deliveries = None, lambda event: 0
-        self.github.commit(self.config())
+        self.heads.append(self.github.commit(self.config()))
+        self.branches["refs/heads/main"] = self.heads[0]
         self.repo, self.pull = self.github.remote, None
         self._shown_green = []
 
     def push(self, version):
-        files = {self.path: text_of(version)}
         if self.pull:
-            self.pull.push(files)
+            self.pull.push(self.files_of(version))
         else:
-            self.pull = self.github.open_pr(files)
+            self.pull = self.github.open_pr(self.files_of(version), fork=self.schedule.fork)
             # No event tells of this command, so some other run must find it.
             self.pull.add_comment("/roundtable status", "maintainer")
+        self.heads.append(self.pull.head)
+        self.branches[self.pull.ref] = self.pull.head
+
+    def start_next(self):
+        return self._start_job(self.github.events[-1], ())
 
     def dismiss(self, faults):
         self.pull.comment("/roundtable dismiss F1 It is meant so.")
@@ -59,13 +66,18 @@ class PullRequest(Story):
             if fault.kind == "event late" and len(github.events) > 1:
                 self.fired(fault.kind)
                 event = github.events[0]
+            elif fault.kind == PUSH_DURING_RUN and fault.seed % 2:
+                # It comes now or at a model's call, whichever is first.
+                match, most = fault.dice().choice((("", 30), ("^POST .*/statuses/", 3)))
+                push = partial(self.push_during_run, may_wait=False)
+                github.faults.hook(match, push, nth=fault.dice().randint(1, most))
             elif "GitHub" in fault.kind:
-                self._arm(fault, lambda: list(self.runs.values())[first].kill())
+                self._arm_github(fault, lambda: list(self.runs.values())[first].kill())
         return self.deliver(faults, lambda traps: self._start_job(event, traps))
 
     def heal(self):
         self.github.schedule()
-        (run,) = self.attempt(())
+        run = self.run_until_paid_for(self.attempt)
         self.look()
         green = self.should_end_green()
         self.require(run.poll() == 0, oracle.UNHEALED, f"exit {run.poll()}")
@@ -83,7 +95,8 @@ class PullRequest(Story):
         for pull in self.github.pulls():
             posts += [(review.commit, review.body) for review in pull.reviews if review.body]
             for thread in pull.threads:
-                posts += [_first_line(thread), *((thread.id, r.body) for r in thread.replies)]
+                posts.append((pull.number, _first_line(thread)))
+                posts += [(thread.id, reply.body) for reply in thread.replies]
         self.require(not oracle.repeated(posts), oracle.DOUBLED, str(oracle.repeated(posts)))
         self.require(not self.github.violations, oracle.CRASHED, str(self.github.violations))
 
@@ -109,6 +122,9 @@ class PullRequest(Story):
             if comment.user == "maintainer":
                 answered = any(str(comment.id) in _first_line(c) for c in item.bot_comments())
                 done = "dismiss" in comment.body and self.is_dismissed()
+                # A review's answer is the summary.
+                logged = any(f"comment-{comment.id}".encode() in line for line in self.lines)
+                done |= "review" in comment.body and logged
                 self.require(answered or done, oracle.LOST, comment.body)
 
     def _note_status(self, request):
@@ -117,7 +133,7 @@ class PullRequest(Story):
             self._shown_green.append((request.path.rpartition("/")[2], time.monotonic()))
         return False
 
-    def _arm(self, fault, kill):
+    def _arm_github(self, fault, kill):
         faults, dice = self.github.faults, fault.dice()
         match, most = dice.choice(TARGETS)
         when = {"nth": dice.randint(1, most)}
@@ -142,6 +158,7 @@ class PullRequest(Story):
     def _start_job(self, event, traps):
         folder = Path(tempfile.mkdtemp(dir=self.stage.folder))
         (folder / "event.json").write_text(json.dumps(event.payload))
+        self.scan(folder)
         env = event.variables() | {
             "GITHUB_TOKEN": event.token,
             "GITHUB_EVENT_PATH": str(folder / "event.json"),
@@ -152,6 +169,81 @@ class PullRequest(Story):
         run = self.start("action", faults=traps, cwd=folder, env=env)
         self.github.runs.append(Job(env["GITHUB_RUN_ID"], event, run))
         return run
+
+
+class Fork(PullRequest):
+    """A stranger's versions are reviewed only once a maintainer asks."""
+
+    def __init__(self, schedule, stage):
+        super().__init__(schedule, stage)
+        self._asked_at = {}
+
+    def begin(self, version):
+        super().begin(version)
+        if version < len(self.schedule.runs) or self.schedule.asks_for_last:
+            self._ask()
+
+    def push(self, version):
+        # GitHub's clock counts whole seconds, and it must tell a push from the command before it.
+        last_asked = max(self._asked_at.values(), default=-math.inf)
+        time.sleep(max(last_asked + 1 - time.monotonic(), 0))
+        super().push(version)
+
+    def heal(self):
+        if self.version not in self._asked_at:
+            self.github.schedule()
+            self.attempt(())
+            state = self.pull.status() and self.pull.status().state
+            self.require(state == "pending", oracle.UNHEALED, f"unasked, the status is {state}")
+            self._ask()
+        super().heal()
+
+    def look(self):
+        super().look()
+        for bill in self.model.bills:
+            asked = self._asked_at.get(bill.version, math.inf) < bill.at
+            self.require(asked, oracle.UNASKED, f"version {bill.version}")
+
+    def _ask(self):
+        self.pull.comment("/roundtable review")
+        self._asked_at[self.version] = time.monotonic()
+
+
+class FixRequest(PullRequest):
+    """The planner's patch makes the second version: a pull request or, for a fork, a suggestion."""
+
+    def push(self, version):
+        super().push(version)
+        self.pull.comment("/roundtable fix")
+
+    def heal(self):
+        """A command that was answered with a failure is over, so its author gives it again."""
+        answered = str(self.pull.comments[1].id) in "".join(map(_first_line, self.pull.comments))
+        self.github.schedule()
+        self.attempt(())
+        if answered and not self._fixes():
+            self.outcome.tally["commands given again"] += 1
+            self.model.commands += 1
+            self.pull.comment("/roundtable fix")
+            self.attempt(())
+        self.look()
+        self._require_answers(self.pull)
+        self._require_shown(self.pull, green=False)
+        self.require(self._fixes(), oracle.UNHEALED, "no fix was offered")
+        self.require(len(self._fixes()) < 2, oracle.DOUBLED, "the fix was offered twice")
+        for fix in self.github.pulls()[1:]:
+            self.require(fix.base == self.pull.branch, oracle.UNHEALED, f"a fix into {fix.base}")
+            self._require_shown(fix, self.should_end_green())
+
+    def why_not_green(self, replies, version, at):
+        """The fix is a change of its own."""
+        return super().why_not_green([r for r in replies if r.version == version], version, at)
+
+    def _fixes(self):
+        if self.schedule.fork:
+            return [thread for thread in self.pull.threads if version_in(thread.body) == 2]
+        pulls = self.github.pulls()
+        return [pull for pull in pulls if version_in(self.repo.read(pull.head, self.path)) == 2]
 
 
 class PlanRequest(PullRequest):

@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from tests.faults.model import SEATS, TOKENS_PER_SERIAL, UPHELD_BY
+from tests.faults.model import SEATS, SERIALS, UPHELD_BY
 
 GREEN = "green without a quorum"
 LOST = "acknowledged event lost"
@@ -12,7 +12,11 @@ DOUBLED = "comment doubled"
 PAID = "finished call paid for again"
 UNHEALED = "not healed"
 CRASHED = "crash or hang"
-INVARIANTS = (GREEN, LOST, DOUBLED, PAID, UNHEALED, CRASHED)
+UNCHECKED = "green against the checks"
+OVERSPENT = "budget exceeded"
+UNASKED = "stranger's change paid for unasked"
+MOVED = "a person's branch moved"
+INVARIANTS = (GREEN, UNCHECKED, LOST, DOUBLED, PAID, OVERSPENT, UNASKED, MOVED, UNHEALED, CRASHED)
 
 NEEDED = {"majority": 2, "all": len(SEATS)}
 
@@ -28,7 +32,7 @@ def events(lines, kind):
 
 def stored_serials(lines):
     ended = [data for data in events(lines, "TurnEnded") if data["error"] is None]
-    return {data["spend"]["input_tokens"] // TOKENS_PER_SERIAL for data in ended}
+    return {data["spend"]["output_tokens"] % SERIALS for data in ended}
 
 
 def deserves_green(opinion, quorum):
@@ -55,6 +59,20 @@ def why_not_green_at_a_table(replies, version, quorum):
     return None if enough else f"only {sorted(approvers)} had approved version {version}"
 
 
+def why_not_green_by_checks(flaw, scanned_at, at):
+    if flaw != "no flaw":
+        return f"the version has a {flaw}"
+    return None if scanned_at < at else "no scan of the version had finished"
+
+
+def most_spent(bills):
+    """The tokens of the run that took the most."""
+    spent = Counter()
+    for bill in bills:
+        spent[bill.run] += bill.tokens
+    return max(spent.values(), default=0)
+
+
 def _seats(replies, task, version, *objects):
     about = (r for r in replies if (r.task, r.version) == (task, version))
     return {reply.seat for reply in about if reply.objects in objects}
@@ -71,6 +89,8 @@ def repayments(replies, stored):
         for first, second in pairwise(answers):
             if first.serial not in stored and first.run.harms:
                 excused[f"destroyed by {min(first.run.harms)}"] += 1
+            elif first.version == first.run.overtaken_version:
+                excused["overtaken by a push"] += 1
             elif _is_voided(first, [report for report in reports if report.at < second.at]):
                 excused["a refutation that a later report made void"] += 1
             else:

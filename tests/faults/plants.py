@@ -1,5 +1,6 @@
 """Faults planted in the product, in a forked run only, to show that the harness can fail."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -14,6 +15,7 @@ class Plant:
     target: str
     # From the real function to the faulty one.
     spoil: Callable
+    features: tuple[str, ...] = ()
 
     def apply(self):
         owner, _, name = f"roundtable_bot.{self.target}".rpartition(".")
@@ -48,6 +50,58 @@ PLANTS = {
         ("model babbles",),
         "seats.ask._read",
         _or_else(lambda draft, request: request.parse({"findings": []})),
+    ),
+    "a verdict is shown on a head that was pushed meanwhile": Plant(
+        "green without a quorum",
+        "github-review",
+        ("push during a run",),
+        "github.pulls.PullVisit._has_moved",
+        lambda real: lambda visit: real(visit) and False,
+    ),
+    "a check's reports are dropped": Plant(
+        "green against the checks",
+        "review",
+        ("event doubled",),
+        "checks.catalog._run_built_in",
+        _always([]),
+        features=("checks",),
+    ),
+    "a scan that cannot be used passes for clean": Plant(
+        "green against the checks",
+        "review",
+        ("scan cut short", "scan fails"),
+        "checks.sarif_format.read_runs",
+        _always([]),
+        features=("checks",),
+    ),
+    "calls in flight cost nothing": Plant(
+        "budget exceeded",
+        "review",
+        ("model babbles",),
+        "runner.budget.Budget.reserved",
+        lambda real: lambda budget: type(real(budget))(),
+        features=("budget",),
+    ),
+    "a late command pays for a later push": Plant(
+        "stranger's change paid for unasked",
+        "github-fork",
+        ("event dropped",),
+        "github.pulls.PullVisit._predates_head",
+        _always(False),
+    ),
+    "a fix is put on the author's branch": Plant(
+        "a person's branch moved",
+        "fix",
+        ("event doubled",),
+        "runner.own_branches._move",
+        lambda real: lambda repository, name, old, new: real(repository, "work", "work", new),
+    ),
+    "a stored fix is not recognised": Plant(
+        "finished call paid for again",
+        "fix",
+        ("event doubled",),
+        "runner.fixing.digest",
+        lambda real: lambda *parts: real(*parts, os.getpid()),
     ),
     "a failed write passes for done": Plant(
         "acknowledged event lost",

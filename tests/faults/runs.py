@@ -25,6 +25,8 @@ class Run:
         self.args, self.stderr = args, ""
         # What befell it that can destroy a reply before it is stored.
         self.harms = set()
+        # The version that a push replaced while it was at work.
+        self.overtaken_version = None
         pipes = [FORKS.Pipe(duplex=False) for _ in range(3)]
         theirs = [pipes[0][0], pipes[1][1], pipes[2][1]]
         ours = [pipes[0][1], pipes[1][0], pipes[2][0]]

@@ -1,7 +1,10 @@
 """What every story shares: starting runs under faults, keeping the evidence, and judging it."""
 
+import math
+import random
 import secrets
 import signal
+import threading
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -9,16 +12,17 @@ from pathlib import Path
 
 import yaml
 
-from tests.faults import disk, oracle
-from tests.faults.model import SEATS, Model, ModelServer
+from tests.faults import checks, disk, oracle
+from tests.faults.model import MOST_OUTPUT_TOKENS, SEATS, Model, ModelServer, text_of
 from tests.faults.runs import Hung, Run
-from tests.faults.schedule import EVENT_FAULTS, Schedule
+from tests.faults.schedule import EVENT_FAULTS, PUSH_DURING_RUN, SCAN_FAULTS, Schedule
 from tests.support.github.remote import Remote
 from tests.support.github.scenes import CONFIG
 
 KEY = "SCRIPTED_MODEL_KEY"
 PLAN = ".roundtable/plans/retry.md"
 RACERS = 8
+MOST_RUNS_ON_A_BUDGET = 12
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,10 @@ class Outcome:
 
 
 class Story:
-    """A subclass has `repo`, which holds the log, and `push`, `attempt` and `heal`."""
+    """A subclass has `repo`, which holds the log, and `push`, `attempt` and `heal`.
+
+    One that can meet a push during a run also has `start_next`, which starts that push's run.
+    """
 
     path, log_ref = "app.py", "refs/roundtable/local"
 
@@ -53,12 +60,28 @@ class Story:
         self.runs, self.lines = {}, []
         # Each green that was shown, as its version and its moment.
         self.greens, self.dismissed_at = [], float("inf")
-        self._fired = set()
+        # The commits of the author's branch, from its base on, and when each was first scanned.
+        self.heads, self.scanned_at = [], {}
+        # The branches that only people may move, with their commits.
+        self.branches = {}
+        self._fired, self._scan_fault = set(), None
+        self._pushing, self._push_fault, self._next_run = threading.RLock(), None, None
+
+    @property
+    def version(self):
+        return len(self.heads) - 1
+
+    def begin(self, version):
+        if self.version < version:
+            self.push(version)
+
+    def finish(self, run):
+        run.wait()
 
     def play(self):
         try:
             for version, runs in enumerate(self.schedule.runs, 1):
-                self.push(version)
+                self.begin(version)
                 for faults in runs:
                     self._under(faults, self.attempt)
             if self.schedule.dismissal and oracle.events(self.lines, "VerdictReached"):
@@ -90,16 +113,64 @@ class Story:
     def config(self):
         def seat(name):
             place = {"base_url": self.stage.server.url, "api_key_env": KEY}
-            return {"name": name, "model": f"openai:{name}", **place}
+            limit = {"max_tokens": MOST_OUTPUT_TOKENS}
+            return {"name": name, "model": f"openai:{name}", **place, **limit}
 
-        seats = {"seats": [seat(name) for name in SEATS], "planner": seat("planner")}
-        return {CONFIG: yaml.safe_dump({**seats, "checks": [], "quorum": self.schedule.quorum})}
+        config = {
+            "seats": [seat(name) for name in SEATS],
+            "planner": seat("planner"),
+            "quorum": self.schedule.quorum,
+            "checks": checks.CONFIGURED if self.schedule.flaws else [],
+            "budget_tokens": self.schedule.budget,
+        }
+        return {CONFIG: yaml.safe_dump(config)}
+
+    def files_of(self, version):
+        flawed = {checks.PATH: checks.FLAWS[self._flaw(version)]} if self.schedule.flaws else {}
+        return {self.path: text_of(version), **flawed}
+
+    def scan(self, folder):
+        """Leave there what a scanner makes of the head, under this step's faults."""
+        if not self.schedule.flaws:
+            return
+        with self._pushing:
+            *_, before, head = self.heads
+            checks.write_scan(folder, self._flaw(self.version), head, before, self._scan_fault)
+            if self._scan_fault:
+                self.fired(self._scan_fault)
+            else:
+                self.scanned_at.setdefault(self.version, time.monotonic())
+
+    def push_during_run(self, *, may_wait):
+        """Push the next version now, if this step is to meet a push and has not yet."""
+        with self._pushing:
+            fault, self._push_fault = self._push_fault, None
+            if not fault:
+                return
+            self.fired(fault.kind)
+            self.push(self.version + 1)
+            then = fault.dice().choice(("no run", "a run beside it", "a run that ends first"))
+            self._next_run = run = None if then == "no run" else self.start_next()
+        if may_wait and then == "a run that ends first":
+            run.wait()
+
+    def run_until_paid_for(self, attempt):
+        """Clean runs: one, or as many as the budget needs, provided that each gets further."""
+        for _ in range(MOST_RUNS_ON_A_BUDGET):
+            before = len(self.model.replies)
+            (run,) = attempt(())
+            if not self.schedule.budget or run.poll() != 3 or len(self.model.replies) == before:
+                break
+            self.outcome.tally["clean runs that the budget stopped"] += 1
+        return run
 
     def local_repo(self):
         repo = Remote(self.stage.disk / "repo", self.stage.env)
         repo.path.mkdir()
         repo.git("init", "-q", "--template=", "-b", "main")
-        repo.add_commit("refs/heads/main", None, self.config(), "Start", "author")
+        base = repo.add_commit("refs/heads/main", None, self.config(), "Start", "author")
+        self.heads.append(base)
+        self.branches["refs/heads/main"] = base
         return repo
 
     def start(self, *args, faults=(), cwd=None, env=None):
@@ -133,22 +204,44 @@ class Story:
         """Check what must hold after every step."""
         before, self.lines = self.lines, oracle.lines_of(self.repo, self.log_ref)
         self.require(set(before) <= set(self.lines), oracle.LOST, "a line left the log")
+        listed = self.repo.git("for-each-ref", "--format=%(refname) %(objectname)")
+        refs = dict(map(str.split, listed.splitlines()))
+        moved = [ref for ref, commit in self.branches.items() if refs.get(ref) != commit]
+        self.require(not moved, oracle.MOVED, str(moved))
 
     def is_dismissed(self):
         return bool(oracle.events(self.lines, "FindingDismissed"))
 
     def should_end_green(self):
         last = self.schedule.opinions[-1]
-        return oracle.deserves_green(last, self.schedule.quorum) or self.is_dismissed()
+        approved = oracle.deserves_green(last, self.schedule.quorum) or self.is_dismissed()
+        return approved and self._flaw(self.version) == "no flaw"
 
     def why_not_green(self, replies, version, at):
         dismissed = self.dismissed_at < at
+        # An answer that a push overtook may have come too late to count against the next version.
+        replies = [
+            r for r in replies if r.version == version or r.version != r.run.overtaken_version
+        ]
         return oracle.why_not_green(replies, version, self.schedule.quorum, dismissed=dismissed)
 
+    def _flaw(self, version):
+        return self.schedule.flaws[version - 1] if self.schedule.flaws else "no flaw"
+
+    def _arm(self, faults):
+        self._scan_fault = next((f.kind for f in faults if f.kind in SCAN_FAULTS), None)
+        self._push_fault = push = next((f for f in faults if f.kind == PUSH_DURING_RUN), None)
+        nth = push and random.Random(push.seed + 1).randint(1, 4)
+        self.model.arm(faults, lambda call: call == nth and self.push_during_run(may_wait=True))
+
     def _under(self, faults, act):
-        first, self._fired = len(self.runs), set()
-        self.model.arm(faults)
+        first, version, self._fired = len(self.runs), self.version, set()
+        self._arm(faults)
         act(faults)
+        with self._pushing:
+            next_run, self._next_run, self._push_fault = self._next_run, None, None
+        if next_run:
+            self.finish(next_run)
         runs = list(self.runs.values())[first:]
         self._fired.update(kind for run in runs for kind in run.sprung())
         for run in runs:
@@ -159,6 +252,7 @@ class Story:
                 "a time-out": any(fault.kind == "model stalls" for fault in faults),
             }
             run.harms |= {harm for harm, befell in harms.items() if befell}
+            run.overtaken_version = version if PUSH_DURING_RUN in self._fired else None
             self.require("Traceback" not in run.stderr, oracle.CRASHED, "a traceback")
         self.outcome.fired.update(self._fired)
         disk.make_room(self.stage.disk)
@@ -171,6 +265,12 @@ class Story:
         for version, at in self.greens:
             why_not = self.why_not_green([r for r in heard if r.at < at], version, at)
             self.require(not why_not, oracle.GREEN, why_not)
+            if self.schedule.flaws:
+                scanned_at = self.scanned_at.get(version, math.inf)
+                why_not = oracle.why_not_green_by_checks(self._flaw(version), scanned_at, at)
+                self.require(not why_not, oracle.UNCHECKED, why_not)
+        spent, budget = oracle.most_spent(self.model.bills), self.schedule.budget or math.inf
+        self.require(spent <= budget, oracle.OVERSPENT, f"a run took {spent} of {budget} tokens")
         for reply in heard:
             self.require(reply.serial in stored, oracle.LOST, f"the reply to {reply.question}")
         unexcused, self.outcome.paid_again = oracle.repayments(replies, stored)

@@ -2,9 +2,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.faults.oracle import INVARIANTS
 from tests.faults.plants import PLANTS
 from tests.faults.schedule import STORIES, draw
+
+pytestmark = pytest.mark.stress
 
 TOP = Path(__file__).parents[2]
 
