@@ -23,7 +23,7 @@ def harness(env, *args):
 
 
 def test_a_short_run_of_every_story_breaks_no_invariant(env):
-    seeds = range(5, 21)
+    seeds = range(95, 111)
     assert {draw(seed).story for seed in seeds} == set(STORIES)
     printed = harness(env, f"--seed={seeds[0]}", f"--schedules={len(seeds)}")
     assert f"0 of {len(seeds)} schedules failed" in printed
