@@ -20,6 +20,9 @@ from roundtable_bot.evaluation.files import CaseFile
 from roundtable_bot.log.store import COMMITTER, Store
 from roundtable_bot.runner.branches import commit_of
 from roundtable_bot.runner.job import Job, prepare
+from roundtable_bot.runner.plan_lines import names_in
+from roundtable_bot.runner.plan_requests import PlanRequest
+from roundtable_bot.runner.plans import name_meant, plans_in
 from roundtable_bot.runner.seating import HOW_TO_SEAT, seated
 from roundtable_bot.runner.setting import Setting, config_in
 from roundtable_bot.seats.target import resolve
@@ -127,7 +130,12 @@ def staged(bench: Bench, files: Sequence[CaseFile]) -> Iterator[list[Trial]]:
             tree = Tree(repository, base)
             try:
                 setting = Setting(tree, bench.config, bench.environ, Path.cwd(), bench.config_tree)
-                job = prepare(setting, head, file.case.description)
+                # Nobody is there to set a stray `Plan:` line aside.
+                known = plans_in(tree)
+                named = [
+                    n for n in names_in(file.case.description) if name_meant(n, known) in known
+                ]
+                job = prepare(setting, head, file.case.description, request=PlanRequest(named))
             except UsageError as error:
                 raise UsageError(f"{file.path}: {error}") from None
             if not job.pieces:

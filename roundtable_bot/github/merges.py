@@ -15,7 +15,7 @@ from roundtable_bot.github.conversation import Conversation, topic_of
 from roundtable_bot.github.records import Pull
 from roundtable_bot.github.site import Site
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.runner.plans import Plan, plan_path, plans_in
+from roundtable_bot.runner.plans import Plan, find_plan, plan_path, plans_in
 
 RECENTLY_CLOSED = 30
 
@@ -55,20 +55,21 @@ def released_pulls(site: Site, pulls: list[Pull]) -> Iterator[int]:
     """Those whose plan is on their base, and has arrived or changed since they were reviewed."""
     base_of = cache(site.clone.branch)
     for pull in pulls:
+        base = base_of(pull.base)
+        if base is None or not plans_in(base):
+            continue
         state = _state_of(site, pull)
         kept, submission = state[TopicPlan], state[Review].submission
         names = {pull.scope.plan, kept.name} - {None, *kept.set_aside}
-        plans = (_plan_on(base_of(pull.base), name) for name in names if name)
+        plans = (_plan_on(base, name) for name in names if name)
         digests = {plan.ref.digest for plan in plans if plan}
         if digests and not (submission and submission.plan and {submission.plan.digest} == digests):
             yield pull.number
 
 
-def _plan_on(base: Tree | None, name: str) -> Plan | None:
-    for known in plans_in(base) if base else ():
-        if base and known.lower() == name.lower():
-            return Plan(known, (base.text(plan_path(known)) or "").replace("\r\n", "\n"))
-    return None
+def _plan_on(base: Tree, name: str) -> Plan | None:
+    known = find_plan(name, plans_in(base))
+    return Plan(known, (base.text(plan_path(known)) or "").replace("\r\n", "\n")) if known else None
 
 
 def _state_of(site: Site, pull: Pull) -> State:

@@ -128,7 +128,10 @@ class PullVisit:
     def _order_drop_plan(self, order: Order) -> None:
         name = self.conversation.state[TopicPlan].name
         if not self.pull.is_open or name is None:
-            raise Refused("No plan holds this pull request, so there is none to drop.")
+            raise Refused(
+                "No review has held this pull request to a plan, so there is none to drop. "
+                "If the description names one, remove that line."
+            )
         # The line that names it may stay.
         self.conversation.record(Once(order.id, ChoosePlan(PlanChosen(None, order.by, (name,)))))
         if not self._predates_head(order):

@@ -66,6 +66,8 @@ def test_a_closed_unknown_or_self_made_plan_releases_nothing(github, panel):
 def test_a_revised_plan_sends_approved_code_back_to_the_panel(github, panel):
     github.commit(PLAN)
     code = github.open_pr(FIXED, body="Plan: ttl")
+    with github.held():
+        code.edit(body="The line is gone.")
     panel.set(criteria={"It is logged.": "log("})
     github.push({PATH: PLAN[PATH] + "- It is logged.\n"})
     assert [status.state for status in github.status_history(code.head)][1::2] == [

@@ -1,6 +1,8 @@
 import pytest
 
 from roundtable_bot.runner.plans import named_in
+from tests.audit.logs import Log
+from tests.hub.support import ToolFailed, connected, stdio
 
 PATH = ".roundtable/plans/retry.md"
 PLAN = "# Retry\n\n## Acceptance criteria\n\n- It retries.\n"
@@ -77,6 +79,25 @@ def test_a_branch_keeps_its_plan_until_someone_drops_it(start, panel):
         assert plan_of(dropped) is None
         assert dropped["warnings"] == ["the plan retry was dropped by local"]
     assert repo.run("verify").returncode == 0
+
+    log = Log(repo, "branch-work")
+    events = log.events
+    *_, drop = (event for event in events if event["type"] == "PlanChosen")
+    log.forge([event for event in events if event is not drop])
+    assert "without the plan retry" in repo.run("verify").stdout
+    drop["data"]["by"] = None
+    log.forge(events)
+    assert "only a maintainer" in repo.run("verify").stdout
+
+
+def test_an_agent_cannot_drop_a_merged_plan(start):
+    repo = start({"a.py": "a = 1\n"}, base={PATH: PLAN})
+    with connected(stdio(repo)) as hub:
+        hub.review_branch(plan="retry")
+        with pytest.raises(ToolFailed, match="Only a person"):
+            hub.review_branch(plan="none")
+        repo.commit({}, "Plan: none")
+        assert plan_of(hub.review_branch()) == "retry"
 
 
 def test_new_work_on_a_merged_branch_starts_without_its_plan(start):
