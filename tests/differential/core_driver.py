@@ -5,7 +5,7 @@ import difflib
 import hashlib
 import json
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,10 +14,12 @@ from unittest.mock import patch
 
 from roundtable_bot.change.listing import Side
 from roundtable_bot.change.model import Change
+from roundtable_bot.change.objects import GitObject
 from roundtable_bot.change.patches import Text, digest_of, file_change
 from roundtable_bot.change.tree import Entry, Tree
 from roundtable_bot.config.model import Config
 from roundtable_bot.core.engine import apply, decide
+from roundtable_bot.core.plan_choice import TopicPlan
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import State
 from roundtable_bot.errors import RoundtableError, TurnError
@@ -26,6 +28,8 @@ from roundtable_bot.masking import Masker
 from roundtable_bot.runner import dismissal
 from roundtable_bot.runner.holders import Holder
 from roundtable_bot.runner.job import prepare
+from roundtable_bot.runner.plan_lines import names_in
+from roundtable_bot.runner.plan_requests import PlanRequest
 from roundtable_bot.runner.review import review
 from roundtable_bot.runner.setting import local_setting
 from roundtable_bot.seats import prompt
@@ -37,22 +41,37 @@ from tests.differential.scanner import scan
 TOPIC = "branch-work"
 MODE = "100644"
 
+_plan_names = lru_cache(names_in)
+
 
 class MemoryRepository:
     top = None
 
     def __init__(self):
-        self.blobs = {}
+        self.objects = {}
+
+    def add(self, kind, text):
+        object_id = hashlib.sha1(text.encode()).hexdigest()
+        self.objects[object_id] = GitObject(object_id, kind, text.encode())
+        return object_id
+
+    def read_object(self, name):
+        return self.objects.get(name)
 
     def blob(self, blob_id):
-        return self.blobs[blob_id]
+        return self.objects[blob_id].data
 
-    def tree(self, commit_id, files):
+    def resolve(self, name):
+        return name if name in self.objects else None
+
+    def commit(self, files):
+        ids = {path: self.add("blob", text) for path, text in sorted(files.items())}
+        tree_id = self.add("tree", str(ids))
+        commit_id = self.add("commit", f"tree {tree_id}\n\n{len(self.objects)}")
+        self.objects[f"{commit_id}^{{tree}}"] = self.objects[tree_id]
         tree = Tree(self, commit_id)
-        tree.entries = {}
-        for path, text in sorted(files.items()):
-            tree.entries[path] = Entry(MODE, hashlib.sha1(text.encode()).hexdigest())
-            self.blobs[tree.entries[path].id] = text.encode()
+        tree.entries = {path: Entry(MODE, blob_id) for path, blob_id in ids.items()}
+        tree.prefetch = lambda paths=None: None
         return tree
 
 
@@ -117,16 +136,18 @@ class CoreDriver:
     def __enter__(self):
         self.stack = ExitStack()
         self.folder = Path(self.stack.enter_context(TemporaryDirectory(prefix="differential-")))
+        loop = self.stack.enter_context(closing(InlineLoop()))
         for name, stand_in in {
-            "review_turns.open_seat": self._seat,
-            "loop.asyncio.run": self.stack.enter_context(closing(InlineLoop())).run_until_complete,
-            "job.read_change": lambda *_: self.read,
-            "setting.parse_config": _config,
-            "review.Journal": MemoryJournal,
-            "dismissal.Journal": MemoryJournal,
-            "precedents.Journal": MemoryJournal,
+            "runner.loop.asyncio.run": loop.run_until_complete,
+            "runner.review_turns.open_seat": self._seat,
+            "runner.job.read_change": lambda *_: self.read,
+            "runner.setting.parse_config": _config,
+            "runner.review.Journal": MemoryJournal,
+            "runner.dismissal.Journal": MemoryJournal,
+            "runner.precedents.Journal": MemoryJournal,
+            "checks.workspace.workspace_of": lambda *_: nullcontext(),
         }.items():
-            self.stack.enter_context(patch(f"roundtable_bot.runner.{name}", stand_in))
+            self.stack.enter_context(patch(f"roundtable_bot.{name}", stand_in))
         return self
 
     def __exit__(self, *_):
@@ -135,12 +156,16 @@ class CoreDriver:
     def review(self, project, change, step):
         self.troubles, self.readings = dict(step.troubles), []
         (self.folder / SCAN_FILE).unlink(missing_ok=True)
-        if sarif := scan(change, step.scan, lambda commit: self._tree(commit).commit):
+        # There is no checkout to vouch for a scan, so each one names its commit.
+        if sarif := scan(change, step.scan, lambda commit: self._tree(commit).commit, stamp=True):
             (self.folder / SCAN_FILE).write_text(sarif)
         setting = replace(local_setting(self._tree(change.base), {}, None), folder=self.folder)
         self.read = self._change(change.merge_base, change.head)
         try:
-            job = prepare(setting, self.read.after.commit, "\n\n".join(change.messages), step.plan)
+            written = [name for message in change.messages for name in _plan_names(message)]
+            kept = MemoryJournal(self.store, TOPIC).state[TopicPlan]
+            request = PlanRequest(written, step.plan, kept, by="Test")
+            job = prepare(setting, self.read.after.commit, "Work", request=request)
             run = replace(setting.run(), holder=Holder("test", lambda other: False))
             commands = [Reread("Test")] if step.full else []
             report = review(self.store, TOPIC, job, run, commands).as_json()
@@ -160,8 +185,7 @@ class CoreDriver:
 
     def _tree(self, commit):
         if commit not in self.trees:
-            commit_id = hashlib.sha1(bytes(len(self.trees))).hexdigest()
-            self.trees[commit] = self.repository.tree(commit_id, commit.files(["seat"]))
+            self.trees[commit] = self.repository.commit(commit.files(["seat"]))
         return self.trees[commit]
 
     def _change(self, old, new):

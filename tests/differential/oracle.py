@@ -30,6 +30,8 @@ class Oracle:
         self.criterion_missed = self.criterion_waived = False
         # For each added line, the readings that it was part of, with the settings of the time.
         self.readings = defaultdict(list)
+        # The commits that have had a scan. It counts for them in any later review.
+        self.scanned = set()
         # Whether the change is held to the plan. None where the promises leave it open.
         self.plan = self.dropped = False
         # The last review, and the one whose blockers were all dismissed.
@@ -39,6 +41,8 @@ class Oracle:
         """Take note of a review, and return what is wrong with its verdict."""
         self.change, self.step = change, step
         self._follow_plan()
+        if step.scan not in NO_EVIDENCE and "sarif" in change.base.settings["checks"]:
+            self.scanned.add(change.head)
         for reading in readings:
             for line in reading["lines"]:
                 self.readings[line].append((reading, change.base.settings))
@@ -168,7 +172,7 @@ class Oracle:
 
     def _gaps_approved(self):
         settings, blocks = self.change.base.settings, self._brought_in()
-        if blocks and "sarif" in settings["checks"] and self.step.scan in NO_EVIDENCE:
+        if blocks and "sarif" in settings["checks"] and self.change.head not in self.scanned:
             yield Failure(f"approved on a {self.step.scan} scan", "it says nothing of this commit")
         for block in blocks:
             if block.kind not in CHECKS and (gap := self._gap_in_reading(block)):

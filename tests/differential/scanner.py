@@ -18,7 +18,7 @@ _RULES = {
 }
 
 
-def scan(change, how, commit_id):
+def scan(change, how, commit_id, *, stamp=False):
     """The text of the SARIF file, or None if there is none."""
     if how == "missing":
         return None
@@ -35,7 +35,7 @@ def scan(change, how, commit_id):
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": [notice]}],
         "results": results,
     }
-    if how in ("stamped", "stale"):
+    if stamp or how in ("stamped", "stale"):
         source = {"repositoryUri": "https://example.test/project", "revisionId": commit_id(commit)}
         run["versionControlProvenance"] = [source]
     return json.dumps({"version": "2.1.0", "runs": [run]})
