@@ -47,7 +47,7 @@ async def ask(
         instruction = render(
             "seats/retry.md", instruction=request.instruction, reason=reason, prose=draft.is_prose
         )
-        attempt = replace(request, instruction=instruction)
+        attempt = replace(request, instruction=instruction, is_retry=True)
     raise TurnError(
         f"The reply of {draft.model} was of no use, twice: {reason}. "
         "Run again, or seat a model or program that keeps to the schema."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import Event
-from roundtable_bot.errors import RoundtableError, TurnError
+from roundtable_bot.errors import BudgetStop, RoundtableError, TurnError
 
 if TYPE_CHECKING:
     from roundtable_bot.change.tree import Tree
@@ -40,6 +40,8 @@ class Request(Generic[Reply]):
     session: str | None = None
     # Reads the whole reply in place of `parse`, where the words around the JSON matter too.
     parse_text: Callable[[str], Reply] | None = None
+    # The seat's last reply to this could not be used.
+    is_retry: bool = False
 
     @property
     def is_talk(self) -> bool:
@@ -172,3 +174,11 @@ class Unfinished(TurnError):
     def __init__(self, message: str, text: str) -> None:
         super().__init__(message)
         self.text = text
+
+
+class BrokenOff(Unfinished, Unavailable):
+    """The reply failed midway, so another model may do."""
+
+
+class CutByBudget(Unfinished, BudgetStop):
+    """The reply was cut off at the limit that the budget could pay for."""

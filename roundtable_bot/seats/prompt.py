@@ -10,8 +10,22 @@ from roundtable_bot.seats.base import Request
 
 def closing(request: Request[Any], *, prose: bool) -> str:
     """What follows the shared part: this seat's instruction and the form of the reply."""
-    schema = None if prose else json.dumps(dict(request.schema), separators=(",", ":"))
+    schema = None if prose else _schema_text(request)
     return joined(render("seats/closing.md", instruction=request.instruction, schema=schema))
+
+
+def shared_and_own(request: Request[Any]) -> tuple[str, str]:
+    """The question for an API. The schema is in the shared part, so that it is cached too."""
+    prose = request.wants_prose
+    schema = None if prose else _schema_text(request)
+    return (
+        joined(render("seats/shared.md", material=request.material, schema=schema)),
+        joined(render("seats/own.md", instruction=request.instruction, prose=prose)),
+    )
+
+
+def _schema_text(request: Request[Any]) -> str:
+    return json.dumps(dict(request.schema), separators=(",", ":"))
 
 
 def joined(*parts: str) -> str:

@@ -1,17 +1,12 @@
 """Bedrock and Vertex, with their real signing libraries, against a scripted model on loopback."""
 
-import base64
-import json
 import os
-import struct
-import zlib
 from pathlib import Path
 
 import pytest
 
 from tests.seats.harness import FOUND, Desk
-from tests.support import model_wire
-from tests.support.model_server import KEY, ModelServer, Raw, in_turn
+from tests.support.model_server import KEY, ModelServer, in_turn
 
 pytestmark = pytest.mark.conformance
 
@@ -39,22 +34,11 @@ def desk(env, tmp_path, monkeypatch):
         yield opened
 
 
-def aws_frame(event):
-    headers = b"".join(
-        bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value
-        for name, value in [(b":event-type", b"chunk"), (b":message-type", b"event")]
-    )
-    payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
-    frame = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
-    frame += struct.pack(">I", zlib.crc32(frame)) + headers + payload
-    return frame + struct.pack(">I", zlib.crc32(frame))
-
-
 def test_bedrock_is_signed_streamed_and_priced(desk):
-    reply = model_wire.Reply("x", json.dumps(FOUND), None, "end_turn", model_wire.Usage(9, 9), None)
-    frames = b"".join(map(aws_frame, model_wire.STREAMED["anthropic"](reply)))
-    with ModelServer(in_turn(Raw(frames, "application/vnd.amazon.eventstream"))) as server:
+    with ModelServer(in_turn(FOUND), profile="bedrock") as server:
         answer = desk.put(model="bedrock:eu.anthropic.claude-sonnet-5-6", base_url=server.url)
+    assert [call.format for call in server.calls] == ["json_schema", None]
+    assert "refused `response_format" in answer.notes[0]
     assert answer.reply == FOUND
     assert "/eu-west-1/bedrock/" in server.calls[0].headers["authorization"]
     assert desk.ledger.spent.usd > 0
@@ -71,7 +55,7 @@ def test_bedrock_without_credentials_says_so(desk, monkeypatch):
 
 
 def test_vertex_is_streamed_and_priced(desk):
-    with ModelServer(in_turn(FOUND), key=KEY) as server:
+    with ModelServer(in_turn(FOUND), key=KEY, profile="vertex") as server:
         seat = {"base_url": server.url, "api_key_env": "SEAT_KEY"}
         assert desk.put(model="vertex:claude-sonnet-5-6", **seat).reply == FOUND
     assert server.calls[0].path.startswith("/projects/sample/locations/europe-west1/")

@@ -72,7 +72,8 @@ class Model:
 
     def answer(self, run, request, line):
         seat, prompt = request["model"], request["messages"][-1]["content"]
-        task = request.get("response_format", {}).get("json_schema", {}).get("name", "speak")
+        opening = re.search(r"# Your task\n+(Review|A coding agent|Vote)", prompt)
+        task = "speak" if not opening else "vote" if opening[1] == "Vote" else "review"
         version = version_in(prompt)
         text, about, objects = self._script(seat, task, version, prompt)
         kind, dice = self._strike(seat)

@@ -3,6 +3,12 @@ import pytest
 from tests.seats.harness import CLEAN, Desk
 from tests.support.model_server import KEY, ModelServer, in_turn
 
+_MODEL_BY_API = {
+    "anthropic": "anthropic:claude-sonnet-5-6",
+    "responses": "openai:gpt-5.5",
+    "chat": "openai:gpt-5.5",
+}
+
 
 @pytest.fixture
 def server():
@@ -16,6 +22,8 @@ def desk(env, server, tmp_path):
         yield opened
 
 
-@pytest.fixture(params=["anthropic:claude-sonnet-5-6", "openai:gpt-5.5"])
-def model(request):
-    return request.param
+@pytest.fixture(params=_MODEL_BY_API)
+def model(request, desk, server):
+    if request.param == "chat":
+        desk.environ["ROUNDTABLE_OPENAI_URL"] = f"{server.url}/v1/chat/completions"
+    return _MODEL_BY_API[request.param]

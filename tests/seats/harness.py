@@ -151,6 +151,10 @@ class Desk:
     def put(self, request=None, **seat):
         return self.run(self.turn(request, **seat))[0]
 
+    def draft(self, **seat):
+        opened = open_seat(SeatConfig(**seat), self._surroundings)
+        return self.run(opened.draft(review(), self.ledger))[0]
+
     def failure(self, request=None, **seat):
         try:
             answer = self.put(request, **seat)

@@ -20,12 +20,10 @@ def test_a_request_has_the_shared_part_first_and_enforces_the_schema(desk, serve
     answer = desk.put(model=model, effort="high")
     (call,) = server.calls
     assert (answer.reply, answer.model) == (FOUND, model)
-    assert call.prompt.split()[:6] == ["The", "rules.", "The", "diff.", "Your", "focus."]
+    parts = ["The rules.", "The diff.", '"findings"', "Your focus."]
+    assert sorted(parts, key=call.prompt.index) == parts
     assert (call.key, call.schema, call.tools) == (KEY, review().schema, [])
-    assert "high" in (
-        call.body.get("reasoning_effort"),
-        call.body.get("output_config", {}).get("effort"),
-    )
+    assert (call.effort, call.output_limit, call.body["stream"]) == ("high", 64_000, True)
 
 
 def test_speech_is_asked_for_as_plain_text(desk, server, model):
@@ -57,13 +55,15 @@ def test_a_bad_reply_is_asked_for_once_more_with_the_reason(desk, server, model)
         ("", "empty", 2),
         (Say(CLEAN, stop="max_tokens"), "`max_tokens`", 1),
         (Say(CLEAN, stop="refusal"), "refused", 1),
-        (Say(CLEAN, stop="model_context_window_exceeded"), "context", 1),
         (Fail(400, "prompt is too long"), "larger context", 1),
         (Fail(400, "unknown field"), "unknown field", 1),
-        (Fail(404), "Check `model`", 1),
-        (Fail(429, headers=AT_ONCE), "rate limit", 3),
+        (Fail(404, "no such model"), "Check `model`", 1),
+        (Fail(429, headers=AT_ONCE), "rate limit", 11),
         (Fail(429, headers={"retry-after": "3600"}), "rate limit", 1),
-        (Fail(529, headers=AT_ONCE), "overloaded", 3),
+        (Fail(529, headers=AT_ONCE), "overloaded", 11),
+        (Fail(500, headers=AT_ONCE), "down", 3),
+        (Fail(429, "You exceeded your quota", code="insufficient_quota"), "out of credit", 1),
+        (Fail(400, "Please pass a valid API key"), "rejected the key", 1),
         (Fail(307, headers={"location": "/v1/messages"}), "HTTP 307", 1),
         (Raw('event: message_start\ndata: {"type": 1}\n\n', "text/event-stream"), "`base_url`", 1),
         (Raw("<html>Sign in</html>", "text/html"), "`base_url`", 1),
@@ -109,7 +109,7 @@ def test_the_fallback_answers_when_the_model_is_overloaded(desk, server, model, 
 
 
 def test_a_failed_fallback_keeps_both_causes(desk, server, model):
-    server.script = in_turn(Fail(404, "first cause"), Fail(400, "second cause"))
+    server.script = in_turn(Fail(404, "model: first cause"), Fail(400, "second cause"))
     failure = desk.failure(model=model, fallback_model="spare")
     assert "first cause" in failure
     assert "second cause" in failure

@@ -1,23 +1,24 @@
 """Chat completions, as OpenAI and the many servers that copy it speak them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from roundtable_bot.seats.api.caching import CACHE_CONTROL, takes_cache_marks
+from roundtable_bot.seats.api.chat_stream import ChatStream
 from roundtable_bot.seats.api.conversation import (
     Failure,
+    Incoming,
     Setup,
     Step,
     Stop,
     ToolCall,
     ToolResult,
-    estimate_tokens,
 )
-from roundtable_bot.seats.api.http import post
-from roundtable_bot.seats.prices import Usage, count
-from roundtable_bot.seats.prompt import closing, joined
-from roundtable_bot.seats.target import openai_effort
+from roundtable_bot.seats.api.http import checked, post
+from roundtable_bot.seats.api.usage import record_openai_usage
+from roundtable_bot.seats.prompt import joined, shared_and_own
 
 _STOPS: dict[str | None, Stop] = {
     "length": "length",
@@ -74,55 +75,59 @@ class _Completion(_Open):
 
 class Chat:
     def __init__(self, setup: Setup) -> None:
-        self._setup = setup
-        request = setup.request
-        question = joined(request.material, closing(request, prose=request.wants_prose))
+        shared, own = shared_and_own(setup.request)
+        question: object = joined(shared, own)
+        if shared and takes_cache_marks(setup):
+            marked = {"type": "text", "text": shared, **CACHE_CONTROL}
+            question = [marked, {"type": "text", "text": own}]
         self._messages: list[dict[str, Any]] = [{"role": "user", "content": question}]
-        if rules := joined(request.rules):
+        if rules := joined(setup.request.rules):
             self._messages.insert(0, {"role": "system", "content": rules})
         self._said: dict[str, Any] = {}
 
-    def body(self, *, last: bool) -> dict[str, Any]:
-        setup = self._setup
+    def body(self, setup: Setup, *, last: bool) -> dict[str, Any]:
+        dialect = setup.dialect
         tools: list[dict[str, Any]] = [{"type": "function", "function": t} for t in setup.tools]
         body = {
             "model": setup.target.model,
             "messages": self._messages,
             "tools": [*tools, _GLM_SEARCH] if setup.search else tools,
             "tool_choice": "none" if last and tools else None,
-            "response_format": self._response_format(),
-            "reasoning_effort": openai_effort(setup.config),
+            "response_format": _response_format(setup),
+            "reasoning_effort": dialect.effort,
+            "stream_options": dialect.stream and dialect.stream_usage and {"include_usage": True},
         }
         if setup.target.provider == "glm":
-            thinks = setup.search or setup.config.effort or not setup.request.wants_prose
+            thinks = setup.search or dialect.effort or not setup.request.wants_prose
             body["thinking"] = {"type": "enabled" if thinks else "disabled"}
-        return {key: value for key, value in body.items() if value}
+        return {key: value for key, value in body.items() if value} | {"stream": dialect.stream}
 
     async def send(
-        self, body: dict[str, Any], max_tokens: int, usage: Usage, started: Callable[[], None]
+        self, setup: Setup, body: dict[str, Any], max_tokens: int, incoming: Incoming
     ) -> Step:
-        config, target = self._setup.config, self._setup.target
-        from_openai = target.provider == "openai" and (
-            not target.has_own_url or target.host.endswith((".openai.com", ".azure.com"))
-        )
-        limit = config.token_parameter or ("max_completion_tokens" if from_openai else "max_tokens")
-        body = {**body, limit: max_tokens, "stream": False}
-        completion = await post(self._setup, target.url or "", body, _Completion)
+        body = {**body, setup.dialect.token_parameter: max_tokens}
+        stream = ChatStream(incoming)
+        whole = await post(setup, setup.target.url or "", body, stream.add)
+        completion = checked(_Completion, stream.completion() if whole is None else whole)
         choice = completion.choices[0]
         message, calls = choice.message, choice.message.tool_calls or []
         for index, call in enumerate(calls):
             call.id = call.id or f"call_{len(self._messages)}_{index}"
         self._said = {"content": None, **message.model_dump(exclude_none=True), "role": "assistant"}
-        usage.output = estimate_tokens(self._said)
-        record_usage(completion.usage, usage, "prompt", "completion")
-        if choice.finish_reason in _BROKEN_OFF:
-            raise Failure("stream", f"it ended with `{choice.finish_reason}`")
+        if whole is not None:
+            incoming.add(message.text, is_text=True)
+        record_openai_usage(completion.usage, incoming, "prompt", "completion")
+        reason = choice.finish_reason
+        if reason in _BROKEN_OFF:
+            raise Failure("stream", f"it ended with `{reason}`")
         if message.refusal:
             return Step(message.refusal, "refusal")
+        stop = _STOPS.get(reason, "done")
         return Step(
             message.text,
-            _STOPS.get(choice.finish_reason, "done"),
+            stop,
             tuple(ToolCall(str(c.id), c.function.name, c.function.arguments) for c in calls),
+            category=str(reason) if stop == "refusal" else "",
         )
 
     def go_on(self, results: Sequence[ToolResult]) -> None:
@@ -131,25 +136,14 @@ class Chat:
             {"role": "tool", "tool_call_id": r.id, "content": r.text} for r in results
         ]
 
-    def _response_format(self) -> dict[str, Any] | None:
-        setup, request = self._setup, self._setup.request
-        usual = "json_object" if setup.target.provider == "glm" else "json_schema"
-        kind = setup.config.response_format or usual
-        if request.wants_prose or kind == "text":
-            return None
-        if kind == "json_object":
-            return {"type": kind}
-        schema = {"name": request.task, "strict": True, "schema": dict(request.schema)}
-        return {"type": kind, kind: schema}
+
+def _response_format(setup: Setup) -> dict[str, Any] | None:
+    kind = setup.reply_format
+    if kind == "json_schema":
+        return {"type": kind, kind: named_schema(setup)}
+    return None if kind == "text" else {"type": kind}
 
 
-def record_usage(reported: object, usage: Usage, asked: str, answered: str) -> None:
-    """Where a server leaves a count out, the estimate stays."""
-    counts = reported if isinstance(reported, dict) else {}
-    details = counts.get(f"{asked}_tokens_details")
-    read, written = count(counts.get(f"{asked}_tokens")), count(counts.get(f"{answered}_tokens"))
-    # Some vendors count thinking only in the total.
-    beyond_input = count(counts.get("total_tokens")) - read if read else 0
-    usage.input = read or usage.input
-    usage.output = max(written, beyond_input) or usage.output
-    usage.cache_read = count(details.get("cached_tokens")) if isinstance(details, dict) else 0
+def named_schema(setup: Setup) -> dict[str, Any]:
+    # The name is part of the cached prefix, so it does not say which task this is.
+    return {"name": "reply", "strict": True, "schema": dict(setup.request.schema)}

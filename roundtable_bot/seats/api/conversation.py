@@ -1,8 +1,9 @@
 """What the tool loop expects of an API, whichever it is."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from roundtable_bot.config.seat import SeatConfig
@@ -11,6 +12,8 @@ from roundtable_bot.seats.prices import Usage
 from roundtable_bot.seats.target import Target
 
 MOST_REPLY_BYTES = 32 * 1024 * 1024
+# Each token comes in an event of its own, of some 300 bytes.
+MOST_STREAM_BYTES = 4 * MOST_REPLY_BYTES
 MOST_SEARCHES = 5
 # Code runs at about 3.5 bytes a token, and scripts other than Latin at about 3.
 BYTES_PER_TOKEN = 3
@@ -19,13 +22,45 @@ Stop = Literal["done", "paused", "length", "refusal", "overflow"]
 
 
 @dataclass(frozen=True, slots=True)
+class Dialect:
+    """The features that requests to one server use. `dialect.py` chooses them."""
+
+    api: str
+    response_format: str
+    format_with_tools: bool
+    effort: str | None
+    token_parameter: str
+    most_tokens: int | None = None
+    stream: bool = True
+    stream_usage: bool = True
+    encrypted_reasoning: bool = True
+    tools: bool = True
+    # So that nothing is tried twice.
+    may_have_responses: bool = True
+    parameter_renamed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Setup:
     config: SeatConfig
     target: Target
     surroundings: Surroundings
     request: Request[Any]
-    tools: Sequence[dict[str, Any]]
+    wanted_tools: Sequence[dict[str, Any]]
     search: bool
+    dialect: Dialect
+
+    @property
+    def tools(self) -> Sequence[dict[str, Any]]:
+        return self.wanted_tools if self.dialect.tools else ()
+
+    @property
+    def reply_format(self) -> str:
+        """With `text`, only the prompt asks for JSON."""
+        # A server that forces the reply into a format may leave no way to call a tool.
+        if self.request.wants_prose or (self.tools and not self.dialect.format_with_tools):
+            return "text"
+        return self.dialect.response_format
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +83,32 @@ class Step:
     text: str
     stop: Stop
     calls: tuple[ToolCall, ...] = ()
+    # Of a refusal.
+    category: str = ""
+
+
+@dataclass(slots=True)
+class Incoming:
+    """What has come of one reply so far. It outlives a failure or a time-out."""
+
+    # Starts as an estimate, and is corrected as the server's counts come in.
+    usage: Usage
+    # To be called once the server has read the prompt.
+    begun: Callable[[], None]
+    pieces: list[str] = field(default_factory=list)
+    # Of all output, thinking and tool calls included.
+    characters: int = 0
+    input_counted: bool = False
+    output_counted: bool = False
+
+    def add(self, piece: str, *, is_text: bool) -> None:
+        self.characters += len(piece)
+        if is_text:
+            self.pieces.append(piece)
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
 
 
 class Failure(Exception):
@@ -58,20 +119,58 @@ class Failure(Exception):
         kind: Literal["status", "connection", "stream", "garbled", "credentials"],
         detail: str,
         status: int = 0,
-        retry_after: str = "",
+        headers: Mapping[str, str] | None = None,
+        code: str = "",
     ) -> None:
         super().__init__(detail)
-        self.kind, self.detail, self.status, self.retry_after = kind, detail, status, retry_after
+        self.kind, self.detail, self.status, self.code = kind, detail, status, code
+        self.headers = headers or {}
+
+    @classmethod
+    def reported(cls, body: object, status: int, headers: Mapping[str, str]) -> "Failure":
+        """From an error's body. With the status 200, it came in the middle of a reply."""
+        detail, code = _read_error(body)
+        if status == 200:
+            return cls("stream", detail, code=code)
+        return cls("status", detail, status, headers, code)
+
+    def names(self, pattern: str) -> bool:
+        return re.search(pattern, f"{self.detail} {self.code}", re.IGNORECASE) is not None
+
+    @property
+    def is_bad_key(self) -> bool:
+        # Gemini and xAI answer a bad key with 400.
+        wording = r"(invalid|incorrect|valid) api.?key|api.?key.(not valid|invalid|expired)"
+        return self.status in (401, 403) or (self.status == 400 and self.names(wording))
+
+    @property
+    def is_refusal(self) -> bool:
+        return bool(re.search(r"_policy|content_filter|invalid_prompt", self.code))
+
+    @property
+    def is_too_long(self) -> bool:
+        wording = r"context.(length|size|window|limit)|too long|too many tokens"
+        # Bedrock's rate limit also says "too many tokens".
+        return self.status != 429 and (self.status == 413 or self.names(wording))
+
+    @property
+    def exceeds_rate_limit(self) -> bool:
+        """This one request is more than a minute's allowance, so no wait helps."""
+        return self.names(r"request too large for\b")
+
+    @property
+    def is_out_of_credit(self) -> bool:
+        return self.status == 402 or self.names(r"insufficient.(quota|balance)|credit balance")
 
 
 class Conversation(Protocol):
-    def body(self, *, last: bool) -> dict[str, Any]:
+    def body(self, setup: Setup, *, last: bool) -> dict[str, Any]:
         """The next request, but for its output limit. On the last one, no tool may be called."""
 
     async def send(
-        self, body: dict[str, Any], max_tokens: int, usage: Usage, started: Callable[[], None]
+        self, setup: Setup, body: dict[str, Any], max_tokens: int, incoming: Incoming
     ) -> Step:
-        """Raises Failure. `usage` comes as an estimate, and is corrected as facts come in."""
+        """Raises Failure."""
 
     def go_on(self, results: Sequence[ToolResult]) -> None:
         """Append the model's last message and what its tools gave."""
@@ -81,13 +180,29 @@ def estimate_tokens(value: object) -> int:
     return len(json.dumps(value, ensure_ascii=False).encode(errors="replace")) // BYTES_PER_TOKEN
 
 
-def error_text(body: object) -> str:
-    """The message in an error's body, wherever this server keeps it."""
+def with_extra_body(body: dict[str, Any], config: SeatConfig) -> dict[str, Any]:
+    """The seat's own fields win. One that is an object adds to ours, such as `reasoning`."""
+    merged = dict(body)
+    for name, value in config.extra_body.items():
+        ours = body.get(name)
+        merged[name] = ours | value if isinstance(ours, dict) and isinstance(value, dict) else value
+    return merged
+
+
+def _read_error(body: object) -> tuple[str, str]:
+    """The message and the code in an error's body, wherever this server keeps them."""
+    code, more = "", []
     while isinstance(body, dict | list) and body:
         if isinstance(body, list):
             body = body[0]
-        elif inner := body.get("error") or body.get("message") or body.get("detail"):
-            body = inner
-        else:
+            continue
+        code = str(body.get("code") or body.get("type") or code)
+        if body.get("param"):
+            more.append(f"({body['param']})")
+        # OpenRouter passes on the provider's own words here.
+        if isinstance(metadata := body.get("metadata"), dict) and metadata.get("raw"):
+            more.append(str(metadata["raw"]))
+        if not (inner := body.get("error") or body.get("message") or body.get("detail")):
             break
-    return str(body or "no reason given")
+        body = inner
+    return " ".join([str(body or "no reason given"), *more]), code

@@ -1,55 +1,47 @@
-"""Which failures are worth another try, and what to tell a person about the rest."""
-
-import random
-import re
+"""What to tell a person about a request that failed."""
 
 from roundtable_bot.errors import TurnError
-from roundtable_bot.seats.api.conversation import Failure, Setup, Stop
-from roundtable_bot.seats.base import Unavailable
+from roundtable_bot.seats.api.conversation import Failure, Setup, Step
+from roundtable_bot.seats.base import BrokenOff, Refusal, Unavailable, Unfinished
 from roundtable_bot.seats.environment import excerpt
 
-_PAUSE_SECONDS = (0.5, 2.0)
-_LONGEST_PAUSE_SECONDS = 20
-_TOO_LONG = re.compile(r"context.(length|size|window)|too long|too many tokens", re.IGNORECASE)
-_SMALLER = "Seat a model with a larger context, or give it less to read."
+_SMALLER = "Seat a model with a larger context, or lower `batch_chars`."
 
 
-def pause_before_retry(failure: Failure, retries: int) -> float | None:
-    """None if trying again would not help, or the server wants a long wait."""
-    passing = failure.kind in ("connection", "stream") or failure.status in (408, 409, 429)
-    if retries == len(_PAUSE_SECONDS) or not (passing or failure.status >= 500):
-        return None
-    try:
-        asked = float(failure.retry_after)
-    except ValueError:
-        return _PAUSE_SECONDS[retries] * random.uniform(0.75, 1.25)
-    return asked if 0 <= asked <= _LONGEST_PAUSE_SECONDS else None
-
-
-def explain(failure: Failure, setup: Setup) -> TurnError:
+def explain(failure: Failure, setup: Setup, text: str = "") -> TurnError:
+    """`text` is what had come of the reply."""
     target, status = setup.target, failure.status
     model, host = target.label, target.host
-    said = excerpt(failure.detail, setup.surroundings.environ, target.key_variable)
+    if failure.is_refusal:
+        return _refusal(failure.code, failure.detail, setup)
+    said = _quoted(failure.detail, setup)
     later = "Run again later, or set `fallback_model`."
     if failure.kind == "connection":
         return Unavailable(f"Cannot reach {host}: {said}. Check the network and the address.")
     if failure.kind == "stream":
-        return Unavailable(f"The reply of {model} broke off: {said}. {later}")
+        return BrokenOff(f"The reply of {model} broke off: {said}. {later}", text)
     if failure.kind == "garbled":
         return TurnError(f"{host} did not answer as this API should: {said}. Check `base_url`.")
     if failure.kind == "credentials":
         return TurnError(f"Cannot sign in for {model}: {said}. Set up the cloud's credentials.")
     said = f"(HTTP {status}): {said}"
-    if status in (401, 403):
+    if failure.is_bad_key:
         remedy = f"Check {target.key_variable}" if target.key else "Name one in `api_key_env`"
         return TurnError(f"{host} rejected the key {said}. {remedy}.")
+    if failure.is_out_of_credit:
+        return Unavailable(f"The account for {model} is out of credit {said}. Add some.")
+    if failure.exceeds_rate_limit:
+        return Unavailable(
+            f"One request is more than the rate limit of {model} allows {said}. "
+            "Lower `batch_chars`, or have the limit raised."
+        )
     if status == 429:
         return Unavailable(f"{model} is over its rate limit or quota {said}. {later}")
     if status >= 500 or status in (408, 409):
         return Unavailable(f"{model} is overloaded or down {said}. {later}")
     if status == 404:
         return Unavailable(f"{host} does not know {model} {said}. Check `model` and `base_url`.")
-    if status == 413 or _TOO_LONG.search(failure.detail):
+    if failure.is_too_long:
         return TurnError(f"The request does not fit the context of {model} {said}. {_SMALLER}")
     return TurnError(
         f"{host} turned the request down {said}. If it lacks a feature, set the seat's `tools`, "
@@ -57,15 +49,30 @@ def explain(failure: Failure, setup: Setup) -> TurnError:
     )
 
 
-def explain_stop(stop: Stop, text: str, max_tokens: int, setup: Setup) -> TurnError:
+def explain_stop(step: Step, max_tokens: int, setup: Setup) -> TurnError:
     model = setup.target.label
-    if stop == "refusal":
-        said = excerpt(text, setup.surroundings.environ, setup.target.key_variable)
-        reason = f": {said}" if said else ""
-        return TurnError(f"{model} refused to answer{reason}. Seat another model for this one.")
-    if stop == "overflow":
-        return TurnError(f"{model} ran out of context before it finished. {_SMALLER}")
-    return TurnError(
+    if step.stop == "refusal":
+        return _refusal(step.category, step.text, setup)
+    if step.stop == "overflow":
+        return Unfinished(f"{model} ran out of context before it finished. {_SMALLER}", step.text)
+    remedy = "Raise `max_tokens`, or lower"
+    if max_tokens == setup.dialect.most_tokens:
+        remedy = "The server takes no higher `max_tokens`: lower"
+    return Unfinished(
         f"The reply of {model} was cut off at its limit of {max_tokens} tokens. "
-        "Raise the seat's `max_tokens`, or lower its `effort`."
+        f"{remedy} `effort` or `batch_chars`.",
+        step.text,
     )
+
+
+def _refusal(category: str, reason: str, setup: Setup) -> Refusal:
+    category = f" (category: {_quoted(category, setup)})" if category else ""
+    reason = f": {_quoted(reason, setup)}" if reason.strip() else ""
+    return Refusal(
+        f"{setup.target.label} refused to answer{category}{reason}. "
+        "Set `fallback_model`, or seat another model."
+    )
+
+
+def _quoted(text: str, setup: Setup) -> str:
+    return excerpt(text, setup.surroundings.environ, setup.target.key_variable)

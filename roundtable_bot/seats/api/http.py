@@ -1,21 +1,28 @@
-"""One JSON request to an OpenAI-compatible server.
+"""One request to an OpenAI-compatible server, and its reply as a stream of JSON objects.
 
 OpenAI's SDK would add a second to every run, and checks nothing in the replies.
 """
 
 import json
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import httpx2
 from pydantic import BaseModel, ValidationError
 
 from roundtable_bot import __version__
-from roundtable_bot.seats.api.conversation import MOST_REPLY_BYTES, Failure, Setup, error_text
+from roundtable_bot.seats.api.conversation import (
+    MOST_REPLY_BYTES,
+    MOST_STREAM_BYTES,
+    Failure,
+    Setup,
+    with_extra_body,
+)
 from roundtable_bot.seats.base import Surroundings
 
 # The turn has a time limit of its own.
 TIMEOUT = httpx2.Timeout(None, connect=10)
+DONE = "[DONE]"
 _NEVER_SENT = (
     httpx2.ConnectError,
     httpx2.ConnectTimeout,
@@ -58,29 +65,65 @@ def transport_failure(error: BaseException) -> Failure:
     return Failure("connection" if isinstance(error, _NEVER_SENT) else "stream", detail)
 
 
-async def post(setup: Setup, url: str, body: dict[str, Any], shape: type[Shape]) -> Shape:
-    client, received = http_client(setup.surroundings), bytearray()
-    headers = {"content-type": "application/json", **bearer(setup.target.key)}
+async def post(
+    setup: Setup, url: str, body: dict[str, Any], on_event: Callable[[dict[str, Any]], None]
+) -> dict[str, Any] | None:
+    """Returns the reply if it came whole, whatever was asked for. Else `on_event` gets each event.
+
+    The `[DONE]` that ends a chat stream comes as an event of that type.
+    """
+    client, target = http_client(setup.surroundings), setup.target
+    headers = {"content-type": "application/json", **bearer(target.key), **target.headers}
+    body = with_extra_body(body, setup.config)
     content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
     try:
         async with client.stream("POST", url, content=content, headers=headers) as response:
-            async for chunk in response.aiter_bytes():
-                received += chunk
-                if len(received) > MOST_REPLY_BYTES:
+            kind = response.headers.get("content-type", "").lower()
+            if not (response.is_success and kind.startswith("text/event-stream")):
+                return await _whole(response)
+            async for event in httpx2.EventSource(response, MOST_REPLY_BYTES):
+                if response.num_bytes_downloaded > MOST_STREAM_BYTES:
                     raise Failure("garbled", "its reply had no end")
+                if event.data.strip() == DONE:
+                    on_event({"type": DONE})
+                    break
+                if event.data.strip():
+                    on_event(_object(_decoded(event.data)))
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise transport_failure(error) from error
-    reply: object = received.decode("utf-8-sig", errors="replace")
-    with suppress(ValueError, RecursionError):
-        reply = json.loads(str(reply))
-    if not response.is_success:
-        wait = response.headers.get("retry-after", "")
-        raise Failure("status", error_text(reply), response.status_code, wait)
-    if isinstance(reply, dict) and reply.get("error"):
-        raise Failure("stream", error_text(reply))
+    return None
+
+
+def checked(shape: type[Shape], value: object) -> Shape:
     try:
-        return shape.model_validate(reply)
+        return shape.model_validate(value)
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
-        problem = f"`{where}` is missing or odd" if where else "it sent no JSON object"
-        raise Failure("garbled", f"{problem}: {error_text(reply)}") from error
+        raise Failure("garbled", f"`{where}` is missing or odd: {value}") from error
+
+
+async def _whole(response: httpx2.Response) -> dict[str, Any]:
+    received = bytearray()
+    async for chunk in response.aiter_bytes():
+        received += chunk
+        if len(received) > MOST_REPLY_BYTES:
+            raise Failure("garbled", "its reply had no end")
+    reply = _decoded(received.decode("utf-8-sig", errors="replace"))
+    if not response.is_success:
+        raise Failure.reported(reply, response.status_code, response.headers)
+    return _object(reply)
+
+
+def _decoded(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _object(reply: object) -> dict[str, Any]:
+    if not isinstance(reply, dict):
+        raise Failure("garbled", f"it sent no JSON object: {reply}")
+    if reply.get("error") or reply.get("type") == "error":
+        raise Failure.reported(reply, httpx2.codes.OK, {})
+    return reply

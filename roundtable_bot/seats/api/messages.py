@@ -1,29 +1,29 @@
 """Anthropic's Messages API through its SDK, directly or by way of Bedrock or Vertex."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 import anthropic
 import httpx2
 
+from roundtable_bot.seats.api.caching import CACHE_CONTROL
 from roundtable_bot.seats.api.conversation import (
-    BYTES_PER_TOKEN,
-    MOST_REPLY_BYTES,
     MOST_SEARCHES,
+    MOST_STREAM_BYTES,
     Failure,
+    Incoming,
     Setup,
     Step,
     Stop,
     ToolCall,
     ToolResult,
-    error_text,
+    with_extra_body,
 )
 from roundtable_bot.seats.api.http import TIMEOUT, http_client, transport_failure
-from roundtable_bot.seats.prices import Usage, count
-from roundtable_bot.seats.prompt import closing, joined, with_sources
+from roundtable_bot.seats.prices import count
+from roundtable_bot.seats.prompt import joined, shared_and_own, with_sources
 
-_CACHED = {"cache_control": {"type": "ephemeral"}}
 _STOPS: dict[str, Stop] = {
     "end_turn": "done",
     "stop_sequence": "done",
@@ -42,16 +42,16 @@ Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.
 
 class Messages:
     def __init__(self, setup: Setup) -> None:
-        self._setup = setup
-        request = setup.request
-        own = _text(closing(request, prose=request.wants_prose))
+        shared, own = shared_and_own(setup.request)
         self._messages: list[dict[str, Any]] = [
-            {"role": "user", "content": [*_text(request.material, **_CACHED), *own]}
+            {"role": "user", "content": [*_text(shared, **CACHE_CONTROL), *_text(own)]}
         ]
         self._said: list[dict[str, Any]] = []
+        # Where a search runs its code. A paused turn goes on only there.
+        self._container: str | None = None
 
-    def body(self, *, last: bool) -> dict[str, Any]:
-        setup, request = self._setup, self._setup.request
+    def body(self, setup: Setup, *, last: bool) -> dict[str, Any]:
+        request, effort = setup.request, setup.dialect.effort
         tools = [
             {"name": t["name"], "description": t["description"], "input_schema": t["parameters"]}
             for t in setup.tools
@@ -59,35 +59,40 @@ class Messages:
         if setup.search:
             kind = _SEARCH_TOOLS[setup.target.provider]
             tools.append({"type": kind, "name": "web_search", "max_uses": MOST_SEARCHES})
-        output: dict[str, Any] = {"effort": setup.config.effort} if setup.config.effort else {}
+        output: dict[str, Any] = {"effort": effort} if effort else {}
         # A search's citations cannot be part of structured output.
-        enforced = setup.config.response_format in (None, "json_schema") and not setup.search
-        if enforced and not request.wants_prose:
+        if setup.reply_format == "json_schema" and not setup.search:
             schema = anthropic.transform_schema(dict(request.schema))
             output["format"] = {"type": "json_schema", "schema": schema}
         body = {
             "model": setup.target.model,
             "tools": tools,
             "tool_choice": {"type": "none"} if last and setup.tools else None,
-            "system": _text(request.rules, **_CACHED),
+            "system": _text(request.rules, **CACHE_CONTROL),
             "messages": self._marked_messages(),
             "output_config": output,
+            "container": self._container,
         }
         return {key: value for key, value in body.items() if value}
 
     async def send(
-        self, body: dict[str, Any], max_tokens: int, usage: Usage, started: Callable[[], None]
+        self, setup: Setup, body: dict[str, Any], max_tokens: int, incoming: Incoming
     ) -> Step:
+        merged = with_extra_body(body, setup.config)
+        arguments = {
+            **body,
+            "max_tokens": max_tokens,
+            "extra_body": {name: merged[name] for name in setup.config.extra_body},
+            "extra_headers": dict(setup.target.headers),
+        }
+        receive = _stream if setup.dialect.stream else _whole
         try:
-            return self._step(await self._stream(body, max_tokens, usage, started))
+            return self._step(await receive(_client(setup), arguments, incoming))
         except anthropic.APIStatusError as error:
-            if error.status_code == httpx2.codes.OK:
-                raise Failure("stream", error_text(error.body)) from error
-            wait = error.response.headers.get("retry-after", "")
-            raise Failure("status", error_text(error.body), error.status_code, wait) from error
+            raise Failure.reported(error.body, error.status_code, error.response.headers) from error
         except (anthropic.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise transport_failure(error) from error
-        except _sign_in_errors(self._setup.target.provider) as error:
+        except _sign_in_errors(setup.target.provider) as error:
             raise Failure("credentials", str(error)) from error
         except (anthropic.AnthropicError, *_GARBLED) as error:
             # This is how the SDK says that AWS has no credentials.
@@ -109,35 +114,18 @@ class Messages:
         if not earlier or newest["role"] != "user":
             return list(self._messages)
         *blocks, final = newest["content"]
-        return [*earlier, {"role": "user", "content": [*blocks, final | _CACHED]}]
-
-    async def _stream(
-        self, body: dict[str, Any], max_tokens: int, usage: Usage, started: Callable[[], None]
-    ) -> Any:
-        message, written = None, 0
-        client = _client(self._setup)
-        async with client.messages.stream(**body, max_tokens=max_tokens) as stream:
-            async for event in stream:
-                started()
-                message = stream.current_message_snapshot
-                if event.type == "content_block_delta":
-                    written += sum(len(v) for k, v in event.delta if k != "type" and v)
-                    usage.output = min(written // BYTES_PER_TOKEN, max_tokens)
-                elif event.type in ("message_start", "message_delta"):
-                    _record(message.usage, usage)
-                if stream.response.num_bytes_downloaded > MOST_REPLY_BYTES:
-                    raise Failure("garbled", "its reply had no end")
-        if message is None and "stream" not in stream.response.headers.get("content-type", ""):
-            raise Failure("garbled", "it sent no event stream")
-        if message is None:
-            raise Failure("stream", "it held no event")
-        return message
+        return [*earlier, {"role": "user", "content": [*blocks, final | CACHE_CONTROL]}]
 
     def _step(self, message: Any) -> Step:
         if message.stop_reason not in _STOPS:
             raise Failure("stream", message.stop_reason or "the stream ended early")
         if message.stop_reason == "refusal":
-            return Step(str(getattr(message.stop_details, "explanation", "") or ""), "refusal")
+            explanation, category = (
+                str(getattr(message.stop_details, name, "") or "")
+                for name in ("explanation", "category")
+            )
+            return Step(explanation, "refusal", category=category)
+        self._container = getattr(message.container, "id", None) or self._container
         texts = [block for block in message.content if block.type == "text"]
         cited = [getattr(c, "url", None) for block in texts for c in block.citations or ()]
         calls = [ToolCall(b.id, b.name, b.input) for b in message.content if b.type == "tool_use"]
@@ -153,18 +141,49 @@ class Messages:
         return Step(text, _STOPS[message.stop_reason], tuple(calls))
 
 
+async def _stream(client: Client, arguments: dict[str, Any], incoming: Incoming) -> Any:
+    message = None
+    async with client.messages.stream(**arguments) as stream:
+        async for event in stream:
+            incoming.begun()
+            message = stream.current_message_snapshot
+            if event.type == "content_block_delta":
+                for name in ("text", "thinking", "partial_json"):
+                    incoming.add(getattr(event.delta, name, ""), is_text=name == "text")
+            elif event.type in ("message_start", "message_delta"):
+                _record(message.usage, incoming, final=event.type == "message_delta")
+            if stream.response.num_bytes_downloaded > MOST_STREAM_BYTES:
+                raise Failure("garbled", "its reply had no end")
+    if message is None and "stream" not in stream.response.headers.get("content-type", ""):
+        raise Failure("garbled", "it sent no event stream")
+    if message is None:
+        raise Failure("stream", "it held no event")
+    return message
+
+
+async def _whole(client: Client, arguments: dict[str, Any], incoming: Incoming) -> Any:
+    message = await client.messages.create(**arguments)
+    for block in message.content:
+        incoming.add(getattr(block, "text", ""), is_text=True)
+    _record(message.usage, incoming, final=True)
+    return message
+
+
 def _text(text: str, **marks: object) -> list[dict[str, Any]]:
     return [{"type": "text", "text": joined(text), **marks}] if text.strip() else []
 
 
-def _record(reported: object, usage: Usage) -> None:
+def _record(reported: object, incoming: Incoming, *, final: bool) -> None:
     def number(name: str, holder: object = reported) -> int:
         return count(getattr(holder, name, None))
 
+    usage = incoming.usage
     usage.cache_read = number("cache_read_input_tokens")
     usage.cache_write = number("cache_creation_input_tokens")
-    usage.input = number("input_tokens") + usage.cache_read + usage.cache_write or usage.input
-    usage.output = number("output_tokens") or usage.output
+    if read := number("input_tokens") + usage.cache_read + usage.cache_write:
+        usage.input, incoming.input_counted = read, True
+    if final and (written := number("output_tokens")):
+        usage.output, incoming.output_counted = written, True
     usage.searches = number("web_search_requests", getattr(reported, "server_tool_use", None))
 
 

@@ -1,23 +1,29 @@
-"""The Responses API, which is the only way to the web search of OpenAI and xAI."""
+"""OpenAI's Responses API: the only way to tools while its models reason, and to web search."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
 
-from roundtable_bot.seats.api.chat import record_usage
+from roundtable_bot.seats.api.caching import prefix_digest, takes_cache_marks
+from roundtable_bot.seats.api.chat import named_schema
 from roundtable_bot.seats.api.conversation import (
     MOST_SEARCHES,
     Failure,
+    Incoming,
     Setup,
     Step,
+    ToolCall,
     ToolResult,
-    estimate_tokens,
 )
-from roundtable_bot.seats.api.http import post
-from roundtable_bot.seats.prices import Usage
-from roundtable_bot.seats.prompt import closing, joined, with_sources
-from roundtable_bot.seats.target import CHAT_PATH, openai_effort
+from roundtable_bot.seats.api.http import checked, post
+from roundtable_bot.seats.api.usage import record_openai_usage
+from roundtable_bot.seats.prompt import joined, shared_and_own, with_sources
+from roundtable_bot.seats.target import CHAT_PATH
+
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+# These come before the server has read the prompt.
+_OPENINGS = ("response.created", "response.queued", "response.in_progress", "keepalive")
 
 
 class _Part(BaseModel):
@@ -29,54 +35,114 @@ class _Part(BaseModel):
 class _Item(BaseModel):
     type: str
     content: list[_Part] | None = None
+    call_id: str = ""
+    name: str = ""
+    arguments: Any = None
 
 
 class _Response(BaseModel):
     output: list[_Item]
     status: str = "completed"
     incomplete_details: dict[str, Any] | None = None
+    error: Any = None
     usage: Any = None
 
 
 class Responses:
-    """The server runs the searches itself, so a conversation is one request."""
+    """The server stores nothing, so each request repeats its earlier output, reasoning included."""
 
     def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+        shared, own = shared_and_own(setup.request)
+        mark = {"prompt_cache_breakpoint": {"mode": "explicit"}} if takes_cache_marks(setup) else {}
+        parts = [{"type": "input_text", "text": shared, **mark}] if shared else []
+        parts.append({"type": "input_text", "text": own})
+        self._items: list[dict[str, Any]] = [{"role": "user", "content": parts}]
+        if rules := joined(setup.request.rules):
+            self._items.insert(0, {"role": "system", "content": rules})
+        self._said: list[dict[str, Any]] = []
 
-    def body(self, *, last: bool) -> dict[str, Any]:
-        setup, request = self._setup, self._setup.request
-        question = joined(request.rules, request.material, closing(request, prose=True))
-        body: dict[str, Any] = {
+    def body(self, setup: Setup, *, last: bool) -> dict[str, Any]:
+        dialect, from_openai = setup.dialect, setup.target.spec.api == "responses"
+        # Left to itself, this API makes a tool strict, and so every argument required.
+        tools = [{"type": "function", **tool, "strict": False} for tool in setup.tools]
+        kind = setup.reply_format
+        shape = {"type": kind, **(named_schema(setup) if kind == "json_schema" else {})}
+        body = {
             "model": setup.target.model,
-            "input": [{"role": "user", "content": question}],
-            "tools": [{"type": "web_search"}],
-            "store": False,
+            "input": self._items,
+            "tools": [*tools, {"type": "web_search"}] if setup.search else tools,
+            "tool_choice": last and tools and "none",
+            "max_tool_calls": setup.search and from_openai and MOST_SEARCHES,
+            "text": kind != "text" and {"format": shape},
+            "reasoning": dialect.effort and {"effort": dialect.effort},
+            "include": tools and dialect.encrypted_reasoning and ["reasoning.encrypted_content"],
+            # Sends calls with one prefix to the machine that has it cached.
+            "prompt_cache_key": from_openai and prefix_digest(setup),
         }
-        if setup.target.provider == "openai":
-            body["max_tool_calls"] = MOST_SEARCHES
-        if effort := openai_effort(setup.config):
-            body["reasoning"] = {"effort": effort}
-        return body
+        sent = {key: value for key, value in body.items() if value}
+        return sent | {"store": False, "stream": dialect.stream}
 
     async def send(
-        self, body: dict[str, Any], max_tokens: int, usage: Usage, started: Callable[[], None]
+        self, setup: Setup, body: dict[str, Any], max_tokens: int, incoming: Incoming
     ) -> Step:
-        url = (self._setup.target.url or "").removesuffix(CHAT_PATH) + "/responses"
-        reply = await post(self._setup, url, {**body, "max_output_tokens": max_tokens}, _Response)
-        messages = [item for item in reply.output if item.type == "message"]
-        parts = [part for message in messages for part in message.content or ()]
+        address, mark, query = (setup.target.url or "").partition("?")
+        url = f"{address.removesuffix(CHAT_PATH)}/responses{mark}{query}"
+        stream = _Stream(incoming)
+        whole = await post(setup, url, {**body, "max_output_tokens": max_tokens}, stream.add)
+        response = stream.response() if whole is None else whole
+        reply = checked(_Response, response)
+        self._said = response["output"]
+        parts = [p for item in reply.output if item.type == "message" for p in item.content or ()]
         text = "\n\n".join(part.text for part in parts)
-        usage.output = estimate_tokens(text)
-        usage.searches = sum(item.type == "web_search_call" for item in reply.output)
-        record_usage(reply.usage, usage, "input", "output")
-        refusal = "".join(part.refusal for part in parts)
-        if refusal or (reply.incomplete_details or {}).get("reason") == "content_filter":
-            return Step(refusal, "refusal")
-        if reply.status not in ("completed", "incomplete"):
-            raise Failure("stream", f"it ended as `{reply.status}`")
+        if not incoming.pieces:
+            incoming.add(text, is_text=True)
+        incoming.usage.searches = sum(item.type == "web_search_call" for item in reply.output)
+        record_openai_usage(reply.usage, incoming, "input", "output")
+        if reply.error:
+            raise Failure.reported(reply.error, 200, {})
+        reason = (reply.incomplete_details or {}).get("reason")
+        if (refusal := "".join(part.refusal for part in parts)) or reason == "content_filter":
+            return Step(refusal, "refusal", category="" if refusal else str(reason))
+        if reply.status == "incomplete" and reason in (None, "max_output_tokens"):
+            return Step(text, "length")
+        if reply.status != "completed":
+            raise Failure("stream", f"it ended as `{reason or reply.status}`")
         cited = [note.get("url") for part in parts for note in part.annotations or ()]
-        return Step(with_sources(text, cited), "done" if reply.status == "completed" else "length")
+        calls = [item for item in reply.output if item.type == "function_call"]
+        return Step(
+            with_sources(text, cited),
+            "done",
+            tuple(ToolCall(call.call_id, call.name, call.arguments) for call in calls),
+        )
 
     def go_on(self, results: Sequence[ToolResult]) -> None:
-        raise AssertionError("No step of this conversation asks for more.")
+        self._items += self._said
+        self._items += [
+            {"type": "function_call_output", "call_id": r.id, "output": r.text} for r in results
+        ]
+
+
+class _Stream:
+    def __init__(self, incoming: Incoming) -> None:
+        self._incoming = incoming
+        self._items: list[object] = []
+        self._ending: dict[str, Any] | None = None
+
+    def add(self, event: dict[str, Any]) -> None:
+        kind = event.get("type")
+        if not isinstance(kind, str):
+            raise Failure("garbled", f"an event has no type: {event}")
+        if kind not in _OPENINGS:
+            self._incoming.begun()
+        if isinstance(delta := event.get("delta"), str):
+            self._incoming.add(delta, is_text=kind == "response.output_text.delta")
+        elif kind == "response.output_item.done":
+            self._items.append(event.get("item"))
+        elif kind in _ENDINGS and isinstance(response := event.get("response"), dict):
+            self._ending = {"status": kind.removeprefix("response."), **response}
+
+    def response(self) -> dict[str, Any]:
+        if self._ending is None:
+            raise Failure("stream", "the stream ended early")
+        # Some gateways do not repeat the items at the end.
+        return {**self._ending, "output": self._ending.get("output") or self._items}

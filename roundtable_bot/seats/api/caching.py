@@ -1,0 +1,92 @@
+"""The prompt cache: one call writes it, and the others wait until they can read it."""
+
+import asyncio
+import json
+import math
+import re
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from hashlib import sha256
+
+from roundtable_bot.seats.api.conversation import Setup, estimate_tokens
+from roundtable_bot.seats.base import Meter
+
+CACHE_CONTROL = {"cache_control": {"type": "ephemeral"}}
+# From GPT-5.6 on, a prefix is cached only up to a mark or to the end of the prompt.
+_GPT_WITH_MARKS = r"gpt-(5\.[6-9]|[6-9])"
+_SHORTEST_CACHED_TOKENS = 512
+# An entry can be read once its reply begins. The longer the prompt, the later that is, and the
+# more the wait saves.
+_SHORTEST_WAIT_SECONDS = 0.5
+_LONGEST_WAIT_SECONDS = 30
+_TOKENS_PER_SECOND = 1_000
+# An entry lasts five minutes from its last use.
+_LIFETIME_SECONDS = 270
+
+
+def takes_cache_marks(setup: Setup) -> bool:
+    api, model = setup.dialect.api, setup.target.model
+    if api == "chat":
+        at_openrouter = setup.target.provider == "openrouter"
+        return at_openrouter and bool(re.match(f"~?(anthropic/|openai/{_GPT_WITH_MARKS})", model))
+    return api == "messages" or bool(re.match(_GPT_WITH_MARKS, model))
+
+
+def prefix_digest(setup: Setup) -> str:
+    request = setup.request
+    prefix = [bool(setup.tools), request.rules, request.material, dict(request.schema)]
+    return sha256(json.dumps(prefix).encode()).hexdigest()[:32]
+
+
+class Warmup:
+    """Of one prefix, on one model."""
+
+    def __init__(self, longest_wait: float) -> None:
+        self._longest_wait = longest_wait
+        self._writing = asyncio.Lock()
+        self._used_at = -math.inf
+
+    @classmethod
+    def of(cls, setup: Setup) -> "Warmup":
+        request, target = setup.request, setup.target
+
+        def make() -> Warmup:
+            tokens = estimate_tokens([setup.tools, request.rules, request.material])
+            caches = takes_cache_marks(setup) or setup.dialect.api == "responses"
+            wait = min(_SHORTEST_WAIT_SECONDS + tokens / _TOKENS_PER_SECOND, _LONGEST_WAIT_SECONDS)
+            return cls(wait if caches and tokens >= _SHORTEST_CACHED_TOKENS else 0)
+
+        account = (target.url, target.key_variable, target.model, setup.config.effort)
+        return setup.surroundings.shared((cls, account, prefix_digest(setup)), make)
+
+    @asynccontextmanager
+    async def attempt(self, meter: Meter) -> AsyncIterator[Callable[[], None]]:
+        """Gives what to call when the reply begins. If it never does, the next call writes."""
+        writes = has_begun = False
+
+        def hand_over() -> None:
+            nonlocal writes
+            if writes:
+                writes = False
+                self._writing.release()
+
+        def begun() -> None:
+            nonlocal has_begun
+            if not has_begun:
+                has_begun, self._used_at = True, time.monotonic()
+                hand_over()
+
+        try:
+            if self._longest_wait and self._is_cold():
+                with meter.off_the_clock(), suppress(TimeoutError):
+                    async with asyncio.timeout(self._longest_wait):
+                        writes = await self._writing.acquire()
+                if not self._is_cold():
+                    hand_over()
+            yield begun
+        finally:
+            hand_over()
+
+    def _is_cold(self) -> bool:
+        return time.monotonic() - self._used_at > _LIFETIME_SECONDS

@@ -1,0 +1,161 @@
+"""Which features a request uses, and what to try next when a server refuses one by name.
+
+Only streaming, the reply format, effort, the token parameter and the endpoint may change, and
+tools last of all. The prompt never does. Each step gives something up, so the steps come to an end.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.seats.api.conversation import Dialect, Failure, Setup
+from roundtable_bot.seats.target import Target
+
+_OPENAI_MODEL = re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt-|codex-|o\d)")
+_OPENAI_HOSTS = (".openai.com", ".azure.com")
+_LOWER_EFFORT = {"max": "xhigh", "xhigh": "high"}
+_OTHER_PARAMETER = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_LOWEST_GUESSED_LIMIT = 2_000
+_LOWEST_STATED_LIMIT = 1_000
+
+# Not a part of a model's name.
+_NUMBER = r"(?<![\w.-])\d[\d,]{2,9}(?![\w-])"
+_UNSUPPORTED = (
+    r"(not|n't|no longer) (be |currently )?(support|permit|allow|enabled|available|combin)"
+    r"|unsupported|unknown|unrecognized|unexpected|extra.(input|forbidden)|requires --"
+    r"|no endpoints found"
+)
+_TOOLS = r"\btools?\b|\bfunction.?call"
+_FORMAT = r"response.?format|json.?(schema|object|mode)|(output_config|text)\.format|mime type"
+_FORMAT += r"|structured.output|invalid schema|grammar"
+
+
+@dataclass(slots=True)
+class Learned:
+    """What a server has accepted in this run."""
+
+    dialect: Dialect
+
+
+def first_dialect(config: SeatConfig, target: Target) -> Dialect:
+    spec = target.spec
+    api, parameter, together = spec.api, spec.token_parameter, spec.schema_with_tools
+    # `openai:` and `anthropic:` also name any server that copies their API.
+    if target.provider == "openai":
+        at_openai = target.host.endswith(_OPENAI_HOSTS)
+        if not (at_openai or _OPENAI_MODEL.match(target.model)):
+            api, together = "chat", False
+        if target.has_own_url and not at_openai:
+            api, parameter = "chat", "max_tokens"
+    elif target.provider == "anthropic" and "claude" not in target.model:
+        together = False
+    return Dialect(
+        api=api,
+        response_format=config.response_format or spec.response_format,
+        format_with_tools=together,
+        effort=config.effort,
+        token_parameter=config.token_parameter or parameter,
+    )
+
+
+def adapt(setup: Setup, failure: Failure, limit: int, *, first_call: bool) -> Dialect | None:
+    """The dialect to ask again in, or None if the failure names nothing that may change.
+
+    A conversation that has begun keeps its endpoint and its tools.
+    """
+    if failure.kind != "status" or failure.is_bad_key or failure.is_refusal:
+        return None
+    if failure.is_too_long or failure.status in (402, 413, 429):
+        return _with_lower_limit(setup.dialect, failure, limit)
+    if first_call and not setup.search and (moved := _other_endpoint(setup.dialect, failure)):
+        return moved
+    if failure.status not in (400, 422) and not failure.names(_UNSUPPORTED):
+        return None
+    return next(_without_feature(setup, failure, limit, first_call), None)
+
+
+def given_up(first: Dialect, now: Dialect, model: str) -> Iterator[str]:
+    """Notes for the report."""
+    if now.api != first.api:
+        names = {"chat": "Chat Completions", "responses": "the Responses API"}
+        yield f"{model} refused {names[first.api]}, so it was asked through {names[now.api]}."
+    if not now.stream:
+        yield f"{model} refused streaming, so it was asked without."
+    elif not now.stream_usage:
+        yield f"{model} refused `stream_options`, so its token counts may be estimates."
+    if now.response_format != first.response_format:
+        yield (
+            f"{model} refused `response_format: {first.response_format}`, so it was asked for "
+            f"`{now.response_format}`. Its reply was still checked against the schema."
+        )
+    if now.tools and now.format_with_tools != first.format_with_tools:
+        yield (
+            f"{model} refused `response_format` beside tools, so only the prompt gave the schema. "
+            "Its reply was still checked against it."
+        )
+    if now.effort != first.effort:
+        instead = f"`{now.effort}`" if now.effort else "its default"
+        yield f"{model} refused `effort: {first.effort}`, so it ran at {instead}."
+    if now.token_parameter != first.token_parameter:
+        yield f"{model} refused `{first.token_parameter}`, so it was sent `{now.token_parameter}`."
+    if now.most_tokens:
+        yield f"{model} refused the output limit, so `max_tokens` was {now.most_tokens:,}."
+    if not now.tools:
+        yield f"{model} refused tools, so it could not read or search the repository."
+
+
+def _other_endpoint(dialect: Dialect, failure: Failure) -> Dialect | None:
+    names_responses = failure.names(r"/responses|responses api|responses endpoint")
+    if dialect.api == "responses":
+        no_route = failure.status in (404, 405, 501) and not failure.names(r"\bmodel|deployment")
+        if no_route or names_responses or failure.names("prompt_cache"):
+            return replace(dialect, api="chat", may_have_responses=False)
+    elif dialect.api == "chat" and dialect.may_have_responses and names_responses:
+        return replace(dialect, api="responses")
+    return None
+
+
+def _without_feature(
+    setup: Setup, failure: Failure, limit: int, first_call: bool
+) -> Iterator[Dialect]:
+    """The changes that the failure calls for, cheapest first."""
+    now, names = setup.dialect, failure.names
+    if now.stream and now.stream_usage and names("stream_options|include_usage"):
+        yield replace(now, stream_usage=False)
+    if now.stream and names(r"\bstream(ing)?\b"):
+        yield replace(now, stream=False)
+    may_rename = now.api == "chat" and not now.parameter_renamed
+    if may_rename and names(now.token_parameter) and names(_UNSUPPORTED):
+        other = _OTHER_PARAMETER[now.token_parameter]
+        yield replace(now, token_parameter=other, parameter_renamed=True)
+    if lower := _with_lower_limit(now, failure, limit):
+        yield lower
+    if now.encrypted_reasoning and names("encrypted.content"):
+        yield replace(now, encrypted_reasoning=False)
+    if now.effort and names(r"effort|\breasoning\b|\bthink(ing)?\b|thinking.level"):
+        yield replace(now, effort=_LOWER_EFFORT.get(now.effort))
+    names_format = names(_FORMAT) or (names("output_config") and not names("effort"))
+    names_tools = bool(setup.tools) and names(_TOOLS) and (names(_UNSUPPORTED) or names_format)
+    if setup.reply_format != "text":
+        if names_tools:
+            yield replace(now, format_with_tools=False)
+        if names_format:
+            has_json_mode = now.response_format == "json_schema" and now.api != "messages"
+            yield replace(now, response_format="json_object" if has_json_mode else "text")
+    if now.effort and names("output_config"):
+        yield replace(now, effort=None)
+    if names_tools and first_call:
+        yield replace(now, tools=False)
+
+
+def _with_lower_limit(dialect: Dialect, failure: Failure, limit: int) -> Dialect | None:
+    numbers = [int(n.replace(",", "")) for n in re.findall(_NUMBER, failure.detail)]
+    named = limit in numbers or failure.names(r"max.?(completion|output|new)?.?tokens")
+    if not (failure.exceeds_rate_limit or (named and failure.status != 429)):
+        return None
+    stated = [number for number in numbers if _LOWEST_STATED_LIMIT <= number < limit]
+    # What is left of a context or a rate limit also depends on the prompt.
+    if stated and not (failure.is_too_long or failure.exceeds_rate_limit):
+        return replace(dialect, most_tokens=max(stated))
+    return replace(dialect, most_tokens=limit // 2) if limit // 2 >= _LOWEST_GUESSED_LIMIT else None

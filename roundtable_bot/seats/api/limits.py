@@ -1,0 +1,55 @@
+"""The output limit of a call, and the most that the call can cost."""
+
+from roundtable_bot.seats import prices
+from roundtable_bot.seats.api.caching import takes_cache_marks
+from roundtable_bot.seats.api.conversation import MOST_SEARCHES, Setup
+from roundtable_bot.seats.base import Meter
+from roundtable_bot.seats.prices import Usage
+
+# Thinking counts as output.
+MAX_TOKENS = 64_000
+_DEEP_EFFORTS = ("high", "xhigh", "max")
+# A call's limit is set aside while it runs. So that a panel runs side by side on a small budget,
+# the default limit takes only a share of what is left, while that is still ample.
+_SHARE_OF_BUDGET = 1 / 4
+_AMPLE_TOKENS = 16_000
+_FEWEST_USEFUL_TOKENS = 1_000
+_TOKENS_PER_SEARCH = 8_000
+
+
+def wanted_limit(setup: Setup) -> int:
+    config = setup.config
+    brief = setup.request.wants_prose and config.effort not in _DEEP_EFFORTS
+    wanted = config.max_tokens or (setup.target.max_tokens if brief else None) or MAX_TOKENS
+    return min(wanted, setup.dialect.most_tokens or wanted)
+
+
+def affordable_limit(setup: Setup, meter: Meter, size: int) -> int:
+    """Lowered to what the budget can pay for, while that is of any use."""
+    wanted = wanted_limit(setup)
+    limit = _paid_for(setup, meter, size, 1)
+    if not setup.config.max_tokens and setup.config.effort not in _DEEP_EFFORTS:
+        limit = min(limit, max(_paid_for(setup, meter, size, _SHARE_OF_BUDGET), _AMPLE_TOKENS))
+    return max(limit, min(wanted, _FEWEST_USEFUL_TOKENS))
+
+
+def worst_case(setup: Setup, size: int, limit: int) -> Usage:
+    searches = MOST_SEARCHES if setup.search else 0
+    size += searches * _TOKENS_PER_SEARCH
+    written = size if takes_cache_marks(setup) else 0
+    return Usage(size, limit, cache_write=written, searches=searches)
+
+
+def _paid_for(setup: Setup, meter: Meter, size: int, share: float) -> int:
+    usd, tokens = meter.room()
+    silent = worst_case(setup, size, 0)
+    limit = wanted = wanted_limit(setup)
+    if tokens is not None:
+        limit = min(limit, int(tokens * share) - silent.input)
+    if usd is not None:
+        usd *= share
+        least = prices.price(setup.target, silent) or 0.0
+        most = prices.price(setup.target, worst_case(setup, size, wanted)) or 0.0
+        if most > max(usd, least):
+            limit = min(limit, int(wanted * (usd - least) / (most - least)) - 1)
+    return limit

@@ -1,0 +1,136 @@
+"""Waiting out rate limits and overloads, and trying again after other passing faults."""
+
+import asyncio
+import random
+import re
+import time
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+from math import ceil
+
+from roundtable_bot.seats.api.conversation import Failure, Setup
+from roundtable_bot.seats.api.failures import explain
+from roundtable_bot.seats.base import Meter
+from roundtable_bot.seats.prices import amount
+
+_FAULT_PAUSE_SECONDS = (0.5, 2.0)
+_LONGEST_BACKOFF_SECONDS = 60
+# A server that keeps saying "try again at once" is not to be asked at that rate for a whole turn.
+_MOST_INSTANT_RETRIES = 10
+_INSTANT_SECONDS = 0.1
+# A seat that has a fallback turns to it sooner than wait for long.
+_RETRIES_BEFORE_FALLBACK = 2
+_LONGEST_WAIT_BEFORE_FALLBACK = 60
+# Calls that waited together start one after another, a part of the pause apart.
+_GAP_PER_SECOND_PAUSED = 1 / 30
+_LONGEST_GAP_SECONDS = 1.0
+# Gemini and OpenAI may name the wait only in the message.
+_WAIT_IN_WORDS = re.compile(r"(?:retry|try again) (?:in|after) (\d{1,5}(?:\.\d+)?) ?(ms|s)", re.I)
+
+
+class _Pause:
+    """One for each key. While it lasts, no call with that key starts."""
+
+    def __init__(self) -> None:
+        self.until = self.gap = 0.0
+        self.waiting = 0
+        self.cause: Failure | None = None
+
+
+class Retries:
+    """Of one request."""
+
+    def __init__(self, setup: Setup, meter: Meter) -> None:
+        self._setup, self._meter = setup, meter
+        key = (_Pause, setup.target.host, setup.target.key)
+        self._pause = setup.surroundings.shared(key, _Pause)
+        self._faults = self._waits = self._instant = 0
+
+    @property
+    def paused(self) -> bool:
+        return self._pause.until > time.monotonic()
+
+    async def wait_out_pause(self) -> None:
+        pause = self._pause
+        while pause.cause and self.paused:
+            seconds = pause.until - time.monotonic()
+            if not self._can_wait(seconds):
+                raise explain(pause.cause, self._setup)
+            cause = "is rate-limited" if _is_rate_limit(pause.cause) else "is overloaded"
+            self._meter.say(f"{self._setup.target.label} {cause}. Waiting {ceil(seconds)} s.")
+            # A call that was refused goes behind the others, or it would pause them for ever.
+            pause.waiting += 1
+            place = pause.waiting
+            try:
+                await asyncio.sleep(seconds)
+                await asyncio.sleep(pause.gap * (place + (pause.waiting if self._waits else 0) - 1))
+            finally:
+                pause.waiting -= 1
+
+    def delay_after(self, failure: Failure) -> float | None:
+        """Seconds that this call alone sleeps before it tries again, or None to give up."""
+        if failure.is_refusal or failure.is_out_of_credit or failure.exceeds_rate_limit:
+            return None
+        if _is_rate_limit(failure) or _is_overload(failure):
+            return 0 if self._start_pause(failure) else None
+        passing = failure.kind in ("connection", "stream") or failure.status in (408, 409)
+        if self._faults == len(_FAULT_PAUSE_SECONDS) or not (passing or failure.status >= 500):
+            return None
+        seconds = _asked_wait(failure)
+        if seconds is None:
+            seconds = _jittered(_FAULT_PAUSE_SECONDS[self._faults])
+        self._faults += 1
+        return seconds if self._can_wait(seconds) else None
+
+    def _start_pause(self, failure: Failure) -> bool:
+        seconds = _asked_wait(failure)
+        if seconds is None:
+            seconds = _jittered(min(2 ** min(self._waits, 10) / 2, _LONGEST_BACKOFF_SECONDS))
+        self._waits += 1
+        self._instant += seconds < _INSTANT_SECONDS
+        if self._setup.config.fallback_model and self._waits > _RETRIES_BEFORE_FALLBACK:
+            return False
+        if self._instant > _MOST_INSTANT_RETRIES or not self._can_wait(seconds):
+            return False
+        pause, until = self._pause, time.monotonic() + seconds
+        if until > pause.until:
+            pause.until, pause.cause = until, failure
+            pause.gap = min(seconds * _GAP_PER_SECOND_PAUSED, _LONGEST_GAP_SECONDS)
+        return True
+
+    def _can_wait(self, seconds: float) -> bool:
+        left = self._meter.seconds_left()
+        if self._setup.config.fallback_model:
+            return seconds <= min(left / 2, _LONGEST_WAIT_BEFORE_FALLBACK)
+        return seconds < left
+
+
+def _is_rate_limit(failure: Failure) -> bool:
+    return failure.status == 429 or _mid_stream(failure, r"rate.?limit|throttl|\b429\b")
+
+
+def _is_overload(failure: Failure) -> bool:
+    wording = r"overload|service.?unavailable|\b(503|529)\b"
+    return failure.status in (503, 529) or _mid_stream(failure, wording)
+
+
+def _mid_stream(failure: Failure, wording: str) -> bool:
+    return failure.kind == "stream" and failure.names(wording)
+
+
+def _asked_wait(failure: Failure) -> float | None:
+    if (milliseconds := amount(failure.headers.get("retry-after-ms"))) is not None:
+        return milliseconds / 1000
+    header = failure.headers.get("retry-after", "")
+    if (seconds := amount(header)) is not None:
+        return seconds
+    if date := parsedate_tz(header):
+        with suppress(ValueError, OverflowError):
+            return max(mktime_tz(date) - time.time(), 0)
+    if words := _WAIT_IN_WORDS.search(failure.detail):
+        return float(words[1]) / (1000 if words[2].lower() == "ms" else 1)
+    return None
+
+
+def _jittered(seconds: float) -> float:
+    return seconds * random.uniform(0.75, 1.25)

@@ -1,0 +1,54 @@
+"""Noticing that a server cut the prompt to fit its context, which only its token count shows."""
+
+import re
+
+from roundtable_bot.seats.api.conversation import Setup
+from roundtable_bot.seats.base import Unavailable
+
+_CJK = "\u3040-\ud7a3"
+# Tokenizers split text into words, short numbers and runs of signs before they merge anything, so
+# there are at least about as many tokens as these, however repetitive the text is.
+_PIECE = re.compile(rf"[{_CJK}]{{1,3}}|[^\w\s]?_?[^\W\d_{_CJK}]{{1,12}}|\d{{1,3}}|(?:[^\w\s]|_)+")
+_BYTES_PER_TOKEN = 4
+# Ollama keeps at most half of a prompt that it cuts.
+_LEAST_SHARE_READ = 0.85
+# For what a server may leave out of its count, such as the tools on the last call.
+_SLACK_TOKENS = 500
+
+
+class TruncationCheck:
+    """Of one conversation."""
+
+    def __init__(self) -> None:
+        self._least_sent = self._read_before = 0
+        self.went_uncounted = False
+
+    def add(self, *texts: str) -> None:
+        """These are part of every request from here on."""
+        self._least_sent += sum(map(least_tokens, texts))
+
+    def check(self, read: int | None, setup: Setup) -> None:
+        """`read` is the server's own count, if it gave one."""
+        # A conversation only grows. A full context may lose its oldest message, which is the diff.
+        least = max(self._least_sent, self._read_before)
+        if read is None:
+            self.went_uncounted |= least > 4 * _SLACK_TOKENS
+        elif read < least * _LEAST_SHARE_READ and least - read > _SLACK_TOKENS:
+            raise Unavailable(
+                f"{setup.target.label} read only {read:,} tokens of a prompt of {least:,} or more, "
+                "so its answer does not count. Give the server a larger context (for Ollama, start "
+                f"it with OLLAMA_CONTEXT_LENGTH={_ample_context(least)}), or lower `batch_chars`."
+            )
+        elif not setup.search:
+            # A search adds its results to the count of that call alone.
+            self._read_before = read
+
+
+def least_tokens(text: str) -> int:
+    size = len(text.encode(errors="replace")) // _BYTES_PER_TOKEN
+    return min(size, sum(1 for _ in _PIECE.finditer(text)))
+
+
+def _ample_context(least_tokens: int) -> int:
+    """A power of two with room for the real count, tool results and the reply."""
+    return 1 << (2 * least_tokens + 16_000).bit_length()

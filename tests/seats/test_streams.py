@@ -1,0 +1,167 @@
+"""Streams that end early, rate limits, overloads and refusals."""
+
+import asyncio
+import json
+import time
+from email.utils import formatdate
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from roundtable_bot.errors import BudgetStop
+from roundtable_bot.seats.api.chat_stream import ChatStream
+from roundtable_bot.seats.api.conversation import Incoming
+from roundtable_bot.seats.base import Refusal, Unfinished
+from roundtable_bot.seats.prices import Usage
+from tests.seats.harness import CLEAN, FOUND, Ledger
+from tests.support.model_server import CUT, OVERLOADED, Fail, Raw, Say, in_turn
+from tests.support.model_wire import sse_frame
+
+
+@pytest.fixture
+def no_backoff(monkeypatch):
+    monkeypatch.setattr("random.uniform", lambda low, high: 0.01)
+
+
+def chunk(finish_reason=None, **delta):
+    return {"choices": [{"delta": delta, "finish_reason": finish_reason}]}
+
+
+@pytest.mark.parametrize("reply", [CUT, Say('{"findings": [', stop="max_tokens")])
+def test_a_reply_that_is_cut_off_keeps_its_text(desk, server, model, no_backoff, reply):
+    server.script = in_turn(reply)
+    with pytest.raises(Unfinished) as raised:
+        desk.draft(model=model)
+    assert raised.value.text == '{"findings": ['
+
+
+def test_a_reply_that_the_budget_cut_off_keeps_its_text(desk, server, model):
+    desk.ledger, server.script = Ledger(usd=0.05), in_turn(Say("{", stop="max_tokens"))
+    with pytest.raises(BudgetStop) as raised:
+        desk.draft(model=model)
+    assert raised.value.text == "{"
+
+
+@pytest.mark.parametrize("ending", [[], ["[DONE]"], [chunk("stop")]])
+def test_a_whole_answer_in_a_stream_that_ends_early_fails(desk, server, no_backoff, ending):
+    events = b"".join(map(sse_frame, [chunk(content=json.dumps(CLEAN)), *ending]))
+    server.script = in_turn(Raw(events, "text/event-stream"))
+    assert "ended early" in desk.failure(model="openai:x")
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["", "{", "é"]), min_size=1, max_size=4), min_size=1, max_size=4
+    ),
+    st.sampled_from([None, 0, "each"]),
+)
+def test_tool_calls_are_joined_however_they_are_split_and_numbered(calls, numbering):
+    stream = ChatStream(Incoming(Usage(), lambda: None))
+    for number, pieces in enumerate(calls):
+        index = number if numbering == "each" else numbering
+        stream.add(chunk(tool_calls=[{"index": index, "id": f"c{number}"}]))
+        for piece in pieces:
+            stream.add(chunk(tool_calls=[{"index": index, "function": {"arguments": piece}}]))
+    stream.add({**chunk("stop"), "usage": {"prompt_tokens": 1}})
+    joined = stream.completion()["choices"][0]["message"]["tool_calls"]
+    assert [call["function"]["arguments"] for call in joined] == list(map("".join, calls))
+
+
+def test_a_call_that_times_out_books_its_thinking(desk, server, model):
+    server.script = in_turn(CLEAN, Say(CLEAN, delay=600))
+    desk.put(model=model)
+    with pytest.raises(TimeoutError):
+        desk.run(desk.turn(model=model), timeout=0.6)
+    assert desk.ledger.charges[1].output_tokens > 1
+
+
+@pytest.mark.parametrize("fault", [Fail(429), Fail(529), Fail(503), OVERLOADED])
+def test_a_long_spell_of_limits_is_waited_out(desk, server, model, monkeypatch, fault):
+    monkeypatch.setattr("random.uniform", lambda low, high: 0.002)
+    server.script = in_turn(*[fault] * 6, FOUND)
+    assert desk.put(model=model).reply == FOUND
+    assert "Waiting" in desk.ledger.said[-1]
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        lambda: Fail(429, headers={"retry-after": "30"}),
+        lambda: Fail(429, headers={"retry-after-ms": "30000", "retry-after": "1"}),
+        lambda: Fail(429, headers={"retry-after": formatdate(time.time() + 30.9, usegmt=True)}),
+        lambda: Fail(429, "You exceeded your current quota. Please retry in 29.7s."),
+    ],
+)
+def test_the_wait_that_the_server_names_is_kept_to(desk, server, limit):
+    async def waiting():
+        turn = asyncio.create_task(desk.turn(model="openai:x"))
+        while not (desk.ledger.said or turn.done()):
+            await asyncio.sleep(0.01)
+        turn.cancel()
+
+    server.script = lambda call: limit()
+    desk.run(waiting())
+    (line,) = desk.ledger.said
+    assert line.startswith("openai:x is rate-limited. Waiting ")
+    assert 25 <= int(line.split()[-2]) <= 31
+
+
+def test_one_pause_holds_every_call_with_that_key_and_no_other(desk, server):
+    async def later(**seat):
+        while not desk.ledger.said:
+            await asyncio.sleep(0.01)
+        return await desk.turn(**seat)
+
+    server.script, server.key = in_turn(Fail(429, headers={"retry-after": "1"}), CLEAN), None
+    desk.environ["OTHER_KEY"] = "another-key"
+    other = {"model": "openai:other", "api_key_env": "OTHER_KEY"}
+    desk.run(desk.turn(model="openai:a"), later(model="openai:b"), later(**other))
+    refused, free, *held = server.calls
+    assert (free.model, sorted(call.model for call in held)) == ("other", ["a", "b"])
+    assert all(call.at >= refused.at + 1 for call in held)
+
+
+def test_a_model_that_stays_limited_does_not_starve_the_others(desk, server):
+    async def healthy():
+        while not desk.ledger.said:
+            await asyncio.sleep(0.01)
+        return await desk.turn(model="openai:healthy")
+
+    async def both():
+        stuck = asyncio.create_task(desk.turn(model="openai:stuck"))
+        await healthy()
+        stuck.cancel()
+
+    limited = Fail(429, headers={"retry-after": "0.9"})
+    server.script = lambda call: limited if call.model == "stuck" else CLEAN
+    desk.run(both(), timeout=20)
+    assert [call.model for call in server.calls].index("healthy") <= 2
+
+
+def test_a_request_larger_than_the_rate_limit_is_not_waited_for(desk, server, model):
+    server.script = in_turn(Fail(429, "Request too large for gpt on tokens per min: Limit 30000"))
+    assert "`batch_chars`" in desk.failure(model=model)
+    assert (desk.ledger.said, server.calls[-1].output_limit) == ([], 2_000)
+
+
+@pytest.mark.parametrize(
+    ("model", "reply", "category"),
+    [
+        ("anthropic:sonnet", Say("", stop="refusal", category="cyber"), "cyber"),
+        ("openai:gpt-5.6", Fail(400, "It was flagged.", code="cyber_policy"), "cyber_policy"),
+        ("openai:x", Say("", stop="content_filter"), "content_filter"),
+    ],
+)
+def test_a_refusal_names_its_category(desk, server, model, reply, category):
+    server.script = in_turn(reply)
+    with pytest.raises(Refusal, match=f"category: {category}"):
+        desk.draft(model=model)
+    assert len(server.calls) == 1
+
+
+def test_a_full_context_keeps_the_text(desk, server):
+    server.script = in_turn(Say("So far", stop="model_context_window_exceeded"))
+    with pytest.raises(Unfinished, match="context") as raised:
+        desk.draft(model="anthropic:sonnet")
+    assert raised.value.text == "So far"
