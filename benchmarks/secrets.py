@@ -39,7 +39,7 @@ VALUES_PER_FORM = 5
 def ours(folder, path, text):
     """The severity of each report on a new file."""
     lines = text.split("\n")
-    change = SimpleNamespace(after=SimpleNamespace(lines=lambda path: lines))
+    change = SimpleNamespace(after=SimpleNamespace(lines=lambda _: lines, text=lambda _: text))
     file = SimpleNamespace(path=path, old_path=None, added=frozenset(range(1, len(lines) + 1)))
     return [report.severity for report in secrets.check(change, [file], {"secrets"})]
 
