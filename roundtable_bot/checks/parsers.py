@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _MAX_DEPTH = 200
 _JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
@@ -14,6 +14,18 @@ _RELAXED_JSON = re.compile(
     r"[tj]sconfig|\.vscode/|\.zed/|devcontainer|\.jsonc$|rc\.json$|settings[^/]*\.json$"
     r"|(?:^|/)(?:deno|bun|biome|turbo|nx|rush|typedoc|tslint|cspell|renovate|wrangler|launch|tasks"
     r"|keybindings|api-extractor|language-configuration|pyrightconfig|babel\.config)\.json$"
+)
+# What libyaml refuses although it is valid, and PyYAML's own slower parser reads.
+_LIBYAML_LIMIT = re.compile(
+    "where an indentation space is expected|unknown directive|incompatible YAML|unexpected ':'"
+)
+# Valid YAML 1.2 that both parsers refuse, and a usual spelling with as many lines.
+_RARE_YAML = (
+    (re.compile(r"(?m)^[ \t]++(?=#|\r?$)"), ""),  # Tabs on a line with no content.
+    (re.compile(r"(?<=[^\t\n])\t++"), " "),  # Tabs that separate, rather than indent.
+    (re.compile(r"(?m)^\t++(?=[\[\]{}])"), ""),
+    (re.compile(r"([\[,{] *+|: ++):++(?=\w)"), r"\1"),  # Symbols, as in `[:day, :month]`.
+    (re.compile(r"(?m)^\.\.\.(?=\s|\Z)"), "---"),  # A document with no start marker.
 )
 
 
@@ -62,10 +74,22 @@ def _json_values_fault(text: str) -> Fault | None:
 
 
 def yaml_fault(path: str, text: str) -> Fault | None:
+    fault = _yaml_fault(text)
+    if fault is None or not fault.certain:
+        return fault
+    plain = text
+    for spelling, usual in _RARE_YAML:
+        plain = spelling.sub(usual, plain)
+    if plain == text:
+        return fault
+    return _yaml_fault(plain) or replace(fault, certain=False)
+
+
+def _yaml_fault(text: str, *, fast: bool = True) -> Fault | None:
     import yaml
 
     # Events only: no tag is looked up and no alias expanded.
-    loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+    loader = yaml.CBaseLoader if fast and yaml.__with_libyaml__ else yaml.BaseLoader
     anchors: set[str | None] = set()
     depth = 0
     try:
@@ -82,6 +106,8 @@ def yaml_fault(path: str, text: str) -> Fault | None:
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in (error.problem or ""):
             return _TOO_DEEP
+        if fast and _LIBYAML_LIMIT.search(error.problem or ""):
+            return _yaml_fault(text, fast=False)
         # An unclosed quote or a missing colon is noticed only further down.
         scanning = (error.context or "").startswith("while scanning")
         mark = (scanning and error.context_mark) or error.problem_mark

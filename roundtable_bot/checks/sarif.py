@@ -8,6 +8,7 @@ from pathlib import Path
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.checks.keys import Keys
 from roundtable_bot.checks.sarif_blame import Blame, Blamer
+from roundtable_bot.checks.sarif_failures import require_compiled
 from roundtable_bot.checks.sarif_format import Component, Result, Rule, Run
 from roundtable_bot.checks.sarif_paths import Paths
 from roundtable_bot.core.reports import Place, Report, Severity, rank
@@ -40,11 +41,13 @@ def reports(
     found: list[Report] = []
     for run in runs:
         rules, tool = _Rules(run), run.tool.driver.name
+        first = len(found)
         for result in filter(_stands, run.results):
             described = rules.describe(result)
             is_error = rank(described.severity) >= rank("high")
             for blame in blamer.blame(run, result, described.message, is_error):
                 found.append(_report(source, tool, described, blame, keys))
+        require_compiled(run, found[first:], source.removeprefix("sarif:"))
     if strays := list(paths.unknown):
         body = (
             f"{len(strays)} of its paths, such as {shortened(strays[0], 200)}, match no file at "

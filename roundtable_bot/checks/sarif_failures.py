@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from roundtable_bot.checks.sarif_format import Invocation, Notification, Reference, Run
+from roundtable_bot.core.reports import Report, rank
 from roundtable_bot.errors import TurnError
 from roundtable_bot.masking import shortened
 
@@ -19,11 +20,26 @@ def require_finished(runs: Sequence[Run], file: str) -> None:
         for invocation in (*(run.invocations or ()), run.conversion.invocation):
             cause = next(_causes(run, invocation), None)
             if cause or not invocation.execution_successful:
-                said = f" ({shortened(' '.join(cause.split()), _CAUSE_LENGTH)})" if cause else ""
-                raise TurnError(
-                    f"{file} says that {run.tool.driver.name} failed{said}, so its results are "
-                    "incomplete. Fix that run and review again."
-                )
+                raise _failed(run, file, cause)
+
+
+def require_compiled(run: Run, reports: Sequence[Report], file: str) -> None:
+    """golangci-lint runs no linter on code that does not compile, and says so only in a result."""
+    rule = "typecheck"
+    errors = [result for result in run.results if result.rule_id == rule]
+    blocked = any(
+        report.rule == rule and rank(report.severity) >= rank("high") for report in reports
+    )
+    if run.tool.driver.name == "golangci-lint" and errors and not blocked:
+        raise _failed(run, file, errors[0].message.text)
+
+
+def _failed(run: Run, file: str, cause: str | None) -> TurnError:
+    said = f" ({shortened(' '.join(cause.split()), _CAUSE_LENGTH)})" if cause else ""
+    return TurnError(
+        f"{file} says that {run.tool.driver.name} failed{said}, so its results are incomplete. "
+        "Fix that run and review again."
+    )
 
 
 def _causes(run: Run, invocation: Invocation) -> Iterator[str]:

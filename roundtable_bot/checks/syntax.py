@@ -1,5 +1,6 @@
 """Python, JSON, YAML and TOML files that the change leaves unable to parse."""
 
+import re
 from collections.abc import Iterator, Sequence, Set
 
 from roundtable_bot.change.model import Change, FileChange
@@ -17,6 +18,8 @@ _LANGUAGES = {
     **dict.fromkeys(("yaml", "yml"), "YAML"),
     "toml": "TOML",
 }
+# IPython runs scripts with lines such as `%matplotlib inline` and `!pip install`.
+_IPYTHON_MAGIC = re.compile(r"%%?(?:matplotlib|load_ext|autoreload|time|pip|run)|!(?:pip|wget) ")
 
 
 def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Iterator[Report]:
@@ -31,7 +34,9 @@ def python_reports(
 ) -> Iterator[Report]:
     error = python.syntax_error(linted.after)
     if error and not python.syntax_error(linted.before):
-        fault = Fault(error.line, error.message)
+        lines = change.after.lines(linted.file.path) or []
+        magic = _IPYTHON_MAGIC.match("".join(lines[error.line - 1 : error.line]))
+        fault = Fault(error.line, error.message, certain=not magic)
         yield from _reports(source, change, linted.file, "Python", fault, enabled)
 
 

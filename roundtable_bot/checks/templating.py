@@ -7,13 +7,18 @@ from roundtable_bot.change.model import FileChange
 
 # `${{ }}` is a CI expression, and a workflow has to parse with it in place.
 _TAG = re.compile(r"(?<!\$)\{\{(?!['\"{])|\{%|\{#|<%|\[%|<\?php|^\s*%\{|^\s*#(?:if|foreach) ?\(")
-_PLACEHOLDER = re.compile(r"[:=\[,]\s{0,8}(?:\$\{?\w|@[\w.]{1,80}@|%\(?\w{1,80}[%)])")
+# `%name%`, `%(name)s`, `@NAME@` and `${name}`, as project generators and build tools write them.
+_VARIABLE = r"%[A-Za-z_][\w.-]{0,80}%|%\(\w{1,80}\)[sdr]|@[A-Za-z_][\w.-]{0,80}@|\$\{\w"
+_PLACEHOLDER = re.compile(rf"(?:^|[:=\[{{,-])\s{{0,80}}(?:{_VARIABLE}|\$\w)")
 _PYTHON_TAG = re.compile(r"\{\{-? ?[\w.]{1,80} ?(?:\||-?\}\})|\{\{ ?cookiecutter|\{%|<%")
+# Elsewhere these are likelier to be slips: `$name` and `<name>`.
+_VARIABLE_IN_TEMPLATES = re.compile(r"\$[A-Za-z_]|<[A-Za-z_][\w-]{0,80}>")
+_TEMPLATES = re.compile(r"(?i)template|skeleton|scaffold|boilerplate")
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"?|'[^']*+'?|(?:^|\s)#\s.*""")
 
 
 def is_template_path(path: str) -> bool:
-    return "{{" in path or "{%" in path
+    return "{{" in path or "{%" in path or bool(re.search(_VARIABLE, path))
 
 
 def is_template(
@@ -22,7 +27,12 @@ def is_template(
     """Whether template syntax can explain a parse error on this line."""
     if language == "Python":
         near = lines[max((line or 1) - 2, 0) : (line or 1) + 1]
-        return any(has_python_tag(text) for text in near)
+        bare = without_strings("".join(lines[(line or 1) - 1 : line or 1]))
+        return bool(
+            any(has_python_tag(text) for text in near)
+            or re.search(_VARIABLE, bare)
+            or (_TEMPLATES.search(file.path) and _VARIABLE_IN_TEMPLATES.search(bare))
+        )
     # If the base parsed, only new tags can be the cause.
     numbers: Iterable[int] = file.added if parsed_before else range(1, len(lines) + 1)
     for number in numbers:

@@ -138,6 +138,7 @@ def test_a_message_is_filled_in_from_its_rule(read):
 
 
 def test_a_file_that_proves_nothing_fails_the_check(read):
+    not_compiled = result("no import", "other.c", 1, ruleId="typecheck", level="error")
     for text, cause in [
         ("", "not valid JSON"),
         (sarif([])[:-5], "not valid JSON"),
@@ -152,6 +153,7 @@ def test_a_file_that_proves_nothing_fails_the_check(read):
         (invoked(toolExecutionNotifications=[notice(descriptor={"id": "grave"})]), "Bad rule"),
         (invoked(toolExecutionNotifications=[notice(descriptor={"index": 0})]), "Bad rule"),
         (invoked(toolExecutionNotifications=[notice(exception={"kind": "Crash"})]), "Bad rule"),
+        (sarif([not_compiled], tool={"driver": {"name": "golangci-lint"}}), "no import"),
         (invoked(exitSignalName="SIGKILL"), "signal SIGKILL"),
         (invoked(processStartFailureMessage="No such file"), "No such file"),
         (sarif([], externalPropertyFileReferences={"results": [{}]}), "other files"),

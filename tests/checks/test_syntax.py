@@ -11,6 +11,12 @@ ORDINARY = {
     "application.yml": "version: @project.version@\n",
     "stack.yaml": "a: !Ref B\nc: !!python/object/apply:os.system [exit]\n---\nd: 1\n...\n",
     "bomb.yaml": BOMB,
+    "tab.yaml": "make: |\n  \techo a\n",
+    "keys.yaml": "%name%: 1\n",
+    "init/app.py": "from %name.Module%.stack import %name.Pascal%Stack\n",
+    "init/%name%/__init__.py": "print(provided)\n",
+    "init/version.py": "MAJOR = @MAJOR@\n",
+    "templates/spider.py": "class $classname:\n    pass\n",
     "tsconfig.build.json": '{\n  "a": [1,],\n}\n',
     ".vscode/extensions.json": '{"a": 1,}',
     "notes.json": '// why\n{"url": "http://a/*b", /* and */ "b": [1,\n],}\n',
@@ -50,6 +56,9 @@ BROKEN = {
     "rows.jsonl": ('{"a": 1}\n{"a": }\n', 2),
     "ci.yml": ("on: push\nrun: ${{ a }}\n  b: c\n", 3),
     "play.yml": ('- name: "{{ a }}"\n  b: c\n d: e\n', 3),
+    "indented.yaml": ("a:\n\tb: 1\n", 2),
+    "after-tab.yaml": ("make: |\n  \techo a\nb: c: d\n", 3),
+    "dollar.py": ("a = 1\nprint($a)\n", 2),
     "alias.yaml": ("a: 1\nb: *c\n", 2),
     "pyproject.toml": ("a = 1\na = 2\n", 2),
 }
@@ -89,6 +98,16 @@ def test_fixtures_may_be_broken(severities):
         "tests/data/merge.py": CONFLICT,
     }
     assert severities(files) == {path: ["low"] for path in files}
+
+
+def test_what_only_some_readers_accept_does_not_block(severities):
+    files = {
+        "blank.yaml": "a: 1\n\t\nb: 2\n",
+        "separated.yaml": "-\ta\n",
+        "symbols.yaml": "order: [:day, :month]\n",
+        "plot.py": "%matplotlib inline\n",
+    }
+    assert severities(files) == {path: ["medium"] for path in files}
 
 
 def test_files_too_deep_to_check_are_named_and_do_not_block(severities):
