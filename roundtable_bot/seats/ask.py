@@ -28,7 +28,7 @@ async def ask(
 
     `salvage` is given each reply that could not be used whole.
     """
-    attempt = request
+    attempt = request = replace(request, salvage=salvage)
     for _ in range(2):
         try:
             draft = await seat.draft(attempt, meter)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import Event
-from roundtable_bot.errors import BudgetStop, RoundtableError, TurnError
+from roundtable_bot.errors import RoundtableError, TurnError
 
 if TYPE_CHECKING:
     from roundtable_bot.change.tree import Tree
@@ -42,6 +42,8 @@ class Request(Generic[Reply]):
     parse_text: Callable[[str], Reply] | None = None
     # The seat's last reply to this could not be used.
     is_retry: bool = False
+    # Is given the text of each reply that broke off, even if another try then takes its place.
+    salvage: Callable[[str], None] = field(default=lambda text: None, compare=False)
 
     @property
     def is_talk(self) -> bool:
@@ -174,11 +176,3 @@ class Unfinished(TurnError):
     def __init__(self, message: str, text: str) -> None:
         super().__init__(message)
         self.text = text
-
-
-class BrokenOff(Unfinished, Unavailable):
-    """The reply failed midway, so another model may do."""
-
-
-class CutByBudget(Unfinished, BudgetStop):
-    """The reply was cut off at the limit that the budget could pay for."""

@@ -151,9 +151,9 @@ class Desk:
     def put(self, request=None, **seat):
         return self.run(self.turn(request, **seat))[0]
 
-    def draft(self, **seat):
+    def draft(self, request=None, **seat):
         opened = open_seat(SeatConfig(**seat), self._surroundings)
-        return self.run(opened.draft(review(), self.ledger))[0]
+        return self.run(opened.draft(request or review(), self.ledger))[0]
 
     def failure(self, request=None, **seat):
         try:

@@ -165,6 +165,16 @@ def test_a_seat_sends_its_own_headers_and_fields(desk, server, model):
     assert (call.effort, call.body["reasoning"]["summary"]) == ("low", "auto")
 
 
+def test_a_seat_s_header_replaces_ours_and_stays_out_of_errors(desk, server, model):
+    desk.environ["PASS"] = "what-the-gateway-wants"
+    header = (
+        {"X-Api-Key": "${PASS}"} if "anthropic" in model else {"Authorization": "Bearer ${PASS}"}
+    )
+    failure = desk.failure(model=model, headers=header)
+    assert server.calls[0].key == "what-the-gateway-wants"
+    assert "invalid key: ***" in failure
+
+
 def test_a_prompt_that_was_cut_does_not_count(desk, server, model):
     server.script = in_turn(Say(CLEAN, tokens=(2_050, 9)))
     failure = desk.failure(review(material=CODE), model=model)

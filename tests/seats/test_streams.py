@@ -3,20 +3,23 @@
 import asyncio
 import json
 import time
+from contextlib import suppress
 from email.utils import formatdate
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roundtable_bot.errors import BudgetStop
+from roundtable_bot.errors import TurnError
 from roundtable_bot.seats.api.chat_stream import ChatStream
 from roundtable_bot.seats.api.conversation import Incoming
 from roundtable_bot.seats.base import Refusal, Unfinished
 from roundtable_bot.seats.prices import Usage
-from tests.seats.harness import CLEAN, FOUND, Ledger
+from tests.seats.harness import CLEAN, FOUND, Ledger, review
 from tests.support.model_server import CUT, OVERLOADED, Fail, Raw, Say, in_turn
 from tests.support.model_wire import sse_frame
+
+BEGUN = '{"findings": ['
 
 
 @pytest.fixture
@@ -28,19 +31,36 @@ def chunk(finish_reason=None, **delta):
     return {"choices": [{"delta": delta, "finish_reason": finish_reason}]}
 
 
-@pytest.mark.parametrize("reply", [CUT, Say('{"findings": [', stop="max_tokens")])
-def test_a_reply_that_is_cut_off_keeps_its_text(desk, server, model, no_backoff, reply):
-    server.script = in_turn(reply)
+def test_a_reply_that_is_cut_off_keeps_its_text(desk, server, model):
+    server.script = in_turn(Say(BEGUN, stop="max_tokens"))
     with pytest.raises(Unfinished) as raised:
         desk.draft(model=model)
-    assert raised.value.text == '{"findings": ['
+    assert raised.value.text == BEGUN
 
 
-def test_a_reply_that_the_budget_cut_off_keeps_its_text(desk, server, model):
-    desk.ledger, server.script = Ledger(usd=0.05), in_turn(Say("{", stop="max_tokens"))
-    with pytest.raises(BudgetStop) as raised:
-        desk.draft(model=model)
-    assert raised.value.text == "{"
+@pytest.mark.parametrize(
+    ("replies", "usd"),
+    [
+        ([CUT, CLEAN], None),
+        ([OVERLOADED, CLEAN], None),
+        ([Fail(404, "no such model"), Say(BEGUN, stop="max_tokens")], None),
+        ([Say(BEGUN, stop="max_tokens")], 0.05),
+    ],
+    ids=["retried", "overloaded", "in the fallback", "cut by the budget"],
+)
+def test_what_an_abandoned_reply_said_is_salvaged(desk, server, model, no_backoff, replies, usd):
+    desk.ledger, server.script, salvaged = Ledger(usd), in_turn(*replies), []
+    with suppress(TurnError):
+        desk.draft(review(salvage=salvaged.append), model=model, fallback_model="spare")
+    assert salvaged == [BEGUN]
+
+
+@pytest.mark.parametrize("code", [400, "context_length_exceeded"])
+def test_a_request_that_is_turned_down_inside_the_stream_is_not_retried(desk, server, model, code):
+    error = {"type": "error", "error": {"code": code, "message": "The prompt is too long."}}
+    server.script = in_turn(Raw(sse_frame(error), "text/event-stream"))
+    assert "larger context" in desk.failure(model=model)
+    assert len(server.calls) == 1
 
 
 @pytest.mark.parametrize("ending", [[], ["[DONE]"], [chunk("stop")]])

@@ -306,7 +306,9 @@ class _Handler(BaseHTTPRequestHandler):
             return set()
         profile = self.server.rules
         unmarked = profile.caches_unmarked and not NEW_GPT.match(call.model)
-        prefix = hashlib.sha256(repr((call.model, call.effort)).encode())
+        prefix = hashlib.sha256(
+            repr((call.model, call.effort, model_wire.reply_format(call.body))).encode()
+        )
         size, marked, known, written = 0, 0, 0, set()
         for block in model_wire.blocks(call.body):
             content = json.dumps({key: block[key] for key in block if key not in _CACHE_MARKS})

@@ -26,7 +26,7 @@ from roundtable_bot.seats.api.failures import explain, explain_stop
 from roundtable_bot.seats.api.limits import affordable_limit, wanted_limit, worst_case
 from roundtable_bot.seats.api.retries import Retries
 from roundtable_bot.seats.api.truncation import TruncationCheck
-from roundtable_bot.seats.base import CutByBudget, Meter
+from roundtable_bot.seats.base import Meter
 from roundtable_bot.seats.prices import Usage
 from roundtable_bot.seats.prompt import shared_and_own
 
@@ -51,7 +51,7 @@ class Caller:
         self._limit, self._incoming = 0, Incoming(Usage(), lambda: None)
 
     async def call(self, *, last: bool) -> Step:
-        retries, longest_text = Retries(self.setup, self._meter), ""
+        retries = Retries(self.setup, self._meter)
         while True:
             await retries.wait_out_pause()
             async with self._warmup.attempt(self._meter) as begun:
@@ -62,10 +62,9 @@ class Caller:
                 try:
                     return self._accepted(await self._paid(last, begun))
                 except Failure as failure:
-                    longest_text = max(longest_text, self._incoming.text, key=len)
                     delay = 0 if self._adapt_to(failure) else retries.delay_after(failure)
                     if delay is None:
-                        raise explain(failure, self.setup, longest_text) from None
+                        raise explain(failure, self.setup) from None
             await asyncio.sleep(delay)
 
     def go_on(self, results: Sequence[ToolResult]) -> None:
@@ -89,11 +88,12 @@ class Caller:
         setup, incoming, limit = self.setup, self._incoming, self._limit
         if step.stop != "refusal":
             self.truncation.check(incoming.usage.input if incoming.input_counted else None, setup)
+        if step.stop not in ("done", "paused"):
+            setup.request.salvage(incoming.text)
         if step.stop == "length" and limit < wanted_limit(setup):
-            raise CutByBudget(
+            raise BudgetStop(
                 f"The budget left {setup.target.label} room for {limit} tokens, and its reply was "
-                "cut off. Raise the budget and run again.",
-                step.text,
+                "cut off. Raise the budget and run again."
             )
         if step.stop not in ("done", "paused"):
             raise explain_stop(step, limit, setup)
@@ -119,7 +119,7 @@ class Caller:
                 step = await self._conversation.send(setup, body, self._limit, incoming)
                 ended = True
             except Failure as failure:
-                billed = failure.kind in ("stream", "garbled")
+                billed = failure.kind in ("stream", "garbled") or incoming.characters > 0
                 raise
             finally:
                 if not incoming.output_counted:
@@ -127,6 +127,8 @@ class Caller:
                     by_size = incoming.characters // BYTES_PER_TOKEN
                     incoming.usage.output = min(max(by_size, int(by_time)), self._limit)
                 charge(prices.spend(setup.target, incoming.usage if billed else Usage()))
+                if not ended and incoming.pieces:
+                    setup.request.salvage(incoming.text)
         begun()
         return step
 

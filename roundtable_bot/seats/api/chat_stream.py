@@ -73,7 +73,8 @@ class ChatStream:
         for call in self._calls:
             call.pop("index", None)
         lists = {"tool_calls": self._calls, "reasoning_details": self._reasoning}
-        message = _finished(self._message | {name: its for name, its in lists.items() if its})
+        message = _finished(self._message)
+        message |= {name: list(map(_finished, its)) for name, its in lists.items() if its}
         choice = {"message": message, "finish_reason": self._finish_reason}
         return {"choices": [choice], "usage": self._usage}
 
@@ -116,6 +117,4 @@ class ChatStream:
 def _finished(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _finished(inner) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_finished(inner) for inner in value]
     return value.getvalue() if isinstance(value, StringIO) else value

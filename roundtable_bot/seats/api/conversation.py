@@ -130,6 +130,11 @@ class Failure(Exception):
     def reported(cls, body: object, status: int, headers: Mapping[str, str]) -> "Failure":
         """From an error's body. With the status 200, it came in the middle of a reply."""
         detail, code = _read_error(body)
+        # A server that opens its stream at once can turn the request down only inside it.
+        if status == 200 and re.fullmatch(r"4\d\d", code):
+            status = int(code)
+        elif status == 200 and code in ("context_length_exceeded", "invalid_request_error"):
+            status = 400
         if status == 200:
             return cls("stream", detail, code=code)
         return cls("status", detail, status, headers, code)

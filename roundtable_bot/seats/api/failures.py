@@ -2,14 +2,13 @@
 
 from roundtable_bot.errors import TurnError
 from roundtable_bot.seats.api.conversation import Failure, Setup, Step
-from roundtable_bot.seats.base import BrokenOff, Refusal, Unavailable, Unfinished
-from roundtable_bot.seats.environment import excerpt
+from roundtable_bot.seats.base import Refusal, Unavailable, Unfinished
+from roundtable_bot.seats.environment import excerpt, without_secrets
 
 _SMALLER = "Seat a model with a larger context, or lower `batch_chars`."
 
 
-def explain(failure: Failure, setup: Setup, text: str = "") -> TurnError:
-    """`text` is what had come of the reply."""
+def explain(failure: Failure, setup: Setup) -> TurnError:
     target, status = setup.target, failure.status
     model, host = target.label, target.host
     if failure.is_refusal:
@@ -19,7 +18,7 @@ def explain(failure: Failure, setup: Setup, text: str = "") -> TurnError:
     if failure.kind == "connection":
         return Unavailable(f"Cannot reach {host}: {said}. Check the network and the address.")
     if failure.kind == "stream":
-        return BrokenOff(f"The reply of {model} broke off: {said}. {later}", text)
+        return Unavailable(f"The reply of {model} broke off: {said}. {later}")
     if failure.kind == "garbled":
         return TurnError(f"{host} did not answer as this API should: {said}. Check `base_url`.")
     if failure.kind == "credentials":
@@ -75,4 +74,7 @@ def _refusal(category: str, reason: str, setup: Setup) -> Refusal:
 
 
 def _quoted(text: str, setup: Setup) -> str:
-    return excerpt(text, setup.surroundings.environ, setup.target.key_variable)
+    environ = setup.surroundings.environ
+    for variable in setup.config.header_variables:
+        text = without_secrets(text, environ, variable)
+    return excerpt(text, environ, setup.target.key_variable)

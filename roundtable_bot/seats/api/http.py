@@ -91,6 +91,8 @@ async def post(
                     on_event(_object(_decoded(event.data)))
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise transport_failure(error) from error
+    except RecursionError:
+        raise Failure("garbled", "an event was nested too deeply") from None
     return None
 
 
