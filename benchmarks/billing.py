@@ -24,13 +24,14 @@ RATES = {
 # With the seconds that the model takes to begin its reply.
 CHANGES = {
     "1 line": (samples.small_change(), 0.5),
-    "200 lines": (samples.medium_change(), 1.5),
-    "1,500 lines": (({}, samples.modules(1, 1500, bugs=1)), 6),
+    "200 new lines": (({}, samples.modules(1, 200, bugs=1)), 1),
+    "200 edited lines": (samples.medium_change(), 1.5),
+    "1,500 new lines": (({}, samples.modules(1, 1500, bugs=1)), 6),
 }
 CASES = [
     *(("Anthropic", size) for size in CHANGES),
-    ("OpenRouter", "200 lines"),
-    ("OpenAI", "200 lines"),
+    ("OpenRouter", "200 edited lines"),
+    ("OpenAI", "200 edited lines"),
 ]
 
 
