@@ -12,6 +12,18 @@ inputs:
     description: The key for Anthropic models. Left empty, ANTHROPIC_API_KEY is used if it is set.
   openai-api-key:
     description: The key for OpenAI models. Left empty, OPENAI_API_KEY is used if it is set.
+  gemini-api-key:
+    description: The key for Gemini models. Left empty, GEMINI_API_KEY is used if it is set.
+  openrouter-api-key:
+    description: The key for OpenRouter. Left empty, OPENROUTER_API_KEY is used if it is set.
+  anthropic-federation-rule-id:
+    description: Signs in to Anthropic with the job's identity token, in place of a key.
+  anthropic-organization-id:
+    description: For federation, the id of the Anthropic organisation.
+  anthropic-service-account-id:
+    description: For federation, the id of the service account that the rule names.
+  anthropic-workspace-id:
+    description: For federation, the workspace, if the rule covers several.
   config:
     description: The config's path on the default branch, if it is not .roundtable/config.yml.
   model:
@@ -78,6 +90,12 @@ runs:
         GIVEN_GITHUB_TOKEN: ${{ inputs.github-token }}
         GIVEN_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         GIVEN_OPENAI_API_KEY: ${{ inputs.openai-api-key }}
+        GIVEN_GEMINI_API_KEY: ${{ inputs.gemini-api-key }}
+        GIVEN_OPENROUTER_API_KEY: ${{ inputs.openrouter-api-key }}
+        GIVEN_ANTHROPIC_FEDERATION_RULE_ID: ${{ inputs.anthropic-federation-rule-id }}
+        GIVEN_ANTHROPIC_ORGANIZATION_ID: ${{ inputs.anthropic-organization-id }}
+        GIVEN_ANTHROPIC_SERVICE_ACCOUNT_ID: ${{ inputs.anthropic-service-account-id }}
+        GIVEN_ANTHROPIC_WORKSPACE_ID: ${{ inputs.anthropic-workspace-id }}
         GIVEN_ROUNDTABLE_CONFIG: ${{ inputs.config }}
         GIVEN_ROUNDTABLE_MODEL: ${{ inputs.model }}
         GIVEN_ROUNDTABLE_QUORUM: ${{ inputs.quorum }}
@@ -93,7 +111,8 @@ runs:
         GIVEN_ROUNDTABLE_PUSHES_PER_MINUTE: ${{ inputs.pushes-per-minute }}
       run: |
         # An empty input must not blank a variable that the workflow or the runner has set.
-        for given in ${!GIVEN_GITHUB_@} ${!GIVEN_ANTHROPIC_@} ${!GIVEN_OPENAI_@} ${!GIVEN_ROUNDTABLE_@}; do
+        for given in ${!GIVEN_GITHUB_@} ${!GIVEN_ANTHROPIC_@} ${!GIVEN_OPENAI_@} \
+          ${!GIVEN_GEMINI_@} ${!GIVEN_OPENROUTER_@} ${!GIVEN_ROUNDTABLE_@}; do
           if [ -n "${!given}" ]; then export "${given#GIVEN_}=${!given}"; fi
           unset "$given"
         done

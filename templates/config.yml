@@ -2,15 +2,16 @@
 # Every key is optional. The commented lines are examples.
 
 # With no `seats`, three reviewers (correctness, security, design) and a moderator sit on the first
-# of these that is there: ANTHROPIC_API_KEY, the `claude` CLI, the `codex` CLI, OPENAI_API_KEY.
+# of these that is there: ANTHROPIC_API_KEY, the `claude` CLI, OPENAI_API_KEY, GEMINI_API_KEY,
+# OPENROUTER_API_KEY, the `codex` CLI. `roundtable-bot doctor --live` tries each seat.
 # seats:
 #   - name: correctness
-#     model: anthropic:claude-sonnet-5-6   # or openai:NAME, claude-code:NAME, codex:NAME
+#     model: anthropic:claude-sonnet-5-6   # or openai:, gemini:, openrouter:, claude-code:, codex:
 #     focus: Logic errors, broken callers, missed cases.
 #     effort: high
+#     required: true                       # nothing is approved without this seat
 #   - name: on-prem
-#     model: openai:qwen3-coder
-#     base_url: http://localhost:11434/v1
+#     model: ollama:qwen3-coder            # or openai:NAME with a base_url
 #   - name: house-rules
 #     command: [python, tools/review.py]
 # moderator: {model: "anthropic:claude-haiku-5-5"}

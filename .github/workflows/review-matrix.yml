@@ -46,6 +46,12 @@ on:
       OPENAI_API_KEY:
         description: The key for OpenAI models.
         required: false
+      GEMINI_API_KEY:
+        description: The key for Gemini models.
+        required: false
+      OPENROUTER_API_KEY:
+        description: The key for OpenRouter.
+        required: false
     outputs:
       verdict:
         description: approved, changes_requested, incomplete or waiting.
@@ -94,6 +100,8 @@ jobs:
           shards: ${{ inputs.shards }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai-api-key: ${{ secrets.OPENAI_API_KEY }}
+          gemini-api-key: ${{ secrets.GEMINI_API_KEY }}
+          openrouter-api-key: ${{ secrets.OPENROUTER_API_KEY }}
 
   share:
     name: share
@@ -120,6 +128,8 @@ jobs:
           pushes-per-minute: ${{ inputs.pushes-per-minute }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai-api-key: ${{ secrets.OPENAI_API_KEY }}
+          gemini-api-key: ${{ secrets.GEMINI_API_KEY }}
+          openrouter-api-key: ${{ secrets.OPENROUTER_API_KEY }}
 
   gate:
     name: gate
@@ -149,3 +159,5 @@ jobs:
           handover: ${{ needs.submit.outputs.handover }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai-api-key: ${{ secrets.OPENAI_API_KEY }}
+          gemini-api-key: ${{ secrets.GEMINI_API_KEY }}
+          openrouter-api-key: ${{ secrets.OPENROUTER_API_KEY }}

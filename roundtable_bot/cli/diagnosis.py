@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from roundtable_bot.change.repository import Repository
@@ -11,40 +12,86 @@ from roundtable_bot.change.tree import EXECUTABLE, SYMLINK, Tree
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import CONFIG_PATH, Config
 from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.core.counted import counted
 from roundtable_bot.errors import UsageError
+from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line
 from roundtable_bot.runner.branches import commit_of
-from roundtable_bot.runner.seating import HOW_TO_SEAT, all_seats, backing, seated
+from roundtable_bot.runner.budget import Budget
+from roundtable_bot.runner.budget_gaps import budget_gaps
+from roundtable_bot.runner.live_check import Result, check_seats, expected_cost
+from roundtable_bot.runner.seating import HOW_TO_SEAT, all_seats, backing, key_variables, seated
 from roundtable_bot.runner.setting import config_in
-from roundtable_bot.seats.catalog import obstacle, probe
+from roundtable_bot.seats.catalog import can_be_probed, obstacle, probe, with_fallback
+from roundtable_bot.seats.target import resolve
 
-_REMEDIES = {
-    "key rejected": "The provider rejected the key. Check it, or make a new one.",
-    "unreachable": "Its server does not answer. Check `base_url` and the network.",
+_PROBED = {
+    "ok": Result(True, "its server answers, and did not reject the key"),
+    # Some gateways have no such list, so this is no proof of a fault.
+    "reachable": Result(True, "its server lists no models, so the key is not checked"),
+    "key rejected": Result(
+        False, "cannot run. The provider rejected the key. Check {key}, or make a new one."
+    ),
+    "unreachable": Result(
+        False, "cannot run. Its server does not answer. Check `base_url` and the network."
+    ),
 }
-# Some gateways have no such list, so this is no proof of a fault.
-_NO_MODEL_LIST = "ready, but its server lists no models. If a review fails, check `base_url`."
 _SCRIPT = re.compile(r"[\w./-]+\.(py|sh|js|mjs|ts|rb|pl)")
 
 
 def diagnose(
-    environ: Mapping[str, str], base: str | None, file: Path | None, *, offline: bool
+    environ: Mapping[str, str], base: str | None, file: Path | None, *, offline: bool, live: bool
 ) -> bool:
     config, source, tree = (read_config(file), str(file), None) if file else _base_config(base)
     config = seated(config, environ)
-    seats = all_seats(config)
+    seats = [
+        tried if tried is seat else tried.model_copy(update={"name": f"fallback of {seat.name}"})
+        for seat in all_seats(config)
+        for tried in with_fallback(seat)
+    ]
+    masker = Masker(environ, key_variables(seats))
+
+    def say(text: str) -> None:
+        print(one_line(masker.mask(text)), flush=True)
+
     checks = [
         check if isinstance(check, str) else f"sarif:{check.sarif}" for check in config.checks
     ]
-    print(one_line(f"Config: {source}"))
-    print(one_line(f"Checks: {', '.join(checks) or 'none'}"))
-    states = asyncio.run(_states(seats, environ, tree, offline))
-    for seat, state in zip(seats, states, strict=True):
-        print(one_line(f"{seat.name} ({backing(seat)}): {state}"))
+    say(f"Config: {source}")
+    say(f"Checks: {', '.join(checks) or 'none'}")
+    for gap in budget_gaps(config.budget_usd, all_seats(config), environ):
+        say(gap)
+    problems = [obstacle(s, environ) or _script_problem(s.command or (), tree) for s in seats]
+    able = [seat for seat, problem in zip(seats, problems, strict=True) if not problem]
+    budget = Budget(config.budget_usd, config.budget_tokens)
+    if live and able:
+        say(_forecast(able, environ))
+        found = asyncio.run(check_seats(able, config, environ, tree, budget, say))
+    else:
+        found = asyncio.run(_look_at(able, environ, offline))
+    results = [Result(False, f"cannot run. {why}") if why else found.pop(0) for why in problems]
+    for seat, result in zip(seats, results, strict=True):
+        say(f"{seat.name} ({backing(seat)}): {result.text}")
+    if live and able:
+        unpriced = budget.spent.unpriced_calls
+        rest = f", and {counted(unpriced, 'call')} of unknown price" if unpriced else ""
+        say(f"The check cost ${budget.spent.usd:.4f}{rest}.")
+    elif able:
+        say("No model or program was tried. `roundtable-bot doctor --live` tries each seat.")
     reviewers = all(phase.seats or config.seats for phase in config.code_phases)
     if not reviewers:
-        print(f"No reviewer can be seated, so a review is at best incomplete. {HOW_TO_SEAT}")
-    return reviewers and all(state.startswith("ready") for state in states)
+        say(f"No reviewer can be seated, so a review is at best incomplete. {HOW_TO_SEAT}")
+    return reviewers and all(result.is_ok for result in results)
+
+
+def _forecast(seats: list[SeatConfig], environ: Mapping[str, str]) -> str:
+    costs = [expected_cost(seat, environ) for seat in seats]
+    unknown = [seat.name for seat, cost in zip(seats, costs, strict=True) if cost is None]
+    price = f"about ${sum(filter(None, costs)):.3f}"
+    if unknown:
+        rest = f"an amount that is not known beforehand for {', '.join(unknown)}"
+        price = rest if len(unknown) == len(seats) else f"{price}, and {rest}"
+    return f"Trying {counted(len(seats), 'seat')} with a small request. It will cost {price}."
 
 
 def _base_config(base: str | None) -> tuple[Config, str, Tree | None]:
@@ -62,17 +109,22 @@ def _base_config(base: str | None) -> tuple[Config, str, Tree | None]:
     return config_in(tree), f"{CONFIG_PATH} on {name}", tree
 
 
-async def _states(
-    seats: list[SeatConfig], environ: Mapping[str, str], tree: Tree | None, offline: bool
-) -> list[str]:
-    async def state(seat: SeatConfig) -> str:
-        problem = obstacle(seat, environ) or _script_problem(seat.command or (), tree)
-        answer = "ok" if problem or offline else await probe(seat, environ)
-        if problem := problem or _REMEDIES.get(answer):
-            return f"cannot run. {problem}"
-        return _NO_MODEL_LIST if answer == "reachable" else "ready"
+async def _look_at(
+    seats: list[SeatConfig], environ: Mapping[str, str], offline: bool
+) -> list[Result]:
+    async def result(seat: SeatConfig) -> Result:
+        if seat.command:
+            return Result(True, "its program is there, but was not run")
+        target = resolve(seat, environ)
+        if target.spec.api == "cli":
+            return Result(True, "installed, but its login is not checked")
+        if offline or not can_be_probed(seat, environ):
+            return Result(True, "set up, but its credentials are not checked")
+        probed = _PROBED[await probe(seat, environ)]
+        key = target.key_variable or "the seat's `api_key_env`"
+        return replace(probed, text=probed.text.format(key=key))
 
-    return list(await asyncio.gather(*map(state, seats)))
+    return list(await asyncio.gather(*map(result, seats)))
 
 
 def _script_problem(command: tuple[str, ...], tree: Tree | None) -> str | None:

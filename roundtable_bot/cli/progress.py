@@ -51,6 +51,9 @@ class _Lines(Progress):
         self._began: dict[str, float] = {}
         self._said_waiting = False
 
+    def warn(self, text: str) -> None:
+        self._say(text, "yellow")
+
     def started(self, turn: Turn) -> None:
         self._began[turn.id] = time.monotonic()
 

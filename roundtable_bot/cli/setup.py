@@ -59,13 +59,19 @@ def doctor(
     offline: Annotated[
         bool, typer.Option("--offline", help="Do not ask the providers whether keys work.")
     ] = False,
+    live: Annotated[
+        bool, typer.Option("--live", help="Send each seat a small request, which costs money.")
+    ] = False,
 ) -> None:
     """Say which seats can run, and why not.
 
-    Exits 0 if every seat can run, and 3 if one cannot or there is none. It calls no model.
+    Exits 0 if every seat can run, and 3 if one cannot or there is none. It calls no model
+    without --live, which tries a tool round and a schema on each seat.
     """
     from roundtable_bot.cli.diagnosis import diagnose
     from roundtable_bot.seats.heads import load_environment
 
-    healthy = diagnose(load_environment(os.environ), base, config, offline=offline)
+    if live and offline:
+        raise UsageError("--live calls the providers and --offline forbids that: give only one.")
+    healthy = diagnose(load_environment(os.environ), base, config, offline=offline, live=live)
     raise typer.Exit(0 if healthy else 3)

@@ -82,6 +82,10 @@ class Stage(Audience):
     def floor_is_empty(self) -> bool:
         return not self._began
 
+    def warn(self, text: str) -> None:
+        with self.between_spinners():
+            print(one_line(text), file=sys.stderr, flush=True)
+
     def started(self, turn: Turn) -> None:
         super().started(turn)
         self._began[turn.id] = time.monotonic()

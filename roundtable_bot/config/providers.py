@@ -20,6 +20,8 @@ class Provider:
     base_path: str = ""
     # Holds a whole endpoint, not a base.
     url_variable: str = ""
+    # A free request that fails with a wrong key.
+    probe_path: str = "/models"
     # The default model. An API that has none needs a name.
     model: str = ""
     model_variable: str = ""
@@ -64,6 +66,7 @@ _ANTHROPIC = Provider(
     ("ANTHROPIC_API_KEY",),
     base_url="https://api.anthropic.com",
     base_url_variables=("ANTHROPIC_BASE_URL",),
+    probe_path="/v1/models",
     aliases={"sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6", "haiku": "claude-haiku-5-5"},
     schema_with_tools=True,
     price_id="anthropic",
@@ -118,6 +121,8 @@ PROVIDERS = {
         ("OPENROUTER_API_KEY",),
         base_url="https://openrouter.ai/api/v1",
         base_url_variables=("OPENROUTER_BASE_URL",),
+        # Its list of models is public.
+        probe_path="/key",
         model="anthropic/claude-sonnet-5.5",
         panel=("", "anthropic/claude-haiku-5.5"),
         price_id="openrouter",

@@ -39,6 +39,9 @@ class Console(Progress):
     ) -> None:
         self.say("".join(traceback.format_exception(kind, error, trace)))
 
+    def warn(self, text: str) -> None:
+        self.annotate("warning", text)
+
     def said(self, turn: Turn, text: str) -> None:
         self.say(one_line(f"{turn.seat}: {text}"))
 

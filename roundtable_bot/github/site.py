@@ -32,7 +32,8 @@ POLL_SECONDS = 2
 class NoModel(UsageError):
     def __init__(self) -> None:
         super().__init__(
-            "No model is seated. Add the secret ANTHROPIC_API_KEY or OPENAI_API_KEY (Settings > "
+            "No model is seated. Add the secret ANTHROPIC_API_KEY, OPENAI_API_KEY, "
+            "GEMINI_API_KEY or OPENROUTER_API_KEY (Settings > "
             "Secrets and variables > Actions) and pass it to the action, or list `seats` in the "
             "config on the default branch."
         )

@@ -1,6 +1,7 @@
 """Threads that take a panel's turns, and stop with the server, leaving no seat running."""
 
 import asyncio
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +9,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from roundtable_bot.core.state import Turn
+from roundtable_bot.render import one_line
 from roundtable_bot.runner.loop import Progress
 
 MOST_AT_ONCE = 32
@@ -25,6 +27,9 @@ class Workers(Progress):
 
     def start(self, work: Callable[[], Result]) -> Future[Result]:
         return self._pool.submit(work)
+
+    def warn(self, text: str) -> None:
+        print(one_line(text), file=sys.stderr, flush=True)
 
     def started(self, turn: Turn) -> None:
         self._enlist()

@@ -59,6 +59,9 @@ class Taker(Protocol):
 class Progress:
     """Is told what a run does. This one shows nothing."""
 
+    def warn(self, text: str) -> None:
+        """About the whole run, before its first turn."""
+
     def started(self, turn: Turn) -> None:
         pass
 
@@ -90,6 +93,8 @@ class Run:
     retry_failed: bool = True
     # A run that may write only now and then claims all its share at once, so that it never idles.
     pace: Pace | None = None
+    # Called only if there is a turn to take, since it may load the price list.
+    warnings: Callable[[], Sequence[str]] = tuple
 
 
 def take_turns(
@@ -123,6 +128,7 @@ class _Loop:
         self.journal, self.taker, self.run, self.holder = journal, taker, run, holder
         self.running: set[asyncio.Task[None]] = set()
         self.finished: list[Command] = []
+        self.has_warned = False
         self.room = asyncio.Semaphore(run.parallel)
 
     async def work(self, opening: Sequence[Command]) -> None:
@@ -197,6 +203,10 @@ class _Loop:
                 await self._take(turn)
 
     async def _take(self, turn: Turn) -> None:
+        if not self.has_warned:
+            self.has_warned = True
+            for warning in self.run.warnings():
+                self.run.progress.warn(warning)
         self.run.progress.started(turn)
         timeout = asyncio.timeout(self.run.timeout_seconds)
         model = self.taker.model_of(turn)

@@ -12,9 +12,10 @@ from roundtable_bot.config.load import parse_config, read_config
 from roundtable_bot.config.model import CONFIG_PATH, Config
 from roundtable_bot.errors import UsageError
 from roundtable_bot.runner.budget import Budget
+from roundtable_bot.runner.budget_gaps import budget_gaps
 from roundtable_bot.runner.guidelines import read_guidelines, shown_once
 from roundtable_bot.runner.loop import Progress, Run
-from roundtable_bot.runner.seating import seated
+from roundtable_bot.runner.seating import all_seats, seated
 from roundtable_bot.seats.base import Surroundings
 
 
@@ -42,7 +43,13 @@ class Setting:
     def run(self, progress: Progress | None = None) -> Run:
         config = self.config
         budget = Budget(config.budget_usd, config.budget_tokens)
-        return Run(budget, config.timeout_seconds, config.parallel, progress or Progress())
+        return Run(
+            budget,
+            config.timeout_seconds,
+            config.parallel,
+            progress or Progress(),
+            warnings=lambda: budget_gaps(config.budget_usd, all_seats(config), self.environ),
+        )
 
     def surroundings(self) -> Surroundings:
         cleanup = AsyncExitStack()

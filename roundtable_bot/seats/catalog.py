@@ -11,6 +11,7 @@ from typing import Any
 from roundtable_bot.config.providers import PROVIDERS
 from roundtable_bot.config.seat import SeatConfig, split_model
 from roundtable_bot.errors import BudgetStop, TurnError
+from roundtable_bot.seats import federation
 from roundtable_bot.seats.base import (
     ClaudeOptions,
     Draft,
@@ -36,11 +37,7 @@ class DefaultModels:
 
 def default_models(environ: Mapping[str, str]) -> DefaultModels | None:
     for name, spec in PROVIDERS.items():
-        if spec.panel and (
-            _is_installed(spec.program, environ)
-            if spec.api == "cli"
-            else first_set(spec.key_variables, environ)
-        ):
+        if spec.panel and _is_set_up(name, environ):
             models = [model or spec.model_in(environ) for model in spec.panel]
             reviewer, moderator = (f"{name}:{model}" if model else name for model in models)
             return DefaultModels(reviewer, moderator, reviewer)
@@ -84,20 +81,29 @@ def obstacle(config: SeatConfig, environ: Mapping[str, str]) -> str | None:
         return f"{target.key_variable} holds a space or an odd character. Copy the key again."
     if target.url and not _WEB_ADDRESS.fullmatch(target.url):
         return f"The address of {target.label} is not a URL. Correct the variable that sets it."
+    if target.is_federated:
+        return federation.why_unavailable(environ)
     return _cloud_obstacle(target, environ) if spec.extra_module else None
 
 
-async def probe(config: SeatConfig, environ: Mapping[str, str]) -> str:
-    """`ok`, `key rejected`, `reachable` or `unreachable`, from a request for the list of models.
-
-    A program or a cloud has no such list: it is `ok` if nothing is in its way.
-    """
+def can_be_probed(config: SeatConfig, environ: Mapping[str, str]) -> bool:
+    """Programs, clouds and federation have no free request that tries their login."""
     target = None if config.command else resolve(config, environ)
-    if target is None or target.spec.api == "cli" or target.spec.extra_module:
-        return "unreachable" if obstacle(config, environ) else "ok"
-    from roundtable_bot.seats.api.probe import list_models
+    return target is not None and not (
+        target.spec.api == "cli" or target.spec.extra_module or target.is_federated
+    )
 
-    return await list_models(target)
+
+async def probe(config: SeatConfig, environ: Mapping[str, str]) -> str:
+    """`ok`, `key rejected`, `reachable` or `unreachable`, from a request that costs nothing.
+
+    A seat that cannot be probed is `ok` if nothing is in its way.
+    """
+    if not can_be_probed(config, environ):
+        return "unreachable" if obstacle(config, environ) else "ok"
+    from roundtable_bot.seats.api.probe import try_key
+
+    return await try_key(resolve(config, environ))
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,8 +159,13 @@ class _ModelSeat:
         return ApiSeat(config, target, self.surroundings)
 
 
+def with_fallback(config: SeatConfig) -> list[SeatConfig]:
+    """The seat, and then the seat as it is when its fallback answers."""
+    return [config, *filter(None, [_fallback(config)])]
+
+
 def _fallback(config: SeatConfig) -> SeatConfig | None:
-    if not config.fallback_model:
+    if not config.fallback_model or config.command:
         return None
     provider, model = split_model(config.model or "")[0], config.fallback_model
     if split_model(model)[0] not in PROVIDERS:
@@ -166,6 +177,14 @@ def _fallback(config: SeatConfig) -> SeatConfig | None:
     # The first provider's address, key and dialect mean nothing to another.
     kept = config.model_dump(include={"name", "effort", "max_tokens", "max_turns"})
     return SeatConfig(model=model, **kept)
+
+
+def _is_set_up(provider: str, environ: Mapping[str, str]) -> bool:
+    spec = PROVIDERS[provider]
+    if spec.api == "cli":
+        return _is_installed(spec.program, environ)
+    keyless = (federation.RULE,) if provider == "anthropic" else ()
+    return first_set((*spec.key_variables, *keyless), environ) is not None
 
 
 def _is_installed(program: str, environ: Mapping[str, str]) -> bool:

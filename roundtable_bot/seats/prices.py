@@ -57,6 +57,8 @@ def price(target: Target, usage: Usage) -> float | None:
         return usage.usd
     if target.spec.is_free:
         return 0.0
+    if not target.model:
+        return None
     import genai_prices
 
     units = genai_prices.Usage(

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from roundtable_bot.config.providers import PROVIDERS, Provider
 from roundtable_bot.config.seat import HEADER_VARIABLE, Prices, SeatConfig, split_model
+from roundtable_bot.seats import federation
 
 CHAT_PATH = "/chat/completions"
 
@@ -28,6 +29,8 @@ class Target:
     # The seat's own, with names in lower case and variables filled in.
     headers: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
     prices: Prices | None = None
+    # It signs in to Anthropic with an identity token, since it has no key.
+    is_federated: bool = False
 
     @property
     def spec(self) -> Provider:
@@ -57,6 +60,12 @@ def resolve(config: SeatConfig, environ: Mapping[str, str]) -> Target:
     # With another server, the `claude` CLI's own login is of no use.
     keyed = PROVIDERS["anthropic"] if provider == "claude-code" and url else spec
     variable = config.api_key_env or _usual_key(keyed, config, environ)
+    is_federated = (
+        provider in ("anthropic", "claude")
+        and not (config.base_url or config.api_key_env or first_set(spec.key_variables, environ))
+        and first_set((federation.RULE,), environ) is not None
+    )
+    variable = None if is_federated else variable
     return Target(
         "anthropic" if provider == "claude" else provider,
         spec.full_name(model or spec.model_in(environ)),
@@ -70,6 +79,7 @@ def resolve(config: SeatConfig, environ: Mapping[str, str]) -> Target:
             for name, value in config.headers.items()
         },
         config.prices,
+        is_federated,
     )
 
 

@@ -45,6 +45,12 @@ on:
       OPENAI_API_KEY:
         description: The key for OpenAI models.
         required: false
+      GEMINI_API_KEY:
+        description: The key for Gemini models.
+        required: false
+      OPENROUTER_API_KEY:
+        description: The key for OpenRouter.
+        required: false
     outputs:
       verdict:
         description: approved, changes_requested, incomplete or waiting.
@@ -93,6 +99,8 @@ jobs:
           shards: ${{ inputs.shards }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai-api-key: ${{ secrets.OPENAI_API_KEY }}
+          gemini-api-key: ${{ secrets.GEMINI_API_KEY }}
+          openrouter-api-key: ${{ secrets.OPENROUTER_API_KEY }}
 
   share:
     name: share
@@ -119,6 +127,8 @@ jobs:
           pushes-per-minute: ${{ inputs.pushes-per-minute }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai-api-key: ${{ secrets.OPENAI_API_KEY }}
+          gemini-api-key: ${{ secrets.GEMINI_API_KEY }}
+          openrouter-api-key: ${{ secrets.OPENROUTER_API_KEY }}
 
   gate:
     name: gate
@@ -148,3 +158,5 @@ jobs:
           handover: ${{ needs.submit.outputs.handover }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai-api-key: ${{ secrets.OPENAI_API_KEY }}
+          gemini-api-key: ${{ secrets.GEMINI_API_KEY }}
+          openrouter-api-key: ${{ secrets.OPENROUTER_API_KEY }}

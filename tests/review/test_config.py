@@ -117,6 +117,7 @@ def test_doctor_says_which_seats_can_run(repo):
         rejected = repo.run("doctor", env={**server.environ, "ANTHROPIC_API_KEY": "wrong-key"})
         ready = repo.run("doctor", env={**server.environ, "ANTHROPIC_API_KEY": "another-key"})
     assert (rejected.returncode, "rejected the key" in rejected.stdout) == (3, True)
-    assert (ready.returncode, ready.stdout.count("ready")) == (0, 5)
+    assert (ready.returncode, ready.stdout.count("did not reject the key")) == (0, 5)
+    assert "ready" not in ready.stdout and not server.calls
     repo.commit({".roundtable/config.yml": "seats: [{name: cli, model: codex}]\n"})
     assert "cli (codex): cannot run. The `codex` CLI is not on PATH" in repo.run("doctor").stdout

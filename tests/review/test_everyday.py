@@ -97,7 +97,7 @@ def test_doctor_looks_for_scripts_where_they_would_run(repo):
     repo.commit({".roundtable/config.yml": config, "tools/old.sh": "cat\n"})
     repo.branch("work", {"tools/new.sh": "cat\n"})
     done = repo.run("doctor")
-    assert (done.returncode, "good (command): ready" in done.stdout) == (3, True)
+    assert (done.returncode, "good (command): its program is there" in done.stdout) == (3, True)
     for words in (
         "tools/new.sh is not on the base",
         "./gone is not on",
@@ -105,7 +105,11 @@ def test_doctor_looks_for_scripts_where_they_would_run(repo):
     ):
         assert words in done.stdout
     on_disk = repo.run("doctor", "--config", ".roundtable/config.yml").stdout
-    for words in ("new (command): ready", f"no {repo.path / 'gone'}", "old.sh is not executable"):
+    for words in (
+        "new (command): its program is there",
+        f"no {repo.path / 'gone'}",
+        "old.sh is not executable",
+    ):
         assert words in on_disk
 
 

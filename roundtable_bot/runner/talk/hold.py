@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from roundtable_bot.config.seat import SeatConfig
@@ -13,6 +14,7 @@ from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
+from roundtable_bot.runner.budget_gaps import budget_gaps
 from roundtable_bot.runner.loop import Run, take_turns
 from roundtable_bot.runner.redaction import learn_keys, learn_text
 from roundtable_bot.runner.seating import HOW_TO_SEAT
@@ -52,6 +54,8 @@ def hold(
     journal = Journal(store, topic)
     journal.refresh()
     taker = TalkTurns(journal, meeting, surroundings, run.budget)
+    seats = [member.seat for member in meeting.everyone.values()]
+    run = replace(run, warnings=partial(budget_gaps, run.budget.usd, seats, environ))
     take_turns(journal, taker, run, [OpenTalk(meeting.agenda(environ))])
     report = report_of(journal.state)
     assert report

@@ -11,17 +11,18 @@ from roundtable_bot.seats.target import CHAT_PATH, Target
 _SECONDS = 5
 
 
-async def list_models(target: Target) -> str:
+async def try_key(target: Target) -> str:
     if target.speaks_anthropic:
-        url = f"{target.url}/v1/models"
+        url = f"{target.url}{target.spec.probe_path}"
         headers = {"x-api-key": target.key or "none", "anthropic-version": "2023-06-01"}
     else:
-        url, headers = (target.url or "").replace(CHAT_PATH, "/models"), bearer(target.key)
+        url = (target.url or "").replace(CHAT_PATH, target.spec.probe_path)
+        headers = bearer(target.key)
     try:
         async with (
             asyncio.timeout(_SECONDS),
             new_client() as client,
-            client.stream("GET", url, headers=headers) as response,
+            client.stream("GET", url, headers={**headers, **target.headers}) as response,
         ):
             if response.status_code in (401, 403):
                 return "key rejected"

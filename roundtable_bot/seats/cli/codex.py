@@ -133,7 +133,7 @@ class CodexSeat:
         read, written, cached = (
             int(running.rise(name, prices.count(totals.get(name)))) for name in _COUNTS
         )
-        if not self.target.model:
+        if not (self.target.model or self.target.prices):
             return Spend(0.0, read, written, calls=1, unpriced_calls=1)
         return prices.spend(self.target, prices.Usage(read, written, cached))
 
