@@ -7,6 +7,7 @@ from typing import Any
 import anthropic
 import httpx2
 
+from roundtable_bot.seats import federation
 from roundtable_bot.seats.api.caching import CACHE_CONTROL
 from roundtable_bot.seats.api.conversation import (
     MOST_SEARCHES,
@@ -208,10 +209,14 @@ def _client(setup: Setup) -> Client:
             return anthropic.AsyncAnthropicVertex(
                 region=environ["CLOUD_ML_REGION"], access_token=target.key or None, **common
             )
+        if target.is_federated:
+            identity = setup.surroundings.cleanup.enter_context(federation.credentials(environ))
+            return anthropic.AsyncAnthropic(credentials=identity, **common)
         # Given no key, the SDK would send whatever credentials it can find.
         return anthropic.AsyncAnthropic(api_key=target.key or "none", **common)
 
-    return setup.surroundings.shared((target.provider, target.url, target.key_variable), make)
+    login = target.key_variable, target.is_federated
+    return setup.surroundings.shared((target.provider, target.url, login), make)
 
 
 def _sign_in_errors(provider: str) -> tuple[type[Exception], ...]:
@@ -220,4 +225,4 @@ def _sign_in_errors(provider: str) -> tuple[type[Exception], ...]:
         return errors.BotoCoreError, errors.ClientError
     if provider == "vertex":
         return (import_module("google.auth.exceptions").GoogleAuthError,)
-    return ()
+    return anthropic.WorkloadIdentityError, anthropic.CredentialsError
