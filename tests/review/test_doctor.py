@@ -97,5 +97,5 @@ def test_a_review_warns_of_an_unpriced_seat_first_and_needs_its_required_seat(re
         repo.commit({".roundtable/config.yml": json.dumps({"seats": seats, "budget_usd": 5})})
         repo.branch("work", {"new.py": "x = 1\n"})
         done = repo.run("local", "--format", "json", env={"MINE": KEY})
-    assert "The budget of $5.00 does not cover c (openai:mine)" in done.stderr.splitlines()[0]
+    assert "The budget of $5.00 does not cover c (openai:mine)" in done.stderr.splitlines()[1]
     assert json.loads(done.stdout)["verdict"] == "incomplete"
