@@ -87,6 +87,8 @@ def overridden(config: Config, values: Mapping[str, Any], source: str) -> Config
 def _yaml_hint(cause: str) -> str:
     if "alias" in cause or "alphabetic" in cause:
         return 'Put quotes around a value that starts with *, as in "*.lock".'
+    if "but got '{'" in cause:
+        return 'Put quotes around a value that holds a brace, as in "${TOKEN}".'
     if "invalid" in cause and "byte" in cause:
         return "Save the file as UTF-8."
     return "Indent with spaces, give each key once, and quote text that holds a colon."

@@ -208,8 +208,14 @@ def _header(name: str, value: object) -> str:
     if name.lower() in _FRAMING_HEADERS:
         raise ValueError(f"roundtable-bot sets `{name}` itself: remove it")
     # YAML has already turned `010`, `1.10` and `yes` into something other than what was typed.
-    if not isinstance(value, str) or not re.fullmatch(r"[ -~]+", text := value.strip()):
-        raise ValueError(f"the value of `{name}` is one line of ASCII text: put it in quotes")
+    if not isinstance(value, str | None):
+        raise ValueError(f"the value of `{name}` is not text: put it in quotes")
+    if not (text := (value or "").strip()):
+        raise ValueError(f"`{name}` has no value: give it one, or remove it")
+    if odd := re.search("[^ -~]", text):
+        raise ValueError(
+            f"`{name}` holds {odd[0]!r}, but a header is one line of ASCII: replace it"
+        )
     if re.search(r"\$[{A-Za-z_]", HEADER_VARIABLE.sub("", text)):
         raise ValueError(f"in `{name}`, write a variable as `${{NAME}}`")
     if _SECRET_HEADER.search(name) and not HEADER_VARIABLE.search(text):
