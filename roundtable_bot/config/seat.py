@@ -193,12 +193,13 @@ class SeatConfig(Section):
             raise ValueError(
                 "a seat needs `model`, such as `anthropic:claude-sonnet-5-6`, or `command`"
             )
-        is_api = self.model and PROVIDERS[split_model(self.model)[0]].api != "cli"
+        spec = PROVIDERS[split_model(self.model)[0]] if self.model else None
+        is_api = spec is not None and spec.api != "cli"
         if (self.headers or self.extra_body) and not is_api:
             key = "headers" if self.headers else "extra_body"
             raise ValueError(f"`{key}` is for a seat that calls an API, not a program: remove it")
-        if self.prices and self.command:
-            raise ValueError("a command names its own cost, as `cost_usd`: remove `prices`")
+        if self.prices and not is_api and (spec is None or spec.reports_cost):
+            raise ValueError("this seat's program reports its own cost: remove `prices`")
         return self
 
 

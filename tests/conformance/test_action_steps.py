@@ -32,13 +32,19 @@ def test_inputs_become_variables_and_outputs_come_back(github, env, tmp_path):
     act = Act(github)
     (act.action / "roundtable_bot/__main__.py").write_text(PROBE)
     inputs = {name: f"{name} 'a' \"b\" $HOME *" for name in SETTINGS.split() if name != "model"}
+    logins = dict.fromkeys(("gemini-api-key", "openrouter-api-key", "anthropic-workspace-id"), "x")
     steps = [
         {"run": "for name in pip typer roundtable_bot; do echo 'exit(9)' > $name.py; done"},
         {"run": "echo 'not toml' > uv.toml; echo 2.7 > .python-version"},
         {
             "id": "it",
             "uses": ACTION,
-            "with": {**inputs, "anthropic-api-key": "from an input", "openai-api-key": ""},
+            "with": {
+                **inputs,
+                **logins,
+                "anthropic-api-key": "from an input",
+                "openai-api-key": "",
+            },
             "env": {"OPENAI_API_KEY": "from the workflow", "SEEN": str(tmp_path / "seen")},
         },
         {"run": f'echo "$ALL" > {tmp_path}/out', "env": {"ALL": "${{ toJSON(steps.it.outputs) }}"}},
@@ -52,11 +58,20 @@ def test_inputs_become_variables_and_outputs_come_back(github, env, tmp_path):
     assert run.exit_code == 0, run.log
     seen = json.loads((tmp_path / "seen").read_text())
     assert seen["args"] == ["action"]
-    ours = ("ROUNDTABLE_", "GIVEN_", "ANTHROPIC_", "OPENAI_", "GITHUB_TOKEN")
+    ours = (
+        "ROUNDTABLE_",
+        "GIVEN_",
+        "ANTHROPIC_",
+        "OPENAI_",
+        "OPENROUTER_",
+        "GEMINI_",
+        "GITHUB_TOKEN",
+    )
     assert {name: value for name, value in seen["env"].items() if name.startswith(ours)} == {
         "GITHUB_TOKEN": github.token,
         "ANTHROPIC_API_KEY": "from an input",
         "OPENAI_API_KEY": "from the workflow",
+        **{name.upper().replace("-", "_"): text for name, text in logins.items()},
         **{f"ROUNDTABLE_{name.upper().replace('-', '_')}": text for name, text in inputs.items()},
     }
     assert json.loads((tmp_path / "out").read_text()) == {name: f"the {name}" for name in OUTPUTS}

@@ -162,6 +162,7 @@ def test_extra_body_keeps_its_letter_case_and_nulls():
         ("prices: {input: 1, ouput: 2}", "", "Did you mean `output`?"),
         ("prices: {input: -1, output: 2}", "", "`seats.prices.input`"),
         ("", "moderator: {model: grok, required: true}", "only a reviewer can be required"),
+        ("", "planner: {model: claude-code, prices: {input: 1, output: 1}}", "its own cost"),
         ("", "moderator: {model: codex, headers: {a: b}}", "a seat that calls an API"),
     ],
 )
