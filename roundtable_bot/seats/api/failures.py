@@ -21,6 +21,11 @@ def explain(failure: Failure, setup: Setup) -> TurnError:
         return Unavailable(f"The reply of {model} broke off: {said}. {later}")
     if failure.kind == "garbled":
         return TurnError(f"{host} did not answer as this API should: {said}. Check `base_url`.")
+    if target.is_federated and (failure.kind == "credentials" or failure.is_bad_key):
+        return TurnError(
+            f"Cannot sign in for {model}: {said}. Check ANTHROPIC_FEDERATION_RULE_ID, and that "
+            "its rule matches this job."
+        )
     if failure.kind == "credentials":
         return TurnError(f"Cannot sign in for {model}: {said}. Set up the cloud's credentials.")
     said = f"(HTTP {status}): {said}"

@@ -80,7 +80,7 @@ async def post(
         async with client.stream("POST", url, content=content, headers=headers) as response:
             kind = response.headers.get("content-type", "").lower()
             if not (response.is_success and kind.startswith("text/event-stream")):
-                return await _whole(response)
+                return await read_whole(response)
             async for event in httpx2.EventSource(response, MOST_REPLY_BYTES):
                 if response.num_bytes_downloaded > MOST_STREAM_BYTES:
                     raise Failure("garbled", "its reply had no end")
@@ -104,7 +104,7 @@ def checked(shape: type[Shape], value: object) -> Shape:
         raise Failure("garbled", f"`{where}` is missing or odd: {value}") from error
 
 
-async def _whole(response: httpx2.Response) -> dict[str, Any]:
+async def read_whole(response: httpx2.Response) -> dict[str, Any]:
     received = bytearray()
     async for chunk in response.aiter_bytes():
         received += chunk

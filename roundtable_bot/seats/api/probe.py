@@ -5,7 +5,7 @@ import asyncio
 import httpx2
 
 from roundtable_bot.seats.api.conversation import Failure
-from roundtable_bot.seats.api.http import bearer, new_client
+from roundtable_bot.seats.api.http import bearer, new_client, read_whole
 from roundtable_bot.seats.target import CHAT_PATH, Target
 
 _SECONDS = 5
@@ -24,9 +24,14 @@ async def try_key(target: Target) -> str:
             new_client() as client,
             client.stream("GET", url, headers={**headers, **target.headers}) as response,
         ):
-            if response.status_code in (401, 403):
-                return "key rejected"
-            return "ok" if response.is_success else "reachable"
+            if response.is_success:
+                return "ok"
+            try:
+                await read_whole(response)
+            except Failure as failure:
+                if failure.is_bad_key:
+                    return "key rejected"
+            return "reachable"
     except (httpx2.LocalProtocolError, UnicodeEncodeError):
         return "key rejected"
     except (TimeoutError, Failure, httpx2.HTTPError, httpx2.InvalidURL):
