@@ -1,6 +1,7 @@
 """The check on our own files. It always runs, whatever `checks` and `ignore` say."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from roundtable_bot.change.model import Change
 from roundtable_bot.checks.base import Check
@@ -30,7 +31,10 @@ def _config_faults(setting: Setting, change: Change) -> Iterator[Report]:
         try:
             config = parse_config(data or b"", path)
         except ConfigError as error:
-            yield _report("config", path, "The config is invalid", error.line, problem=error)
+            report = _report("config", path, "The config is invalid", problem=error)
+            # Only the first error is named, so a dismissal must not cover the lines after it.
+            last = len(change.after.lines(path) or ())
+            yield replace(report, place=Place(path, error.line, last if error.line else None))
             return
     for name in config.context_files:
         in_head = change.after.read(name, follow=True) is not None
@@ -48,6 +52,6 @@ def _plan_faults(change: Change, plan: Plan | None) -> Iterator[Report]:
             yield _report("plan", file.path, "A plan must change on its own, without code")
 
 
-def _report(rule: str, path: str, title: str, line: int | None = None, **values: object) -> Report:
+def _report(rule: str, path: str, title: str, **values: object) -> Report:
     body = render("review/own-files.md", rule=rule, **values).strip()
-    return Report(NAME, Place(path, line), "critical", title, body, rule=rule, key=f"{rule}:{path}")
+    return Report(NAME, Place(path), "critical", title, body, rule=rule, key=f"{rule}:{path}")

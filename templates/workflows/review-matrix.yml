@@ -1,5 +1,6 @@
 # Spreads one large review over several runners. The Roundtable workflow calls it.
 # Do not check out or run a pull request's code here: these jobs hold secrets and a write token.
+# For a `sarif` check, hand the job `gate` a scan of the pull request's head, not its merge commit.
 name: Roundtable matrix
 
 on:

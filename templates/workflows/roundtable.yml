@@ -1,5 +1,6 @@
 # Reviews pull requests and sets the commit status `roundtable/quorum`.
 # Do not check out or run a pull request's code here: this job holds secrets and a write token.
+# For a `sarif` check, scan the pull request's head, not its merge commit, in a job of its own.
 name: Roundtable
 
 on:

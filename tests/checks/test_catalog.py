@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 from tests.checks.samples import TOKENS
+from tests.checks.test_syntax import CONFLICT
 
 CHECKS = ("conflicts", "syntax", "secrets", "ruff")
 
@@ -34,3 +35,25 @@ def test_no_library_loads_until_it_is_needed():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "[]\n", done.stderr
+
+
+def test_a_dismissal_covers_no_second_defect_in_the_file(repo):
+    gap = "pass\n" * 30
+    first = {"a.c": CONFLICT + gap, "a.py": f"print(a)\n{gap}", "b.py": f"a b\n{gap}c\n{gap}"}
+    repo.branch("work", first)
+    for finding in repo.review()["findings"]:
+        repo.run("dismiss", finding["id"], "--reason", "Intended.")
+    repo.commit(
+        {
+            "a.c": f"{CONFLICT}{gap}{CONFLICT}",
+            "a.py": f"print(a)\n{gap}print(a)\n",
+            "b.py": f"a b\n{gap}c d\n{gap}",
+        }
+    )
+    assert sorted((f["path"], f["line"], f["status"]) for f in repo.review()["findings"]) == [
+        ("a.c", 1, "dismissed"),
+        ("a.c", 36, "confirmed"),
+        ("a.py", 1, "dismissed"),
+        ("a.py", 32, "confirmed"),
+        ("b.py", 1, "confirmed"),
+    ]
