@@ -38,7 +38,9 @@ class DefaultModels:
 def default_models(environ: Mapping[str, str]) -> DefaultModels | None:
     for name, spec in PROVIDERS.items():
         if spec.panel and _is_set_up(name, environ):
-            models = [model or spec.model_in(environ) for model in spec.panel]
+            # Whoever names a model may have a server or a key that offers no other.
+            chosen = environ.get(spec.model_variable, "").strip()
+            models = [chosen or model or spec.model for model in spec.panel]
             reviewer, moderator = (f"{name}:{model}" if model else name for model in models)
             return DefaultModels(reviewer, moderator, reviewer)
     return None

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.github.scenes import BUG, CONFIG, FIXED, answers, open_unseen, summary
+from tests.support.identity_server import IdentityServer
 
 
 def test_with_no_key_the_status_is_an_error_until_there_is_a_panel(github, panel):
@@ -15,6 +16,16 @@ def test_with_no_key_the_status_is_an_error_until_there_is_a_panel(github, panel
     github.commit({CONFIG: panel.config()})
     pr.comment("/roundtable review")
     assert (pr.status().state, "Approved" in summary(pr)) == ("success", True)
+
+
+def test_federation_alone_seats_the_default_panel(github):
+    github.commit({CONFIG: None})
+    with IdentityServer(
+        lambda call: {key: "" if key == "summary" else [] for key in call.reply_keys}
+    ) as server:
+        github.env |= server.environ
+        pr = github.open_pr(FIXED)
+    assert (pr.status().state, len(server.exchanges)) == ("success", 1)
 
 
 def test_a_broken_config_takes_an_old_green_away(github, panel):
@@ -60,6 +71,7 @@ def test_inputs_beat_the_config_and_wrong_ones_are_named(github, panel):
     github.env |= {"ROUNDTABLE_BLOCK_ON": "Medium", "ROUNDTABLE_BUDGET_USD": "2"}
     pr = github.open_pr(BUG)
     assert pr.status().state == "failure"
+    assert "::warning title=Roundtable::The budget of $2.00 covers r1" in pr.run.output
     for name, value, said in [
         ("ROUNDTABLE_QUORUM", "4", "cannot be met"),
         ("ROUNDTABLE_BUDGET_USD", "$2", "must be a number"),

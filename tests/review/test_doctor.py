@@ -3,9 +3,15 @@
 import json
 from contextlib import ExitStack
 
+from tests.seats.harness import program
 from tests.support.model_server import KEY, Fail, ModelServer, Use
 
 CLEAN = {"findings": []}
+READS_ITS_FOLDER = """
+(name,) = os.listdir()
+reply = {"findings": [{"title": open(name).read()}]}
+print(json.dumps({"subtype": "success", "is_error": False, "structured_output": reply}))
+"""
 MODELS = {
     "anthropic": "anthropic:sonnet",
     "openai": "openai",
@@ -47,6 +53,12 @@ def test_live_passes_a_tool_round_and_a_schema_by_each_providers_rules(repo, pan
     assert (done.returncode, rows["own"]) == (0, "ready. It kept to the schema.")
     assert done.stdout.index("It will cost about $0.") < done.stdout.index("ready")
     assert "not known beforehand for own" in done.stdout and "The check cost $0." in done.stdout
+
+
+def test_live_gives_a_cli_the_file_to_read_and_nothing_else(repo, env):
+    program(env["PATH"].partition(":")[0], "claude", READS_ITS_FOLDER)
+    done, rows = doctor(repo, [{"name": "cli", "model": "claude-code"}], "--live")
+    assert (done.returncode, rows["cli"][:21]) == (0, "ready. It read a file")
 
 
 def test_live_names_the_setting_that_mends_each_failure(repo):

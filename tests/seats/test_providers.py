@@ -30,6 +30,11 @@ def test_any_one_key_gives_a_priced_panel_and_wins_over_codex(env, provider):
     assert budget_gaps(5, seats, env) == []
 
 
+def test_a_model_named_in_the_environment_also_moderates():
+    env = {"OPENAI_API_KEY": "key", "ROUNDTABLE_OPENAI_MODEL": "mine"}
+    assert {seat.model for seat in all_seats(seated(parse_config(b"", ""), env))} == {"openai:mine"}
+
+
 def test_every_default_model_and_alias_has_a_price():
     names = [(n, m) for n, p in PROVIDERS.items() for m in (p.model, *p.aliases) if m]
     targets = [resolve(SeatConfig(model=f"{name}:{model}"), {}) for name, model in names]
