@@ -1,0 +1,47 @@
+"""A short seeded run, and proof that the oracle can fail. The long run is `make differential`."""
+
+import pytest
+
+from tests.differential.command_driver import CommandDriver
+from tests.differential.core_driver import CoreDriver
+from tests.differential.generator import history
+from tests.differential.play import play, shrink
+from tests.differential.steps import Review, Write
+
+
+@pytest.mark.parametrize(
+    ("driver", "seeds"),
+    [(CoreDriver, range(80)), (CommandDriver, [23])],
+    ids=["core", "command"],
+)
+def test_no_history_ends_in_a_verdict_that_was_not_earned(driver, seeds):
+    for seed in seeds:
+        result = play(history(seed), driver)
+        assert not result.failures, "\n".join([f"seed {seed}", *result.story])
+
+
+def always(verdict):
+    class Stuck(CoreDriver):
+        def review(self, *args):
+            report, readings = super().review(*args)
+            return {**report, "verdict": verdict}, readings
+
+    return Stuck
+
+
+def first_failing(kind, driver):
+    for seed in range(20):
+        if failed := play(history(seed), driver).failures.get(kind):
+            return history(seed)[: failed[1]]
+    return None
+
+
+def test_a_gate_that_is_always_green_is_caught_and_its_history_shrunk():
+    kind, driver = "approved with a defect: bug", always("approved")
+    planted, review = shrink(first_failing(kind, driver), kind, driver)
+    assert isinstance(planted, Write) and planted.block.kind == "bug"
+    assert review == Review()
+
+
+def test_a_gate_that_is_always_red_is_caught():
+    assert first_failing("a clean change is not approved", always("changes_requested"))
