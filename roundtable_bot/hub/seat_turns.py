@@ -95,19 +95,32 @@ class _SeatTurns:
         # A copy, since the table may move on while the seat is at work.
         table = replace(self.journal.state[Table])
         change = await self._change(table)
-        reports: list[Report] = []
+        reports: dict[Report, None] = {}
+
+        def note(found: list[Report]) -> None:
+            reports.update(dict.fromkeys(found))
+            # A blocker rejects the work even if the seat goes on to fail.
+            if (vote := self._vote(turn, list(reports))).kind == "REJECTION":
+                meter.keep(vote)
+
+        def salvage(reply: str) -> None:
+            note(replies.usable_findings(reply, turn.seat, change))
+
         for batch in self._batches(change) if turn.phase.lower() != PLANNING else [[]]:
             request = self._request(turn, table, seat, change, batch)
-            answer = await ask(open_seat(seat, self.surroundings), request, meter)
-            reports += answer.reply
+            answer = await ask(open_seat(seat, self.surroundings), request, meter, salvage)
+            note(answer.reply)
+        vote = self._vote(turn, list(reports))
+        return Outcome([vote], answer.model if answer.notes else None, answer.notes)
+
+    def _vote(self, turn: Turn, reports: list[Report]) -> MessagePosted:
         reports.sort(key=lambda report: -rank(report.severity))
         block_on = self.setting.config.block_on
         rejects = any(rank(report.severity) >= rank(block_on) for report in reports)
         kind: Kind = "REJECTION" if rejects else "APPROVAL"
         text = render("hub/seat-verdict.md", reports=reports, block_on=block_on, rejects=rejects)
         text = self.hub.masker.mask(text).strip()[:LONGEST_MESSAGE]
-        vote = MessagePosted(turn.seat, REVIEWER, kind, turn.phase, turn.round, text)
-        return Outcome([vote], answer.model if answer.notes else None, answer.notes)
+        return MessagePosted(turn.seat, REVIEWER, kind, turn.phase, turn.round, text)
 
     async def aclose(self) -> None:
         await self.surroundings.aclose()

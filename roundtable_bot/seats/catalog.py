@@ -21,6 +21,7 @@ from roundtable_bot.seats.base import (
     Seat,
     Surroundings,
     Unavailable,
+    Unfinished,
 )
 from roundtable_bot.seats.efforts import nearest_effort
 from roundtable_bot.seats.target import Target, first_set, resolve
@@ -127,7 +128,8 @@ class _ModelSeat:
             except BudgetStop:
                 raise
             except TurnError as second:
-                raise TurnError(f"{first} The fallback failed too: {second}") from second
+                said = second.text if isinstance(second, Unfinished) else ""
+                raise Unfinished(f"{first} The fallback failed too: {second}", said) from second
             why = "refused" if isinstance(first, Refusal) else "was unavailable"
             note = f"{draft.model} answered in place of {self.config.model}, which {why}."
             if isinstance(first, Refusal):

@@ -170,3 +170,14 @@ def test_the_page_does_not_call_an_unread_change_approved(start):
         for path in ("/", f"/topics/{topic}"):
             page = served.http.get(path).text
             assert "nothing to review" in page and ">approved<" not in page
+
+
+def test_a_blocker_in_a_broken_reply_rejects_the_work(start, panel):
+    blocker = {"severity": "critical", "title": "Loses data", "body": "It does."}
+    panel.set("r2", raises=[blocker, {**blocker, "severity": "info"}])
+    with connected(stdio(start({"a.py": "x = 1\n"}))) as hub:
+        topic = hub.topic("t", ())
+        topic.seat_panel()
+        topic.send("p", "PLAN")
+        assert "Loses data" in wait_for_turn(topic)
+        assert [message["sender"] for message in topic.messages("REJECTION")] == ["r2"]
