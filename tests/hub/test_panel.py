@@ -180,4 +180,4 @@ def test_a_blocker_in_a_broken_reply_rejects_the_work(start, panel):
         topic.seat_panel()
         topic.send("p", "PLAN")
         assert "Loses data" in wait_for_turn(topic)
-        assert [message["sender"] for message in topic.messages("REJECTION")] == ["r2"]
+        assert [message["senderName"] for message in topic.messages("REJECTION")] == ["r2"]
