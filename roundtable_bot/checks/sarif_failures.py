@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from roundtable_bot.checks.sarif_format import Invocation, Notification, Reference, Run
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.reports import Report, rank
 from roundtable_bot.errors import TurnError
-from roundtable_bot.masking import shortened
 
 _CAUSE_LENGTH = 400
 

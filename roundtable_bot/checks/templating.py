@@ -14,11 +14,13 @@ _PYTHON_TAG = re.compile(r"\{\{-? ?[\w.]{1,80} ?(?:\||-?\}\})|\{\{ ?cookiecutter
 # Elsewhere these are likelier to be slips: `$name` and `<name>`.
 _VARIABLE_IN_TEMPLATES = re.compile(r"\$[A-Za-z_]|<[A-Za-z_][\w-]{0,80}>")
 _TEMPLATES = re.compile(r"(?i)template|skeleton|scaffold|boilerplate")
+# Three letters, so that a percent-encoded name is none.
+_TEMPLATE_PATH = re.compile(r"\{[{%]|%[A-Za-z_]{3}[\w.]{0,80}%")
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"?|'[^']*+'?|(?:^|\s)#\s.*""")
 
 
 def is_template_path(path: str) -> bool:
-    return "{{" in path or "{%" in path or bool(re.search(_VARIABLE, path))
+    return bool(_TEMPLATE_PATH.search(path))
 
 
 def is_template(

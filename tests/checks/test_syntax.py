@@ -58,6 +58,7 @@ BROKEN = {
     "play.yml": ('- name: "{{ a }}"\n  b: c\n d: e\n', 3),
     "indented.yaml": ("a:\n\tb: 1\n", 2),
     "after-tab.yaml": ("make: |\n  \techo a\nb: c: d\n", 3),
+    "caf%C3%A9.json": ("{]\n", 1),
     "dollar.py": ("a = 1\nprint($a)\n", 2),
     "alias.yaml": ("a: 1\nb: *c\n", 2),
     "pyproject.toml": ("a = 1\na = 2\n", 2),
