@@ -18,6 +18,8 @@ _MAKES_NAMES = re.compile(
 )
 
 _ANNOTATION = re.compile(r"->[^:]*|(?:^|[(,])\s{0,80}\**[\w.]+ ?:[^=]*")
+_OPEN_ANNOTATION = re.compile(r"(?:^[\w.]+:|->) [^=]*\[$")
+_LONGEST_ANNOTATION = 50
 _LOOP = re.compile(r"(?:async for|for|while)\b")
 _TARGETS = re.compile(r"([\w, ]+?)(?::[^=]*)? = ")
 _LINE_LENGTH = 500
@@ -45,8 +47,24 @@ class Names:
             return True
         code = without_strings(line)
         if self._lazy_annotations or name in self._deleted:
-            code = _ANNOTATION.sub("", code)
+            code = "" if self._continues_annotation(number) else _ANNOTATION.sub("", code)
         return name in re.findall(r"\w+", code)
+
+    def _continues_annotation(self, number: int) -> bool:
+        """Whether the line is indented inside the brackets of an annotation that starts above."""
+        indent = _indent(self._lines[number - 1])
+        for line in reversed(self._lines[max(number - _LONGEST_ANNOTATION, 0) : number - 1]):
+            if line.strip() and _indent(line) < indent:
+                code, indent = without_strings(line[:_LINE_LENGTH]).strip(), _indent(line)
+                if _OPEN_ANNOTATION.search(code):
+                    return True
+                if not code.endswith("["):
+                    break
+        return False
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _set_in_loop(lines: Sequence[str]) -> dict[int, dict[str, int]]:
@@ -58,7 +76,7 @@ def _set_in_loop(lines: Sequence[str]) -> dict[int, dict[str, int]]:
         code = line.strip()[:_LINE_LENGTH]
         if not code or code[0] in "#)]}":
             continue
-        indent = len(line) - len(line.lstrip())
+        indent = _indent(line)
         if loop_indent is None or indent <= loop_indent:
             loop_indent, assigned = indent if _LOOP.match(code) else None, {}
         else:

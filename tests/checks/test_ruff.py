@@ -9,6 +9,7 @@ def test_certain_bugs_block_and_style_is_left_alone(severities):
         "sum.py": "for n in range(3):\n    total = total + n\n",
         "fstring.py": "print(f'{missing}')\n",
         "lazy.py": f"{LAZY}def f():\n    b: int = Missing()\n",
+        "wrapped.py": f"{LAZY}a: list = [\n    missing\n]\n",
         "tests/test_a.py": "assert (1 == 2, 'never fails')\n",
         "build/.venv/excluded.py": "print(missing)\n",
     }
@@ -21,6 +22,7 @@ def test_doubtful_problems_do_not_block(severities):
         "twice.py": "a = {1: 2, 1: 3}\n",
         "quoted.py": "def f(a: 'Missing'): ...\n",
         "lazy.py": f"{LAZY}def f(a: list[Missing]) -> Missing: ...\n",
+        "wrapped.py": f"{LAZY}a: dict[\n    str,\n    list[\n        Missing\n    ],\n] = {{}}\n",
         "deleted.py": "from a import B\nclass C:\n    def f(self, b: B): ...\ndel B\n",
         "loop.py": "for n in range(3):\n    if n:\n        print(last)\n    last = n\n",
         "made.py": "globals().update(a=1)\nprint(a)\n",
