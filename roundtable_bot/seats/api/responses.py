@@ -67,6 +67,7 @@ class Responses:
         tools = [{"type": "function", **tool, "strict": False} for tool in setup.tools]
         kind = setup.reply_format
         shape = {"type": kind, **(named_schema(setup) if kind == "json_schema" else {})}
+        replays = tools and dialect.encrypted_reasoning
         body = {
             "model": setup.target.model,
             "input": self._items,
@@ -75,7 +76,7 @@ class Responses:
             "max_tool_calls": setup.search and from_openai and MOST_SEARCHES,
             "text": kind != "text" and {"format": shape},
             "reasoning": dialect.effort and {"effort": dialect.effort},
-            "include": tools and dialect.encrypted_reasoning and ["reasoning.encrypted_content"],
+            "include": ["reasoning.encrypted_content"] if replays else None,
             # Sends calls with one prefix to the machine that has it cached.
             "prompt_cache_key": from_openai and prefix_digest(setup),
         }
