@@ -34,7 +34,7 @@ class Prompts:
     def rules(self) -> str:
         config = self.job.setting.config
         return render(
-            "review/rules.md",
+            "review/tasks.md",
             planning=self.planning,
             language=config.language,
             block_on=config.block_on,
