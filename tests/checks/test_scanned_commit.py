@@ -69,3 +69,9 @@ def test_staged_work_needs_a_scan_of_what_is_staged(work):
     work.git("checkout", "a.c")
     scan(work, [ERROR], revision=work.git("rev-parse", "HEAD"))
     assert work.review("--staged")["verdict"] == "changes_requested"
+
+
+def test_a_plan_needs_no_scan(start):
+    plan = "# Retry\n\n## Acceptance criteria\n\n- It retries.\n"
+    repo = start({".roundtable/plans/retry.md": plan}, checks=[{"sarif": "out.sarif"}])
+    assert repo.review()["verdict"] == "approved"
