@@ -1,12 +1,12 @@
 """Shortening text that has yet to be masked. Use these, never a slice.
 
-Half a secret would get past the masker, so no cut falls inside a run of printable ASCII. A secret
-with spaces or other letters can still be split: the masker hides a known one up to `CUT`.
+Half a secret would get past the masker, so a run of printable ASCII is cut only at a double quote.
+A secret with spaces or other letters can still be split: the masker hides a known one up to `CUT`.
 """
 
 CUT = "[…]"
 
-_UNBROKEN = "".join(map(chr, range(33, 127)))
+_UNBROKEN = "".join(map(chr, range(33, 127))).replace('"', "")
 
 
 def shortened(value: str, longest: int) -> str:

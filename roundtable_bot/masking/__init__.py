@@ -1,6 +1,5 @@
 """Hides secrets in text that is stored or posted."""
 
-from roundtable_bot.core.cutting import shortened
 from roundtable_bot.masking.masker import MASK, Masker
 
-__all__ = ["MASK", "Masker", "shortened"]
+__all__ = ["MASK", "Masker"]

@@ -8,10 +8,10 @@ from typing import Any, cast
 
 from roundtable_bot.change.anchors import place_of
 from roundtable_bot.change.model import Change
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.reports import SEVERITIES, Report, Severity
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.state import Assessment
-from roundtable_bot.masking import shortened
 from roundtable_bot.render import fence
 from roundtable_bot.seats.reply import whole_entries
 

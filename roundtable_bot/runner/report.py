@@ -7,11 +7,12 @@ from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.plan_choice import TopicPlan, plan_warnings
 from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.reports import Severity, rank
+from roundtable_bot.core.review.bindings import scan_counts
 from roundtable_bot.core.review.findings import HOLDING, Citation, Finding, Remark, Status
 from roundtable_bot.core.review.gate import Count, Gate, Standing, gate, phase_gates
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import ChangedFile
-from roundtable_bot.core.review.turns import summary_turns
+from roundtable_bot.core.review.turns import has_run, summary_turns
 from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import State
 from roundtable_bot.masking import MASK
@@ -176,6 +177,12 @@ def _warnings(state: State, result: Gate) -> list[str]:
             f"{each.path} is too long, so reviewers were shown only its start. Split it."
             for each in submission.guidelines
             if each.cut
+        ),
+        *(
+            f"The file of {check.name} is missing or is no scan of this commit, so it was set "
+            "aside. An earlier scan of this commit counts."
+            for check in submission.checks
+            if not scan_counts(check, submission) and has_run(state[Review], check)
         ),
         *(
             f"{seat}: {note}"

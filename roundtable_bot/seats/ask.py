@@ -64,6 +64,6 @@ def _read(draft: Draft, request: Request[Reply]) -> Reply:
         return request.parse_text(text)
     keys = list(request.schema.get("properties", ()))
     found = find_object(text, keys)
-    if failure := admitted_failure({key: found[key] for key in found if key not in keys}):
+    if failure := admitted_failure(found, keys):
         raise _AdmittedFailure(failure)
     return request.parse({key: found[key] for key in found if key not in _ACCOUNTING})

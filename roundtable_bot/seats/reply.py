@@ -37,12 +37,17 @@ def whole_entries(text: str, key: str) -> Iterator[dict[str, Any]]:
                 yield from (_encodable(each) for each in entries if isinstance(each, dict))
 
 
-def admitted_failure(reply: dict[str, Any]) -> str | None:
-    """What a reply says went wrong, in the fields where programs and gateways say so."""
-    said = {key.lower(): value for key, value in reply.items()}
-    for key in ("error", "errors", "is_error", "refusal"):
+def admitted_failure(reply: dict[str, Any], keys: Collection[str]) -> str | None:
+    """What a reply says went wrong, in fields other than the `keys` of its answer."""
+    said = {key.lower(): value for key, value in reply.items() if key not in keys}
+    for key in ("error", "is_error", "refusal"):
         if said.get(key):
             return f"{key}: {said[key]}"
+    if not _is_blank(reply, keys):
+        # Beside findings, a linter's wrapper says the following of the code, not of itself.
+        return None
+    if said.get("errors"):
+        return f"errors: {said['errors']}"
     for key in ("success", "ok"):
         if said.get(key) is False:
             return f"{key}: false"

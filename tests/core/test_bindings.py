@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roundtable_bot.core.review.answers import CheckRan
+from roundtable_bot.core.review.answers import CheckRan, VotesCast
 from roundtable_bot.core.review.ballots import Evidence
+from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.core.review.submission import ChangedFile, CheckInput, Guideline
 from tests.support.rules import Bench
@@ -19,7 +20,10 @@ RULE = Guideline("AGENTS.md", "", "digest", 1)
 
 def fixed_in_y(**terms):
     bench = Bench(**terms).push(FILES).read("abc", "overflow")
-    return bench.push({**FILES, "y": 2}).read().vote("abc", "refute")
+    for turn in bench.push({**FILES, "y": 2}).read().due("vote"):
+        vote = Vote("F1", "refute", "y guards it.", bench.first.ballot, fixed=True)
+        bench.finish(turn, VotesCast(turn.seat, (vote,)))
+    return bench
 
 
 @pytest.mark.parametrize(
@@ -102,7 +106,7 @@ def test_a_scan_of_another_commit_neither_counts_nor_voids_one_of_this():
 
 
 @given(st.lists(st.integers(1, 100), min_size=1, max_size=8), st.sets(st.integers(0, 7)))
-def test_a_ballot_holds_each_findings_piece_and_fits_one_call(sizes, at):
+def test_a_ballot_holds_each_findings_piece_and_fits_two_batches(sizes, at):
     spans = tuple((100 * index + 1, 100 * index + 9) for index in range(len(sizes)))
     bench = Bench("a").push({"x": 1})
     bench.amend(files=(ChangedFile("x", "1", "readable", tuple(sizes), spans=spans),))
@@ -114,4 +118,34 @@ def test_a_ballot_holds_each_findings_piece_and_fits_one_call(sizes, at):
         findings = [bench.review.findings[name] for name in turn.about]
         shown = [int(piece[0]) for piece in Evidence(bench.review).for_ballot(findings)]
         assert {found.place.line // 100 for found in findings} <= {*shown}
-        assert sum(sizes[index] for index in shown) <= 100
+        assert sum(sizes[index] for index in shown) <= 200
+
+
+def shown_to_voters(bench):
+    return {piece[2:] for piece in Evidence(bench.review).for_ballot([bench.first])}
+
+
+def test_a_ballot_keeps_what_was_read_with_a_finding_and_adds_what_changed_since():
+    bench = Bench().push({"x": 1, "y": 1}, pieces=(45,)).read("abc", "overflow")
+    assert shown_to_voters(bench.push(FILES, pieces=(45,)).read()) == {"x", "y", "z"}
+
+
+def test_a_cleared_finding_rests_on_files_that_were_there_before_it_was_raised():
+    bench = Bench().push(FILES).read("abc", "overflow").push({**FILES, "notes": 1})
+    assert bench.read().vote("abc", "refute").statuses == ["cleared"]
+    assert bench.push({**FILES, "notes": 1, "y": 2}).read().due("vote")
+    bench.vote("abc", "refute").push({**FILES, "notes": 1, "x": 2}).read()
+    assert bench.vote("abc", "refute").statuses == ["cleared"]
+
+
+def test_a_closure_follows_its_reason_into_a_renamed_file():
+    bench = Bench().push({"x": 1, "y": 1}).read("a", "overflow").read().vote("abc", "refute")
+    assert bench.push({"x": 1, "z": 1}).read().verdict == "approved"
+    assert bench.push({"x": 1, "z": 2}).read().due("vote")
+
+
+def test_a_failed_scan_is_not_escaped_by_removing_its_file():
+    first, second = (CheckInput("scan", name, "head") for name in ("first", "second"))
+    bench = Bench().push(FILES, head="head", checks=(first,)).read().check()
+    bench.amend(checks=(second,)).fail("scan").amend(checks=(CheckInput("scan", "", ""),))
+    assert bench.verdict == "incomplete"

@@ -50,7 +50,7 @@ class CheckRan(Event):
     def apply(self, state: State) -> None:
         review = state.edit(Review)
         review.checked[self.check] = self.key
-        review.checked_on[self.check] = review.current.scan_key
+        review.last_scanned[self.check] = review.current.scan_key
         review.check_reports[self.check] = self.reports
 
 

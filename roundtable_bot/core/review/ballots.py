@@ -29,17 +29,20 @@ class Evidence:
         return tuple(piece for piece in self.submission.piece_ids if piece in wanted)
 
     def for_finding(self, finding: Finding) -> Sequence[str]:
-        """Its own lines, and then as much of what bears on it as one call holds."""
+        """Its own lines and what was read with them, and up to a batch more that bears on it."""
         if self.is_whole_change:
             return self.submission.piece_ids
         read_in = [piece for piece in finding.read_in if piece in self._pieces]
         own = pieces_at(self.submission, finding.place)
-        batch = Batch(self.submission)
+        lines = own if finding.place.line else []
+        first, second = Batch(self.submission), Batch(self.submission)
         # A place may span more than a call holds. Then the piece it was seen in comes first.
-        batch.add([piece for piece in own if piece in read_in][:1] or own[:1])
-        for piece in (*own, *self._related(finding), *read_in):
-            batch.add([piece])
-        return tuple(batch.pieces) or self.submission.piece_ids[:1]
+        for piece in (*([piece for piece in own if piece in read_in] or own)[:1], *lines, *read_in):
+            first.add([piece])
+        for piece in (*lines, *self._related(finding), *read_in, *own):
+            if piece not in second.pieces and not first.add([piece]):
+                second.add([piece])
+        return (*first.pieces, *second.pieces) or self.submission.piece_ids[:1]
 
     def _related(self, finding: Finding) -> Iterator[str]:
         for wording in finding.wordings:
@@ -72,7 +75,7 @@ class Evidence:
 
 
 def ballots(review: Review, panel: Panel) -> Iterator[list[Finding]]:
-    """The findings to vote on, in lots whose evidence fits one call."""
+    """The findings to vote on, in lots that share their evidence or fit one batch with it."""
     submission = review.current
     findings = [found for found in review.findings_in(panel.phase) if found.on_ballot(submission)]
     findings.sort(key=lambda found: found.place.path or "")

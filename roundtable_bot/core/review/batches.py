@@ -15,7 +15,7 @@ class Batch:
         self._guidelines: set[str] = set()
         self._size = 0
 
-    def add(self, pieces: Iterable[str], *, always: bool = False) -> bool:
+    def add(self, pieces: Iterable[str]) -> bool:
         """Take all the pieces if they fit, or else none. An empty batch takes any."""
         submission, limit = self.submission, self.submission.batch_size
         new = {piece: split_piece_id(piece) for piece in pieces if piece not in self.pieces}
@@ -30,7 +30,7 @@ class Batch:
             # However long the guidelines are, they leave room for code.
             size = min(size, limit // 2)
         size += sum(submission.readable[path].pieces[index] for path, index in new.values())
-        if new and self.pieces and not always and self._size + size > limit:
+        if new and self.pieces and self._size + size > limit:
             return False
         self.pieces.update(dict.fromkeys(new))
         self._guidelines.update(guidelines)

@@ -24,6 +24,9 @@ def dismissal_covers(dismissed: Finding, report: Report, submission: Submission)
 
     It also lapses when those lines change, which `ChangeSubmitted` records.
     """
+    if report.key and report.key == dismissed.shown.key and not dismissed.check:
+        # A waived criterion, whose severity only follows `block_on`.
+        return True
     ours, theirs = dismissed.place, report.place
     graver = rank(report.severity) >= rank(submission.block_on) and not dismissed.blocks(submission)
     if graver or ours.path != theirs.path or dismissed.shown.rule != report.rule:
@@ -83,7 +86,8 @@ class Step:
         }
 
     @cached_property
-    def _is_read_afresh(self) -> bool:
+    def is_read_afresh(self) -> bool:
+        """Whether each seat will read the whole change, in one call."""
         return not self.pieces_still_read and fits_one_call(self.new)
 
     def closure_stands(
@@ -91,21 +95,19 @@ class Step:
     ) -> bool:
         """A closure is bound to the terms, the guidelines, and each file that may hold the reason.
 
-        Those are its own file and the files that changed between its raising and its closing.
-        For a finding that never stood, they are all that the change had touched by then.
+        Those are its own file, and the files that changed after `raised_at` up to `closed_at`.
         `changes` has the versions in which each file's patch changed.
         """
         own = finding.place.path
         if self.old.terms != self.new.terms or not self.same_guidelines(own):
             return False
-        if not finding.stood and self._is_read_afresh:
+        # A fresh reading takes the place of a vote on a false alarm, and on lines that were
+        # rewritten and stay so.
+        if self.is_read_afresh and (not finding.stood or (finding.outdated and not lines_changed)):
             return True
-        # Lines that were rewritten, and stay so, do not go wrong again by an edit beside them.
-        if own in self.changed and (lines_changed or not finding.outdated):
-            return False
         assert finding.closed_at is not None
-        return not any(
+        return own not in self.changed and not any(
             bisect_right(versions, finding.raised_at) < bisect_right(versions, finding.closed_at)
             for path in self.changed
-            if path != own and (versions := changes.get(path))
+            if (versions := changes.get(path))
         )

@@ -69,14 +69,14 @@ class Finding:
     raised_at: int = 0
     closed_at: int | None = None
     # What its closure rested on has changed since, so it is owed a new vote.
-    stale: bool = False
+    needs_new_vote: bool = False
     # The votes that closed it, once it has come back.
     earlier_votes: tuple[Vote, ...] = ()
     # When it was last raised: the round, and the pieces that were being read.
     epoch: int = 0
     read_in: tuple[str, ...] = ()
     # Its place's `blob` when it was last raised or upheld.
-    seen_in: str = ""
+    upheld_blob: str = ""
     dismissal: Remark | None = None
     replies: list[Remark] = field(default_factory=list)
     # Like findings that were dismissed. They too send it to a vote, which they are to inform.
@@ -133,7 +133,7 @@ class Finding:
 
     def gone(self, submission: Submission) -> Closure:
         """The word for a finding that no longer applies. `fixed` needs its file changed."""
-        unchanged = self.seen_in and self.seen_in == self.place.blob
+        unchanged = self.upheld_blob and self.upheld_blob == self.place.blob
         return "cleared" if unchanged and submission.format > 1 else "fixed"
 
     def on_ballot(self, submission: Submission) -> bool:
@@ -148,7 +148,7 @@ class Finding:
         """Send it to a new vote. Those who upheld it still do, until they say otherwise."""
         self.raised_by = set(self.upheld_by(submission))
         if self.raised_by & self.votes.keys():
-            self.seen_in, self.earlier_votes = self.place.blob, ()
+            self.upheld_blob, self.earlier_votes = self.place.blob, ()
         self.votes = {}
         self.ballot += 1
         self.carried = True
@@ -156,5 +156,5 @@ class Finding:
     def reopen(self) -> None:
         """A closed finding comes back. Nobody upholds it yet, and nobody has refuted it."""
         self.earlier_votes = tuple(self.votes.values()) or self.earlier_votes
-        self.closed, self.closed_at, self.stale = None, None, False
+        self.closed, self.closed_at, self.needs_new_vote = None, None, False
         self.raised_by, self.votes = set(), {}

@@ -53,7 +53,7 @@ def _join(finding: Finding, reports: Sequence[Report], submission: Submission) -
         finding.carried, finding.stood, finding.wordings = False, False, []
     if reopens or finding.outdated:
         finding.shown, finding.place, finding.outdated = reports[0], reports[0].place, False
-    finding.seen_in = finding.place.blob
+    finding.upheld_blob = finding.place.blob
     known = {(w.source, w.severity, w.title, w.body) for w in finding.wordings}
     finding.wordings += [r for r in reports if (r.source, r.severity, r.title, r.body) not in known]
     finding.raised_by.update(report.source for report in reports)
@@ -78,7 +78,7 @@ class CheckCounted(Event):
         phase = submission.panels[0].phase
         for name, report in zip(self.findings, review.check_reports.pop(self.check), strict=True):
             fresh = Finding(name, phase, report, report.place, self.check, [report])
-            fresh.seen_in = report.place.blob
+            fresh.upheld_blob = report.place.blob
             if before := review.findings.get(name):
                 fresh.replies = before.replies
                 if submission.format == 1 or dismissal_covers(before, report, submission):

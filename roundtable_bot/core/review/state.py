@@ -70,7 +70,7 @@ class Review(Part):
     reports: int = 0
     # Each check's key and `scan_key` when it last ran, and its reports until they are merged.
     checked: dict[str, str] = field(default_factory=dict)
-    checked_on: dict[str, str] = field(default_factory=dict)
+    last_scanned: dict[str, str] = field(default_factory=dict)
     check_reports: dict[str, tuple[Report, ...]] = field(default_factory=dict)
     voted: bool = False
     summary: str = ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from roundtable_bot.core.plan_choice import TopicPlan, note_submission, submission_problem
 from roundtable_bot.core.reports import Place
-from roundtable_bot.core.review.bindings import Step
+from roundtable_bot.core.review.bindings import Step, scan_counts
 from roundtable_bot.core.review.findings import HOLDING, Finding
 from roundtable_bot.core.review.merging import merge
 from roundtable_bot.core.review.state import Earlier, Reading, Review
@@ -45,6 +45,10 @@ class ChangeSubmitted(Event):
             review.merge = None if new.files else review.merge
         if new.files:
             _next_version(review, {move.finding for move in self.moves if move.lines_changed})
+        for check in new.checks:
+            if scan_counts(check, new) and review.checked.get(check.name) != new.check_key(check):
+                # A newer scan of this head takes the older one's place, even if it fails.
+                review.last_scanned.pop(check.name, None)
         checks = {check.name for check in new.checks}
         for finding in review.findings.values():
             if finding.check and finding.check not in checks:
@@ -60,12 +64,18 @@ def _next_version(review: Review, lines_changed: set[str]) -> None:
             continue
         if finding.closed_at is None:
             finding.closed_at = review.version
-            # What refuted a finding at once was in the change from the start.
-            finding.raised_at = finding.raised_at if finding.stood else 0
+            # Unless a push mended it, the reason may have been in the change from the start.
+            finding.raised_at = finding.raised_at if finding.closed == "fixed" else 0
         rewritten = finding.id in lines_changed
         if not step.closure_stands(finding, review.changes, lines_changed=rewritten):
-            finding.stale = True
-        if finding.stale and finding.blocks(new) and new.format > 1:
+            finding.needs_new_vote = True
+        elif step.is_read_afresh:
+            # That reading may find the reason in any file that has just changed.
+            finding.closed_at = review.version + 1
+        if finding.needs_new_vote and finding.blocks(new) and new.format > 1:
+            if finding.closed == "cleared":
+                # Refuting it once more does not make a catch of a false alarm.
+                finding.upheld_blob = finding.place.blob
             finding.reopen()
             finding.carry(new)
     review.version, review.last_version = review.version + 1, new
@@ -86,7 +96,7 @@ def _leave(review: Review, old: Submission, *, diff_changed: bool) -> None:
             finding.stood = finding.stood or diff_changed
     review.earlier[old.binding] = Earlier(review.readings, still_open)
     review.checked.clear()
-    review.checked_on.clear()
+    review.last_scanned.clear()
 
 
 def _move(finding: Finding, move: Move, submission: Submission) -> None:

@@ -60,7 +60,7 @@ def blind_turns(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
         turns += [
             Turn(submission.check_key(check), "check", check.name, 1, panel.phase)
             for check in submission.checks
-            if not _has_run(review, check)
+            if not has_run(review, check)
         ]
     if submission.moderator and not ledger.unfailed(turns) and _needs_moderator(review, panel):
         turn_id = digest("merge", review.epoch, panel.phase, reading.answers)
@@ -78,11 +78,11 @@ def _needs_moderator(review: Review, panel: Panel) -> bool:
     return reports > 1 or (reports == 1 and any(not f.check for f in review.findings.values()))
 
 
-def _has_run(review: Review, check: CheckInput) -> bool:
+def has_run(review: Review, check: CheckInput) -> bool:
     if scan_counts(check, review.current):
         return review.checked.get(check.name) == review.current.check_key(check)
     # A scan of another commit takes nothing from an earlier scan of this one.
-    return review.checked_on.get(check.name) == review.current.scan_key
+    return review.last_scanned.get(check.name) == review.current.scan_key
 
 
 def owed_in(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:

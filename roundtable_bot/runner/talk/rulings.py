@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from roundtable_bot.masking import shortened
+from roundtable_bot.core.cutting import shortened
 from roundtable_bot.runner import replies
 
 # The reasons come before the decision, because a model writes the fields in this order.
