@@ -12,10 +12,15 @@ from typing import Any
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.hub.client_files import SERVER, Edit, edit_of, with_server, write
 from roundtable_bot.hub.skills import skills
+from roundtable_bot.seats.variables import SEAT_VARIABLES
 
 GENERIC = "generic"
-# Codex gives up on a call after a minute, and a review takes longer.
-CODEX_DEFAULTS = {"tool_timeout_sec": 900}
+CODEX_DEFAULTS = {
+    # Codex gives up on a call after a minute, and a review takes longer.
+    "tool_timeout_sec": 900,
+    # It starts a server with little more than HOME and PATH, which leaves the panel no key.
+    "env_vars": sorted(SEAT_VARIABLES),
+}
 
 
 @dataclass(frozen=True, slots=True)

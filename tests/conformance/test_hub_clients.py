@@ -77,6 +77,7 @@ def test_claude_and_codex_read_what_install_writes(repo, env):
     assert "Args: serve --stdio" in run(repo, "claude", "mcp", "get", "roundtable")
     (listed,) = json.loads(run(repo, "codex", "mcp", "list", "--json"))
     assert (listed["name"], listed["transport"]["args"]) == ("roundtable", ["serve", "--stdio"])
+    assert "ANTHROPIC_API_KEY" in listed["transport"]["env_vars"]
 
     url = "http://127.0.0.1:4545/mcp"
     said = run(repo, "roundtable-bot", "install", "--use-claude-cli", "--url", url)

@@ -44,7 +44,9 @@ def test_it_keeps_the_rest_and_is_safe_to_repeat(repo, home):
     written = codex.read_bytes()
     assert [line for line in saved.split(b"\n") if line not in written.split(b"\n")] == []
     assert written.count(b"\n") == written.count(b"\r\n")
-    assert tomllib.loads(written[3:].decode())["mcp_servers"]["roundtable"]["args"] == entry["args"]
+    for_codex = tomllib.loads(written[3:].decode())["mcp_servers"]["roundtable"]
+    assert for_codex["args"] == entry["args"]
+    assert {"ANTHROPIC_API_KEY", "CODEX_API_KEY", "OLLAMA_HOST"} <= set(for_codex["env_vars"])
     assert Path(f"{codex}.bak").read_bytes() == saved
     assert not (home / ".cursor").exists()
     for folder in (".claude", ".agents"):
