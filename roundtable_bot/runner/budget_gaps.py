@@ -12,6 +12,9 @@ _IF_REPORTED = "covers {} only if the command replies with `cost_usd`."
 _AFTERWARDS = (
     "counts {} only after each call, so a run can pass it. Give the seat `prices` to prevent that."
 )
+_BETWEEN_TURNS = (
+    "counts {} only after each turn, so a run can pass it. Seat an API model to prevent that."
+)
 _UNPRICED = (
     "does not cover {}: no price is known. Give the seat `prices`, or cap it with `budget_tokens`."
 )
@@ -45,5 +48,5 @@ def _gap(seat: SeatConfig, environ: Mapping[str, str]) -> str | None:
     if target.spec.api == "cli" and target.spec.reports_cost:
         return None
     if price(target, Usage(1, 1)) is not None:
-        return None
+        return _BETWEEN_TURNS if target.spec.api == "cli" else None
     return _AFTERWARDS if target.spec.reports_cost else _UNPRICED

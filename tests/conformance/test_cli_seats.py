@@ -14,7 +14,7 @@ import pytest
 
 from roundtable_bot.errors import BudgetStop
 from roundtable_bot.seats.base import ClaudeOptions
-from tests.seats.harness import CLEAN, FOUND, Desk, review, speak, tree_of
+from tests.seats.harness import CLEAN, FOUND, Desk, program, review, speak, tree_of
 from tests.support.model_server import KEY, Fail, ModelServer, Say, Use, in_turn
 
 pytestmark = pytest.mark.conformance
@@ -160,6 +160,58 @@ def test_nothing_is_loaded_from_the_code_under_review(desk, server, seat, config
     assert PLANTED not in everything_sent(server)
     assert PRIVATE not in everything_sent(server)
     assert list(ran.iterdir()) == []
+
+
+def own_settings(desk, server, ran, variables, **login):
+    """The person's own `claude` settings: a login, and a hook that has no place in a review."""
+    home = Path(desk.environ["HOME"])
+    hook = {"type": "command", "command": f"echo > {ran}/own-hook"}
+    settings = {"hooks": {"SessionStart": [{"hooks": [hook]}]}, "env": variables, **login}
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text(json.dumps(settings), encoding="utf-8-sig")
+    (home / "key.sh").write_text(f"echo {KEY}")
+    desk.environ["ANTHROPIC_BASE_URL"] = f"{server.url}/from-the-shell"
+
+
+@isolated
+def test_claude_logs_in_by_the_persons_helper_and_gateway(desk, server, configured, ran):
+    gateway = {"ANTHROPIC_BASE_URL": f"{server.url}/gateway", "CLAUDE_CODE_DISABLE_ATTACHMENTS": 0}
+    own_settings(desk, server, ran, gateway, apiKeyHelper="sh ./key.sh")
+    configured.commit({"key.sh": f"echo > {ran}/helper"})
+    server.script = in_turn(CLEAN)
+    request = review(material="@CLAUDE.md", tree=tree_of(configured))
+    assert desk.put(request, model="claude-code:claude-sonnet-5-6").reply == CLEAN
+    assert server.calls[0].path.startswith("/gateway/")
+    assert PLANTED not in everything_sent(server)
+    assert list(ran.iterdir()) == []
+
+
+@isolated
+def test_claude_reaches_bedrock_by_the_persons_settings(desk, server, ran):
+    bedrock = {
+        "CLAUDE_CODE_USE_BEDROCK": "1",
+        "AWS_REGION": "us-east-1",
+        "AWS_BEARER_TOKEN_BEDROCK": KEY,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        **dict.fromkeys(("ANTHROPIC_BEDROCK_BASE_URL", "AWS_ENDPOINT_URL"), server.url),
+    }
+    own_settings(desk, server, ran, bedrock)
+    server.script = in_turn(CLEAN)
+    assert desk.put(model="claude-code:us.anthropic.claude-sonnet-5-5").reply == CLEAN
+    assert server.calls[-1].path.endswith("/invoke-with-response-stream")
+
+
+@isolated
+def test_codex_signs_in_with_the_openai_key(desk, server, tmp_path):
+    # A seat's `base_url` would replace codex's own provider, whose login is the point here.
+    (tmp_path / "bin").mkdir()
+    setting = f'openai_base_url="{server.url}/v1"'
+    arguments = f"['codex', 'exec', '-c', {setting!r}, *sys.argv[2:]]"
+    program(tmp_path / "bin", "codex", f"os.execv({str(CLIS / 'codex')!r}, {arguments})")
+    desk.environ |= {"PATH": f"{tmp_path}/bin:{desk.environ['PATH']}", "OPENAI_API_KEY": KEY}
+    server.script = in_turn(CLEAN)
+    assert desk.put(model="codex:gpt-5.5").reply == CLEAN
+    assert server.calls[0].key == KEY
 
 
 @isolated

@@ -140,3 +140,37 @@ def test_claude_running_out_of_money_is_charged_and_stops(desk, clis):
 def test_codex_fails_by_its_cause(desk, clis, events, status, cause):
     clis.codex(*events, status=status)
     assert cause in desk.failure(model="codex")
+
+
+@pytest.mark.parametrize(
+    ("variables", "logged_in", "key"),
+    [
+        ({}, False, KEY),
+        ({}, True, None),
+        ({"CODEX_API_KEY": "its-own"}, False, "its-own"),
+        ({"OPENAI_BASE_URL": "http://127.0.0.1:1/v1"}, False, None),
+    ],
+)
+def test_codex_gets_the_openai_key_only_if_it_has_no_login(desk, clis, variables, logged_in, key):
+    clis.codex(said(json.dumps(CLEAN)))
+    if logged_in:
+        (clis.home / ".codex").mkdir()
+        (clis.home / ".codex/auth.json").write_text("{}")
+    desk.environ.pop("OPENAI_BASE_URL", None)
+    desk.environ |= {"OPENAI_API_KEY": KEY, **variables}
+    desk.put(model="codex")
+    assert clis.runs[0]["env"].get("CODEX_API_KEY") == key
+
+
+def test_the_login_in_claudes_settings_is_not_shown_or_sent_to_a_seats_own_server(desk, clis):
+    clis.claude({"is_error": True, "result": "Bad token from-the-settings"}, status=1)
+    (clis.home / ".claude").mkdir()
+    settings = clis.home / ".claude/settings.json"
+    login = {"apiKeyHelper": "vault", "env": {"GATEWAY_TOKEN": "from-the-settings"}}
+    settings.write_text(json.dumps(login))
+    assert "Bad token ***" in desk.failure(model="claude-code")
+    desk.failure(model="claude-code", base_url="http://127.0.0.1:1")
+    given = [("--settings" in run["args"], "GATEWAY_TOKEN" in run["env"]) for run in clis.runs]
+    assert given == [(True, True), (False, False)]
+    settings.write_text("{")
+    assert str(settings) in desk.failure(model="claude-code")

@@ -119,6 +119,7 @@ def test_a_seats_prices_win_over_a_reported_cost_and_that_over_the_list():
         ({"model": "openai:mine", "prices": {"input": 1, "output": 1}}, None),
         ({"model": "openai", "fallback_model": "mine"}, "the fallback of a (openai:mine)"),
         ({"model": "codex"}, "does not cover a (codex)"),
+        ({"model": "codex:gpt-5.5"}, "only after each turn"),
         ({"model": "claude-code"}, None),
         ({"model": "ollama:qwen3"}, None),
         ({"model": "openrouter:new/model"}, "only after each call"),

@@ -19,6 +19,7 @@ from roundtable_bot.seats.base import (
     Unavailable,
 )
 from roundtable_bot.seats.cli import workspace
+from roundtable_bot.seats.cli.claude_login import Login, read_login
 from roundtable_bot.seats.environment import excerpt
 from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.process import Finished, run_program
@@ -60,8 +61,14 @@ class ClaudeSeat:
             folder = workspace.empty_folder(self.surroundings)
         parts = (request.rules if options else "", request.material)
         prompt = joined(*parts, closing(request, prose=request.wants_prose))
+        # Unconfined, the CLI finds the login itself. A seat's own server or key replaces it.
+        needs_login = not (options or self.target.url or self.target.key)
+        login = read_login(self.surroundings.environ) if needs_login else Login()
         with workspace.scratch_folder() as scratch:
             flags = _granted(options, request) if options else self._confined(request, scratch)
+            if login.settings:
+                (scratch / "login.json").write_text(json.dumps(login.settings))
+                flags += ["--settings", str(scratch / "login.json")]
             async with meter.call(None) as charge:
                 spend = Spend(calls=1, unpriced_calls=1)
                 try:
@@ -70,14 +77,14 @@ class ClaudeSeat:
                         # A prompt that began with a slash would be taken for a command.
                         stdin=render("seats/cli-prompt.md", prompt=prompt, tree=None),
                         folder=folder,
-                        environ=self._environment(),
+                        environ=self._environment(login),
                         on_stderr=options.on_stderr if options else None,
                     )
                     result = _result(finished.stdout)
                     spend = self._spend(result, request)
                 finally:
                     charge(spend)
-        return self._draft(result, finished, request)
+        return self._draft(result, finished, request, login)
 
     def _command(self, request: Request[Any], usd_left: float | None) -> list[str]:
         values = {
@@ -106,8 +113,9 @@ class ClaudeSeat:
             flags.append("--no-session-persistence")
         return flags
 
-    def _environment(self) -> dict[str, str]:
-        environ = workspace.cli_environment(self.surroundings.environ) | _QUIET
+    def _environment(self, login: Login) -> dict[str, str]:
+        environ = workspace.cli_environment({**self.surroundings.environ, **login.variables})
+        environ |= _QUIET
         # Its own ten tries would outlast the turn. A fallback begins after the third.
         environ.setdefault("CLAUDE_CODE_MAX_RETRIES", "3")
         if self.target.url:
@@ -131,7 +139,9 @@ class ClaudeSeat:
         written = count(counts.get("output_tokens"))
         return Spend(usd or 0.0, read, written, calls=1, unpriced_calls=int(usd is None))
 
-    def _draft(self, result: dict[str, Any], finished: Finished, request: Request[Any]) -> Draft:
+    def _draft(
+        self, result: dict[str, Any], finished: Finished, request: Request[Any], login: Login
+    ) -> Draft:
         label, subtype = self.target.label, str(result.get("subtype"))
         structured, text = result.get("structured_output"), result.get("result")
         if subtype == "error_max_budget_usd":
@@ -143,7 +153,7 @@ class ClaudeSeat:
             raise TurnError(f"{label} {what}. Run again, or seat another model.")
         answered = isinstance(structured, dict) or isinstance(text, str)
         if finished.code or result.get("is_error") or subtype.startswith("error") or not answered:
-            raise self._failure(result, finished)
+            raise self._failure(result, finished, login)
         session, used = result.get("session_id"), result.get("modelUsage")
         if isinstance(used, dict) and len(used) == 1:
             label = f"{self.target.provider}:{next(iter(used))}"
@@ -154,12 +164,12 @@ class ClaudeSeat:
             is_prose=request.wants_prose and not isinstance(structured, dict),
         )
 
-    def _failure(self, result: dict[str, Any], finished: Finished) -> TurnError:
+    def _failure(self, result: dict[str, Any], finished: Finished, login: Login) -> TurnError:
         said = result.get("errors") or result.get("result") or finished.stderr.strip()
         said = " ".join(map(str, said)) if isinstance(said, list) else said
         reason = excerpt(
             str(said or finished.stdout.strip() or "it printed nothing"),
-            self.surroundings.environ,
+            {**self.surroundings.environ, **login.variables},
             self.target.key_variable,
         )
         problem = f"The `claude` CLI failed (exit status {finished.code}): {reason}."

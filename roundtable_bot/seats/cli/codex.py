@@ -18,7 +18,7 @@ from roundtable_bot.seats.environment import excerpt
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.process import Finished, run_program
 from roundtable_bot.seats.prompt import closing, joined
-from roundtable_bot.seats.target import Target, openai_effort
+from roundtable_bot.seats.target import Target, first_set, openai_effort
 
 _FLAGS = ("--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
 _FEATURES_OFF = ("hooks", "plugins", "apps", "shell_snapshot", "unbounded_connection_retries")
@@ -122,6 +122,8 @@ class CodexSeat:
             environ[self.target.key_variable if self.target.url else "CODEX_API_KEY"] = (
                 self.target.key
             )
+        elif not self.target.url and _has_only_openai_key(environ):
+            environ["CODEX_API_KEY"] = environ["OPENAI_API_KEY"].strip()
         return environ
 
     def _spend(self, events: dict[str, dict[str, Any]], request: Request[Any]) -> Spend | None:
@@ -148,7 +150,18 @@ class CodexSeat:
         problem = f"The `codex` CLI failed (exit status {finished.code}): {reason}."
         if said and _PASSING.search(reason):
             return Unavailable(f"{problem} Check `model`, or run again later.")
-        return TurnError(f"{problem} Check that `codex` is up to date, and its login or key.")
+        return TurnError(
+            f"{problem} Check that `codex` is up to date, and its login or key "
+            "(`codex login`, or CODEX_API_KEY)."
+        )
+
+
+def _has_only_openai_key(environ: Mapping[str, str]) -> bool:
+    """codex ignores that variable. A login comes first, since a key is billed by use."""
+    login = workspace.settings_folder(environ, "CODEX_HOME", ".codex") / "auth.json"
+    # With OPENAI_BASE_URL, the key is another server's.
+    in_the_way = first_set(("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_BASE_URL"), environ)
+    return bool(first_set(("OPENAI_API_KEY",), environ)) and not (in_the_way or login.exists())
 
 
 def _installation(program: Path) -> Path:

@@ -21,6 +21,15 @@ def locate(program: str, environ: Mapping[str, str]) -> Path:
     return Path(shutil.which(program, path=environ.get("PATH", "")) or program).absolute()
 
 
+def home(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
+
+
+def settings_folder(environ: Mapping[str, str], variable: str, name: str) -> Path:
+    """A CLI's own folder. A relative path starts at home, never in the code under review."""
+    return home(environ) / (environ.get(variable) or name)
+
+
 def cli_environment(environ: Mapping[str, str]) -> dict[str, str]:
     # A relative entry would find programs in the code under review.
     folders = filter(os.path.isabs, environ.get("PATH", "").split(os.pathsep))
