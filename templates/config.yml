@@ -3,7 +3,7 @@
 
 # With no `seats`, three reviewers (correctness, security, design) and a moderator sit on the first
 # of these that is there: ANTHROPIC_API_KEY, the `claude` CLI, OPENAI_API_KEY, GEMINI_API_KEY,
-# OPENROUTER_API_KEY, the `codex` CLI. `roundtable-bot doctor --live` tries each seat.
+# OPENROUTER_API_KEY, the `codex` or `gemini` CLI. `roundtable-bot doctor --live` tries each seat.
 # seats:
 #   - name: correctness
 #     model: anthropic:claude-sonnet-5-6   # or openai:, gemini:, openrouter:, claude-code:, codex:

@@ -132,6 +132,14 @@ PROVIDERS = {
     "codex": Provider(
         "OpenAI", "cli", panel=("", ""), price_id="openai", program="codex", package="@openai/codex"
     ),
+    "gemini-cli": Provider(
+        "Google",
+        "cli",
+        panel=("", ""),
+        price_id="google",
+        program="gemini",
+        package="@google/gemini-cli",
+    ),
     "azure": Provider(
         "Microsoft",
         "responses",

@@ -12,7 +12,7 @@ from roundtable_bot.seats.catalog import DefaultModels, default_models
 COMMAND = "command"
 HOW_TO_SEAT = (
     "To seat a model, set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or "
-    "OPENROUTER_API_KEY, install the `claude` or `codex` CLI, "
+    "OPENROUTER_API_KEY, install the `claude`, `codex` or `gemini` CLI, "
     "or list `seats` in the config (`roundtable-bot init` writes one)."
 )
 

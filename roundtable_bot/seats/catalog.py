@@ -158,6 +158,10 @@ class _ModelSeat:
             from roundtable_bot.seats.cli.codex import CodexSeat
 
             return CodexSeat(config, target, self.surroundings)
+        if target.provider == "gemini-cli":
+            from roundtable_bot.seats.cli.gemini import GeminiSeat
+
+            return GeminiSeat(config, target, self.surroundings)
         from roundtable_bot.seats.api.seat import ApiSeat
 
         return ApiSeat(config, target, self.surroundings)

@@ -1,0 +1,182 @@
+"""A seat backed by the `gemini` CLI."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.core.spend import Spend
+from roundtable_bot.errors import TurnError
+from roundtable_bot.render import render
+from roundtable_bot.seats import prices
+from roundtable_bot.seats.base import Draft, Meter, Request, Surroundings, Unavailable
+from roundtable_bot.seats.cli import gemini_home, workspace
+from roundtable_bot.seats.environment import excerpt
+from roundtable_bot.seats.loading import load
+from roundtable_bot.seats.process import Finished, run_program
+from roundtable_bot.seats.prompt import closing, joined
+from roundtable_bot.seats.target import Target
+
+MAX_TURNS = 30
+# It cuts a longer prompt and goes on.
+_LONGEST_PROMPT_BYTES = 8 * 1024 * 1024
+_OUT_OF_TURNS = 53
+_READING_TOOLS = ("read_file", "list_directory", "glob", "grep_search")
+_SETTINGS: dict[str, object] = {
+    "advanced": {"ignoreLocalEnv": True},
+    "experimental": {"enableAgents": False},
+    # Its own ten tries would outlast the turn.
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 3},
+    "hooksConfig": {"enabled": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "skills": {"enabled": False},
+}
+# These would add folders, instructions, a sandbox or a copy of the prompt to the run.
+_DROPPED = re.compile(r"GEMINI_(CLI_IDE_.*|.*SYSTEM_MD|SANDBOX.*|TELEMETRY_.*)")
+_OTHER_LOGINS = ("GOOGLE_API_KEY", "GEMINI_CLI_CUSTOM_HEADERS", "GEMINI_CLI_AUTH_OVERRIDE")
+# It does not always pass on the status, so the server's words have to do.
+_PASSING = re.compile(
+    r"\b(404|429|5\d\d)\b|overloaded|high demand|unavailable|internal error|exhausted|quota"
+    r"|capacity|not found|fetch failed",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class GeminiSeat:
+    config: SeatConfig
+    target: Target
+    surroundings: Surroundings
+
+    async def draft(self, request: Request[Any], meter: Meter) -> Draft:
+        tree = None
+        if request.tree is not None:
+            tree = await workspace.exported(request.tree, self.surroundings, meter)
+        text = joined(request.rules, request.material, closing(request, prose=request.wants_prose))
+        prompt = render("seats/cli-prompt.md", prompt=text, tree=tree)
+        if len(prompt.encode()) > _LONGEST_PROMPT_BYTES:
+            raise TurnError("The `gemini` CLI reads at most 8 MiB of prompt. Lower `batch_chars`.")
+        await load(prices.LIBRARY)
+        with workspace.scratch_folder() as home:
+            folder = gemini_home.make_home(home, self._settings(request, tree))
+            if not self._has_own_access:
+                gemini_home.link_login(home, self.surroundings.environ)
+            async with meter.call(None) as charge:
+                spend = Spend(calls=1, unpriced_calls=1)
+                try:
+                    finished = await run_program(
+                        self._command(),
+                        stdin=prompt,
+                        folder=folder,
+                        environ=self._environment(home),
+                    )
+                    result = _result(finished)
+                    spend = self._spend(result) or spend
+                finally:
+                    charge(spend)
+        reply = result.get("response")
+        # A warning means that it stopped early, as in a loop.
+        if finished.code or result.get("error") or result.get("warnings") or not reply:
+            raise self._failure(result, finished)
+        used = list(_tokens_by_model(result))
+        label = f"{self.target.provider}:{used[0]}" if len(used) == 1 else self.target.label
+        return Draft(str(reply), label, is_prose=request.wants_prose)
+
+    @property
+    def _has_own_access(self) -> bool:
+        return bool(self.target.url or self.target.key)
+
+    def _command(self) -> list[str]:
+        program = workspace.locate("gemini", self.surroundings.environ)
+        model = ["--model", self.target.model] if self.target.model else []
+        return [str(program), "--output-format", "json", *model]
+
+    def _settings(self, request: Request[Any], tree: Path | None) -> dict[str, object]:
+        environ = self.surroundings.environ
+        method = "gemini-api-key" if self._has_own_access else gemini_home.login_method(environ)
+        tools = [*(_READING_TOOLS if tree else ()), *["google_web_search"] * request.research]
+        settings = _SETTINGS | {
+            "context": {
+                "includeDirectories": [str(tree)] if tree else [],
+                "includeDirectoryTree": False,
+                "fileFiltering": {"enableRecursiveFileSearch": False},
+            },
+            "model": {"maxSessionTurns": self.config.max_turns or MAX_TURNS},
+            "security": {
+                "auth": {"selectedType": method} if method else {},
+                # With the check on, it refuses to start in a folder that it does not trust.
+                "folderTrust": {"enabled": False},
+            },
+            "tools": {"core": tools},
+        }
+        if self.config.effort in ("low", "medium"):
+            # Gemini 3 models inherit from this alias, whose own level is the highest.
+            level = {"thinkingConfig": {"thinkingLevel": self.config.effort.upper()}}
+            alias = {"extends": "chat-base", "modelConfig": {"generateContentConfig": level}}
+            settings["modelConfigs"] = {"customAliases": {"chat-base-3": alias}}
+        return settings
+
+    def _environment(self, home: Path) -> dict[str, str]:
+        inherited = workspace.cli_environment(self.surroundings.environ)
+        environ = {name: value for name, value in inherited.items() if not _DROPPED.fullmatch(name)}
+        environ |= {
+            "GEMINI_CLI_HOME": str(home),
+            # A trusted run loads each GEMINI.md on the way to a file that the model reads.
+            "GEMINI_CLI_TRUST_WORKSPACE": "false",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "NO_BROWSER": "true",
+        }
+        if self.target.url:
+            environ["GOOGLE_GEMINI_BASE_URL"] = self.target.url
+        if self._has_own_access:
+            # With no key at all, the CLI would send the person's own to this server.
+            environ["GEMINI_API_KEY"] = self.target.key or "none"
+            environ = {name: environ[name] for name in environ if name not in _OTHER_LOGINS}
+        return environ
+
+    def _spend(self, result: dict[str, Any]) -> Spend | None:
+        spends = []
+        for model, tokens in _tokens_by_model(result).items():
+            read, written, thought, cached = (
+                prices.count(tokens.get(name))
+                for name in ("prompt", "candidates", "thoughts", "cached")
+            )
+            usage = prices.Usage(read, written + thought, cached)
+            spends.append(prices.spend(replace(self.target, model=model), usage))
+        return sum(spends, Spend()) if spends else None
+
+    def _failure(self, result: dict[str, Any], finished: Finished) -> TurnError:
+        if finished.code == _OUT_OF_TURNS:
+            return TurnError(f"{self.target.label} ran out of turns. Raise the seat's `max_turns`.")
+        error = _object(result.get("error"))
+        said = error.get("message") or result.get("warnings") or finished.stderr.strip()
+        said = " ".join(map(str, said)) if isinstance(said, list) else said
+        reason = excerpt(
+            str(said or "it gave no answer"), self.surroundings.environ, self.target.key_variable
+        )
+        problem = f"The `gemini` CLI failed (exit status {finished.code}): {reason}."
+        if error and _PASSING.search(f"{error.get('code')} {reason}"):
+            return Unavailable(f"{problem} Check `model`, or run again later.")
+        return TurnError(f"{problem} Check that `gemini` is up to date, and its login or key.")
+
+
+def _result(finished: Finished) -> dict[str, Any]:
+    """One object ends the output, or the error output after a failure."""
+    for output in (finished.stdout, finished.stderr):
+        _, opening, rest = f"\n{output}".rpartition("\n{")
+        try:
+            return _object(json.JSONDecoder().raw_decode(opening.strip() + rest)[0])
+        except (ValueError, RecursionError):
+            continue
+    return {}
+
+
+def _tokens_by_model(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    models = _object(_object(result.get("stats")).get("models"))
+    return {name: _object(_object(stats).get("tokens")) for name, stats in models.items()}
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
