@@ -18,10 +18,10 @@ demo: install
 	@$(BIN)/python examples/demo.py $(if $(REPO),"$(REPO)")
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet --examples 20
 
 stress: .venv/.installed-dev
-	$(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet -m stress
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet -m "(stress or hypothesis) and not conformance"
 
 differential: .venv/.installed-dev
 	$(BIN)/python -m tests.differential

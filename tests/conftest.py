@@ -19,7 +19,23 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--cold", action="store_true", help="Start every command cold, not as a fork.")
+    parser.addoption("--cold", action="store_true", help="Take no shortcut in starting commands.")
+    parser.addoption("--examples", type=int, help="Try at most this many examples of a property.")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items if config.option.examples else ():
+        test = getattr(item.obj, "__func__", item.obj)
+        # Hypothesis has no public way to overrule a test's own `@settings`.
+        if own := getattr(test, "_hypothesis_internal_use_settings", None):
+            most = min(own.max_examples, config.option.examples)
+            test._hypothesis_internal_use_settings = settings(own, max_examples=most)
+
+
+@pytest.fixture
+def is_cold(request):
+    marked = any(map(request.node.get_closest_marker, ("cold", "conformance")))
+    return marked or request.config.option.cold
 
 
 @pytest.fixture(scope="session")
@@ -29,9 +45,8 @@ def fork_server():
 
 
 @pytest.fixture(autouse=True)
-def forked_starts(fork_server, request):
-    marked = any(map(request.node.get_closest_marker, ("cold", "conformance")))
-    with nullcontext() if marked or request.config.option.cold else fork_server.forked_starts():
+def forked_starts(fork_server, is_cold):
+    with nullcontext() if is_cold else fork_server.forked_starts():
         yield
 
 

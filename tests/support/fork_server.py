@@ -5,11 +5,13 @@ import os
 import pickle
 import signal
 import socket
+import subprocess
 import sys
 import tempfile
 import threading
 from importlib import import_module
 from importlib.metadata import distribution
+from pathlib import Path
 
 MOST_REQUEST_BYTES = 128 * 1024
 
@@ -22,6 +24,7 @@ def serve(client):
     """Answer each request with the id of a new process, in which this function returns."""
     import_module("tests.support.preload")
     mains = {name: point.load() for name, point in entry_points().items()}
+    subprocess._fork_exec = _without_needless_guards(subprocess._fork_exec)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     client.send(b"ready")
     while True:
@@ -44,6 +47,25 @@ def serve(client):
                 finally:
                     client.send(b"%d" % os.getpid())
             return mains[os.path.basename(args[0])]
+
+
+def _without_needless_guards(fork_exec):
+    """The guard that ends a seat's program costs twice as much as a scripted seat does.
+
+    One that answers at once and starts nothing leaves it nothing to end, so it runs unguarded.
+    """
+
+    def start(args, *details):
+        match [os.fsdecode(arg) for arg in args]:
+            case [python, "-I", "-S", guard, _, seat_python, "-IS", seat, folder] if (
+                (python, Path(guard).name) == (seat_python, "guard.py")
+                and Path(seat).name == "scripted_seat.py"
+                and '"sleeps"' not in Path(folder, "script.json").read_text()
+            ):
+                args = [python, "-IS", seat, folder]
+        return fork_exec(args, *details)
+
+    return start
 
 
 def _take_over(args, cwd, env, new_session, streams):

@@ -41,7 +41,7 @@ class Repo:
     def git(self, *args, stdin=None):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test"]
         done = subprocess.run(
-            ["git", *identity, *args],
+            ["git", "-c", "maintenance.auto=false", *identity, *args],
             cwd=self.path,
             env=self.env,
             input=stdin,

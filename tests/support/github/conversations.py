@@ -3,6 +3,8 @@
 A method that would start a workflow returns its run, or None if no run took place.
 """
 
+from functools import lru_cache
+
 from tests.support.github import payloads
 from tests.support.github.diffs import changed_files, followed_line
 from tests.support.github.records import Comment, Label, Review, ReviewComment, next_id, now
@@ -146,7 +148,7 @@ class PullRequest(Issue):
         return changed_files(self.github.remote, self.base_sha, self.head)
 
     def commits(self):
-        return self.github.remote.commits(self.base_sha, self.head)
+        return list(_commits(self.github.remote, self.base_sha, self.head))
 
     def change(self, *, title, body, base):
         changes = {}
@@ -203,6 +205,11 @@ class PullRequest(Issue):
         if forget:
             self.github.remote.forget_unreachable()
         return self.announce("synchronize", by, before=before, after=head)
+
+
+@lru_cache(maxsize=16)
+def _commits(remote, base_sha, head_sha):
+    return remote.commits(base_sha, head_sha)
 
 
 def branch_ref(github, owner, branch):

@@ -86,6 +86,7 @@ class Run:
         files["GITHUB_EVENT_PATH"].write_text(json.dumps(event.payload))
         variables = {
             **github.env,
+            **github.git_shortcut(event.token),
             **event.variables(),
             **files,
             **folders,

@@ -38,6 +38,9 @@ class Remote(Repo):
         return done.stdout if done.returncode == 0 else None
 
     def sha(self, revision):
+        # Most calls name a branch, and its file is far quicker to read than git is to start.
+        if revision.startswith("refs/heads/") and (self.path / revision).is_file():
+            return (self.path / revision).read_text().strip()
         found = self.attempt("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
         return found and found.decode().strip()
 

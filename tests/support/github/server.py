@@ -117,5 +117,6 @@ def _handle(github, request):
         return serve_git(github, request)
     if not github.knows(request.token):
         raise ApiError(401, "Bad credentials")
+    github.notice_direct_pushes()
     with github.lock:
         return (serve_graphql if request.kind == "graphql" else serve_rest)(github, request)

@@ -42,6 +42,7 @@ class FakeGitHub:
 
         self.env, self.secrets = dict(env), {}
         self.command = [BIN / "roundtable-bot", "action"]
+        self.may_skip_http = False  # See `git_shortcut`.
         self.relay = True  # Without it, a fork's event arrives as a restricted `pull_request`.
         self.runner = Event.deliver
         self.deliveries = lambda event: 1  # How often an event is delivered.
@@ -183,6 +184,28 @@ class FakeGitHub:
 
     def status(self, sha, context=CONTEXT):
         return next(reversed(self.status_history(sha, context)), None)
+
+    def git_shortcut(self, token):
+        """Variables that let git reach the repository on disk, which takes half the processes.
+
+        There are none if the server might refuse or disturb one of git's requests.
+        """
+        needs_server = self.protected or self.faults or not self.allows(token, "contents", "write")
+        if needs_server or not self.may_skip_http:
+            return {}
+        return {
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": f"url.{self.remote.path.as_uri()}.insteadOf",
+            "GIT_CONFIG_VALUE_0": self.html_url,
+        }
+
+    def notice_direct_pushes(self):
+        """The server does not see a push that takes the shortcut."""
+        with self.lock:
+            for pull in self.pulls() if self.may_skip_http else ():
+                ours = pull.state == "open" and pull.ref.startswith("refs/heads/roundtable/")
+                if ours and self.remote.sha(pull.ref) != pull.head:
+                    pull.follow_branch()
 
     def knows(self, token):
         return token in (self.token, self.read_only_token)
