@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count, islice
 from multiprocessing import forkserver
 from pathlib import Path
 
@@ -106,12 +107,12 @@ def hunt_plants(harness, pool, options):
 
     def hunt(name):
         plant = PLANTS[name]
-        for seed in range(options.seed, options.seed + MOST_SCHEDULES_FOR_A_PLANT):
-            schedule = draw(seed, plant.story, plant.faults, plant.features)
+        drawn = (draw(n, plant.story, plant.faults, plant.features) for n in count(options.seed))
+        for schedule in islice(filter(plant.suits, drawn), MOST_SCHEDULES_FOR_A_PLANT):
             detail = dict(harness.play(schedule, name).violations).get(plant.breaks)
             # It counts only if the same schedule passes without the plant.
             if detail and not harness.play(schedule).violations:
-                print(f"caught: {name}: {plant.breaks}, at seed {seed}: {detail}", flush=True)
+                print(f"caught: {name}: {plant.breaks}, seed {schedule.seed}: {detail}", flush=True)
                 return True
         print(f"MISSED: {name}", flush=True)
         return False

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
 
+from tests.faults.schedule import BUDGETS
+
 
 @dataclass(frozen=True)
 class Plant:
@@ -16,6 +18,8 @@ class Plant:
     # From the real function to the faulty one.
     spoil: Callable
     features: tuple[str, ...] = ()
+    # Passes over the schedules in which it cannot show.
+    suits: Callable = lambda schedule: True
 
     def apply(self):
         owner, _, name = f"roundtable_bot.{self.target}".rpartition(".")
@@ -57,6 +61,7 @@ PLANTS = {
         ("push during a run",),
         "github.pulls.PullVisit._has_moved",
         lambda real: lambda visit: real(visit) and False,
+        suits=lambda s: s.opinions == ("clean", "plain bug") and not (s.flaws or s.budget),
     ),
     "a check's reports are dropped": Plant(
         "green against the checks",
@@ -64,6 +69,7 @@ PLANTS = {
         ("event doubled",),
         "checks.catalog._run_built_in",
         _always([]),
+        suits=lambda s: s.opinions == ("clean",) and s.flaws == ("undefined name",),
         features=("checks",),
     ),
     "a scan that cannot be used passes for clean": Plant(
@@ -72,6 +78,7 @@ PLANTS = {
         ("scan cut short", "scan fails"),
         "checks.sarif_format.read_runs",
         _always([]),
+        suits=lambda s: s.opinions == ("clean",) and s.flaws == ("scanner's result",),
         features=("checks",),
     ),
     "calls in flight cost nothing": Plant(
@@ -80,6 +87,7 @@ PLANTS = {
         ("model babbles",),
         "runner.budget.Budget.reserved",
         lambda real: lambda budget: type(real(budget))(),
+        suits=lambda schedule: schedule.budget == min(BUDGETS),
         features=("budget",),
     ),
     "a late command pays for a later push": Plant(
@@ -88,6 +96,7 @@ PLANTS = {
         ("event dropped",),
         "github.pulls.PullVisit._predates_head",
         _always(False),
+        suits=lambda s: len(s.runs) == 2 and not (s.asks_for_last or s.flaws or s.budget),
     ),
     "a fix is put on the author's branch": Plant(
         "a person's branch moved",

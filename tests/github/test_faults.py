@@ -24,6 +24,7 @@ def test_a_rate_limit_is_waited_out(github, panel):
 
 
 @pytest.mark.parametrize("landed", [False, True])
+@pytest.mark.stress
 def test_a_write_whose_answer_is_lost_is_made_exactly_once(github, panel, landed):
     panel.flags("TTL = 0")
     writes = ("POST .*/reviews", r"POST .*/issues/1/comments", "POST .*/replies", PUSH)
@@ -64,6 +65,7 @@ def test_a_crash_sets_the_status_to_error_and_its_traceback_is_defused(github, p
     assert "##[" not in (run.folder / "log").read_text()
 
 
+@pytest.mark.stress
 def test_racing_runs_pay_once_and_post_once(github, panel):
     panel.flags("TTL = 0")
     with github.held() as events:
@@ -86,6 +88,7 @@ def test_racing_runs_pay_once_and_post_once(github, panel):
         ("POST .*/issues/1/comments", 2, True),
     ],
 )
+@pytest.mark.stress
 def test_the_run_after_a_killed_one_finishes_its_work(github, panel, match, nth, landed):
     panel.flags("TTL = 0")
     with github.held() as events:

@@ -63,6 +63,7 @@ def lose(run, shard, panel, how):
     panel.new_calls()
 
 
+@pytest.mark.stress
 def test_three_shards_give_one_runners_verdict_on_3000_files(github, panel, tmp_path):
     configure(github, panel, batch_chars=60_000, parallel=3, moderator=panel.seat("chair"))
     files = {f"src/{n // 100:02}/{n:04}.txt": f"{n}\n" for n in range(3_000)}
@@ -95,6 +96,7 @@ def test_three_shards_give_one_runners_verdict_on_3000_files(github, panel, tmp_
 @pytest.mark.parametrize(
     ("how", "rerun"), [("kill", "failed"), ("terminate", "failed"), (None, "all")]
 )
+@pytest.mark.stress
 def test_a_lost_shard_is_incomplete_and_a_rerun_pays_for_it_alone(
     github, panel, settings, how, rerun
 ):
@@ -118,6 +120,7 @@ def test_a_lost_shard_is_incomplete_and_a_rerun_pays_for_it_alone(
     assert stored and stored + readings(panel.new_calls()) == once_each(FILES)
 
 
+@pytest.mark.stress
 def test_a_seat_that_fails_in_a_shard_is_asked_again_only_by_a_rerun(github, panel, settings):
     panel.set("r2", fails=True)
     _, run = opened(github)
@@ -140,6 +143,7 @@ def test_all_the_jobs_keep_within_one_budget_and_use_it_up(github, panel, settin
     assert outputs["verdict"] == ("approved" if calls == 8 else "incomplete")
 
 
+@pytest.mark.stress
 def test_shards_push_in_turn_and_keep_reading_meanwhile(github, panel, settings):
     settings(parallel=1)
     _, run = opened(github)
@@ -177,6 +181,7 @@ def test_a_stranger_cannot_spend_through_a_shard(github, panel, settings):
     assert (github.status(allowed).state, pr.status().state) == ("pending", "pending")
 
 
+@pytest.mark.stress
 def test_a_push_during_the_run_gets_a_verdict_of_its_own(github, panel, settings):
     panel.flags("TTL = 0")
     pr, run = opened(github)
@@ -190,6 +195,7 @@ def test_a_push_during_the_run_gets_a_verdict_of_its_own(github, panel, settings
     assert readings(panel.calls()) == once_each(FILES | BUG)
 
 
+@pytest.mark.stress
 def test_a_late_shard_does_not_bring_back_a_change_that_was_replaced(github, panel, settings):
     pr, run = opened(github)
     run.submit()

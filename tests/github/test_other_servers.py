@@ -61,6 +61,7 @@ def test_a_failed_search_does_not_keep_a_run_from_the_open_pull_requests(github,
 
 
 @pytest.mark.parametrize("match", [PUSH, "POST .*/reviews"])
+@pytest.mark.stress
 def test_on_one_machine_a_killed_run_is_noticed_without_asking(github, panel, tmp_path, match):
     panel.flags("TTL = 0")
     runner = {"GITHUB_RUN_ID": "0", "TMPDIR": tmp_path}

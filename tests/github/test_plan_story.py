@@ -9,7 +9,11 @@ PATH = f".roundtable/plans/{NAME}.md"
 FINAL = "# Retry uploads\n\n## Acceptance criteria\n\n- It retries.\n- It backs off.\n"
 
 
-@pytest.mark.parametrize("deliveries", [1, 2, 0], ids=["once", "twice", "each dropped"])
+@pytest.mark.parametrize(
+    "deliveries",
+    [1, *(pytest.param(times, marks=pytest.mark.stress) for times in (2, 0))],
+    ids=["once", "twice", "each dropped"],
+)
 def test_the_whole_story(github, panel, deliveries):
     configure(github, panel, planner=panel.seat("planner"), require_plan=["src/**"])
     drafts = [{"text": FINAL + "\nRetry for ever.\n"}, {"text": FINAL}]

@@ -141,6 +141,7 @@ def test_two_conversations_with_one_goal_get_a_plan_each(github, planner):
     assert "holds one plan and nothing else" in answers(code)[1]
 
 
+@pytest.mark.stress
 def test_a_plan_that_is_killed_midway_is_finished_by_the_next_run(github, panel, planner):
     planner("# A plan\n")
     github.faults.hook("POST .*/pulls$", lambda: github.runs[0].process.kill(), after=True)
