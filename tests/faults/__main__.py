@@ -111,7 +111,10 @@ def hunt_plants(harness, pool, options):
         for schedule in islice(filter(plant.suits, drawn), MOST_SCHEDULES_FOR_A_PLANT):
             detail = dict(harness.play(schedule, name).violations).get(plant.breaks)
             # It counts only if the same schedule passes without the plant.
-            if detail and not harness.play(schedule).violations:
+            if detail and (anyway := harness.play(schedule).violations):
+                print(f"FAILED without a plant: {schedule}: {anyway}", flush=True)
+                return False
+            if detail:
                 print(f"caught: {name}: {plant.breaks}, seed {schedule.seed}: {detail}", flush=True)
                 return True
         print(f"MISSED: {name}", flush=True)

@@ -23,6 +23,9 @@ class Review(Story):
         self.heads.append(head)
         self.branches[WORK] = head
         self.repo.git("symbolic-ref", "HEAD", WORK)
+        if self.schedule.flaws:
+            # A scan counts only if the working tree is the head's.
+            self.repo.git("reset", "-q", "--hard")
 
     def attempt(self, faults):
         self.scan(self.repo.path)

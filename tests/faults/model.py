@@ -81,7 +81,8 @@ class Model:
         def complete(text, serial=0):
             """It uses nearly all the tokens that it is allowed, so that a budget runs out."""
             most = min(request["max_tokens"], MOST_OUTPUT_TOKENS) // SERIALS * SERIALS
-            read, written = len(prompt) // 8 + 1, most - SERIALS + serial if serial else most
+            read = len(json.dumps(request["messages"])) // 5
+            written = most - SERIALS + serial if serial else most
             self.bills.append(Bill(run, version, read + written, time.monotonic()))
             line.send(200, _completion(text, read, written))
 

@@ -203,8 +203,9 @@ class FakeGitHub:
         """The server does not see a push that takes the shortcut."""
         with self.lock:
             for pull in self.pulls() if self.may_skip_http else ():
-                ours = pull.state == "open" and pull.ref.startswith("refs/heads/roundtable/")
-                if ours and self.remote.sha(pull.ref) != pull.head:
+                tip = pull.state == "open" and not pull.fork and self.remote.sha(pull.ref)
+                moved = tip and tip != pull.head
+                if moved and self.remote.git("show", "-s", "--format=%cn", tip) == "roundtable-bot":
                     pull.follow_branch()
 
     def knows(self, token):
