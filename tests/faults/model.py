@@ -15,6 +15,8 @@ SEATS = ("r1", "r2", "r3")
 MOST_OUTPUT_TOKENS = 3_000
 # A usable reply's output tokens end in its serial number, which shows in the log if it is stored.
 SERIALS = 1_000
+# By the first words of the instruction.
+TASKS = {"Review": "review", "A coding agent": "review", "Vote": "vote", "Fix": "fix"}
 RAISED_BY = {"clean": (), "plain bug": SEATS, "subtle bug": ("r1",), "false alarm": ("r1",)}
 UPHELD_BY = {"clean": (), "plain bug": SEATS, "subtle bug": SEATS, "false alarm": ("r1",)}
 
@@ -72,8 +74,8 @@ class Model:
 
     def answer(self, run, request, line):
         seat, prompt = request["model"], request["messages"][-1]["content"]
-        opening = re.search(r"# Your task\n+(Review|A coding agent|Vote)", prompt)
-        task = "speak" if not opening else "vote" if opening[1] == "Vote" else "review"
+        opening = re.search(rf"# Your task\n+({'|'.join(TASKS)})", prompt)
+        task = TASKS[opening[1]] if opening else "speak"
         version = version_in(prompt)
         text, about, objects = self._script(seat, task, version, prompt)
         kind, dice = self._strike(seat)

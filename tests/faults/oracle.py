@@ -61,7 +61,7 @@ def why_not_green_at_a_table(replies, version, quorum):
 
 def why_not_green_by_checks(flaw, scanned_at, at):
     if flaw != "no flaw":
-        return f"the version has a {flaw}"
+        return f"the version has a flaw: {flaw}"
     return None if scanned_at < at else "no scan of the version had finished"
 
 
