@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Set
 from itertools import chain
+from typing import Any
 
 _BLOCK_CHARACTERS = 1 << 18
 
@@ -55,6 +56,6 @@ class LineNumbers(Set[int]):
         return self._hash()
 
     @classmethod
-    def _from_iterable(cls, numbers: Iterable[object]) -> frozenset[object]:
+    def _from_iterable(cls, numbers: Iterable[Any]) -> frozenset[Any]:
         """What `&`, `|` and `-` return."""
         return frozenset(numbers)

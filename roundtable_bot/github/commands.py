@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import pairwise
 
@@ -41,6 +41,7 @@ class Order:
     # The rest of its line, and that with the lines up to the next command.
     line: str
     text: str
+    over_limit: bool = False
 
     @property
     def by(self) -> str:
@@ -61,6 +62,11 @@ class Order:
         return re.findall(r"F\d+", ids[0].upper() if ids else ""), rest
 
     def check_spelling(self) -> None:
+        if self.over_limit:
+            raise Refused(
+                f"A comment can hold {MOST_IN_ONE_COMMENT} commands. "
+                "Give this one and those after it in a new comment."
+            )
         if self.verb not in VERBS:
             nearest = get_close_matches(self.verb, VERBS, 1, cutoff=0.5)
             hint = f"Did you mean `/roundtable {nearest[0]}`? " if nearest else ""
@@ -85,7 +91,9 @@ def orders_in(comment: Comment) -> list[Order]:
         verb, line = found[1].lower().rstrip(".,:!") or "help", found[2].strip()
         text = "\n".join([line, *lines[start + 1 : end]]).strip()
         orders.append(Order(f"comment-{comment.id}-{start + 1}", comment, verb, line, text))
-    return orders[:MOST_IN_ONE_COMMENT]
+    # The first one too many is answered, for itself and the rest.
+    excess = [replace(order, over_limit=True) for order in orders[MOST_IN_ONE_COMMENT:][:1]]
+    return orders[:MOST_IN_ONE_COMMENT] + excess
 
 
 def _command_lines(lines: list[str]) -> Iterator[int]:

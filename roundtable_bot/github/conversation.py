@@ -52,8 +52,7 @@ class Conversation:
             learn_submission(site.masker, site.context.environ, site.clone.repository, submission)
         if pull and not (submission and submission.head == pull.head):
             with suppress(UsageError, NoSuchRef):
-                refs = f"refs/heads/{pull.base}", f"refs/pull/{self.number}/head"
-                base, head = site.clone.fetch_related(*refs)
+                base, head = site.clone.fetch_related(f"refs/heads/{pull.base}", pull.head)
                 learn_change(site.masker, read_change(head.repository, base.commit, head.commit))
 
     def marked(self, key: str, body: str) -> str:

@@ -104,7 +104,12 @@ class PullVisit:
                 carry_out(self.conversation, order, early[order.verb])
                 continue
             self.orders.append(order)
-            if order.verb == "fix" and self.pull.is_open and not self._predates_head(order):
+            if (
+                order.verb == "fix"
+                and not order.over_limit
+                and self.pull.is_open
+                and not self._predates_head(order)
+            ):
                 self._allow(order, f"{order.id}-review")
 
     def _order_review(self, order: Order) -> None:
@@ -156,8 +161,8 @@ class PullVisit:
             if pull.merged:
                 record_merge(conversation, pull)
             return Standing(pull, "merged" if pull.merged else "closed", self._report())
-        self.publisher.show_start(pull.head)
         try:
+            self.publisher.show_start(pull.head)
             # By its id, since GitHub updates `refs/pull/N/head` some time after a push.
             setting, _ = self.site.settings_for(pull.base, pull.head)
         except RoundtableError:

@@ -187,3 +187,10 @@ def test_a_debate_on_an_issue_is_one_comment_with_its_rounds_folded(github, pane
     assert run.exit_code == 0 and "Kafka or a table?" in panel.calls()[0]["prompt"]
     assert answer.count("<details>") == 2 and "Go deeper." in answer
     assert answer.index("A view.") < answer.index("<details>")
+
+
+def test_commands_past_the_limit_are_refused_aloud(github, panel):
+    pr = github.open_pr(FIXED)
+    pr.comment("/roundtable review\n" * 53)
+    (answer,) = answers(pr)
+    assert "can hold 50 commands" in answer

@@ -173,3 +173,16 @@ def test_a_pull_ref_that_comes_late_is_not_needed(github, panel, stale):
     ref = "refs/pull/1/head"
     github.remote.git("update-ref", *([ref, old] if stale else ["-d", ref]))
     assert (events[-1].deliver().exit_code, pr.status().state) == (0, "failure")
+
+
+@pytest.mark.parametrize("after", [False, True])
+def test_a_head_that_is_force_pushed_away_before_it_is_fetched_fails_nothing(github, after):
+    def replace_head():
+        with github.held():
+            pr.force_push(FIXED)
+
+    with github.held() as events:
+        pr = github.open_pr(BUG)
+    github.faults.hook("POST .*/statuses/", replace_head, after=after)
+    assert events[-1].deliver().exit_code == 0
+    assert pr.status().state == "success"
