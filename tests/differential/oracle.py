@@ -35,11 +35,11 @@ class Oracle:
         # Whether the change is held to the plan. None where the promises leave it open.
         self.plan = self.dropped = False
         # The last review, and the one whose blockers were all dismissed.
-        self.change = self.step = self.answered = None
+        self.change = self.step = self.phase = self.answered = None
 
     def reviewed(self, change, step, report, readings):
         """Take note of a review, and return what is wrong with its verdict."""
-        self.change, self.step = change, step
+        self.change, self.step, self.phase = change, step, report.get("phase")
         self._follow_plan()
         if step.scan not in NO_EVIDENCE and "sarif" in change.base.settings["checks"]:
             self.scanned.add(change.head)
@@ -61,7 +61,8 @@ class Oracle:
             return lost
         if self._is_clean():
             return [Failure("a clean change is not approved", why)]
-        if self.answered == (change, self.plan) and not (step.full or step.plan):
+        # A later phase has its own panel, which reads everything and raises its own findings.
+        if self.answered == (change, self.plan, self.phase) and not (step.full or step.plan):
             return [Failure("dismissing every blocker does not end the review", why)]
         return [Failure("a healthy run is incomplete", why)] if verdict == "incomplete" else []
 
@@ -75,7 +76,7 @@ class Oracle:
             blocks += [block for block in head.blocks if block.subject in joined]
             self.dismissed.update((block.name, block.lines) for block in blocks)
         if all_blockers and self._is_healthy() and self.plan is not None:
-            self.answered = self.change, self.plan
+            self.answered = self.change, self.plan, self.phase
 
     def _follow_plan(self):
         """A topic keeps its plan until someone says otherwise."""
