@@ -132,8 +132,25 @@ class Oracle:
         return [
             block
             for block in head.blocks
-            if block.lines not in old and not head.paths[block.file].startswith(ignored)
+            if block.lines not in old
+            and not head.paths[block.file].startswith(ignored)
+            and not (block.kind == "conflict" and self._had_its_markers(block))
         ]
+
+    def _had_its_markers(self, conflict):
+        """Whether it only replaces the inside of a conflict that the base has in the same place."""
+        before, after = self.change.merge_base.blocks, self.change.head.blocks
+        kept = [b.position for b in before if b.file == conflict.file and b in after]
+        return any(
+            old.kind == "conflict"
+            and old.file == conflict.file
+            and old not in after
+            and not any(
+                min(old.position, conflict.position) < at < max(old.position, conflict.position)
+                for at in kept
+            )
+            for old in before
+        )
 
     def _standing_defects(self):
         """Those that were raised or that a check must find, and that nobody dismissed."""
