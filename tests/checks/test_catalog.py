@@ -57,3 +57,8 @@ def test_a_dismissal_covers_no_second_defect_in_the_file(repo):
         ("a.py", 32, "confirmed"),
         ("b.py", 1, "confirmed"),
     ]
+
+
+def test_a_config_error_spans_what_follows_it(review):
+    [finding] = review({".roundtable/config.yml": "#\nquorom: all\nblock_on: high\n"})["findings"]
+    assert (finding["line"], finding["end_line"], finding["status"]) == (2, 3, "confirmed")

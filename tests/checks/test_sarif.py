@@ -56,7 +56,7 @@ def test_a_result_blocks_until_a_new_file_drops_it(branch):
     assert (finding["path"], finding["line"], finding["status"]) == (PATH, 2, "confirmed")
 
     branch.write({"out.sarif": sarif([])})
-    assert [finding["status"] for finding in branch.review()["findings"]] == ["fixed"]
+    assert [finding["status"] for finding in branch.review()["findings"]] == ["cleared"]
 
 
 def test_a_missing_file_is_named_in_the_verdict(branch):
