@@ -12,9 +12,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tests.faults.schedule import MODEL_FAULTS
 
 SEATS = ("r1", "r2", "r3")
-MOST_OUTPUT_TOKENS = 3_000
-# A usable reply's output tokens end in its serial number, which shows in the log if it is stored.
-SERIALS = 1_000
+MOST_OUTPUT_TOKENS = 2_000
+# A usable reply costs its serial number times this, which shows in the log if it is stored.
+USD_PER_SERIAL = 0.01
 # By the first words of the instruction.
 TASKS = {"Review": "review", "A coding agent": "review", "Vote": "vote", "Fix": "fix"}
 RAISED_BY = {"clean": (), "plain bug": SEATS, "subtle bug": ("r1",), "false alarm": ("r1",)}
@@ -81,12 +81,10 @@ class Model:
         kind, dice = self._strike(seat)
 
         def complete(text, serial=0):
-            """It uses nearly all the tokens that it is allowed, so that a budget runs out."""
-            most = min(request["max_tokens"], MOST_OUTPUT_TOKENS) // SERIALS * SERIALS
-            read = len(json.dumps(request["messages"])) // 5
-            written = most - SERIALS + serial if serial else most
+            """It uses all the tokens that it is allowed, so that a budget runs out."""
+            read, written = len(json.dumps(request["messages"])) // 5, request["max_tokens"]
             self.bills.append(Bill(run, version, read + written, time.monotonic()))
-            line.send(200, _completion(text, read, written))
+            line.send(200, _completion(text, read, written, serial * USD_PER_SERIAL))
 
         match kind:
             case "kill before reply":
@@ -155,9 +153,10 @@ class Model:
         return json.dumps({"votes": [{"id": id, **vote} for id in ids]}), tuple(ids), upholds
 
 
-def _completion(text, read, written):
+def _completion(text, read, written, cost):
     choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
-    return {"choices": [choice], "usage": {"prompt_tokens": read, "completion_tokens": written}}
+    usage = {"prompt_tokens": read, "completion_tokens": written, "cost": cost}
+    return {"choices": [choice], "usage": usage}
 
 
 class ModelServer(ThreadingHTTPServer):

@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from tests.faults.model import SEATS, SERIALS, UPHELD_BY
+from tests.faults.model import SEATS, UPHELD_BY, USD_PER_SERIAL
 
 GREEN = "green without a quorum"
 LOST = "acknowledged event lost"
@@ -32,7 +32,7 @@ def events(lines, kind):
 
 def stored_serials(lines):
     ended = [data for data in events(lines, "TurnEnded") if data["error"] is None]
-    return {data["spend"]["output_tokens"] % SERIALS for data in ended}
+    return {round(data["spend"]["usd"] / USD_PER_SERIAL) for data in ended}
 
 
 def deserves_green(opinion, quorum):
