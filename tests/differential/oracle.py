@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from tests.differential.project import PLAN
 from tests.differential.scanner import NO_EVIDENCE
-from tests.differential.seat import PLAN_CRITERION, SEATS, SEVERITIES, names_in
+from tests.differential.seat import PLAN_CRITERION, SEATS, names_in
 from tests.differential.steps import BLOCKING
 
+SEVERITIES = ("low", "medium", "high", "critical")
 QUORUMS = {"any_one": 1, "majority": 2, 2: 2, "all": len(SEATS)}
 CHECKS = {"conflict": "conflicts", "secret": "secrets", "lint": "sarif", "open bucket": "sarif"}
 

@@ -11,7 +11,6 @@ import re
 import sys
 
 SEATS = ("r1", "r2", "r3")
-SEVERITIES = ("low", "medium", "high", "critical")
 PLAN_GOAL = "Failed uploads are tried again, and nothing else changes."
 PLAN_CRITERION = "Uploads go through the retry helper"
 PLANNED_LINE = "retry_uploads()"
@@ -89,17 +88,22 @@ def review(request, view):
 
 
 def vote(request, view):
-    real = {name: said["severity"] for call, name, _, said in view.remarks() if call != "harmless"}
+    # A voter is told to refute what is too slight to block.
+    real = {
+        name
+        for call, name, _, said in view.remarks()
+        if call != "harmless" and said["severity"] != "low"
+    }
 
-    def ballot(finding):
+    def holds(finding):
         if PLAN_CRITERION in finding["title"]:
-            return {"vote": "uphold" if view.plan and PLANNED_LINE not in view.texts else "refute"}
-        names = names_in([finding["body"], finding.get("other_wordings")])
-        if seen := [real[name] for name in names if name in real]:
-            return {"vote": "uphold", "severity": max(seen, key=SEVERITIES.index)}
-        return {"vote": "refute"}
+            return view.plan and PLANNED_LINE not in view.texts
+        return not real.isdisjoint(names_in([finding["body"], finding.get("other_wordings")]))
 
-    return [{"id": f["id"], "reason": "I looked.", **ballot(f)} for f in request["findings"]]
+    return [
+        {"id": found["id"], "vote": "uphold" if holds(found) else "refute", "reason": "I looked."}
+        for found in request["findings"]
+    ]
 
 
 def names_in(wordings):
