@@ -36,9 +36,22 @@ class Provider:
     # Some servers refuse tools beside a reply format, or never call one.
     schema_with_tools: bool = False
     token_parameter: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    # Its server caches a prompt's prefix without being asked.
+    caches: bool = False
+    # A pattern for the models that cache a prefix only if it is marked.
+    cache_mark_models: str = ""
+    # It may drop part of a prompt that is too long, without an error.
+    cuts_prompts: bool = False
+    # The `type` of its web search tool, and whether only its Responses API has it.
+    search_tool: str = ""
+    searches_by_responses: bool = False
+    # Its chat API turns thinking on and off with the field `thinking`.
+    has_thinking_switch: bool = False
     # Its id in genai-prices.
     price_id: str = ""
     is_free: bool = False
+    # For a free provider, a pattern for the `HOST/MODEL` that are paid for all the same.
+    paid_models: str = ""
     # Its replies say what they cost.
     reports_cost: bool = False
     # For a CLI: its executable and its npm package.
@@ -60,6 +73,8 @@ class Provider:
         return self.claude_prefix + model if model.startswith("claude-") else model
 
 
+# From GPT-5.6 on, a prefix is cached only up to a mark or to the end of the prompt.
+_GPT_WITH_MARKS = r"gpt-(5\.[6-9]|[6-9])"
 _ANTHROPIC = Provider(
     "Anthropic",
     "messages",
@@ -69,6 +84,7 @@ _ANTHROPIC = Provider(
     probe_path="/v1/models",
     aliases={"sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6", "haiku": "claude-haiku-5-5"},
     schema_with_tools=True,
+    search_tool="web_search_20260318",
     price_id="anthropic",
 )
 _CLAUDE_ON_CLOUDS = {
@@ -102,6 +118,10 @@ PROVIDERS = {
         schema_with_tools=True,
         token_parameter="max_completion_tokens",
         price_id="openai",
+        caches=True,
+        cache_mark_models=_GPT_WITH_MARKS,
+        search_tool="web_search",
+        searches_by_responses=True,
     ),
     "gemini": Provider(
         "Google",
@@ -114,6 +134,7 @@ PROVIDERS = {
         panel=("", "gemini-3.8-flash"),
         max_tokens=16000,
         price_id="google",
+        caches=True,
     ),
     "openrouter": Provider(
         "OpenRouter",
@@ -127,6 +148,8 @@ PROVIDERS = {
         panel=("", "anthropic/claude-haiku-5.5"),
         price_id="openrouter",
         reports_cost=True,
+        caches=True,
+        cache_mark_models=f"~?(anthropic/|openai/{_GPT_WITH_MARKS})",
     ),
     # After every key: that it is installed does not show that it is logged in.
     "codex": Provider(
@@ -149,6 +172,8 @@ PROVIDERS = {
         schema_with_tools=True,
         token_parameter="max_completion_tokens",
         price_id="azure",
+        caches=True,
+        cache_mark_models=_GPT_WITH_MARKS,
     ),
     "bedrock": Provider(
         "Amazon",
@@ -168,6 +193,7 @@ PROVIDERS = {
         price_id="google",
         extra_module="google.auth",
         region_variables=("CLOUD_ML_REGION",),
+        search_tool="web_search_20250305",
     ),
     "deepseek": Provider(
         "DeepSeek",
@@ -178,6 +204,7 @@ PROVIDERS = {
         model="deepseek-v4-pro",
         response_format="json_object",
         price_id="deepseek",
+        caches=True,
     ),
     "ollama": Provider(
         "Ollama",
@@ -188,6 +215,8 @@ PROVIDERS = {
         base_url_variables=("OLLAMA_BASE_URL", "OLLAMA_HOST"),
         base_path="/v1",
         is_free=True,
+        paid_models=r"^(\w+\.)*ollama\.com[:/]|[-:]cloud$",
+        cuts_prompts=True,
     ),
     "claude": replace(
         _ANTHROPIC, model="claude-opus-5-6", model_variable="ROUNDTABLE_CLAUDE_MODEL"
@@ -203,6 +232,9 @@ PROVIDERS = {
         max_tokens=6000,
         schema_with_tools=True,
         price_id="x-ai",
+        caches=True,
+        search_tool="web_search",
+        searches_by_responses=True,
     ),
     "glm": Provider(
         "Z.AI",
@@ -215,6 +247,9 @@ PROVIDERS = {
         max_tokens=6000,
         response_format="json_object",
         price_id="zai",
+        caches=True,
+        search_tool="web_search",
+        has_thinking_switch=True,
     ),
     "minimax": Provider(
         "MiniMax",
@@ -227,5 +262,6 @@ PROVIDERS = {
         max_tokens=8000,
         response_format="text",
         price_id="minimax",
+        caches=True,
     ),
 }

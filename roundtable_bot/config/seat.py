@@ -33,6 +33,8 @@ _RESERVED_FIELDS = {
     **dict.fromkeys(("messages", "input", "system", "instructions", "stream", "n"), ""),
     **dict.fromkeys(("max_tokens", "max_completion_tokens", "max_output_tokens"), "max_tokens"),
     **{key: key for key in ("model", "tools", "response_format")},
+    **dict.fromkeys(("tool_choice", "truncation"), ""),
+    **dict.fromkeys(("text.format", "output_config.format"), "response_format"),
 }
 
 
@@ -179,7 +181,8 @@ class SeatConfig(Section):
     @field_validator("extra_body")
     @classmethod
     def _no_reserved_field(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        for field in body:
+        objects = {name: value for name, value in body.items() if isinstance(value, dict)}
+        for field in [*body, *(f"{name}.{inner}" for name in objects for inner in objects[name])]:
             if (key := _RESERVED_FIELDS.get(field.lower())) is not None:
                 remedy = f"use the seat's `{key}`" if key else "remove it"
                 raise ValueError(f"roundtable-bot sets `{field}` itself: {remedy}")

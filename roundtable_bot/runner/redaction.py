@@ -19,12 +19,14 @@ from roundtable_bot.masking import Masker
 from roundtable_bot.masking.placeholders import looks_generated
 from roundtable_bot.runner.seating import all_seats, key_variables
 from roundtable_bot.runner.setting import Setting, config_in
+from roundtable_bot.seats.environment import anthropic_custom_headers
 
 
 def learn_keys(masker: Masker, environ: Mapping[str, str], seats: Sequence[SeatConfig]) -> None:
     masker.learn_variables(environ, key_variables(seats))
     # A header that is written out may be a credential too, but is more often a title or a version.
-    words = (word for seat in seats for value in seat.headers.values() for word in value.split())
+    headers = [anthropic_custom_headers(environ), *(seat.headers for seat in seats)]
+    words = (word for group in headers for value in group.values() for word in value.split())
     for word in filter(looks_generated, words):
         masker.learn(word)
 

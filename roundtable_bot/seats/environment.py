@@ -27,11 +27,22 @@ def for_child(environ: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def anthropic_custom_headers(environ: Mapping[str, str]) -> dict[str, str]:
+    """What Anthropic's SDK adds to every request, whichever server it goes to."""
+    lines = (
+        line.partition(":") for line in environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")
+    )
+    return {name.strip(): value.strip() for name, colon, value in lines if colon}
+
+
 def without_secrets(text: str, environ: Mapping[str, str], key_variable: str | None) -> str:
     secrets = [
         value.strip()
         for name, value in environ.items()
         if name == key_variable or _SECRET_NAME.search(name)
+    ]
+    secrets += [
+        word for value in anthropic_custom_headers(environ).values() for word in value.split()
     ]
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:

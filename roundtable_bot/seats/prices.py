@@ -1,5 +1,6 @@
 """What tokens cost, from the offline data of genai-prices."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,7 +57,8 @@ def price(target: Target, usage: Usage) -> float | None:
     if usage.usd is not None:
         return usage.usd
     if target.spec.is_free:
-        return 0.0
+        is_paid = re.search(target.spec.paid_models, f"{target.host}/{target.model}")
+        return None if target.spec.paid_models and is_paid else 0.0
     if not target.model:
         return None
     import genai_prices

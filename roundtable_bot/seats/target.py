@@ -124,8 +124,3 @@ def _usual_key(spec: Provider, config: SeatConfig, environ: Mapping[str, str]) -
 
 def _origin(url: str) -> list[str]:
     return url.lower().split("/")[:3]
-
-
-def openai_effort(config: SeatConfig) -> str | None:
-    """OpenAI's scale ends one step sooner."""
-    return "xhigh" if config.effort == "max" else config.effort

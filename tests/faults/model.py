@@ -73,7 +73,7 @@ class Model:
         self._faults, self._calls = [f for f in faults if f.kind in MODEL_FAULTS], 0
 
     def answer(self, run, request, line):
-        seat, prompt = request["model"], request["messages"][-1]["content"]
+        seat, prompt = request["model"], "\n".join(m["content"] for m in request["messages"])
         opening = re.search(rf"# Your task\n+({'|'.join(TASKS)})", prompt)
         task = TASKS[opening[1]] if opening else "speak"
         version = version_in(prompt)

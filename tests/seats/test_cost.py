@@ -80,6 +80,13 @@ def test_three_seats_and_two_rounds_write_the_cache_once(desk, server, model):
     assert desk.ledger.charges[-1].usd < desk.ledger.charges[0].usd / 5
 
 
+def test_seats_wait_for_a_cache_that_needs_no_marks(desk, server):
+    server.script = in_turn(Say(CLEAN, first_event_delay=0.3), CLEAN)
+    seat = {"model": "deepseek", "base_url": server.url, "api_key_env": "OPENAI_API_KEY"}
+    desk.run(*(desk.turn(review(material=DIFF), **seat) for _ in range(2)))
+    assert server.calls[1].at >= server.calls[0].at + 0.3
+
+
 def test_a_first_call_that_fails_leaves_the_cache_to_one_other(desk, server):
     slow = Say(CLEAN, first_event_delay=0.1)
     server.script = in_turn(Fail(429, headers={"retry-after": "0.2"}), slow)

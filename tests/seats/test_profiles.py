@@ -6,6 +6,11 @@ from dataclasses import replace
 import pytest
 
 from roundtable_bot.config.providers import PROVIDERS
+from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.masking import Masker
+from roundtable_bot.runner.redaction import learn_keys
+from roundtable_bot.seats.prices import Usage, price
+from roundtable_bot.seats.target import resolve
 from tests.seats.harness import CLEAN, FOUND, review, speak, tree_of
 from tests.support.model_profiles import PROFILES, Profile
 from tests.support.model_server import KEY, Fail, ModelServer, Raw, Say, Use, in_turn
@@ -68,7 +73,6 @@ def test_a_default_passes_a_review_a_tool_round_and_a_vote(repo, tmp_path, provi
         ("gemini", {"model": "openai:gemini-3", "effort": "xhigh", "base_url": True}, "`high`"),
         ("gemini", {"model": "openai:gemini-2.5-pro", "base_url": True}, None),
         ("groq", {"model": "openai:gpt-5.5"}, "beside tools"),
-        ("vllm", {"model": "openai:qwen3", "base_url": True}, "`max_tokens` was 32,000"),
         ("ollama", {"model": "openai:qwen3"}, None),
         ("deepseek", {"model": "openai:deepseek-chat"}, "`max_tokens` was 8,192"),
     ],
@@ -198,6 +202,103 @@ def test_a_diff_that_a_tool_round_pushed_out_does_not_count(desk, server, with_t
     look = Say(Use("list_files", {}), tokens=(3_000, 9))
     server.script = in_turn(look, Say(CLEAN, tokens=(900, 9)))
     assert "read only 900 tokens" in desk.failure(with_tools, model="openai:x")
+
+
+@pytest.mark.parametrize("model", ["ollama:qwen3", "openai:qwen3"])
+def test_the_question_outlasts_a_tool_result_that_fills_the_context(desk, server, repo, model):
+    def script(call):
+        return FOUND if call.tool_results else Use("read_file", {"path": "big.txt"})
+
+    repo.commit({"big.txt": "some words of a long file\n" * 800})
+    server.script, server.profile = script, replace(PROFILES["ollama"], context=1 << 20)
+    request = review(material=CODE[:5_000], tree=tree_of(repo))
+    seat = {"model": model, "base_url": server.url, "api_key_env": "OPENAI_API_KEY"}
+    desk.put(request, **seat)
+    server.profile = replace(server.profile, context=server.calls[1].usage.input - 1)
+    assert desk.put(request, **seat).reply == FOUND
+    last = server.calls[-1]
+    assert "user" not in [message["role"] for message in last.body["messages"]]
+    assert CODE[:5_000] in last.prompt
+    assert "Your focus." in last.prompt
+
+
+@pytest.mark.parametrize(("read", "counts"), [(4_096, False), (4_095, False), (4_300, True)])
+def test_a_prompt_cut_to_the_very_context_does_not_count(desk, server, read, counts):
+    server.script, request = in_turn(Say(CLEAN, tokens=(read, 9))), review(material=CODE[:18_000])
+    if counts:
+        assert desk.put(request, model="openai:x").reply == CLEAN
+    else:
+        assert "does not count" in desk.failure(request, model="openai:x")
+
+
+def test_a_server_that_refuses_stream_options_still_has_its_count_checked(desk, server):
+    refuses = refusing(lambda call: "stream_options" in call.body, "Unknown: stream_options")
+    server.profile = replace(refuses, context=4_096)
+    assert "does not count" in desk.failure(review(material=CODE), model="openai:x")
+
+
+def test_a_limit_that_one_large_prompt_lowered_is_not_kept(desk, server):
+    server.profile = "vllm"
+    assert "`max_tokens` was 4,000" in desk.put(review(material=CODE), model="openai:x").notes[0]
+    desk.put(model="openai:x")
+    assert server.calls[-1].output_limit == 32_000
+
+
+def test_refused_cache_marks_are_all_that_is_dropped(desk, server, with_tools):
+    marks = refusing(
+        lambda call: "prompt_cache" in str(call.body), "Unknown: prompt_cache_breakpoint"
+    )
+    server.script, server.profile = looks_first, marks
+    (note,) = desk.put(with_tools, model="openai:gpt-5.6").notes
+    assert "cache" in note
+    assert (server.calls[-1].api, len(server.calls[-1].tool_results)) == ("responses", 1)
+
+
+@pytest.mark.parametrize("fail", [Fail(404, "no such route"), Fail(500, "not implemented")])
+def test_a_gateway_without_the_responses_api_is_asked_through_chat(desk, server, fail):
+    server.script = lambda call: fail if call.api == "responses" else CLEAN
+    assert "through Chat Completions" in desk.put(model="openai:gpt-5.5").notes[0]
+
+
+@pytest.mark.parametrize("own_server", [False, True])
+def test_anthropic_s_custom_headers_go_only_to_the_usual_server(
+    desk, server, monkeypatch, own_server
+):
+    secret = "q8Zr2LmX0vT7bN4kW9sD1fH6"
+    desk.environ["ANTHROPIC_CUSTOM_HEADERS"] = headers = f"X-Gate: Bearer {secret}"
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", headers)
+    server.script = in_turn(Fail(400, f"Got {secret}"))
+    seat = {"model": "anthropic:sonnet", "base_url": server.url if own_server else None}
+    assert "Got ***" in desk.failure(**seat)
+    assert ("x-gate" in server.calls[0].headers) != own_server
+    learn_keys(masker := Masker({}), desk.environ, [])
+    assert secret not in masker.mask(f"It is {secret}.")
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"text": {"format": {}}},
+        {"output_config": {"format": {}}},
+        {"truncation": "auto"},
+        {"tool_choice": "none"},
+    ],
+)
+def test_extra_fields_cannot_change_what_the_gate_relies_on(extra):
+    with pytest.raises(ValueError, match="itself"):
+        SeatConfig(model="openai", extra_body=extra)
+
+
+@pytest.mark.parametrize(
+    ("seat", "usd"),
+    [
+        ({"model": "ollama:qwen3"}, 0),
+        ({"model": "ollama:gpt-oss:120b-cloud"}, None),
+        ({"model": "ollama:qwen3", "base_url": "https://ollama.com"}, None),
+    ],
+)
+def test_only_a_local_ollama_is_free(seat, usd):
+    assert price(resolve(SeatConfig(**seat), {}), Usage(9, 9)) == usd
 
 
 def counted(usage):

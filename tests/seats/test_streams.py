@@ -171,6 +171,8 @@ def test_a_request_larger_than_the_rate_limit_is_not_waited_for(desk, server, mo
         ("anthropic:sonnet", Say("", stop="refusal", category="cyber"), "cyber"),
         ("openai:gpt-5.6", Fail(400, "It was flagged.", code="cyber_policy"), "cyber_policy"),
         ("openai:x", Say("", stop="content_filter"), "content_filter"),
+        ("openai:x", Say("", stop="content_filter: SAFETY"), "content_filter: SAFETY"),
+        ("openai:x", Fail(403, "This model requires moderation. It was flagged."), "moderation"),
     ],
 )
 def test_a_refusal_names_its_category(desk, server, model, reply, category):

@@ -24,7 +24,8 @@ class Profile:
     reasoning: str | None = None
     # The reply is forced into the format, so the model cannot call a tool, and nothing says so.
     format_silences_tools: bool = False
-    # A longer prompt is silently cut to half of this, which only the usage shows.
+    # A longer prompt silently loses its oldest messages, but for the system's and the last. If it
+    # is still too long, it is cut to half of this.
     context: int | None = None
     # Models before GPT-5.6 cache any prefix, with no mark and no charge for the write.
     caches_unmarked: bool = False

@@ -242,6 +242,7 @@ class _Handler(BaseHTTPRequestHandler):
         call = Call(api, self.path, self._headers(), json.loads(body))
         self.server.calls.append(call)
         call.refused = self._refusal(call)
+        self._drop_old_messages(call)
         reply = call.refused or self.server.script(call)
         if isinstance(reply, Fail):
             self._fail(reply)
@@ -252,6 +253,16 @@ class _Handler(BaseHTTPRequestHandler):
         elif reply is not DROP:
             self._answer(call, reply if isinstance(reply, Say) else Say(reply))
         return None
+
+    def _drop_old_messages(self, call):
+        """From the call itself, so that the script sees only what the model would."""
+        context, messages = self.server.rules.context, call.body.get("messages", [])
+        while (
+            context and sum(len(json.dumps(b)) // 4 for b in model_wire.blocks(call.body)) > context
+        ):
+            if not (old := [message for message in messages[:-1] if message["role"] != "system"]):
+                break
+            messages.remove(old[0])
 
     def _refusal(self, call):
         profile = self.server.rules

@@ -13,8 +13,6 @@ from roundtable_bot.seats.api.conversation import Setup, estimate_tokens
 from roundtable_bot.seats.base import Meter
 
 CACHE_CONTROL = {"cache_control": {"type": "ephemeral"}}
-# From GPT-5.6 on, a prefix is cached only up to a mark or to the end of the prompt.
-_GPT_WITH_MARKS = r"gpt-(5\.[6-9]|[6-9])"
 _SHORTEST_CACHED_TOKENS = 512
 # An entry can be read once its reply begins. The longer the prompt, the later that is, and the
 # more the wait saves.
@@ -26,11 +24,12 @@ _LIFETIME_SECONDS = 270
 
 
 def takes_cache_marks(setup: Setup) -> bool:
-    api, model = setup.dialect.api, setup.target.model
-    if api == "chat":
-        at_openrouter = setup.target.provider == "openrouter"
-        return at_openrouter and bool(re.match(f"~?(anthropic/|openai/{_GPT_WITH_MARKS})", model))
-    return api == "messages" or bool(re.match(_GPT_WITH_MARKS, model))
+    dialect, target = setup.dialect, setup.target
+    if not dialect.cache_hints or dialect.api == "messages":
+        return dialect.cache_hints
+    # Each provider words its marks for the API that it prefers.
+    models = target.spec.cache_mark_models if dialect.api == target.spec.api else ""
+    return bool(models and re.match(models, target.model))
 
 
 def prefix_digest(setup: Setup) -> str:
@@ -53,7 +52,8 @@ class Warmup:
 
         def make() -> Warmup:
             tokens = estimate_tokens([setup.tools, request.rules, request.material])
-            caches = takes_cache_marks(setup) or setup.dialect.api == "responses"
+            by_itself = target.spec.caches and not setup.dialect.cuts_prompts
+            caches = by_itself or takes_cache_marks(setup)
             wait = min(_SHORTEST_WAIT_SECONDS + tokens / _TOKENS_PER_SECOND, _LONGEST_WAIT_SECONDS)
             return cls(wait if caches and tokens >= _SHORTEST_CACHED_TOKENS else 0)
 

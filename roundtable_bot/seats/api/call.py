@@ -28,7 +28,6 @@ from roundtable_bot.seats.api.retries import Retries
 from roundtable_bot.seats.api.truncation import TruncationCheck
 from roundtable_bot.seats.base import Meter
 from roundtable_bot.seats.prices import Usage
-from roundtable_bot.seats.prompt import shared_and_own
 
 # Thinking is billed but may not be streamed, so a reply that never ends is booked by its time.
 _TOKENS_PER_SECOND = 50
@@ -44,7 +43,7 @@ class Caller:
         self._learned = setup.surroundings.shared(server, lambda: Learned(setup.dialect))
         self._warmup = Warmup.of(setup)
         self.truncation = TruncationCheck()
-        self.truncation.add(setup.request.rules, *shared_and_own(setup.request))
+        self.truncation.add(*setup.prompt())
         self._conversation = _open(setup)
         self._first_call, self._adapted = True, False
         # Of the latest attempt.
@@ -74,7 +73,12 @@ class Caller:
 
     def _use(self, dialect: Dialect) -> None:
         before, self.setup = self.setup, replace(self.setup, dialect=dialect)
-        if dialect.api != before.dialect.api:
+        # The opening message holds the cache marks.
+        reopens = (dialect.api, dialect.cache_hints) != (
+            before.dialect.api,
+            before.dialect.cache_hints,
+        )
+        if reopens:
             self._conversation = _open(self.setup)
 
     def _adapt_to(self, failure: Failure) -> bool:
@@ -107,7 +111,7 @@ class Caller:
         def begun() -> None:
             # Only what worked is remembered: a hopeless request gives up much before it fails.
             if self._adapted:
-                self._learned.dialect = setup.dialect
+                self._learned.dialect = replace(setup.dialect, fitting_tokens=None)
             cache_written()
 
         async with AsyncExitStack() as stack:

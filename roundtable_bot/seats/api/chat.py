@@ -18,9 +18,9 @@ from roundtable_bot.seats.api.conversation import (
 )
 from roundtable_bot.seats.api.http import checked, post
 from roundtable_bot.seats.api.usage import record_openai_usage
-from roundtable_bot.seats.prompt import joined, shared_and_own
+from roundtable_bot.seats.prompt import joined
 
-_STOPS: dict[str | None, Stop] = {
+_STOPS: dict[str, Stop] = {
     "length": "length",
     "max_tokens": "length",
     "content_filter": "refusal",
@@ -75,14 +75,14 @@ class _Completion(_Open):
 
 class Chat:
     def __init__(self, setup: Setup) -> None:
-        shared, own = shared_and_own(setup.request)
+        system, shared, own = setup.prompt()
         question: object = joined(shared, own)
         if shared and takes_cache_marks(setup):
             marked = {"type": "text", "text": shared, **CACHE_CONTROL}
             question = [marked, {"type": "text", "text": own}]
         self._messages: list[dict[str, Any]] = [{"role": "user", "content": question}]
-        if rules := joined(setup.request.rules):
-            self._messages.insert(0, {"role": "system", "content": rules})
+        if system:
+            self._messages.insert(0, {"role": "system", "content": system})
         self._said: dict[str, Any] = {}
 
     def body(self, setup: Setup, *, last: bool) -> dict[str, Any]:
@@ -95,9 +95,9 @@ class Chat:
             "tool_choice": "none" if last and tools else None,
             "response_format": _response_format(setup),
             "reasoning_effort": dialect.effort,
-            "stream_options": dialect.stream and dialect.stream_usage and {"include_usage": True},
+            "stream_options": dialect.stream and {"include_usage": True},
         }
-        if setup.target.provider == "glm":
+        if setup.target.spec.has_thinking_switch:
             thinks = setup.search or dialect.effort or not setup.request.wants_prose
             body["thinking"] = {"type": "enabled" if thinks else "disabled"}
         return {key: value for key, value in body.items() if value} | {"stream": dialect.stream}
@@ -117,7 +117,8 @@ class Chat:
         if whole is not None:
             incoming.add(message.text, is_text=True)
         record_openai_usage(completion.usage, incoming, "prompt", "completion")
-        reason = choice.finish_reason
+        # Gemini adds its own word, as in `content_filter: PROHIBITED_CONTENT`.
+        reason = (choice.finish_reason or "").partition(":")[0].strip()
         if reason in _BROKEN_OFF:
             raise Failure("stream", f"it ended with `{reason}`")
         if message.refusal:
@@ -127,7 +128,7 @@ class Chat:
             message.text,
             stop,
             tuple(ToolCall(str(c.id), c.function.name, c.function.arguments) for c in calls),
-            category=str(reason) if stop == "refusal" else "",
+            category=str(choice.finish_reason) if stop == "refusal" else "",
         )
 
     def go_on(self, results: Sequence[ToolResult]) -> None:

@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.seats.base import Request, Surroundings
 from roundtable_bot.seats.prices import Usage
+from roundtable_bot.seats.prompt import joined, shared_and_own
 from roundtable_bot.seats.target import Target
 
 MOST_REPLY_BYTES = 32 * 1024 * 1024
@@ -30,14 +31,22 @@ class Dialect:
     format_with_tools: bool
     effort: str | None
     token_parameter: str
+    # The server may drop part of a prompt that is too long, without an error.
+    cuts_prompts: bool = False
+    # The highest output limit that the server takes, and the highest that fits beside this prompt.
     most_tokens: int | None = None
+    fitting_tokens: int | None = None
     stream: bool = True
-    stream_usage: bool = True
+    cache_hints: bool = True
     encrypted_reasoning: bool = True
     tools: bool = True
     # So that nothing is tried twice.
     may_have_responses: bool = True
     parameter_renamed: bool = False
+
+    @property
+    def highest_limit(self) -> int | None:
+        return min(filter(None, [self.most_tokens, self.fitting_tokens]), default=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +62,15 @@ class Setup:
     @property
     def tools(self) -> Sequence[dict[str, Any]]:
         return self.wanted_tools if self.dialect.tools else ()
+
+    def prompt(self) -> tuple[str, str, str]:
+        """The system message, and the shared and the seat's own part of the user's message."""
+        shared, own = shared_and_own(self.request)
+        # When tool results fill its context, Ollama drops the oldest message that is not the
+        # system's. The count need not show it, so the question goes where it is kept.
+        if self.dialect.cuts_prompts and self.wanted_tools:
+            return joined(self.request.rules, shared, own), "", own
+        return joined(self.request.rules), shared, own
 
     @property
     def reply_format(self) -> str:
@@ -146,11 +164,14 @@ class Failure(Exception):
     def is_bad_key(self) -> bool:
         # Gemini and xAI answer a bad key with 400.
         wording = r"(invalid|incorrect|valid) api.?key|api.?key.(not valid|invalid|expired)"
+        if self.status == 403 and not self.names(wording):
+            return not (self.is_refusal or self.names(r"\bmodels?\b"))
         return self.status in (401, 403) or (self.status == 400 and self.names(wording))
 
     @property
     def is_refusal(self) -> bool:
-        return bool(re.search(r"_policy|content_filter|invalid_prompt", self.code))
+        moderated = self.status == 403 and self.names("moderation|flagged")
+        return moderated or bool(re.search(r"_policy|content_filter|invalid_prompt", self.code))
 
     @property
     def is_too_long(self) -> bool:
@@ -162,6 +183,11 @@ class Failure(Exception):
     def exceeds_rate_limit(self) -> bool:
         """This one request is more than a minute's allowance, so no wait helps."""
         return self.names(r"request too large for\b")
+
+    @property
+    def has_no_quota(self) -> bool:
+        """As for a paid model on Gemini's free tier. The wait that it names is of no use."""
+        return self.status == 429 and self.names(r"limit: 0\b(?![.,]\d)")
 
     @property
     def is_out_of_credit(self) -> bool:

@@ -1,7 +1,7 @@
 """Which features a request uses, and what to try next when a server refuses one by name.
 
-Only streaming, the reply format, effort, the token parameter and the endpoint may change, and
-tools last of all. The prompt never does. Each step gives something up, so the steps come to an end.
+Only streaming, the reply format, effort, the token parameter, cache marks and the endpoint may
+change, and tools last of all. The prompt never does. Each step gives something up, so they end.
 """
 
 import re
@@ -40,22 +40,24 @@ class Learned:
 
 def first_dialect(config: SeatConfig, target: Target) -> Dialect:
     spec = target.spec
-    api, parameter, together = spec.api, spec.token_parameter, spec.schema_with_tools
+    api, parameter = spec.api, spec.token_parameter
+    is_unknown = False
     # `openai:` and `anthropic:` also name any server that copies their API.
     if target.provider == "openai":
         at_openai = target.host.endswith(_OPENAI_HOSTS)
         if not (at_openai or _OPENAI_MODEL.match(target.model)):
-            api, together = "chat", False
+            api, is_unknown = "chat", True
         if target.has_own_url and not at_openai:
             api, parameter = "chat", "max_tokens"
     elif target.provider == "anthropic" and "claude" not in target.model:
-        together = False
+        is_unknown = True
     return Dialect(
         api=api,
         response_format=config.response_format or spec.response_format,
-        format_with_tools=together,
+        format_with_tools=spec.schema_with_tools and not is_unknown,
         effort=config.effort,
         token_parameter=config.token_parameter or parameter,
+        cuts_prompts=spec.cuts_prompts or is_unknown,
     )
 
 
@@ -66,6 +68,8 @@ def adapt(setup: Setup, failure: Failure, limit: int, *, first_call: bool) -> Di
     """
     if failure.kind != "status" or failure.is_bad_key or failure.is_refusal:
         return None
+    if first_call and setup.dialect.cache_hints and failure.names("prompt_cache|cache_control"):
+        return replace(setup.dialect, cache_hints=False)
     if failure.is_too_long or failure.status in (402, 413, 429):
         return _with_lower_limit(setup.dialect, failure, limit)
     if first_call and not setup.search and (moved := _other_endpoint(setup.dialect, failure)):
@@ -82,8 +86,6 @@ def given_up(first: Dialect, now: Dialect, model: str) -> Iterator[str]:
         yield f"{model} refused {names[first.api]}, so it was asked through {names[now.api]}."
     if not now.stream:
         yield f"{model} refused streaming, so it was asked without."
-    elif not now.stream_usage:
-        yield f"{model} refused `stream_options`, so its token counts may be estimates."
     if now.response_format != first.response_format:
         yield (
             f"{model} refused `response_format: {first.response_format}`, so it was asked for "
@@ -99,8 +101,10 @@ def given_up(first: Dialect, now: Dialect, model: str) -> Iterator[str]:
         yield f"{model} refused `effort: {first.effort}`, so it ran at {instead}."
     if now.token_parameter != first.token_parameter:
         yield f"{model} refused `{first.token_parameter}`, so it was sent `{now.token_parameter}`."
-    if now.most_tokens:
-        yield f"{model} refused the output limit, so `max_tokens` was {now.most_tokens:,}."
+    if now.highest_limit:
+        yield f"{model} refused the output limit, so `max_tokens` was {now.highest_limit:,}."
+    if not now.cache_hints:
+        yield f"{model} refused the prompt cache's marks, so its calls may cost more."
     if not now.tools:
         yield f"{model} refused tools, so it could not read or search the repository."
 
@@ -109,7 +113,8 @@ def _other_endpoint(dialect: Dialect, failure: Failure) -> Dialect | None:
     names_responses = failure.names(r"/responses|responses api|responses endpoint")
     if dialect.api == "responses":
         no_route = failure.status in (404, 405, 501) and not failure.names(r"\bmodel|deployment")
-        if no_route or names_responses or failure.names("prompt_cache"):
+        no_route |= failure.status >= 500 and failure.names("not implemented|unimplemented")
+        if no_route or names_responses:
             return replace(dialect, api="chat", may_have_responses=False)
     elif dialect.api == "chat" and dialect.may_have_responses and names_responses:
         return replace(dialect, api="responses")
@@ -121,9 +126,8 @@ def _without_feature(
 ) -> Iterator[Dialect]:
     """The changes that the failure calls for, cheapest first."""
     now, names = setup.dialect, failure.names
-    if now.stream and now.stream_usage and names("stream_options|include_usage"):
-        yield replace(now, stream_usage=False)
-    if now.stream and names(r"\bstream(ing)?\b"):
+    # A stream without `stream_options` has no token count, which would hide a cut prompt.
+    if now.stream and names(r"\bstream(ing|_options)?\b|include_usage"):
         yield replace(now, stream=False)
     may_rename = now.api == "chat" and not now.parameter_renamed
     if may_rename and names(now.token_parameter) and names(_UNSUPPORTED):
@@ -156,6 +160,11 @@ def _with_lower_limit(dialect: Dialect, failure: Failure, limit: int) -> Dialect
         return None
     stated = [number for number in numbers if _LOWEST_STATED_LIMIT <= number < limit]
     # What is left of a context or a rate limit also depends on the prompt.
-    if stated and not (failure.is_too_long or failure.exceeds_rate_limit):
+    depends_on_prompt = failure.is_too_long or failure.exceeds_rate_limit
+    if stated and not depends_on_prompt:
         return replace(dialect, most_tokens=max(stated))
-    return replace(dialect, most_tokens=limit // 2) if limit // 2 >= _LOWEST_GUESSED_LIMIT else None
+    if limit // 2 < _LOWEST_GUESSED_LIMIT:
+        return None
+    if depends_on_prompt:
+        return replace(dialect, fitting_tokens=limit // 2)
+    return replace(dialect, most_tokens=limit // 2)

@@ -12,7 +12,7 @@ def explain(failure: Failure, setup: Setup) -> TurnError:
     target, status = setup.target, failure.status
     model, host = target.label, target.host
     if failure.is_refusal:
-        return _refusal(failure.code, failure.detail, setup)
+        return _refusal("moderation" if status == 403 else failure.code, failure.detail, setup)
     said = _quoted(failure.detail, setup)
     later = "Run again later, or set `fallback_model`."
     if failure.kind == "connection":
@@ -32,6 +32,14 @@ def explain(failure: Failure, setup: Setup) -> TurnError:
     if failure.is_bad_key:
         remedy = f"Check {target.key_variable}" if target.key else "Name one in `api_key_env`"
         return TurnError(f"{host} rejected the key {said}. {remedy}.")
+    if status == 403:
+        return Unavailable(f"The key may not use {model} {said}. Get access, or change `model`.")
+    if failure.has_no_quota:
+        setting = target.spec.model_variable or "`model`"
+        return Unavailable(
+            f"The key has no quota for {model} {said}. Enable billing, or set {setting} to a "
+            "model that it may use."
+        )
     if failure.is_out_of_credit:
         return Unavailable(f"The account for {model} is out of credit {said}. Add some.")
     if failure.exceeds_rate_limit:
@@ -60,7 +68,7 @@ def explain_stop(step: Step, max_tokens: int, setup: Setup) -> TurnError:
     if step.stop == "overflow":
         return Unfinished(f"{model} ran out of context before it finished. {_SMALLER}", step.text)
     remedy = "Raise `max_tokens`, or lower"
-    if max_tokens == setup.dialect.most_tokens:
+    if max_tokens == setup.dialect.highest_limit:
         remedy = "The server takes no higher `max_tokens`: lower"
     return Unfinished(
         f"The reply of {model} was cut off at its limit of {max_tokens} tokens. "

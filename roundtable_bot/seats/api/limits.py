@@ -21,7 +21,7 @@ def wanted_limit(setup: Setup) -> int:
     config = setup.config
     brief = setup.request.wants_prose and config.effort not in _DEEP_EFFORTS
     wanted = config.max_tokens or (setup.target.max_tokens if brief else None) or MAX_TOKENS
-    return min(wanted, setup.dialect.most_tokens or wanted)
+    return min(wanted, setup.dialect.highest_limit or wanted)
 
 
 def affordable_limit(setup: Setup, meter: Meter, size: int) -> int:

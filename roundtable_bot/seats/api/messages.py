@@ -1,5 +1,6 @@
 """Anthropic's Messages API through its SDK, directly or by way of Bedrock or Vertex."""
 
+import os
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
@@ -8,7 +9,7 @@ import anthropic
 import httpx2
 
 from roundtable_bot.seats import federation
-from roundtable_bot.seats.api.caching import CACHE_CONTROL
+from roundtable_bot.seats.api.caching import CACHE_CONTROL, takes_cache_marks
 from roundtable_bot.seats.api.conversation import (
     MOST_SEARCHES,
     MOST_STREAM_BYTES,
@@ -22,8 +23,10 @@ from roundtable_bot.seats.api.conversation import (
     with_extra_body,
 )
 from roundtable_bot.seats.api.http import TIMEOUT, http_client, transport_failure
+from roundtable_bot.seats.environment import anthropic_custom_headers
 from roundtable_bot.seats.prices import count
-from roundtable_bot.seats.prompt import joined, shared_and_own, with_sources
+from roundtable_bot.seats.prompt import joined, with_sources
+from roundtable_bot.seats.target import Target
 
 _STOPS: dict[str, Stop] = {
     "end_turn": "done",
@@ -34,7 +37,6 @@ _STOPS: dict[str, Stop] = {
     "refusal": "refusal",
     "model_context_window_exceeded": "overflow",
 }
-_SEARCH_TOOLS = {"anthropic": "web_search_20260318", "vertex": "web_search_20250305"}
 # The SDK does not check events, so a sloppy server shows up as any of these.
 _GARBLED = (ValueError, TypeError, LookupError, AttributeError, AssertionError, RuntimeError)
 
@@ -43,9 +45,10 @@ Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.
 
 class Messages:
     def __init__(self, setup: Setup) -> None:
-        shared, own = shared_and_own(setup.request)
+        self._system, shared, own = setup.prompt()
+        self._mark = CACHE_CONTROL if takes_cache_marks(setup) else {}
         self._messages: list[dict[str, Any]] = [
-            {"role": "user", "content": [*_text(shared, **CACHE_CONTROL), *_text(own)]}
+            {"role": "user", "content": [*_text(shared, **self._mark), *_text(own)]}
         ]
         self._said: list[dict[str, Any]] = []
         # Where a search runs its code. A paused turn goes on only there.
@@ -58,7 +61,7 @@ class Messages:
             for t in setup.tools
         ]
         if setup.search:
-            kind = _SEARCH_TOOLS[setup.target.provider]
+            kind = setup.target.spec.search_tool
             tools.append({"type": kind, "name": "web_search", "max_uses": MOST_SEARCHES})
         output: dict[str, Any] = {"effort": effort} if effort else {}
         # A search's citations cannot be part of structured output.
@@ -69,7 +72,7 @@ class Messages:
             "model": setup.target.model,
             "tools": tools,
             "tool_choice": {"type": "none"} if last and setup.tools else None,
-            "system": _text(request.rules, **CACHE_CONTROL),
+            "system": _text(self._system, **self._mark),
             "messages": self._marked_messages(),
             "output_config": output,
             "container": self._container,
@@ -84,7 +87,7 @@ class Messages:
             **body,
             "max_tokens": max_tokens,
             "extra_body": {name: merged[name] for name in setup.config.extra_body},
-            "extra_headers": dict(setup.target.headers),
+            "extra_headers": _headers(setup.target),
         }
         receive = _stream if setup.dialect.stream else _whole
         try:
@@ -115,7 +118,7 @@ class Messages:
         if not earlier or newest["role"] != "user":
             return list(self._messages)
         *blocks, final = newest["content"]
-        return [*earlier, {"role": "user", "content": [*blocks, final | CACHE_CONTROL]}]
+        return [*earlier, {"role": "user", "content": [*blocks, final | self._mark]}]
 
     def _step(self, message: Any) -> Step:
         if message.stop_reason not in _STOPS:
@@ -186,6 +189,14 @@ def _record(reported: object, incoming: Incoming, *, final: bool) -> None:
     if final and (written := number("output_tokens")):
         usage.output, incoming.output_counted = written, True
     usage.searches = number("web_search_requests", getattr(reported, "server_tool_use", None))
+
+
+def _headers(target: Target) -> dict[str, object]:
+    """The SDK's custom headers are meant for the usual server, and may hold its credentials."""
+    names = anthropic_custom_headers(os.environ) if target.has_own_url else {}
+    ours = {"x-api-key": target.key or "none"}
+    hidden = {name.lower(): ours.get(name.lower(), anthropic.omit) for name in names}
+    return {**hidden, **target.headers}
 
 
 def _client(setup: Setup) -> Client:

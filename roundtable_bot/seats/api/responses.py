@@ -18,7 +18,7 @@ from roundtable_bot.seats.api.conversation import (
 )
 from roundtable_bot.seats.api.http import checked, post
 from roundtable_bot.seats.api.usage import record_openai_usage
-from roundtable_bot.seats.prompt import joined, shared_and_own, with_sources
+from roundtable_bot.seats.prompt import with_sources
 from roundtable_bot.seats.target import CHAT_PATH
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
@@ -52,13 +52,13 @@ class Responses:
     """The server stores nothing, so each request repeats its earlier output, reasoning included."""
 
     def __init__(self, setup: Setup) -> None:
-        shared, own = shared_and_own(setup.request)
+        system, shared, own = setup.prompt()
         mark = {"prompt_cache_breakpoint": {"mode": "explicit"}} if takes_cache_marks(setup) else {}
         parts = [{"type": "input_text", "text": shared, **mark}] if shared else []
         parts.append({"type": "input_text", "text": own})
         self._items: list[dict[str, Any]] = [{"role": "user", "content": parts}]
-        if rules := joined(setup.request.rules):
-            self._items.insert(0, {"role": "system", "content": rules})
+        if system:
+            self._items.insert(0, {"role": "system", "content": system})
         self._said: list[dict[str, Any]] = []
 
     def body(self, setup: Setup, *, last: bool) -> dict[str, Any]:
@@ -71,14 +71,14 @@ class Responses:
         body = {
             "model": setup.target.model,
             "input": self._items,
-            "tools": [*tools, {"type": "web_search"}] if setup.search else tools,
+            "tools": [*tools, {"type": setup.target.spec.search_tool}] if setup.search else tools,
             "tool_choice": last and tools and "none",
             "max_tool_calls": setup.search and from_openai and MOST_SEARCHES,
             "text": kind != "text" and {"format": shape},
             "reasoning": dialect.effort and {"effort": dialect.effort},
             "include": ["reasoning.encrypted_content"] if replays else None,
             # Sends calls with one prefix to the machine that has it cached.
-            "prompt_cache_key": from_openai and prefix_digest(setup),
+            "prompt_cache_key": from_openai and dialect.cache_hints and prefix_digest(setup),
         }
         sent = {key: value for key, value in body.items() if value}
         return sent | {"store": False, "stream": dialect.stream}

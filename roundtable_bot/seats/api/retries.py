@@ -69,7 +69,8 @@ class Retries:
 
     def delay_after(self, failure: Failure) -> float | None:
         """Seconds that this call alone sleeps before it tries again, or None to give up."""
-        if failure.is_refusal or failure.is_out_of_credit or failure.exceeds_rate_limit:
+        unpaid = failure.is_out_of_credit or failure.has_no_quota
+        if unpaid or failure.is_refusal or failure.exceeds_rate_limit:
             return None
         if _is_rate_limit(failure) or _is_overload(failure):
             return 0 if self._start_pause(failure) else None

@@ -54,7 +54,7 @@ class ApiSeat:
         offered = tools.definitions() if request.tree is not None and turns > 1 else []
         search = request.research and self._can_search(request)
         dialect = first_dialect(self.config, self.target)
-        if search and self.target.provider in ("openai", "grok"):
+        if search and self.target.spec.searches_by_responses:
             dialect = replace(dialect, api="responses")
         setup = Setup(
             self.config, self.target, self.surroundings, request, offered, search, dialect
@@ -77,8 +77,7 @@ class ApiSeat:
             yield f"{label} gave no token count, so nothing shows that it read the whole prompt."
 
     def _can_search(self, request: Request[Any]) -> bool:
-        provider = self.target.provider
-        if provider in ("openai", "grok"):
+        if self.target.spec.searches_by_responses:
             usual_route = (self.target.url or "").endswith(CHAT_PATH) and not self.config.base_url
             return usual_route and request.wants_prose
-        return provider in ("anthropic", "vertex", "glm")
+        return bool(self.target.spec.search_tool)

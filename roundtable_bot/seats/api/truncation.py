@@ -1,6 +1,7 @@
 """Noticing that a server cut the prompt to fit its context, which only its token count shows."""
 
 import re
+from math import log2
 
 from roundtable_bot.seats.api.conversation import Setup
 from roundtable_bot.seats.base import Unavailable
@@ -10,7 +11,9 @@ _CJK = "\u3040-\ud7a3"
 # there are at least about as many tokens as these, however repetitive the text is.
 _PIECE = re.compile(rf"[{_CJK}]{{1,3}}|[^\w\s]?_?[^\W\d_{_CJK}]{{1,12}}|\d{{1,3}}|(?:[^\w\s]|_)+")
 _BYTES_PER_TOKEN = 4
-# Ollama keeps at most half of a prompt that it cuts.
+# Ollama keeps half a context, or in some releases a whole one, of a prompt that it cuts.
+_SMALLEST_CONTEXT = 2_048
+_TOKENS_PER_PIECE = 1.3
 _LEAST_SHARE_READ = 0.85
 # For what a server may leave out of its count, such as the tools on the last call.
 _SLACK_TOKENS = 500
@@ -33,13 +36,17 @@ class TruncationCheck:
         least = max(self._least_sent, self._read_before)
         if read is None:
             self.went_uncounted |= least > 4 * _SLACK_TOKENS
-        elif read < least * _LEAST_SHARE_READ and least - read > _SLACK_TOKENS:
+            return
+        too_few = read < least * _LEAST_SHARE_READ and least - read > _SLACK_TOKENS
+        likely = int(self._least_sent * _TOKENS_PER_PIECE)
+        if too_few or (setup.dialect.cuts_prompts and _is_context_size(read) and read < likely):
+            sent = max(least, likely)
             raise Unavailable(
-                f"{setup.target.label} read only {read:,} tokens of a prompt of {least:,} or more, "
+                f"{setup.target.label} read only {read:,} tokens of a prompt of about {sent:,}, "
                 "so its answer does not count. Give the server a larger context (for Ollama, start "
                 f"it with OLLAMA_CONTEXT_LENGTH={_ample_context(least)}), or lower `batch_chars`."
             )
-        elif not setup.search:
+        if not setup.search:
             # A search adds its results to the count of that call alone.
             self._read_before = read
 
@@ -47,6 +54,11 @@ class TruncationCheck:
 def least_tokens(text: str) -> int:
     size = len(text.encode(errors="replace")) // _BYTES_PER_TOKEN
     return min(size, sum(1 for _ in _PIECE.finditer(text)))
+
+
+def _is_context_size(tokens: int) -> bool:
+    """A power of two, give or take the few tokens that a server keeps aside."""
+    return tokens >= _SMALLEST_CONTEXT - 4 and abs(tokens - 2 ** round(log2(tokens))) <= 4
 
 
 def _ample_context(least_tokens: int) -> int:

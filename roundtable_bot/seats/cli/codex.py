@@ -14,11 +14,12 @@ from roundtable_bot.render import render
 from roundtable_bot.seats import prices
 from roundtable_bot.seats.base import Draft, Meter, Request, Surroundings, Unavailable
 from roundtable_bot.seats.cli import workspace
+from roundtable_bot.seats.efforts import nearest_effort
 from roundtable_bot.seats.environment import excerpt
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.process import Finished, run_program
 from roundtable_bot.seats.prompt import closing, joined
-from roundtable_bot.seats.target import Target, first_set, openai_effort
+from roundtable_bot.seats.target import Target, first_set
 
 _FLAGS = ("--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
 _FEATURES_OFF = ("hooks", "plugins", "apps", "shell_snapshot", "unbounded_connection_retries")
@@ -107,7 +108,7 @@ class CodexSeat:
         paths = dict.fromkeys([":minimal", *map(str, readable)], "read")
         yield f"permissions.ro.filesystem={_table(paths)}"
         yield f"web_search={'live' if request.research else 'disabled'}"
-        if effort := openai_effort(self.config):
+        if effort := self.config.effort and nearest_effort(self.target, self.config.effort):
             yield f"model_reasoning_effort={effort}"
         if self.target.url:
             server = {"name": "seat", "base_url": self.target.url, "wire_api": "responses"} | _TRIES
