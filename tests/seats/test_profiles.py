@@ -222,9 +222,12 @@ def test_the_question_outlasts_a_tool_result_that_fills_the_context(desk, server
     assert "Your focus." in last.prompt
 
 
-@pytest.mark.parametrize(("read", "counts"), [(4_096, False), (4_095, False), (4_300, True)])
+@pytest.mark.parametrize(
+    ("read", "counts"),
+    [(4_096, False), (4_095, False), (2_050, False), (12_288, False), (4_300, True)],
+)
 def test_a_prompt_cut_to_the_very_context_does_not_count(desk, server, read, counts):
-    server.script, request = in_turn(Say(CLEAN, tokens=(read, 9))), review(material=CODE[:18_000])
+    server.script, request = in_turn(Say(CLEAN, tokens=(read, 9))), review(material=CODE[:8_000])
     if counts:
         assert desk.put(request, model="openai:x").reply == CLEAN
     else:

@@ -1,7 +1,6 @@
 """Noticing that a server cut the prompt to fit its context, which only its token count shows."""
 
 import re
-from math import log2
 
 from roundtable_bot.seats.api.conversation import Setup
 from roundtable_bot.seats.base import Unavailable
@@ -13,7 +12,7 @@ _PIECE = re.compile(rf"[{_CJK}]{{1,3}}|[^\w\s]?_?[^\W\d_{_CJK}]{{1,12}}|\d{{1,3}
 _BYTES_PER_TOKEN = 4
 # Ollama keeps half a context, or in some releases a whole one, of a prompt that it cuts.
 _SMALLEST_CONTEXT = 2_048
-_TOKENS_PER_PIECE = 1.3
+_CONTEXT_STEP = 4_096
 _LEAST_SHARE_READ = 0.85
 # For what a server may leave out of its count, such as the tools on the last call.
 _SLACK_TOKENS = 500
@@ -38,13 +37,16 @@ class TruncationCheck:
             self.went_uncounted |= least > 4 * _SLACK_TOKENS
             return
         too_few = read < least * _LEAST_SHARE_READ and least - read > _SLACK_TOKENS
-        likely = int(self._least_sent * _TOKENS_PER_PIECE)
-        if too_few or (setup.dialect.cuts_prompts and _is_context_size(read) and read < likely):
-            sent = max(least, likely)
+        # Tokenizers differ too much for any estimate to clear a count that is a context's size.
+        if too_few or (setup.dialect.cuts_prompts and _is_context_size(read)):
+            sent = (
+                f"a prompt of {least:,} or more" if too_few else "a prompt that filled its context"
+            )
+            ample = _ample_context(max(least, read))
             raise Unavailable(
-                f"{setup.target.label} read only {read:,} tokens of a prompt of about {sent:,}, "
+                f"{setup.target.label} read only {read:,} tokens of {sent}, "
                 "so its answer does not count. Give the server a larger context (for Ollama, start "
-                f"it with OLLAMA_CONTEXT_LENGTH={_ample_context(least)}), or lower `batch_chars`."
+                f"it with OLLAMA_CONTEXT_LENGTH={ample}), or lower `batch_chars`."
             )
         if not setup.search:
             # A search adds its results to the count of that call alone.
@@ -57,8 +59,11 @@ def least_tokens(text: str) -> int:
 
 
 def _is_context_size(tokens: int) -> bool:
-    """A power of two, give or take the few tokens that a server keeps aside."""
-    return tokens >= _SMALLEST_CONTEXT - 4 and abs(tokens - 2 ** round(log2(tokens))) <= 4
+    """Servers keep a context's tokens, or one less, or half of them and two."""
+    sizes = (tokens, tokens + 1, 2 * (tokens - 2))
+    return any(
+        size == _SMALLEST_CONTEXT or (size > 0 and size % _CONTEXT_STEP == 0) for size in sizes
+    )
 
 
 def _ample_context(least_tokens: int) -> int:
