@@ -10,6 +10,7 @@ from roundtable_bot.core.review.findings import HOLDING
 from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Submission
+from roundtable_bot.core.review.turns import moderator_failures
 from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import Event
 from roundtable_bot.evaluation.bench import Trial
@@ -72,7 +73,7 @@ def record_of(store: Store, trial: Trial) -> Record:
         None if gaps else panel,
         _blind_answers(review, events),
         spend,
-        [f"{f.seat} failed: {f.error}" for f in result.failures if f not in failed],
+        moderator_failures(review, state[Ledger]),
         any(failure.stopped_by_budget for failure in failed),
     )
 

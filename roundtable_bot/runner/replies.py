@@ -95,7 +95,9 @@ def text(item: dict[str, Any], key: str, longest: int = LONGEST_TEXT) -> str:
 def word(item: dict[str, Any], key: str, words: Sequence[str]) -> str:
     value = str(item.get(key)).strip().lower()
     if value not in words:
-        raise ValueError(f"`{key}` must be one of {', '.join(words)}")
+        raise ValueError(
+            f"`{key}` must be one of {', '.join(words)}, not {shortened(repr(item.get(key)), 60)}"
+        )
     return value
 
 

@@ -12,7 +12,7 @@ from roundtable_bot.core.review.findings import HOLDING, Citation, Finding, Rema
 from roundtable_bot.core.review.gate import Count, Gate, Standing, gate, phase_gates
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import ChangedFile
-from roundtable_bot.core.review.turns import has_run, summary_turns
+from roundtable_bot.core.review.turns import has_run, moderator_failures
 from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import State
 from roundtable_bot.masking import MASK
@@ -160,19 +160,17 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
         phase=result.phase,
         phases=[panel.phase for panel in submission.panels],
         plan=_plan(review, result),
-        warnings=_warnings(state, result),
+        warnings=_warnings(state),
         caveat=_caveat(state) if result.verdict == "approved" else None,
     )
 
 
-def _warnings(state: State, result: Gate) -> list[str]:
+def _warnings(state: State) -> list[str]:
     submission = state[Review].current
-    summaries = (state[Ledger].failures.get(turn.id) for turn in summary_turns(state[Review]))
-    failures = (*summaries, *result.failures)
     seated = {submission.moderator, *(seat for panel in submission.panels for seat in panel.names)}
     return [
         *plan_warnings(state[TopicPlan], submission),
-        *dict.fromkeys(f"{f.seat} failed: {f.error}" for f in failures if f and f.task == "merge"),
+        *moderator_failures(state[Review], state[Ledger]),
         *(
             f"{each.path} is too long, so reviewers were shown only its start. Split it."
             for each in submission.guidelines

@@ -113,7 +113,7 @@ def test_merged_and_newer_logs_say_what_they_are(reviewed, log, cli):
     lines = log.lines
     log.commit({log.path: b"".join([*lines[:4], b"<<<<<<< HEAD\n", *lines[4:]])})
     assert_fails_at(cli(reviewed, "verify"), log.path, 5, "conflict marker")
-    for change in ({"v": 2}, {"type": "SeatPromoted"}):
+    for change in ({"v": FORMAT + 1}, {"type": "SeatPromoted"}):
         log.forge([*log.events[:2], {**log.events[2], **change}])
         assert_fails_at(cli(reviewed, "verify"), log.path, 3, "Upgrade")
 

@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roundtable_bot.core.plan_choice import ChoosePlan, PlanChosen
 from roundtable_bot.core.review.answers import CheckRan, VotesCast
 from roundtable_bot.core.review.ballots import Evidence
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.people import Dismiss
-from roundtable_bot.core.review.submission import ChangedFile, CheckInput, Guideline
+from roundtable_bot.core.review.submission import ChangedFile, CheckInput, Guideline, PlanRef
 from tests.support.rules import Bench
 
 DISMISS = Dismiss("F1", "maintainer", "Intended.")
@@ -149,3 +150,12 @@ def test_a_failed_scan_is_not_escaped_by_removing_its_file():
     bench = Bench().push(FILES, head="head", checks=(first,)).read().check()
     bench.amend(checks=(second,)).fail("scan").amend(checks=(CheckInput("scan", "", ""),))
     assert bench.verdict == "incomplete"
+
+
+def test_a_missed_criterion_goes_and_comes_with_its_plan():
+    plan = PlanRef("retry", "digest", ("It retries.",))
+    bench = Bench(plan=plan).push(FILES).read("abc", "missed", key=plan.key(1))
+    bench.do(ChoosePlan(PlanChosen(None, "maintainer")))
+    assert (bench.amend(plan=None).read().statuses, bench.verdict) == (["cleared"], "approved")
+    bench.do(ChoosePlan(PlanChosen("retry", "maintainer")))
+    assert bench.push({**FILES, "y": 2}).read().verdict == "changes_requested"

@@ -5,7 +5,7 @@ from typing import Literal
 
 from roundtable_bot.core.quorum import clears, is_majority
 from roundtable_bot.core.reports import Place, Report, Severity, rank
-from roundtable_bot.core.review.submission import Submission
+from roundtable_bot.core.review.submission import CRITERION, Submission
 
 Status = Literal["confirmed", "disputed", "cleared", "advisory", "fixed", "dismissed"]
 Closure = Literal["cleared", "fixed"]
@@ -120,6 +120,8 @@ class Finding:
         if not submission.files:
             # Not closed: if the change comes back, so does the finding, and it needs a vote.
             return self.gone(submission)
+        if self._lost_its_criterion(submission):
+            return "cleared"
         if not self.blocks(submission):
             return "advisory"
         panel = submission.panel(self.phase)
@@ -131,6 +133,12 @@ class Finding:
             return self.gone(submission) if self.stood else "cleared"
         return "disputed"
 
+    def _lost_its_criterion(self, submission: Submission) -> bool:
+        """It is about a criterion of a plan that has since been dropped or revised."""
+        key = self.shown.key or ""
+        applies = submission.format > 1 and not (self.check or submission.waiting)
+        return applies and key.startswith(CRITERION) and key not in submission.criterion_keys
+
     def gone(self, submission: Submission) -> Closure:
         """The word for a finding that no longer applies. `fixed` needs its file changed."""
         unchanged = self.upheld_blob and self.upheld_blob == self.place.blob
@@ -138,6 +146,8 @@ class Finding:
 
     def on_ballot(self, submission: Submission) -> bool:
         if self.check or self.dismissal or self.closed or not self.blocks(submission):
+            return False
+        if self._lost_its_criterion(submission):
             return False
         if self.carried or self.precedents:
             return True

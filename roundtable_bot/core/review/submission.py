@@ -10,6 +10,8 @@ from roundtable_bot.core.reports import Severity
 
 PLANNING = "planning"
 IMPLEMENTATION = "implementation"
+# How the key of a report about an acceptance criterion starts.
+CRITERION = "criterion-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +83,7 @@ class PlanRef:
 
     def key(self, number: int) -> str:
         """Names a criterion by its words, since a revised plan may renumber it."""
-        return f"criterion-{digest(self.criteria[number - 1])}"
+        return f"{CRITERION}{digest(self.criteria[number - 1])}"
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,11 @@ class Submission:
     @cached_property
     def piece_ids(self) -> tuple[str, ...]:
         return tuple(piece for file in self.readable.values() for piece in file.piece_ids)
+
+    @cached_property
+    def criterion_keys(self) -> set[str]:
+        plan = self.plan
+        return {plan.key(number + 1) for number in range(len(plan.criteria))} if plan else set()
 
     def is_same(self, other: "Submission") -> bool:
         return (self.binding, self.base, self.head) == (other.binding, other.base, other.head)

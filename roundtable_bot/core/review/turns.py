@@ -63,9 +63,21 @@ def blind_turns(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
             if not has_run(review, check)
         ]
     if submission.moderator and not ledger.unfailed(turns) and _needs_moderator(review, panel):
-        turn_id = digest("merge", review.epoch, panel.phase, reading.answers)
+        turn_id = _merge_turn_id(review, panel.phase)
         turns.append(Turn(turn_id, "merge", submission.moderator, 1, panel.phase, optional=True))
     return turns
+
+
+def _merge_turn_id(review: Review, phase: str) -> str:
+    return digest("merge", review.epoch, phase, review.readings[phase].answers)
+
+
+def moderator_failures(review: Review, ledger: Ledger) -> list[str]:
+    """In words. They hold nothing up, so the gate does not list them."""
+    ids = [turn.id for turn in summary_turns(review)]
+    ids += [_merge_turn_id(review, phase) for phase in review.readings]
+    failed = (ledger.failures[turn_id] for turn_id in ids if turn_id in ledger.failures)
+    return list(dict.fromkeys(f"{ended.seat} failed: {ended.error}" for ended in failed))
 
 
 def _needs_moderator(review: Review, panel: Panel) -> bool:
