@@ -4,6 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from roundtable_bot.core.state import FORMAT
 from roundtable_bot.log.store import LOCAL_REF
 from roundtable_bot.log.topics import file_of
 from tests.audit.logs import sealed
