@@ -142,7 +142,8 @@ def _verdict(report: ReviewReport) -> Iterator[str]:
     elif report.files and not report.quorum.seats:
         yield from _wrapped(HOW_TO_SEAT, "")
     elif report.verdict == "incomplete":
-        yield "Remove the cause and run again: only the turns that failed are paid for again."
+        yield "Remove the cause and run again: only the turns that failed are paid for again,"
+        yield "unless you change the panel or its rules."
 
 
 def _word(status: str) -> str:

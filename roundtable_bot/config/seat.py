@@ -81,7 +81,7 @@ class SeatConfig(Section):
     tools: bool = True
     """Whether the model may read, list and search the tree under review."""
     response_format: ResponseFormat | None = None
-    """How an API is asked for JSON: `json_schema` unless set. With `text`, only the prompt asks."""
+    """How an API is asked for JSON: by provider unless set. With `text`, only the prompt asks."""
     token_parameter: TokenParameter | None = None
     """What an OpenAI-compatible server calls its output limit."""
     headers: dict[str, str] = Field(default_factory=dict)

@@ -94,7 +94,9 @@ class Budget:
             key, used = "budget_tokens", f"{self.spent.tokens:,} of {self.tokens:,} tokens used"
         else:
             key, used = "budget_usd", f"${self.spent.usd:.2f} of ${self.usd:.2f} spent"
-        return f"The next call does not fit the budget ({used}). Run again, or raise `{key}`."
+        # A new run has a fresh budget, which is no help if this one has spent nothing.
+        remedy = "Run again, or raise" if self.spent.calls else "Raise"
+        return f"The next call does not fit the budget ({used}). {remedy} `{key}`."
 
 
 class TurnMeter:

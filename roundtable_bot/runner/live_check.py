@@ -96,8 +96,8 @@ class _Check:
         self.budget.answered(seat.name, meter.spend)
         if uses_tools and not answer.reply:
             text = (
-                "failed. It answered, but did not read a file with its tools. Try "
-                "`response_format: text`, or set `tools: false` to review from the diff alone."
+                "failed. It answered, but did not read a file with its tools. Seat a model that "
+                "uses tools, or set `tools: false` to review from the diff alone."
             )
             return Result(False, " ".join([text, *answer.notes]))
         did = "read a file with its tools and kept" if uses_tools else "kept"

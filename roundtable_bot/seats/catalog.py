@@ -16,7 +16,6 @@ from roundtable_bot.seats.base import (
     ClaudeOptions,
     Draft,
     Meter,
-    Refusal,
     Request,
     Seat,
     Surroundings,
@@ -122,7 +121,9 @@ class _ModelSeat:
             return await self._draft(self.config, request, meter)
         except Unavailable as first:
             if (fallback := _fallback(self.config)) is None:
-                raise
+                if self.config.fallback_model or obstacle(self.config, self.surroundings.environ):
+                    raise
+                raise type(first)(f"{first} A `fallback_model` would be asked instead.") from first
             try:
                 draft = await self._draft(fallback, replace(request, session=None), meter)
             except BudgetStop:
@@ -130,10 +131,7 @@ class _ModelSeat:
             except TurnError as second:
                 said = second.text if isinstance(second, Unfinished) else ""
                 raise Unfinished(f"{first} The fallback failed too: {second}", said) from second
-            why = "refused" if isinstance(first, Refusal) else "was unavailable"
-            note = f"{draft.model} answered in place of {self.config.model}, which {why}."
-            if isinstance(first, Refusal):
-                note += f" {first}"
+            note = f"{draft.model} answered in place of {self.config.model}. {first}"
             return replace(draft, session=None, notes=(note, *draft.notes))
 
     async def _draft(self, config: SeatConfig, request: Request[Any], meter: Meter) -> Draft:

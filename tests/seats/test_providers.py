@@ -101,7 +101,7 @@ def test_a_refusal_goes_to_the_fallback_and_its_category_is_shown(desk, server):
     prices = {"input": 0, "output": 0}
     answer = desk.put(model="anthropic:opus", fallback_model="sonnet", prices=prices)
     assert (answer.reply, answer.model) == (CLEAN, "anthropic:claude-sonnet-5-6")
-    assert "which refused" in answer.notes[0] and "cyber" in answer.notes[0]
+    assert "refused" in answer.notes[0] and "cyber" in answer.notes[0]
     assert [charge.usd > 0 for charge in desk.ledger.charges] == [False, True]
 
 

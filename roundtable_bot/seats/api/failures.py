@@ -14,7 +14,7 @@ def explain(failure: Failure, setup: Setup) -> TurnError:
     if failure.is_refusal:
         return _refusal("moderation" if status == 403 else failure.code, failure.detail, setup)
     said = _quoted(failure.detail, setup)
-    later = "Run again later, or set `fallback_model`."
+    later = "Run again later."
     if failure.kind == "connection":
         return Unavailable(f"Cannot reach {host}: {said}. Check the network and the address.")
     if failure.kind == "stream":
@@ -31,6 +31,7 @@ def explain(failure: Failure, setup: Setup) -> TurnError:
     said = f"(HTTP {status}): {said}"
     if failure.is_bad_key:
         remedy = f"Check {target.key_variable}" if target.key else "Name one in `api_key_env`"
+        remedy += ", or check the seat's `headers`" if setup.config.headers else ""
         return TurnError(f"{host} rejected the key {said}. {remedy}.")
     if status == 403:
         return Unavailable(f"The key may not use {model} {said}. Get access, or change `model`.")
@@ -52,7 +53,8 @@ def explain(failure: Failure, setup: Setup) -> TurnError:
     if status >= 500 or status in (408, 409):
         return Unavailable(f"{model} is overloaded or down {said}. {later}")
     if status == 404:
-        return Unavailable(f"{host} does not know {model} {said}. Check `model` and `base_url`.")
+        remedy = "Check `model` and `base_url`, which often has to end in /v1"
+        return Unavailable(f"{host} does not know {model} {said}. {remedy}.")
     if failure.is_too_long:
         return TurnError(f"The request does not fit the context of {model} {said}. {_SMALLER}")
     return TurnError(
@@ -80,10 +82,7 @@ def explain_stop(step: Step, max_tokens: int, setup: Setup) -> TurnError:
 def _refusal(category: str, reason: str, setup: Setup) -> Refusal:
     category = f" (category: {_quoted(category, setup)})" if category else ""
     reason = f": {_quoted(reason, setup)}" if reason.strip() else ""
-    return Refusal(
-        f"{setup.target.label} refused to answer{category}{reason}. "
-        "Set `fallback_model`, or seat another model."
-    )
+    return Refusal(f"{setup.target.label} refused to answer{category}{reason}.")
 
 
 def _quoted(text: str, setup: Setup) -> str:

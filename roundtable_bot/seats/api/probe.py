@@ -8,7 +8,8 @@ from roundtable_bot.seats.api.conversation import Failure
 from roundtable_bot.seats.api.http import bearer, new_client, read_whole
 from roundtable_bot.seats.target import CHAT_PATH, Target
 
-_SECONDS = 5
+# Other seats' clients start up meanwhile, which takes seconds on a busy machine.
+_SECONDS = 20
 
 
 async def try_key(target: Target) -> str:
@@ -20,8 +21,8 @@ async def try_key(target: Target) -> str:
         headers = bearer(target.key)
     try:
         async with (
-            asyncio.timeout(_SECONDS),
             new_client() as client,
+            asyncio.timeout(_SECONDS),
             client.stream("GET", url, headers={**headers, **target.headers}) as response,
         ):
             if response.is_success:
