@@ -157,9 +157,10 @@ class Story:
     def run_until_paid_for(self, attempt):
         """Clean runs: one, or as many as the budget needs, provided that each gets further."""
         for _ in range(MOST_RUNS_ON_A_BUDGET):
-            before = len(self.model.replies)
+            replies, stops = len(self.model.replies), self._budget_stops()
             (run,) = attempt(())
-            if not self.schedule.budget or run.poll() != 3 or len(self.model.replies) == before:
+            # The exit code does not tell: a finding that awaits its vote blocks meanwhile.
+            if self._budget_stops() == stops or len(self.model.replies) == replies:
                 break
             self.outcome.tally["clean runs that the budget stopped"] += 1
         return run
@@ -224,6 +225,10 @@ class Story:
             r for r in replies if r.version == version or r.version != r.run.overtaken_version
         ]
         return oracle.why_not_green(replies, version, self.schedule.quorum, dismissed=dismissed)
+
+    def _budget_stops(self):
+        ended = oracle.events(oracle.lines_of(self.repo, self.log_ref), "TurnEnded")
+        return sum(turn.get("stopped_by_budget", False) for turn in ended)
 
     def _flaw(self, version):
         return self.schedule.flaws[version - 1] if self.schedule.flaws else "no flaw"
