@@ -335,13 +335,22 @@ def test_what_a_conversation_cost_before_does_not_count_against_its_next_turn(
 
 
 @isolated
-def test_a_review_with_both_clis(desk, server, claude, codex, configured, ran, tmp_path):
+def test_a_review_and_a_vote_with_both_clis(desk, server, claude, codex, configured, ran, tmp_path):
     configured.branch("work", {"auth.py": "TOKEN_TTL = -1\n"})
     bug = {"path": "auth.py", "line": 1, "end_line": None, "severity": "high", "suggestion": None}
-    server.script = in_turn({"findings": [bug | {"title": "Expired", "body": "It is negative."}]})
+    bug |= {"title": "Expired", "body": "It is negative."}
+    vote = {"id": "F1", "reason": "Seen.", "vote": "uphold", "fixed": False}
+
+    def script(call):
+        if call.task == "vote":
+            return {"findings": [], "votes": [vote]}
+        return {"findings": [bug] * (call.api == "responses"), "votes": []}
+
+    server.script = script
     seats = [{"name": "claude", **claude}, {"name": "codex", **codex}]
     (tmp_path / "panel.yml").write_text(json.dumps({"seats": seats}))
     report = configured.review("--config", tmp_path / "panel.yml", env=desk.environ)
-    assert [finding["upheld_by"] for finding in report["findings"]] == [["claude", "codex"]]
+    assert [sorted(found["upheld_by"]) for found in report["findings"]] == [["claude", "codex"]]
+    assert {tuple(call.reply_keys) for call in server.calls} == {("findings", "votes")}
     assert (report["exit"], list(ran.iterdir())) == (1, [])
     assert report["cost_usd"] > 0

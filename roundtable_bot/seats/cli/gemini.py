@@ -175,7 +175,9 @@ def _result(finished: Finished) -> dict[str, Any]:
 
 def _tokens_by_model(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
     models = _object(_object(result.get("stats")).get("models"))
-    return {name: _object(_object(stats).get("tokens")) for name, stats in models.items()}
+    tokens = {name: _object(_object(stats).get("tokens")) for name, stats in models.items()}
+    # A model whose every request failed is listed too.
+    return {name: counts for name, counts in tokens.items() if counts.get("prompt")}
 
 
 def _object(value: object) -> dict[str, Any]:
