@@ -136,11 +136,12 @@ def test_a_long_prompt_arrives_whole_and_thinking_is_charged(env, desk, server, 
 
 
 @isolated
-def test_a_rejected_key_fails_the_turn_without_showing_it(env, desk, server, seat):
-    server.key = "another-key"
+def test_a_rejected_key_fails_the_turn_without_showing_it(env, desk, server, seat, tmp_path):
+    server.key, desk.environ["TMPDIR"] = "another-key", str(tmp_path)
     failure = desk.failure(**seat)
     assert "API key not valid" in failure
     assert KEY not in failure
+    assert list(tmp_path.glob("gemini*")) == []
 
 
 @isolated
@@ -150,10 +151,12 @@ def test_it_stops_at_max_turns(env, desk, server, seat, repo):
     assert len(server.calls) == 2
 
 
+@pytest.mark.parametrize(
+    "refusal", [Fail(404, "models/gemini-0 is not found"), Fail(503, "The model is overloaded")]
+)
 @isolated
-def test_an_unknown_model_gives_way_to_the_fallback(env, desk, server, seat):
-    unknown = Fail(404, "models/gemini-0 is not found for API version v1beta")
-    server.script = lambda call: CLEAN if call.model == MODEL else unknown
+def test_a_model_that_is_not_to_be_had_gives_way_to_the_fallback(env, desk, server, seat, refusal):
+    server.script = lambda call: CLEAN if call.model == MODEL else refusal
     answer = desk.put(**seat | {"model": "gemini-cli:gemini-0", "fallback_model": MODEL})
     assert (answer.reply, answer.model) == (CLEAN, f"gemini-cli:{MODEL}")
 

@@ -127,6 +127,8 @@ class GeminiSeat:
             "GEMINI_CLI_TRUST_WORKSPACE": "false",
             "GEMINI_CLI_NO_RELAUNCH": "true",
             "NO_BROWSER": "true",
+            # After a failure it leaves a report here, with the whole prompt in it.
+            "TMPDIR": str(home),
         }
         if self.target.url:
             environ["GOOGLE_GEMINI_BASE_URL"] = self.target.url
