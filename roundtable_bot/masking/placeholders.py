@@ -15,6 +15,7 @@ _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _HEX_OR_UUID = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f-]{16,}", re.IGNORECASE)
 _NOT_A_SECRET = re.compile(
     r"^\$[A-Z_\d]+$|[$#]\{\w|\$\(\w+\)|\{\{|%\(\w+\)|^[<{%].*[>}%]$"  # a reference
+    r"|^[A-Z]+(?:_[A-Z]+)+$"  # a variable's name
     r"|://|\.[a-z]{2,4}(?::\d+|/.*)?$"  # an address or a file
     r"|^\$[\w-]{1,20}\$.*\$|\\x[0-9a-f]{2}"  # a password's hash, or escaped bytes
     r"|^\d{4}-\d\d-\d\d|\*\*\*|^,"  # a date, a masked value, or the code after a string
