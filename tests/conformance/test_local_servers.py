@@ -24,6 +24,13 @@ LLAMA_SERVER, OLLAMA = TOOLS / "llama.cpp/bin/llama-server", TOOLS / "ollama/bin
 CONTEXT = 4096
 # Just over the context, and several times its size.
 TOO_MANY_LINES = (115, 700)
+# Ends in the token that makes the model read a file, until the last message is a tool's result.
+TEMPLATE_WITH_TOOLS = """\
+{{ range .Tools }}{{ .Function.Name }} {{ end }}{{ $role := "" }}
+{{ range .Messages }}{{ $role = .Role }}{{ .Role }}: {{ .Content }}{{ if .ToolCalls }}
+{{- range .ToolCalls }}{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
+{{- end }}{{ end }}
+{{ end }}assistant:{{ if ne $role "tool" }}<filename>{{ end }}"""
 
 
 def write_model(env, folder):
@@ -91,13 +98,31 @@ def test_llama_cpp_refuses_a_prompt_that_does_not_fit(env, repo, tmp_path):
         check_only_what_fits_is_approved(repo, seat, "larger context")
 
 
-@isolated
-def test_ollama_cuts_a_prompt_that_does_not_fit_and_is_caught(env, repo, tmp_path):
-    url, recipe = f"http://127.0.0.1:{free_port()}", tmp_path / "Modelfile"
-    recipe.write_text(f"FROM {write_model(env, tmp_path)}\nPARAMETER num_thread 1\n")
+@contextmanager
+def ollama_seat(env, folder, template=None):
+    url, recipe = f"http://127.0.0.1:{free_port()}", folder / "Modelfile"
+    lines = [f"FROM {write_model(env, folder)}", "PARAMETER num_thread 1"]
+    recipe.write_text("\n".join([*lines, f'TEMPLATE """{template}"""' if template else ""]))
     env = env | {"OLLAMA_HOST": url, "OLLAMA_CONTEXT_LENGTH": str(CONTEXT), "OLLAMA_NO_CLOUD": "1"}
     with serving([OLLAMA, "serve"], env, url):
-        create = [OLLAMA, "create", "approving", "--file", recipe]
-        subprocess.run(create, env=env, check=True)
-        seat = {"model": "ollama:approving", "base_url": url}
+        subprocess.run([OLLAMA, "create", "approving", "--file", recipe], env=env, check=True)
+        yield {"model": "ollama:approving", "base_url": url}
+
+
+@isolated
+def test_ollama_cuts_a_prompt_that_does_not_fit_and_is_caught(env, repo, tmp_path):
+    with ollama_seat(env, tmp_path) as seat:
         check_only_what_fits_is_approved(repo, seat, "OLLAMA_CONTEXT_LENGTH=")
+
+
+@isolated
+def test_a_tool_result_cannot_push_the_change_out_of_ollamas_context(env, repo, tmp_path):
+    with ollama_seat(env, tmp_path, TEMPLATE_WITH_TOOLS) as seat:
+        repo.commit({"notes.txt": "Short.\n"})
+        assert review_of(50, repo, seat)["verdict"] == "approved"
+        repo.git("checkout", "-q", "main")
+        # It fits beside the rules, but not beside the change too.
+        repo.commit({"notes.txt": "A note of some ten tokens or so.\n" * 150})
+        report = review_of(51, repo, seat)
+    assert report["verdict"] == "incomplete"
+    assert "OLLAMA_CONTEXT_LENGTH=" in json.dumps(report)

@@ -2,7 +2,8 @@
 
 It has a real model's tokenizer and chat template, so a server counts and cuts prompts as it would
 for that model. Its weights are set by hand, and cost next to no time: any token is followed by one
-that spells the whole answer, and that one by the end of the turn.
+that spells the whole answer, and that one by the end of the turn. After `<filename>`, it calls a
+tool to read `notes.txt` instead.
 """
 
 import json
@@ -14,13 +15,14 @@ import numpy as np
 
 # Byte-level tokenizers would spell a space differently.
 ANSWER = '{"findings":[],"votes":[]}'
+TOOL_CALL = '{"name":"read_file","arguments":{"path":"notes.txt"}}'
 WIDTH = 64
 
 
 def write(tokenizer, output):
     stored = json.loads((tokenizer / "tokenizer.json").read_bytes())
     ids = stored["model"]["vocab"]
-    tokens = [*sorted(ids, key=ids.get), ANSWER]
+    tokens = [*sorted(ids, key=ids.get), TOOL_CALL, ANSWER]
     special = {token["id"] for token in stored["added_tokens"]}
     kinds = gguf.TokenType
 
@@ -41,8 +43,9 @@ def write(tokenizer, output):
     gguf.SpecialVocab(tokenizer, load_merges=True).add_to_gguf(model)
 
     seen, following = np.zeros((2, len(tokens), WIDTH), "f4")
-    seen[:-1, 0] = seen[-1, 1] = 1
-    following[-1, 0] = following[ids["<|im_end|>"], 1] = 10
+    seen[:-2, 0] = seen[-2:, 1] = 1
+    seen[ids["<filename>"]] = np.eye(WIDTH)[2]
+    following[-1, 0] = following[ids["<|im_end|>"], 1] = following[-2, 2] = 10
     model.add_tensor("token_embd.weight", seen)
     model.add_tensor("output.weight", following)
     for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):
