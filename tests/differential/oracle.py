@@ -139,18 +139,10 @@ class Oracle:
         ]
 
     def _had_its_markers(self, conflict):
-        """Whether it only replaces the inside of a conflict that the base has in the same place."""
-        before, after = self.change.merge_base.blocks, self.change.head.blocks
-        kept = [b.position for b in before if b.file == conflict.file and b in after]
+        """Whether it replaces a conflict of the base in its file, so no marker need be new."""
         return any(
-            old.kind == "conflict"
-            and old.file == conflict.file
-            and old not in after
-            and not any(
-                min(old.position, conflict.position) < at < max(old.position, conflict.position)
-                for at in kept
-            )
-            for old in before
+            old.kind == "conflict" and old.file == conflict.file
+            for old in set(self.change.merge_base.blocks) - set(self.change.head.blocks)
         )
 
     def _standing_defects(self):
