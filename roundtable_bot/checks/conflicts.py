@@ -44,13 +44,16 @@ def _find_conflicts(change: Change, file: FileChange) -> Iterator[Report]:
         return
     on_purpose, keys = _is_merge_fixture(change, file), Keys()
     for conflict in _grouped(_markers(file.path, change.after.lines(file.path) or [])):
-        added = [marker for marker in conflict if marker.line in file.added]
+        first, last = conflict[0].line, conflict[-1].line
+        # A new conflict in the place of an old one adds no marker, only lines between them.
+        is_whole = (conflict[0].sign, conflict[-1].sign) == ("<", ">")
+        rewritten = is_whole and any(line in file.added for line in range(first, last))
+        added = [marker for marker in conflict if rewritten or marker.line in file.added]
         if all(marker.sign == "=" for marker in added):
             continue
         signs = {marker.sign for marker in added if not marker.quoted}
         # In prose, a run of closing brackets can be a deeply quoted reply.
         real = "<" in signs or (">" in signs and (not is_prose(file.path) or "=" in signs))
-        first, last = conflict[0].line, conflict[-1].line
         place = Place(file.path, first, last if last > first else None)
         yield _report(place, keys, blocks=real and not on_purpose)
 

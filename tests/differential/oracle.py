@@ -133,17 +133,8 @@ class Oracle:
         return [
             block
             for block in head.blocks
-            if block.lines not in old
-            and not head.paths[block.file].startswith(ignored)
-            and not (block.kind == "conflict" and self._had_its_markers(block))
+            if block.lines not in old and not head.paths[block.file].startswith(ignored)
         ]
-
-    def _had_its_markers(self, conflict):
-        """Whether it replaces a conflict of the base in its file, so no marker need be new."""
-        return any(
-            old.kind == "conflict" and old.file == conflict.file
-            for old in set(self.change.merge_base.blocks) - set(self.change.head.blocks)
-        )
 
     def _standing_defects(self):
         """Those that were raised or that a check must find, and that nobody dismissed."""
