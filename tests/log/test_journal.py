@@ -78,7 +78,7 @@ def test_a_lock_left_by_a_killed_run_is_broken(store):
         (lambda data: data.split(b"\n", 1)[1], ":1 does not follow"),
         (lambda data: data[:-9], "is cut off"),
         (lambda data: b"", "is cut off"),
-        (lambda data: data + b'{"v":2}\n', "Upgrade roundtable-bot"),
+        (lambda data: data + b'{"v":99}\n', "Upgrade roundtable-bot"),
         (lambda data: b"<<<<<<< ours\n" + data, ":1 is not an event"),
     ],
 )

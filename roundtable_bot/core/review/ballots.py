@@ -39,8 +39,10 @@ class Evidence:
         # A place may span more than a call holds. Then the piece it was seen in comes first.
         for piece in (*([piece for piece in own if piece in read_in] or own)[:1], *lines, *read_in):
             first.add([piece])
-        for piece in (*lines, *self._related(finding), *read_in, *own):
-            if piece not in second.pieces and not first.add([piece]):
+        # The rest of a very long place would only crowd out other evidence.
+        rest = set(lines).difference(read_in)
+        for piece in (*self._related(finding), *read_in, *own):
+            if piece not in rest and piece not in second.pieces and not first.add([piece]):
                 second.add([piece])
         return (*first.pieces, *second.pieces) or self.submission.piece_ids[:1]
 
