@@ -15,7 +15,8 @@ SDK_ALONE = ("-c", "import gc, os; gc.disable(); import anthropic; os._exit(0)")
 CHAINS = {
     "One OpenAI-compatible seat": (samples.OPENAI_SEAT, samples.agreeing, 1),
     "One Anthropic seat": (samples.ANTHROPIC_SEAT, samples.agreeing, 1),
-    "The default panel: review, summary, vote": (samples.DEFAULT_PANEL, samples.divided, 3),
+    "The default panel, with no vote": (samples.DEFAULT_PANEL, samples.agreeing, 1),
+    "The default panel, with a vote": (samples.DEFAULT_PANEL, samples.divided, 2),
 }
 
 
@@ -29,7 +30,9 @@ def slow_calls(name, folder, env):
 
     with ModelServer(slowly) as model:
         sample = review(repo, model.environ)
-    require(len({call.task for call in model.calls}) == chain, f"{name} made other calls")
+    # The moderator's summary is written beside the reviews.
+    rounds = {call.task for call in model.calls} & {"review", "vote"}
+    require(len(rounds) == chain, f"{name} made other calls")
     ratio_row(f"{name}, at {CALL_SECONDS} s a call", sample.seconds, chain * CALL_SECONDS)
 
 
