@@ -189,7 +189,10 @@ class Oracle:
             "under these guidelines": lambda reading, then: rules <= set(reading["rules"]),
             "under the plan": lambda reading, then: reading["plan"] or not self.plan,
         }
-        for line in {block.lines[0], block.lines[-1]}:
+        # A bucket is new only when its middle line is put back.
+        for line in (
+            {block.lines[1]} if block.kind == "bucket" else {block.lines[0], block.lines[-1]}
+        ):
             readings = self.readings[line]
             for gap, holds in needs.items():
                 readings = [each for each in readings if holds(*each)]
