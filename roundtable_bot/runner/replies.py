@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from typing import Any, cast
 
@@ -162,14 +161,9 @@ def read_votes(reply: dict[str, Any], asked: Mapping[str, int]) -> tuple[Vote, .
         finding = str(item.get("id")).strip().upper()
         if finding not in asked:
             continue
-        vote = Vote(
-            finding,
-            cast(Any, word(item, "vote", ("uphold", "refute"))),
-            text(item, "reason"),
-            asked[finding],
-            fixed=item.get("fixed") is True,
-        )
-        vote = replace(vote, fixed=vote.fixed and vote.vote == "refute")
+        side = cast(Any, word(item, "vote", ("uphold", "refute")))
+        fixed = side == "refute" and item.get("fixed") is True
+        vote = Vote(finding, side, text(item, "reason"), asked[finding], fixed)
         if votes.setdefault(finding, vote).vote != vote.vote:
             raise ValueError(f"{finding} is both upheld and refuted")
     if missing := [finding for finding in asked if finding not in votes]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 
 from roundtable_bot.core.review.batches import Batch, fits_one_call, pieces_at
 from roundtable_bot.core.review.findings import Finding
@@ -54,7 +53,7 @@ class Evidence:
         named = (path for name in _FILE_NAME.findall(text) for path in self._by_name.get(name, ()))
         # A fix, or the undoing of one, is in a file that has changed since.
         changed = (path for last, path in self._last_changed if last > finding.raised_at)
-        for path in dict.fromkeys((*named, *islice(changed, MOST_CHANGED_FILES))):
+        for path in dict.fromkeys((*named, *changed)):
             yield from self.submission.readable[path].piece_ids
 
     @cached_property

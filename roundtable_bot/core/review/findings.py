@@ -128,9 +128,10 @@ class Finding:
         if self.check or is_majority(len(self.upheld_by(submission)), len(panel.reviewers)):
             return "confirmed"
         if clears(len(self.refuted_by(submission)), panel.quorum, len(panel.reviewers)):
-            if any(vote.fixed for vote in (*self.votes.values(), *self.earlier_votes)):
-                return "fixed" if self.stood else "cleared"
-            return self.gone(submission) if self.stood else "cleared"
+            if not self.stood:
+                return "cleared"
+            said_fixed = any(vote.fixed for vote in (*self.votes.values(), *self.earlier_votes))
+            return "fixed" if said_fixed else self.gone(submission)
         return "disputed"
 
     def _lost_its_criterion(self, submission: Submission) -> bool:
