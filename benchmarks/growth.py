@@ -7,12 +7,11 @@ from benchmarks import samples
 from benchmarks.measuring import LOG, against, heading, interleaved, require, review, row, workplace
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.engine import Settle, next_turns
-from roundtable_bot.core.ledger import Finish, TurnEnded
+from roundtable_bot.core.ledger import Finish, Spend, TurnEnded
 from roundtable_bot.core.review.answers import CheckRan, PatchesRead
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import submit
 from roundtable_bot.core.review.verdicts import Conclude
-from roundtable_bot.core.spend import Spend
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import file_of

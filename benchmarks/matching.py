@@ -16,7 +16,7 @@ from math import sqrt
 from pathlib import Path
 from statistics import quantiles
 
-from roundtable_bot.core.matching import ALIKE, group, likeness, representative
+from roundtable_bot.core.matching.groups import ALIKE, group, likeness, representative
 from roundtable_bot.core.reports import Place, Report
 
 PANEL = ("augment", "qodo-v2", "bugbot", "devin", "propel")

@@ -14,14 +14,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from roundtable_bot.core.engine import Settle, apply, next_turns
-from roundtable_bot.core.ledger import Finish, TurnEnded
+from roundtable_bot.core.ledger import Finish, Spend, TurnEnded
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.answers import PatchesRead, VotesCast
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.submission import ChangedFile, Panel, Reviewer, Submission
 from roundtable_bot.core.review.submitting import ChangeSubmitted
 from roundtable_bot.core.review.verdicts import Conclude
-from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import Event, State
 from roundtable_bot.log.codec import Link, decode, encode
 from roundtable_bot.log.store import COMMITTER, LOCAL_REF

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from roundtable_bot.core.counted import counted
+from roundtable_bot.core.text import counted
 from roundtable_bot.log.codec import json_text, timestamp
 from roundtable_bot.render import plain, render
 

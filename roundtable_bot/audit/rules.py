@@ -37,7 +37,7 @@ from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import ChangeSubmitted
 from roundtable_bot.core.review.turns import SUMMARY
 from roundtable_bot.core.review.verdicts import VerdictReached, verdict_of
-from roundtable_bot.core.state import Event, State, Turn
+from roundtable_bot.core.state import Event, State, Task, Turn
 
 _Answer = PatchesRead | CheckRan | Moderated | Summarized | VotesCast
 _ANSWERS = {
@@ -86,7 +86,7 @@ class Rules(Watcher):
             raise Damage.at(line.spot, f"gives {ended.seat} a turn that was not its own")
         if ended.error is None:
             self.answering = turn
-            if turn is None and ended.task == "vote":
+            if turn is None and ended.task == Task.VOTE:
                 self.late_voter = ended.seat
         else:
             self.failed = turn
@@ -124,14 +124,14 @@ def _answers(answer: _Answer, turn: Turn) -> bool:
             )
             return asked and all(report.source == seat for report in reports)
         case CheckRan(check, key):
-            return ("check", check, key) == (turn.task, turn.seat, turn.id)
+            return (Task.CHECK, check, key) == (turn.task, turn.seat, turn.id)
         case Moderated(phase):
-            return ("merge", phase, ()) == (turn.task, turn.phase, turn.about)
+            return (Task.MERGE, phase, ()) == (turn.task, turn.phase, turn.about)
         case Summarized():
-            return (turn.task, turn.about) == ("merge", SUMMARY)
+            return (turn.task, turn.about) == (Task.MERGE, SUMMARY)
         case VotesCast(seat, votes):
             voted = sorted(vote.finding for vote in votes)
-            return ("vote", seat, voted) == (turn.task, turn.seat, sorted(turn.about))
+            return (Task.VOTE, seat, voted) == (turn.task, turn.seat, sorted(turn.about))
 
 
 @singledispatch

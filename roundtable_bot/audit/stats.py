@@ -8,12 +8,11 @@ from typing import Any
 
 from roundtable_bot.audit.replay import Damage, Line, Watcher, replay, stray_message
 from roundtable_bot.audit.shelves import Shelf
-from roundtable_bot.core.ledger import INTERRUPTED, TurnEnded
+from roundtable_bot.core.ledger import INTERRUPTED, Spend, TurnEnded
 from roundtable_bot.core.review.answers import PatchesRead, ReportsSalvaged, VotesCast
 from roundtable_bot.core.review.findings import HOLDING
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import State
 
 # A seat's name, and the model that answered for it.

@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from roundtable_bot.audit.descriptions import Detail, Told, tell
 from roundtable_bot.audit.replay import Line, Watcher, replay
 from roundtable_bot.audit.shelves import Topic
-from roundtable_bot.audit.telling import Detail, Told, tell
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import State
-from roundtable_bot.runner.report import FindingView, ReviewReport, report_of
+from roundtable_bot.reviews.report import FindingView, ReviewReport, report_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -80,7 +80,7 @@ class GitProcess:
             Git.GIT_PYTHON_GIT_EXECUTABLE or "git",
             "--no-pager",
             "--no-replace-objects",
-            *(word for setting in _SETTINGS for word in ("-c", setting)),
+            *(word for trusted in _SETTINGS for word in ("-c", trusted)),
             *options,
             *args,
         ]

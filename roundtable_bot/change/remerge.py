@@ -56,7 +56,7 @@ def _merge_tree(repository: Repository, ours: str, theirs: str) -> tuple[str, li
     settings = [f"{key}=exit 1" for key in drivers.splitlines()]
     settings += ["merge.renormalize=false", "merge.conflictStyle=merge"]
     output = repository.git(
-        *(word for setting in settings for word in ("-c", setting)),
+        *(word for trusted in settings for word in ("-c", trusted)),
         *("merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories"),
         stdin=f"{ours} {theirs}\n".encode(),
     )

@@ -14,7 +14,7 @@ from typing import Any
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.checks.edits import base_path
-from roundtable_bot.core.cutting import shortened
+from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import TurnError
 
 SYNTAX_ERROR = "invalid-syntax"

@@ -11,8 +11,8 @@ from roundtable_bot.checks.sarif_blame import Blame, Blamer
 from roundtable_bot.checks.sarif_failures import require_compiled
 from roundtable_bot.checks.sarif_format import Component, Result, Rule, Run
 from roundtable_bot.checks.sarif_paths import Paths
-from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.reports import Place, Report, Severity, rank
+from roundtable_bot.core.text import shortened
 
 _LEVELS: dict[str, Severity] = {"error": "high", "warning": "medium", "note": "low", "none": "low"}
 _SCORES: tuple[tuple[float, Severity], ...] = ((9, "critical"), (7, "high"), (4, "medium"))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from roundtable_bot.checks.sarif_format import Invocation, Notification, Reference, Run
-from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.reports import Report, rank
+from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import TurnError
 
 _CAUSE_LENGTH = 400

@@ -74,7 +74,7 @@ def explain(
     from roundtable_bot.audit.story import story_of
     from roundtable_bot.change.repository import Repository
     from roundtable_bot.log.store import Store
-    from roundtable_bot.runner.branches import latest_topic
+    from roundtable_bot.reviews.local import latest_topic
 
     if topic and finding is None and re.fullmatch(r"[Ff]\d+", topic):
         topic, finding = None, topic
@@ -114,7 +114,7 @@ def list_precedents(
         return
     from roundtable_bot.audit import outputs
     from roundtable_bot.log.local import local_store
-    from roundtable_bot.runner.precedents import all_precedents
+    from roundtable_bot.reviews.precedents import all_precedents
 
     known = all_precedents(local_store(Path.cwd()), os.environ)
     rows = [each.as_json() for each in known if everything or each.retired_by is None]
@@ -129,7 +129,7 @@ def retire(name: Annotated[str, typer.Argument(metavar="ID", help="Such as P3.")
     """Stop showing a precedent to panels. The dismissal that it came from stands."""
     from roundtable_bot.log.local import local_store
     from roundtable_bot.render import one_line
-    from roundtable_bot.runner import precedents as book
+    from roundtable_bot.reviews import precedents as book
 
     if name.lower().startswith(book.FETCHED):
         raise UsageError(

@@ -12,17 +12,17 @@ from roundtable_bot.change.tree import EXECUTABLE, SYMLINK, Tree
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import CONFIG_PATH, Config
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.core.counted import counted
+from roundtable_bot.core.text import counted
 from roundtable_bot.errors import UsageError
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line
-from roundtable_bot.runner.branches import commit_of
+from roundtable_bot.reviews.live_check import Result, check_seats, expected_cost
+from roundtable_bot.reviews.local import commit_of
 from roundtable_bot.runner.budget import Budget
-from roundtable_bot.runner.budget_gaps import budget_gaps
-from roundtable_bot.runner.live_check import Result, check_seats, expected_cost
-from roundtable_bot.runner.seating import HOW_TO_SEAT, all_seats, backing, key_variables, seated
-from roundtable_bot.runner.setting import config_in
-from roundtable_bot.seats.catalog import can_be_probed, obstacle, probe, with_fallback
+from roundtable_bot.runner.trusted import config_in
+from roundtable_bot.seats.budget_gaps import budget_gaps
+from roundtable_bot.seats.catalog import can_be_probed, probe, why_unavailable, with_fallback
+from roundtable_bot.seats.seating import HOW_TO_SEAT, all_seats, key_variables, model_name, seated
 from roundtable_bot.seats.target import resolve
 
 _PROBED = {
@@ -61,7 +61,9 @@ def diagnose(
     say(f"Checks: {', '.join(checks) or 'none'}")
     for gap in budget_gaps(config.budget_usd, all_seats(config), environ):
         say(gap)
-    problems = [obstacle(s, environ) or _script_problem(s.command or (), tree) for s in seats]
+    problems = [
+        why_unavailable(s, environ) or _script_problem(s.command or (), tree) for s in seats
+    ]
     able = [seat for seat, problem in zip(seats, problems, strict=True) if not problem]
     budget = Budget(config.budget_usd, config.budget_tokens)
     if live and able:
@@ -71,7 +73,7 @@ def diagnose(
         found = asyncio.run(_look_at(able, environ, offline))
     results = [Result(False, f"cannot run. {why}") if why else found.pop(0) for why in problems]
     for seat, result in zip(seats, results, strict=True):
-        say(f"{seat.name} ({backing(seat)}): {result.text}")
+        say(f"{seat.name} ({model_name(seat)}): {result.text}")
     if live and able:
         unpriced = budget.spent.unpriced_calls
         rest = f", and {counted(unpriced, 'call')} of unknown price" if unpriced else ""

@@ -120,7 +120,7 @@ def _build_cases(most: int, out: Path, base: str | None) -> None:
     from roundtable_bot.change.repository import Repository
     from roundtable_bot.evaluation.history import write_history_cases
     from roundtable_bot.render import render
-    from roundtable_bot.runner.branches import commit_of
+    from roundtable_bot.reviews.local import commit_of
 
     repository = Repository.discover(Path.cwd())
     cases = write_history_cases(repository, commit_of(repository, base or "HEAD"), most, out)

@@ -39,9 +39,9 @@ def local(
     from roundtable_bot.cli.reports import announce, print_report
     from roundtable_bot.core.review.submitting import Reread
     from roundtable_bot.log.store import Store
-    from roundtable_bot.runner.branches import Work, local_change
-    from roundtable_bot.runner.local_merges import record_merges
-    from roundtable_bot.runner.review import review
+    from roundtable_bot.reviews.local import Work, local_change
+    from roundtable_bot.reviews.local_merges import record_merges
+    from roundtable_bot.reviews.review import review
     from roundtable_bot.seats.heads import load_environment
 
     repository = Repository.discover(Path.cwd())
@@ -54,7 +54,7 @@ def local(
     store = Store(repository)
     record_merges(store, change)
     with showing_progress() as progress:
-        run = change.job.setting.run(progress)
+        run = change.job.trusted.run(progress)
         report = review(store, change.topic, change.job, run, commands)
     print_report(report, format, change.job)
     raise typer.Exit(report.exit_code)
@@ -78,9 +78,9 @@ def dismiss(
     from roundtable_bot.log.journal import Journal
     from roundtable_bot.log.store import Store
     from roundtable_bot.render import one_line
-    from roundtable_bot.runner import dismissal
-    from roundtable_bot.runner.branches import topic_to_dismiss_in
-    from roundtable_bot.runner.redaction import learn_local_review
+    from roundtable_bot.reviews import dismissal
+    from roundtable_bot.reviews.dismissal import learn_local_review
+    from roundtable_bot.reviews.local import topic_to_dismiss_in
     from roundtable_bot.seats.heads import load_environment
 
     repository = Repository.discover(Path.cwd())

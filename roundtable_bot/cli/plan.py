@@ -37,26 +37,26 @@ def plan(
     from roundtable_bot.cli.progress import showing_progress
     from roundtable_bot.cli.reports import print_report
     from roundtable_bot.log.store import Store
-    from roundtable_bot.runner.branches import base_setting
-    from roundtable_bot.runner.job import prepare
-    from roundtable_bot.runner.own_branches import LocalPlanBranch
-    from roundtable_bot.runner.planning import PlanOrder, draw_up, name_for
-    from roundtable_bot.runner.plans import checked_name, plan_path
-    from roundtable_bot.runner.redaction import learn_setting, learn_text
+    from roundtable_bot.plans.local_branches import LocalPlanBranch
+    from roundtable_bot.plans.planner import PlanTask, name_for, run_planner
+    from roundtable_bot.reviews.job import prepare
+    from roundtable_bot.reviews.local import trusted_base_for
+    from roundtable_bot.reviews.plan_files import checked_name, plan_path
+    from roundtable_bot.runner.redaction import learn_text, learn_trusted_base
     from roundtable_bot.seats.heads import load_environment
 
     repository = Repository.discover(Path.cwd())
-    _, setting = base_setting(repository, base, load_environment(os.environ), config)
+    _, trusted = trusted_base_for(repository, base, load_environment(os.environ), config)
     store = Store(repository)
-    learn_setting(store.masker, setting)
+    learn_trusted_base(store.masker, trusted)
     learn_text(store.masker, goal)
     # The name goes into the log and a branch as it is.
     name = name_for(store.masker.mask(goal)) if name is None else checked_name(name)
-    order = PlanOrder(name, goal, guidance)
+    order = PlanTask(name, goal, guidance)
     branch = LocalPlanBranch(repository, order.name)
     with showing_progress() as progress:
-        report = draw_up(store, setting, setting.run(progress), order, branch)
-    print_report(report, format, prepare(setting, report.head))
+        report = run_planner(store, trusted, trusted.run(progress), order, branch)
+    print_report(report, format, prepare(trusted, report.head))
     if branch.tip():
         steps = [f"Read it:     git show {branch.name}:{plan_path(order.name)}"]
         if report.verdict == "approved":
@@ -89,11 +89,11 @@ def fix(
     from roundtable_bot.cli.reports import announce, print_report
     from roundtable_bot.log.store import Store
     from roundtable_bot.log.topics import topic_id
+    from roundtable_bot.plans.fixes import FIX_BRANCH, findings_to_fix, fix_job, write_fix
+    from roundtable_bot.plans.local_branches import place_fix
     from roundtable_bot.render import one_line
-    from roundtable_bot.runner.branches import local_change
-    from roundtable_bot.runner.fixing import FIX_BRANCH, findings_to_fix, fix_job, write_fix
-    from roundtable_bot.runner.own_branches import place_fix
-    from roundtable_bot.runner.review import review
+    from roundtable_bot.reviews.local import local_change
+    from roundtable_bot.reviews.review import review
     from roundtable_bot.seats.heads import load_environment
 
     repository = Repository.discover(Path.cwd())
@@ -102,7 +102,7 @@ def fix(
     announce(change)
     job, closing = change.job, "No finding stands, so there is nothing to fix."
     with showing_progress() as progress:
-        run = job.setting.run(progress)
+        run = job.trusted.run(progress)
         report = review(store, change.topic, job, run)
         if report.verdict in ("waiting", "incomplete"):
             closing = "The review is not complete, so there is no finding to fix yet."

@@ -6,17 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from roundtable_bot.core.counted import counted
 from roundtable_bot.core.ledger import TurnEnded
 from roundtable_bot.core.review.answers import CheckRan, PatchesRead, VotesCast
-from roundtable_bot.core.state import Turn
+from roundtable_bot.core.state import Task, Turn
+from roundtable_bot.core.text import counted
 from roundtable_bot.render import one_line
-from roundtable_bot.runner.loop import Outcome, Progress
+from roundtable_bot.runner.run import Outcome, Progress
 
 if TYPE_CHECKING:
     import rich.progress
 
-_DOING = {"review": "reading", "vote": "voting", "check": "checking", "merge": "summing up"}
+_DOING = {
+    Task.REVIEW: "reading",
+    Task.VOTE: "voting",
+    Task.CHECK: "checking",
+    Task.MERGE: "summing up",
+}
 
 
 @contextmanager

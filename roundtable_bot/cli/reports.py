@@ -6,14 +6,14 @@ import sys
 from roundtable_bot.change.snapshot import has_edits
 from roundtable_bot.cli.options import ReportFormat
 from roundtable_bot.config.model import CONFIG_PATH
-from roundtable_bot.core.counted import counted
+from roundtable_bot.core.text import counted
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.render import one_line, render
-from roundtable_bot.runner.branches import LocalChange
-from roundtable_bot.runner.job import Job
-from roundtable_bot.runner.report import ReviewReport
-from roundtable_bot.runner.sarif import sarif_of
-from roundtable_bot.runner.seating import HOW_TO_SEAT
+from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.local import LocalChange
+from roundtable_bot.reviews.report import ReviewReport
+from roundtable_bot.reviews.sarif import sarif_of
+from roundtable_bot.seats.seating import HOW_TO_SEAT
 
 _OTHER_WORK = {
     "committed": "To review other work, give --base REF, --staged or --uncommitted.",
@@ -24,21 +24,21 @@ _OTHER_WORK = {
 
 def announce(change: LocalChange) -> None:
     """Say what is about to be reviewed, and what a newcomer may not expect."""
-    setting, submission = change.job.setting, change.job.submission
+    trusted, submission = change.job.trusted, change.job.submission
     files = counted(len(submission.files), "changed file")
     lines = [f"Reviewing {change.topic} against {change.against}: {files}.", *change.notes]
     if not submission.files:
         lines.append(_OTHER_WORK[change.work])
-    elif not setting.config.seats and not any(panel.reviewers for panel in submission.panels):
+    elif not trusted.config.seats and not any(panel.reviewers for panel in submission.panels):
         lines.append(f"No model was found, so only the checks run. {HOW_TO_SEAT}")
-    if change.work == "committed" and has_edits(setting.base.repository):
+    if change.work == "committed" and has_edits(trusted.base.repository):
         lines.append(
             "Your uncommitted edits are left out. Commit them, or review them too with "
             f"`roundtable-bot local --uncommitted --base {shlex.quote(change.against)}`."
         )
-    on_disk = (setting.base.repository.top or setting.folder) / CONFIG_PATH
-    if setting.config_tree and on_disk.is_file():
-        in_use = setting.config_tree.read(CONFIG_PATH, follow=True) or b""
+    on_disk = (trusted.base.repository.top or trusted.folder) / CONFIG_PATH
+    if trusted.config_tree and on_disk.is_file():
+        in_use = trusted.config_tree.read(CONFIG_PATH, follow=True) or b""
         if on_disk.read_bytes().split() != in_use.split():
             lines.append(
                 f"The config comes from the base branch, not from your copy of {CONFIG_PATH}. "

@@ -163,7 +163,7 @@ def debate(
     failed or no model could write the synthesis.
     """
     from roundtable_bot.cli.talk_debate import relay, run_debate
-    from roundtable_bot.runner.talk.debates import Flags
+    from roundtable_bot.talks.debates import Flags
 
     flags = Flags(
         topic=topic,

@@ -13,11 +13,11 @@ from roundtable_bot.config.model import Config
 from roundtable_bot.core.talk.protocol import Message
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.codec import json_text
-from roundtable_bot.runner.talk import council
-from roundtable_bot.runner.talk.files import read_text
-from roundtable_bot.runner.talk.meeting import Meeting
-from roundtable_bot.runner.talk.report import TalkReport
 from roundtable_bot.seats.heads import load_environment
+from roundtable_bot.talks import council
+from roundtable_bot.talks.files import read_text
+from roundtable_bot.talks.meeting import Meeting
+from roundtable_bot.talks.report import TalkReport
 
 
 def run_ask(

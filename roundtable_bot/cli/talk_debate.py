@@ -14,18 +14,18 @@ from roundtable_bot.log.codec import json_text
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line, plain, render
 from roundtable_bot.runner.budget import Budget
-from roundtable_bot.runner.loop import Run
-from roundtable_bot.runner.talk import debates
-from roundtable_bot.runner.talk.meeting import Meeting
-from roundtable_bot.runner.talk.panel_file import BUILT_IN, read_panel
-from roundtable_bot.runner.talk.transcript import (
+from roundtable_bot.runner.run import Run
+from roundtable_bot.seats.heads import load_environment
+from roundtable_bot.talks import debates
+from roundtable_bot.talks.meeting import Meeting
+from roundtable_bot.talks.panel_file import BUILT_IN, read_panel
+from roundtable_bot.talks.transcript import (
     Transcript,
     as_json,
     exit_code,
     spoken,
     synthesis_of,
 )
-from roundtable_bot.seats.heads import load_environment
 
 _RULE = 72
 

@@ -8,20 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from roundtable_bot.core.counted import counted
-from roundtable_bot.core.ledger import TurnEnded
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Spend, TurnEnded
 from roundtable_bot.core.state import Turn
 from roundtable_bot.core.talk.agenda import Agenda
+from roundtable_bot.core.text import counted
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import local_store
 from roundtable_bot.render import one_line
-from roundtable_bot.runner.loop import Outcome, Run
-from roundtable_bot.runner.talk.audience import Audience
-from roundtable_bot.runner.talk.hold import hold, learn_meeting, new_topic
-from roundtable_bot.runner.talk.meeting import Meeting
-from roundtable_bot.runner.talk.report import TalkReport, report_of
-from roundtable_bot.seats.base import Surroundings
+from roundtable_bot.runner.run import Outcome, Run
+from roundtable_bot.seats.base import SeatContext
+from roundtable_bot.talks.audience import Audience
+from roundtable_bot.talks.hold import hold, learn_meeting, new_topic
+from roundtable_bot.talks.meeting import Meeting
+from roundtable_bot.talks.report import TalkReport, report_of
 
 if TYPE_CHECKING:
     from roundtable_bot.cli.talk_terminal import Spinners
@@ -59,14 +58,14 @@ class Stage(Audience):
     def hold(self, run: Run, folder: Path | None = None) -> tuple[TalkReport, bool]:
         """The report, and whether the talk was interrupted."""
         store, topic = self.store, new_topic(self.meeting.form)
-        surroundings = Surroundings(self.environ, lambda: folder or Path.cwd())
+        seat_context = SeatContext(self.environ, lambda: folder or Path.cwd())
         if sys.stderr.isatty():
             from roundtable_bot.cli.talk_terminal import Spinners
 
             self._spinners = Spinners()
         try:
             return hold(
-                store, topic, self.meeting, replace(run, progress=self), surroundings
+                store, topic, self.meeting, replace(run, progress=self), seat_context
             ), False
         except KeyboardInterrupt:
             if not (report := report_of(Journal(store, topic).refresh())):

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 
 import typer
 
-from roundtable_bot.core.counted import counted
+from roundtable_bot.core.text import counted
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line, plain
-from roundtable_bot.runner.job import Job
-from roundtable_bot.runner.redaction import learn_setting
-from roundtable_bot.runner.report import FindingView, ReviewReport
-from roundtable_bot.runner.seating import HOW_TO_SEAT
+from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.report import FindingView, ReviewReport
+from roundtable_bot.runner.redaction import learn_trusted_base
+from roundtable_bot.seats.seating import HOW_TO_SEAT
 
 MOST_CODE_LINES = 8
 MOST_LISTED = 20
@@ -61,7 +61,7 @@ def _lines(report: ReviewReport, job: Job) -> Iterator[str]:
 
 def _mask_for_code(job: Job) -> Callable[[str], str]:
     masker = Masker({})
-    learn_setting(masker, job.setting, job.change)
+    learn_trusted_base(masker, job.trusted, job.change)
     return masker.mask
 
 

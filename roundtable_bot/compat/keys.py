@@ -104,13 +104,13 @@ def doctor() -> None:
     import asyncio
 
     from roundtable_bot.config.seat import SeatConfig
-    from roundtable_bot.seats.catalog import obstacle, probe
+    from roundtable_bot.seats.catalog import probe, why_unavailable
 
     environ = load_environment(os.environ)
 
     async def row(name: str) -> tuple[str, ...]:
         seat = SeatConfig(model=name)
-        if problem := obstacle(seat, environ):
+        if problem := why_unavailable(seat, environ):
             return name, _source(HEADS[name]), "no", f"- ({problem})"
         return name, _source(HEADS[name]), "yes", await probe(seat, environ)
 

@@ -16,10 +16,10 @@ from roundtable_bot.config import patterns
 from roundtable_bot.config.github import GitHubConfig
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.config.section import AnyCase, OneOrMany, Section
-from roundtable_bot.core.digests import digest
 from roundtable_bot.core.quorum import Quorum
 from roundtable_bot.core.reports import Severity
 from roundtable_bot.core.review.submission import IMPLEMENTATION, PLANNING
+from roundtable_bot.core.text import digest
 
 CONFIG_PATH = ".roundtable/config.yml"
 DEFAULT_PANEL_SIZE = 3

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from roundtable_bot.core.state import Command, Event, Part, State, Turn
+from roundtable_bot.core.state import Command, Event, Part, State, Task, Turn
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Drafts(Part):
         asked = self.latest
         if asked is None or asked.id in self.written:
             return ()
-        return [Turn(asked.id, asked.task, asked.seat, asked.round, about=asked.findings)]
+        return [Turn(asked.id, Task(asked.task), asked.seat, asked.round, about=asked.findings)]
 
 
 @dataclass(frozen=True)

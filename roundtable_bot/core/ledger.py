@@ -3,11 +3,34 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from roundtable_bot.core.spend import Spend
-from roundtable_bot.core.state import Command, Event, Part, State, Turn
+from roundtable_bot.core.state import Command, Event, Part, State, Task, Turn
 
 # The error of a turn whose run was stopped. It is no fault of the seat.
 INTERRUPTED = "Interrupted."
+
+
+@dataclass(frozen=True, slots=True)
+class Spend:
+    """`input_tokens` includes cached ones. `unpriced_calls` had no known price."""
+
+    usd: float = 0.0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    calls: int = 0
+    unpriced_calls: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(
+            self.usd + other.usd,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.calls + other.calls,
+            self.unpriced_calls + other.unpriced_calls,
+        )
 
 
 @dataclass(frozen=True)
@@ -32,7 +55,7 @@ class ClaimsReleased(Event):
 @dataclass(frozen=True)
 class TurnEnded(Event):
     turn: str
-    task: str
+    task: Task
     seat: str
     model: str
     spend: Spend
@@ -49,7 +72,7 @@ class TurnEnded(Event):
         if self.error is None:
             ledger.failures.pop(self.turn, None)
             # A vote belongs to the review before it, so that review's notes still hold.
-            earlier = ledger.notes.get(self.seat, ()) if self.task == "vote" else ()
+            earlier = ledger.notes.get(self.seat, ()) if self.task == Task.VOTE else ()
             if notes := tuple(dict.fromkeys((*earlier, *self.notes))):
                 ledger.notes[self.seat] = notes
             else:

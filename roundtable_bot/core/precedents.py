@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from roundtable_bot.core.cutting import shortened
-from roundtable_bot.core.digests import digest
 from roundtable_bot.core.reports import Report
 from roundtable_bot.core.state import Command, Event, Part, State
+from roundtable_bot.core.text import digest, shortened
 from roundtable_bot.errors import Refused
 
 TOPIC = "precedents"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import TypeVar, cast
 
 # The version of the log's lines, and of the rules under which a new change is reviewed.
@@ -22,10 +23,23 @@ class Event:
 
 @dataclass(frozen=True)
 class Command:
-    """A wish. Deciding reads the state and never changes it."""
+    """A request to change a topic. `decide` returns its events, and never changes the state."""
 
     def decide(self, state: "State", now: float) -> Sequence[Event]:
         raise NotImplementedError
+
+
+class Task(StrEnum):
+    """What a turn is for. The values are stored in the log and sent to command seats."""
+
+    REVIEW = "review"
+    CHECK = "check"
+    MERGE = "merge"
+    VOTE = "vote"
+    PLAN = "plan"
+    FIX = "fix"
+    SPEAK = "speak"
+    MODERATE = "moderate"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +47,7 @@ class Turn:
     """One piece of work for one seat or check. The id stays the same until the work is done."""
 
     id: str
-    task: str
+    task: Task
     seat: str
     round: int
     phase: str = ""

@@ -14,17 +14,17 @@ from roundtable_bot.change.tree import Tree
 from roundtable_bot.config.load import overridden, read_config
 from roundtable_bot.config.model import Config
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.core.digests import digest
+from roundtable_bot.core.text import digest
 from roundtable_bot.errors import UsageError
 from roundtable_bot.evaluation.files import CaseFile
 from roundtable_bot.log.store import COMMITTER, Store
-from roundtable_bot.runner.branches import commit_of
-from roundtable_bot.runner.job import Job, prepare
-from roundtable_bot.runner.plan_lines import names_in
-from roundtable_bot.runner.plan_requests import PlanRequest
-from roundtable_bot.runner.plans import name_meant, plans_in
-from roundtable_bot.runner.seating import HOW_TO_SEAT, seated
-from roundtable_bot.runner.setting import Setting, config_in
+from roundtable_bot.reviews.job import Job, prepare
+from roundtable_bot.reviews.local import commit_of
+from roundtable_bot.reviews.plan_files import name_meant, plans_in
+from roundtable_bot.reviews.plan_lines import names_in
+from roundtable_bot.reviews.plan_requests import PlanRequest
+from roundtable_bot.runner.trusted import TrustedBase, config_in
+from roundtable_bot.seats.seating import HOW_TO_SEAT, seated
 from roundtable_bot.seats.target import resolve
 
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar")
@@ -129,13 +129,15 @@ def staged(bench: Bench, files: Sequence[CaseFile]) -> Iterator[list[Trial]]:
         for file, base, head in zip(files, ids[::2], ids[1::2], strict=True):
             tree = Tree(repository, base)
             try:
-                setting = Setting(tree, bench.config, bench.environ, Path.cwd(), bench.config_tree)
+                trusted = TrustedBase(
+                    tree, bench.config, bench.environ, Path.cwd(), bench.config_tree
+                )
                 # Nobody is there to set a stray `Plan:` line aside.
                 known = plans_in(tree)
                 named = [
                     n for n in names_in(file.case.description) if name_meant(n, known) in known
                 ]
-                job = prepare(setting, head, file.case.description, request=PlanRequest(named))
+                job = prepare(trusted, head, file.case.description, request=PlanRequest(named))
             except UsageError as error:
                 raise UsageError(f"{file.path}: {error}") from None
             if not job.pieces:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.evaluation.bench import Bench
 from roundtable_bot.evaluation.record import Record, seat_label
-from roundtable_bot.runner.prompts import Prompts
+from roundtable_bot.reviews.prompts import Prompts
 from roundtable_bot.seats.prices import Usage, price
 from roundtable_bot.seats.target import resolve
 
@@ -73,5 +73,5 @@ def _turns_left(record: Record) -> Iterator[tuple[str, SeatConfig, float, int]]:
             seat = job.reviewer(panel.phase, name)
             calls = CALLS_WITH_TOOLS if seat.tools and not seat.command else 1
             yield label, seat, (label not in record.seats) + SHARE_WITH_A_VOTE, calls
-        if moderator := job.setting.config.moderator:
+        if moderator := job.trusted.config.moderator:
             yield moderator.name, moderator, 1, 1

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from roundtable_bot.core.ledger import Ledger, TurnEnded, owed_turns
+from roundtable_bot.core.ledger import Ledger, Spend, TurnEnded, owed_turns
 from roundtable_bot.core.reports import Report, rank
 from roundtable_bot.core.review.answers import PatchesRead
 from roundtable_bot.core.review.findings import HOLDING
@@ -11,7 +11,6 @@ from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.turns import moderator_failures
-from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import Event
 from roundtable_bot.evaluation.bench import Trial
 from roundtable_bot.log.journal import Journal

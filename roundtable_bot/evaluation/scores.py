@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Spend
 from roundtable_bot.evaluation.case import Case, Label
 from roundtable_bot.evaluation.intervals import Mean, Rate, bootstrap, wilson
 from roundtable_bot.evaluation.marking import Marks, mark
@@ -92,7 +92,7 @@ def evaluation_of(records: Sequence[Record], spent: Spend) -> Evaluation:
 
 def _marks(record: Record, answer: Answer) -> Marks:
     # A case's English words say nothing about findings in another language.
-    language = (record.trial.job.setting.config.language or "en").lower()
+    language = (record.trial.job.trusted.config.language or "en").lower()
     return mark(record.trial.file.case, answer, use_words=language.startswith("en"))
 
 

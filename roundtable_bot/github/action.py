@@ -22,7 +22,7 @@ from roundtable_bot.github.site import Site
 from roundtable_bot.github.standing import CRASHED, Standing
 from roundtable_bot.github.triggers import Concern, concerns_of
 from roundtable_bot.masking import Masker
-from roundtable_bot.runner.report import EXIT_CODES
+from roundtable_bot.reviews.report import EXIT_CODES
 
 
 def run_action(environ: Mapping[str, str], work: Callable[[Site], int]) -> int:

@@ -10,7 +10,7 @@ from roundtable_bot.github.conversation import Conversation
 from roundtable_bot.github.standing import Standing
 from roundtable_bot.github.triggers import Concern
 from roundtable_bot.render import render
-from roundtable_bot.runner.precedents import retire
+from roundtable_bot.reviews.precedents import retire
 
 
 @dataclass(frozen=True, slots=True)

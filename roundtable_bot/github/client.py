@@ -8,7 +8,7 @@ from typing import Any
 
 from github import Auth, Github, GithubException
 
-from roundtable_bot.core.cutting import shortened
+from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.github.context import Context
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from roundtable_bot.change.tree import Tree
-from roundtable_bot.core.digests import digest
+from roundtable_bot.core.text import digest
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.origin import NoSuchRef, Origin
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import pairwise
 
-from roundtable_bot.core.cutting import shortened
+from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import Refused
 from roundtable_bot.github.records import Comment
 

@@ -11,7 +11,7 @@ from roundtable_bot.core.ledger import TurnEnded
 from roundtable_bot.core.state import Turn
 from roundtable_bot.github.client import GitHubError
 from roundtable_bot.render import one_line, plain
-from roundtable_bot.runner.loop import Outcome, Progress
+from roundtable_bot.runner.run import Outcome, Progress
 
 
 class Console(Progress):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from roundtable_bot.change.diff import read_change
-from roundtable_bot.core.github import ClaimPosts, NoteLogin, OnGitHub, PostsClaimed
+from roundtable_bot.core.pulls import ClaimPosts, NoteLogin, PostsClaimed, PullState
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, Event, State
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -15,7 +15,8 @@ from roundtable_bot.github.records import Account, Comment, Pull
 from roundtable_bot.github.site import Site
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.origin import NoSuchRef
-from roundtable_bot.runner.redaction import learn_change, learn_submission
+from roundtable_bot.reviews.dismissal import learn_submission
+from roundtable_bot.runner.redaction import learn_change
 
 # GitHub takes 65,536 characters.
 LONGEST_COMMENT = 60_000
@@ -73,7 +74,7 @@ class Conversation:
 
     def key_of(self, comment: Comment) -> str | None:
         """What one of our comments stands for. Anyone can paste a marker, so the author counts."""
-        ours = comment.author.login.lower() in self._logins | self.state[OnGitHub].logins
+        ours = comment.author.login.lower() in self._logins | self.state[PullState].logins
         found = _MARKER.match(comment.body)
         return found[1] if found and ours else None
 
@@ -132,7 +133,7 @@ class Conversation:
                     self.journal.submit(ClaimPosts(unposted, holder.name, 0, holder.gone))
 
     def _note_author(self, login: str) -> None:
-        if login and login not in self._logins | self.state[OnGitHub].logins:
+        if login and login not in self._logins | self.state[PullState].logins:
             self._logins.add(login)
             self.deferred.append(NoteLogin(login))
             self.site.console.annotate(

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from roundtable_bot.change.hunks import parse
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.review.submission import PLANNING
+from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import Refused
 from roundtable_bot.github.client import Rejected
 from roundtable_bot.github.commands import Order
@@ -15,8 +15,8 @@ from roundtable_bot.github.records import Account, Pull
 from roundtable_bot.github.standing import Standing
 from roundtable_bot.github.threads import MOST_THREADS, Anchor, anchor_in, suggestion_block
 from roundtable_bot.github.triggers import Concern
+from roundtable_bot.plans.fixes import FIX_BRANCH, Fix, findings_to_fix, write_fix
 from roundtable_bot.render import render
-from roundtable_bot.runner.fixing import FIX_BRANCH, Fix, findings_to_fix, write_fix
 
 LONGEST_PATCH_SHOWN = 40_000
 
@@ -36,7 +36,7 @@ def fix(
     findings = findings_to_fix(report, named)
     if not findings:
         raise Refused("No finding holds the gate. To fix an advisory one, name it: `fix F3`.")
-    run = site.run(job.setting)
+    run = site.run(job.trusted)
     written = write_fix(
         site.store, conversation.state.topic, job, run, findings, order.id, guidance
     )

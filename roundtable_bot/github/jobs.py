@@ -11,13 +11,13 @@ from roundtable_bot.github.conversation import topic_of
 from roundtable_bot.github.records import Pull
 from roundtable_bot.github.site import Site
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.runner.fixing import FIX_BRANCH
-from roundtable_bot.runner.job import Job, prepare
-from roundtable_bot.runner.plan_lines import names_in
-from roundtable_bot.runner.plan_requests import PlanRequest
-from roundtable_bot.runner.plans import PLAN_BRANCH, find_plan, name_meant, plans_in
+from roundtable_bot.plans.fixes import FIX_BRANCH
+from roundtable_bot.reviews.job import Job, prepare
+from roundtable_bot.reviews.plan_files import PLAN_BRANCH, find_plan, name_meant, plans_in
+from roundtable_bot.reviews.plan_lines import names_in
+from roundtable_bot.reviews.plan_requests import PlanRequest
 from roundtable_bot.runner.redaction import learn_change
-from roundtable_bot.runner.setting import Setting
+from roundtable_bot.runner.trusted import TrustedBase
 
 MOST_PULLS_SEARCHED = 100
 MOST_NOTES = 5
@@ -25,25 +25,25 @@ MOST_NOTES = 5
 _FIX = re.compile(rf"{FIX_BRANCH}pr-(\d{{1,9}})-")
 
 
-def job_for(site: Site, pull: Pull, setting: Setting, state: State | None = None) -> Job:
-    if setting.config.require_plan and _mends_another(site, pull):
+def job_for(site: Site, pull: Pull, trusted: TrustedBase, state: State | None = None) -> Job:
+    if trusted.config.require_plan and _mends_another(site, pull):
         # The pull request that it goes into holds them both to a plan.
-        setting = replace(setting, config=setting.config.model_copy(update={"require_plan": ()}))
+        trusted = replace(trusted, config=trusted.config.model_copy(update={"require_plan": ()}))
     proposed = partial(_proposed_plans, site, pull)
     state = state or Journal(site.store, topic_of(pull.number)).refresh()
-    request = _plan_request(site, pull, setting, state[TopicPlan])
-    job = prepare(setting, pull.head, pull.description, proposed_plans=proposed, request=request)
+    request = _plan_request(site, pull, trusted, state[TopicPlan])
+    job = prepare(trusted, pull.head, pull.description, proposed_plans=proposed, request=request)
     learn_change(site.masker, job.change)
     return job
 
 
-def _plan_request(site: Site, pull: Pull, setting: Setting, kept: TopicPlan) -> PlanRequest:
+def _plan_request(site: Site, pull: Pull, trusted: TrustedBase, kept: TopicPlan) -> PlanRequest:
     """The description decides. If it has no `Plan:` line, a commit may name a merged plan."""
-    merged = plans_in(setting.base)
+    merged = plans_in(trusted.base)
     written, notes = names_in(pull.description), []
     remedy = "To go without a plan, remove the line from the description."
     if not written and not _FIX.match(pull.branch):
-        messages = setting.base.repository.all_commit_messages(setting.base.commit, pull.head)
+        messages = trusted.base.repository.all_commit_messages(trusted.base.commit, pull.head)
         named = {name_meant(word, merged) for text in messages for word in names_in(text)}
         written = sorted(named.intersection(merged))
         notes = [

@@ -5,8 +5,8 @@ from functools import cache
 from itertools import islice
 
 from roundtable_bot.change.tree import Tree
-from roundtable_bot.core.github import OnGitHub
 from roundtable_bot.core.plan_choice import TopicPlan
+from roundtable_bot.core.pulls import PullState
 from roundtable_bot.core.review.people import RecordMerge
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import PLANNING, Submission
@@ -15,7 +15,7 @@ from roundtable_bot.github.conversation import Conversation, topic_of
 from roundtable_bot.github.records import Pull
 from roundtable_bot.github.site import Site
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.runner.plans import Plan, find_plan, plan_path, plans_in
+from roundtable_bot.reviews.plan_files import Plan, find_plan, plan_path, plans_in
 
 RECENTLY_CLOSED = 30
 
@@ -27,7 +27,7 @@ def record_merge(conversation: Conversation, pull: Pull) -> None:
     submission = state[Review].submission
     as_reviewed = (
         submission is not None
-        and (submission.head, state[OnGitHub].allowed) == (pull.head, pull.scope)
+        and (submission.head, state[PullState].allowed) == (pull.head, pull.scope)
         and _plans_are_as_read(conversation.site, pull, submission)
     )
     conversation.record(RecordMerge(pull.merged_by or "unknown", pull.merge_commit, as_reviewed))
@@ -74,6 +74,4 @@ def _plan_on(base: Tree, name: str) -> Plan | None:
 
 def _state_of(site: Site, pull: Pull) -> State:
     journal = Journal(site.store, topic_of(pull.number))
-    # With no command, this reads the log as it was last fetched.
-    journal.submit()
-    return journal.state
+    return journal.read()

@@ -8,7 +8,7 @@ from roundtable_bot.github.context import Context
 from roundtable_bot.github.site import Site
 from roundtable_bot.github.standing import Standing
 from roundtable_bot.log.codec import json_text
-from roundtable_bot.runner.sarif import sarif_of
+from roundtable_bot.reviews.sarif import sarif_of
 
 # The runner drops a summary of over 1 MiB whole.
 LARGEST_SUMMARY = 900_000

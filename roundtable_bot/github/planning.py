@@ -15,10 +15,10 @@ from roundtable_bot.github.standing import REVIEWING, Standing
 from roundtable_bot.github.triggers import Concern
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.origin import NoSuchRef, Unconfirmed
+from roundtable_bot.plans.planner import PlanTask, name_for, run_planner
 from roundtable_bot.render import render
-from roundtable_bot.runner.planning import PlanOrder, draw_up, name_for
-from roundtable_bot.runner.plans import PLAN_BRANCH, plan_name, plan_path, plan_topic
-from roundtable_bot.runner.setting import Setting
+from roundtable_bot.reviews.plan_files import PLAN_BRANCH, plan_name, plan_path, plan_topic
+from roundtable_bot.runner.trusted import TrustedBase
 
 LONGEST_CONTEXT = 30_000
 
@@ -74,7 +74,7 @@ def plan(conversation: Conversation, standing: Standing | None, order: Order, vi
     site, number = conversation.site, conversation.number
     subject = standing.pull if standing else site.api.issue(number)
     base = standing.pull.base if standing else site.default_branch
-    setting, _ = site.settings_for(base)
+    trusted, _ = site.settings_for(base)
     # Before the words are cut, or made into the name of a branch.
     title, body = site.masker.mask(subject.title), site.masker.mask(subject.body)
     goal = render(
@@ -84,9 +84,9 @@ def plan(conversation: Conversation, standing: Standing | None, order: Order, vi
         body=body[:LONGEST_CONTEXT],
         number=number,
     ).strip()
-    name = _free_name(site, setting, name_for(order.text or title), goal, number)
+    name = _free_name(site, trusted, name_for(order.text or title), goal, number)
     branch = _Branch(site, PLAN_BRANCH + name, base, name, number)
-    return _draw_up(branch, setting, PlanOrder(name, goal, id=order.id), order, visit)
+    return _draw_up(branch, trusted, PlanTask(name, goal, id=order.id), order, visit)
 
 
 def revise(site: Site, standing: Standing, order: Order, visit: Visit) -> str:
@@ -95,40 +95,40 @@ def revise(site: Site, standing: Standing, order: Order, visit: Visit) -> str:
         raise Refused("Say what should change: `/roundtable revise <guidance>`.")
     if not pull.is_open or pull.from_fork:
         raise Refused("The planner can revise only an open plan on a branch of this repository.")
-    setting, head = site.settings_for(pull.base, f"refs/heads/{pull.branch}")
-    paths = list(read_change(head.repository, setting.base.commit, head.commit).files)
+    trusted, head = site.settings_for(pull.base, f"refs/heads/{pull.branch}")
+    paths = list(read_change(head.repository, trusted.base.commit, head.commit).files)
     if len(paths) != 1 or not (name := plan_name(paths[0])):
         raise Refused(
             "`revise` works on a pull request that holds one plan and nothing else. "
             "For code, use `/roundtable fix`."
         )
     branch = _Branch(site, pull.branch, pull.base, name, pull.number, pull.number)
-    return _draw_up(branch, setting, PlanOrder(name, "", order.text, order.id), order, visit)
+    return _draw_up(branch, trusted, PlanTask(name, "", order.text, order.id), order, visit)
 
 
-def _free_name(site: Site, setting: Setting, name: str, goal: str, number: int) -> str:
+def _free_name(site: Site, trusted: TrustedBase, name: str, goal: str, number: int) -> str:
     """Two conversations whose goals begin alike must not write over each other's plan."""
     earlier = Journal(site.store, plan_topic(name)).refresh()[Drafts].goal
     if earlier:
         # A goal's last line says where it was asked for.
         is_free = earlier.rpartition("\n")[2] == goal.rpartition("\n")[2]
     else:
-        on_base = setting.base.read(plan_path(name)) is not None
+        on_base = trusted.base.read(plan_path(name)) is not None
         is_free = not on_base and not site.clone.branch(PLAN_BRANCH + name)
     return name if is_free else f"{name}-{number}"
 
 
 def _draw_up(
-    branch: _Branch, setting: Setting, asked: PlanOrder, order: Order, visit: Visit
+    branch: _Branch, trusted: TrustedBase, asked: PlanTask, order: Order, visit: Visit
 ) -> str:
     site = branch.site
-    if not setting.config.planner:
+    if not trusted.config.planner:
         raise NoModel
     try:
         report = None
         while report is None:
             with suppress(_DraftIsThere):
-                report = draw_up(site.store, setting, site.run(setting), asked, branch)
+                report = run_planner(site.store, trusted, site.run(trusted), asked, branch)
     except MayNotOpen as refusal:
         site.failures.append(refusal)
         return render("github/may-not-open.md", order=order, refusal=refusal)

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from roundtable_bot.core.engine import Once, next_turns
-from roundtable_bot.core.github import AllowReview, OnGitHub, Scope
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.plan_choice import ChoosePlan, PlanChosen, TopicPlan
+from roundtable_bot.core.pulls import AllowReview, PullState, Scope
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command
@@ -22,12 +22,12 @@ from roundtable_bot.github.publishing import Publisher
 from roundtable_bot.github.site import NoModel, Site
 from roundtable_bot.github.standing import CRASHED, REVIEWING, Kind, Standing
 from roundtable_bot.github.triggers import Concern
-from roundtable_bot.runner.dismissal import dismiss
-from roundtable_bot.runner.job import Job
-from roundtable_bot.runner.loop import Run
-from roundtable_bot.runner.report import ReviewReport, report_of
-from roundtable_bot.runner.review import Superseded, review
-from roundtable_bot.runner.setting import Setting
+from roundtable_bot.reviews.dismissal import dismiss
+from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.report import ReviewReport, report_of
+from roundtable_bot.reviews.review import Superseded, review
+from roundtable_bot.runner.run import Run
+from roundtable_bot.runner.trusted import TrustedBase
 
 MOST_PASSES = 6
 
@@ -164,16 +164,16 @@ class PullVisit:
         try:
             self.publisher.show_start(pull.head)
             # By its id, since GitHub updates `refs/pull/N/head` some time after a push.
-            setting, _ = self.site.settings_for(pull.base, pull.head)
+            trusted, _ = self.site.settings_for(pull.base, pull.head)
         except RoundtableError:
             # A force push may have taken the commit away.
             if self.site.api.pull(pull.number).stands_as(pull):
                 raise
             return None
-        held = self._reason_to_hold(setting)
+        held = self._reason_to_hold(trusted)
         if held and not self._may_be_unchanged():
             return Standing(pull, held, self._report())
-        job = job_for(self.site, pull, setting, conversation.state)
+        job = job_for(self.site, pull, trusted, conversation.state)
         if held and job.submission.binding != conversation.state[Review].current.binding:
             return Standing(pull, held, self._report())
         if not all(panel.reviewers for panel in job.submission.panels):
@@ -184,25 +184,25 @@ class PullVisit:
             conversation.journal.refresh()
             return None
         report = report_of(conversation.state)
-        trusted = False
+        automatic = False
         # This only words the summary, so it must not cost the verdict.
         with suppress(GitHubError):
-            trusted = self._is_trusted(setting)
-        return Standing(pull, report.verdict, report, job, reviews_pushes=trusted)
+            automatic = self._is_trusted(trusted)
+        return Standing(pull, report.verdict, report, job, reviews_pushes=automatic)
 
-    def _reason_to_hold(self, setting: Setting) -> Kind | None:
-        pull, rules = self.pull, setting.config.github
-        allowed = self.conversation.state[OnGitHub].allowed
+    def _reason_to_hold(self, trusted: TrustedBase) -> Kind | None:
+        pull, rules = self.pull, trusted.config.github
+        allowed = self.conversation.state[PullState].allowed
         if pull.scope in (allowed, self._asked_for):
             return None
         if pull.draft and not rules.review_drafts:
             return "draft"
         may_begin = allowed or self.concern.may_begin
-        return None if may_begin and self._is_trusted(setting) else "unasked"
+        return None if may_begin and self._is_trusted(trusted) else "unasked"
 
-    def _is_trusted(self, setting: Setting) -> bool:
+    def _is_trusted(self, trusted: TrustedBase) -> bool:
         """Whether the author's pushes are reviewed without a command."""
-        pull, whose = self.pull, setting.config.github.auto_review
+        pull, whose = self.pull, trusted.config.github.auto_review
         if whose == "nobody":
             return False
         # Only an app that an admin installed can push a branch here.
@@ -212,7 +212,7 @@ class PullVisit:
     def _may_be_unchanged(self) -> bool:
         """A clean rebase costs nothing, so it needs nobody's leave."""
         state = self.conversation.state
-        allowed = state[OnGitHub].allowed
+        allowed = state[PullState].allowed
         same_terms = (
             allowed is not None and replace(allowed, head=self.pull.head) == self.pull.scope
         )
@@ -224,13 +224,13 @@ class PullVisit:
         self.found_plan |= job.plan is not None and (before is None or before.plan is None)
         asked = self._asked_for == pull.scope
         retry = asked or (bool(state[Ledger].failures) and self.concern.may_retry())
-        is_new = before != job.submission or state[OnGitHub].allowed != pull.scope
+        is_new = before != job.submission or state[PullState].allowed != pull.scope
         if is_new or retry or next_turns(state):
             self.publisher.set_status(pull.head, REVIEWING)
         threads = self.publisher.threads
         threads.look()
         commands = [*conversation.deferred, AllowReview(pull.scope), *threads.replies(pull)]
-        self._take_turns(job, self.site.run(job.setting, retry=retry), commands)
+        self._take_turns(job, self.site.run(job.trusted, retry=retry), commands)
         conversation.deferred.clear()
         self._asked_for, self.concern = None, replace(self.concern, may_retry=lambda: False)
         conversation.record()

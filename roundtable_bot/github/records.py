@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from roundtable_bot.core.github import Scope
+from roundtable_bot.core.pulls import Scope
 from roundtable_bot.errors import UsageError
-from roundtable_bot.runner.plan_lines import names_in
-from roundtable_bot.runner.plans import named_in
+from roundtable_bot.reviews.plan_files import named_in
+from roundtable_bot.reviews.plan_lines import names_in
 
 StatusState = Literal["pending", "success", "failure", "error"]
 

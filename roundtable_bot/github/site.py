@@ -19,10 +19,10 @@ from roundtable_bot.log.remote import RemoteStore
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import prose
 from roundtable_bot.runner.budget import Budget
-from roundtable_bot.runner.loop import Run
 from roundtable_bot.runner.redaction import learn_keys
-from roundtable_bot.runner.seating import all_seats, seated
-from roundtable_bot.runner.setting import Setting, config_in
+from roundtable_bot.runner.run import Run
+from roundtable_bot.runner.trusted import TrustedBase, config_in
+from roundtable_bot.seats.seating import all_seats, seated
 
 # Every append is a push, and GitHub advises at most six a minute.
 GATHER_SECONDS = 10
@@ -57,19 +57,19 @@ class Site:
         named = (self.context.payload.get("repository") or {}).get("default_branch")
         return named or self.api.default_branch()
 
-    def settings_for(self, base: str, head: str | None = None) -> tuple[Setting, Tree]:
+    def settings_for(self, base: str, head: str | None = None) -> tuple[TrustedBase, Tree]:
         """The trusted side for work on the branch `base`, and the ref or commit `head`."""
         refs = (f"refs/heads/{base}", head or f"refs/heads/{base}")
-        base_tree, head_tree, trusted = self.clone.fetch_related(
+        base_tree, head_tree, default = self.clone.fetch_related(
             *refs, f"refs/heads/{self.default_branch}"
         )
         context = self.context
         workspace = Path(context.get("GITHUB_WORKSPACE", "."))
-        config = self._read_config(trusted)
-        setting = Setting(
-            base_tree, config, context.environ, workspace, trusted, context.config_path
+        config = self._read_config(default)
+        trusted = TrustedBase(
+            base_tree, config, context.environ, workspace, default, context.config_path
         )
-        return setting, head_tree
+        return trusted, head_tree
 
     def known_config(self) -> Config:
         """For what is only shown, which the defaults may shape while the config is broken."""
@@ -78,9 +78,9 @@ class Site:
                 self.settings_for(self.default_branch)
         return self._last_config or Config()
 
-    def run(self, setting: Setting, *, retry: bool = True) -> Run:
+    def run(self, trusted: TrustedBase, *, retry: bool = True) -> Run:
         return replace(
-            setting.run(self.console),
+            trusted.run(self.console),
             budget=self.budget,
             holder=self.holder,
             gather_seconds=GATHER_SECONDS,

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from roundtable_bot.core.counted import counted
 from roundtable_bot.core.review.state import Verdict
+from roundtable_bot.core.text import counted
 from roundtable_bot.github.api import status_text
 from roundtable_bot.github.records import Pull, Status, StatusState
-from roundtable_bot.runner.job import Job
-from roundtable_bot.runner.report import ReviewReport
+from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.report import ReviewReport
 
 Kind = Verdict | Literal["draft", "unasked", "failed", "merged", "closed"]
 

@@ -12,8 +12,8 @@ from roundtable_bot.github.site import NoModel
 from roundtable_bot.github.standing import Standing
 from roundtable_bot.render import render
 from roundtable_bot.runner.redaction import learn_change
-from roundtable_bot.runner.talk.hold import ask_seats, debate_seats
-from roundtable_bot.runner.talk.report import TalkReport
+from roundtable_bot.talks.hold import ask_seats, debate_seats
+from roundtable_bot.talks.report import TalkReport
 
 MOST_FINDINGS_SHOWN = 50
 
@@ -27,27 +27,27 @@ def answer(conversation: Conversation, standing: Standing | None, order: Order) 
         raise Refused(f"Put a question after it: `/roundtable {order.verb} <question>`.")
     if standing:
         pull = standing.pull
-        setting, tree = site.settings_for(pull.base, pull.head)
-        change = read_change(tree.repository, setting.base.commit, tree.commit)
+        trusted, tree = site.settings_for(pull.base, pull.head)
+        change = read_change(tree.repository, trusted.base.commit, tree.commit)
         learn_change(site.masker, change)
-        material = {"The pull request": pull.description, **_diff(change, setting.config)}
+        material = {"The pull request": pull.description, **_diff(change, trusted.config)}
         material |= _findings(conversation, standing, order)
     else:
-        setting, tree = site.settings_for(site.default_branch)
+        trusted, tree = site.settings_for(site.default_branch)
         issue = site.api.issue(conversation.number)
         material = {"The issue": f"{issue.title}\n\n{issue.body}"}
-    config = setting.config
+    config = trusted.config
     if not config.seats:
         raise NoModel
     topic = f"{order.verb}-{conversation.state.topic}-{order.id.removeprefix('comment-')}"
-    run, surroundings = site.run(setting), setting.surroundings()
+    run, seat_context = site.run(trusted), trusted.seat_context()
     if order.verb == "ask":
         report = ask_seats(
             *(site.store, topic, order.text),
             seats=config.seats,
             chair=config.moderator,
             run=run,
-            surroundings=surroundings,
+            seat_context=seat_context,
             material=material,
             tree=tree,
         )
@@ -57,7 +57,7 @@ def answer(conversation: Conversation, standing: Standing | None, order: Order) 
             seats=config.seats,
             moderator=config.moderator,
             run=run,
-            surroundings=surroundings,
+            seat_context=seat_context,
             material=material,
             tree=tree,
         )

@@ -14,7 +14,7 @@ from roundtable_bot.github.records import Account, Comment, Pull
 from roundtable_bot.github.resolving import set_resolved
 from roundtable_bot.github.standing import Standing
 from roundtable_bot.render import fence, plain, render
-from roundtable_bot.runner.report import FindingView
+from roundtable_bot.reviews.report import FindingView
 
 MOST_THREADS = 50
 

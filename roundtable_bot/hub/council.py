@@ -89,10 +89,10 @@ def _ask(
     """The transcript, and whether nobody answered."""
     from roundtable_bot.config.load import read_config
     from roundtable_bot.config.model import Config
-    from roundtable_bot.runner.talk import council
-    from roundtable_bot.runner.talk.hold import hold, new_topic
-    from roundtable_bot.seats.base import Surroundings
+    from roundtable_bot.seats.base import SeatContext
     from roundtable_bot.seats.heads import load_environment
+    from roundtable_bot.talks import council
+    from roundtable_bot.talks.hold import hold, new_topic
 
     environ = load_environment(hub.environ)
     config = read_config(hub.config) if hub.config else Config()
@@ -107,6 +107,6 @@ def _ask(
         progress=hub.workers,
         share=lambda _: not abandoned.is_set(),
     )
-    surroundings = Surroundings(environ, lambda: hub.folder)
-    report = hold(hub.tables.store, new_topic(meeting.form), meeting, run, surroundings)
+    seat_context = SeatContext(environ, lambda: hub.folder)
+    report = hold(hub.tables.store, new_topic(meeting.form), meeting, run, seat_context)
     return council.as_markdown(report), not report.answers

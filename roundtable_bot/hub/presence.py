@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from roundtable_bot.core.digests import digest
 from roundtable_bot.core.table.state import Agent, Table
+from roundtable_bot.core.text import digest
 
 
 class Presence:

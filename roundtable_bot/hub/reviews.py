@@ -10,9 +10,9 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import project_store, store_with
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
-from roundtable_bot.runner.branches import Work, latest_topic, local_change
-from roundtable_bot.runner.local_merges import record_merges
-from roundtable_bot.runner.review import review
+from roundtable_bot.reviews.local import Work, latest_topic, local_change
+from roundtable_bot.reviews.local_merges import record_merges
+from roundtable_bot.reviews.review import review
 
 _ONLY_COMMITS = (
     "This verdict is on commits only. For edits and new files that are not committed, "
@@ -27,7 +27,7 @@ def review_checkout(hub: Hub, work: Work, plan: str | None) -> Json:
         store.repository, hub.environ, config=hub.config, work=work, plan=plan, may_drop_plan=False
     )
     record_merges(store, change)
-    report = review(store, change.topic, change.job, change.job.setting.run(hub.workers))
+    report = review(store, change.topic, change.job, change.job.trusted.run(hub.workers))
     report = replace(report, warnings=[*report.warnings, *change.notes])
     if work == "committed" and (not report.files or has_edits(store.repository)):
         report = replace(report, warnings=[*report.warnings, _ONLY_COMMITS])

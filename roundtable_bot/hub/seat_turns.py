@@ -11,46 +11,47 @@ from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.change.pieces import cut, numbered
 from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.core.digests import digest
 from roundtable_bot.core.reports import Report, rank
 from roundtable_bot.core.review.submission import PLANNING
-from roundtable_bot.core.state import Turn
+from roundtable_bot.core.state import Task, Turn
 from roundtable_bot.core.table.events import MessagePosted
 from roundtable_bot.core.table.inputs import LONGEST_MESSAGE
 from roundtable_bot.core.table.state import REVIEWER, Kind, Table
+from roundtable_bot.core.text import digest
 from roundtable_bot.errors import RoundtableError, TurnError
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.render import render
-from roundtable_bot.runner import replies
-from roundtable_bot.runner.branches import base_setting
+from roundtable_bot.reviews import replies
+from roundtable_bot.reviews.guidelines import guidelines_for
+from roundtable_bot.reviews.job import status_of
+from roundtable_bot.reviews.local import trusted_base_for
 from roundtable_bot.runner.budget import Budget
-from roundtable_bot.runner.job import status_of
-from roundtable_bot.runner.loop import Outcome, Run, Taker
-from roundtable_bot.runner.redaction import learn_change, learn_setting
-from roundtable_bot.runner.seating import backing
-from roundtable_bot.runner.setting import Setting
+from roundtable_bot.runner.redaction import learn_change, learn_trusted_base
+from roundtable_bot.runner.run import Outcome, Run, Taker
+from roundtable_bot.runner.trusted import TrustedBase
 from roundtable_bot.seats.ask import ask
 from roundtable_bot.seats.base import Meter, Request
 from roundtable_bot.seats.catalog import open_seat
+from roundtable_bot.seats.seating import model_name
 
 SUBMISSION_PATH = "SUBMISSION.md"
 
 Batch = list[tuple[FileChange, str]]
 
 
-def setting_of(hub: Hub) -> Setting:
+def setting_of(hub: Hub) -> TrustedBase:
     """Read afresh for each run, from the default branch: never from the work under review."""
-    return base_setting(hub.checkout(), None, hub.environ, hub.config)[1]
+    return trusted_base_for(hub.checkout(), None, hub.environ, hub.config)[1]
 
 
 def taker_and_run(hub: Hub, journal: Journal) -> tuple[Taker, Run]:
     try:
-        setting = setting_of(hub)
+        trusted = setting_of(hub)
     except RoundtableError as error:
         return _Unseated(str(error)), Run(Budget(), 1, progress=hub.workers)
-    learn_setting(hub.masker, setting)
-    return _SeatTurns(hub, journal, setting), setting.run(hub.workers)
+    learn_trusted_base(hub.masker, trusted)
+    return _SeatTurns(hub, journal, trusted), trusted.run(hub.workers)
 
 
 @dataclass(frozen=True)
@@ -73,17 +74,17 @@ class _Unseated:
 
 
 class _SeatTurns:
-    def __init__(self, hub: Hub, journal: Journal, setting: Setting) -> None:
-        self.hub, self.journal, self.setting = hub, journal, setting
-        self.seats = {seat.name: seat for seat in setting.config.seats or ()}
-        self.surroundings = setting.surroundings()
+    def __init__(self, hub: Hub, journal: Journal, trusted: TrustedBase) -> None:
+        self.hub, self.journal, self.trusted = hub, journal, trusted
+        self.seats = {seat.name: seat for seat in trusted.config.seats or ()}
+        self.seat_context = trusted.seat_context()
         self._changes: dict[str | None, asyncio.Future[Change]] = {}
 
     def wants(self, turn: Turn) -> bool:
         return True
 
     def model_of(self, turn: Turn) -> str:
-        return backing(self.seats[turn.seat]) if turn.seat in self.seats else "none"
+        return model_name(self.seats[turn.seat]) if turn.seat in self.seats else "none"
 
     async def take(self, turn: Turn, meter: Meter) -> Outcome:
         seat = self.seats.get(turn.seat)
@@ -108,14 +109,14 @@ class _SeatTurns:
 
         for batch in self._batches(change) if turn.phase.lower() != PLANNING else [[]]:
             request = self._request(turn, table, seat, change, batch)
-            answer = await ask(open_seat(seat, self.surroundings), request, meter, salvage)
+            answer = await ask(open_seat(seat, self.seat_context), request, meter, salvage)
             note(answer.reply)
         vote = self._vote(turn, list(reports))
         return Outcome([vote], answer.model if answer.notes else None, answer.notes)
 
     def _vote(self, turn: Turn, reports: list[Report]) -> MessagePosted:
         reports.sort(key=lambda report: -rank(report.severity))
-        block_on = self.setting.config.block_on
+        block_on = self.trusted.config.block_on
         rejects = any(rank(report.severity) >= rank(block_on) for report in reports)
         kind: Kind = "REJECTION" if rejects else "APPROVAL"
         text = render("hub/seat-verdict.md", reports=reports, block_on=block_on, rejects=rejects)
@@ -123,7 +124,7 @@ class _SeatTurns:
         return MessagePosted(turn.seat, REVIEWER, kind, turn.phase, turn.round, text)
 
     async def aclose(self) -> None:
-        await self.surroundings.aclose()
+        await self.seat_context.aclose()
 
     async def _change(self, table: Table) -> Change:
         def read() -> Change:
@@ -140,11 +141,11 @@ class _SeatTurns:
         return await asyncio.shield(self._changes[head])
 
     def _readable(self, change: Change) -> list[FileChange]:
-        ignored = Patterns(self.setting.config.ignore)
+        ignored = Patterns(self.trusted.config.ignore)
         return [file for file in change.files.values() if status_of(file, ignored) == "readable"]
 
     def _batches(self, change: Change) -> Iterator[Batch]:
-        limit = self.setting.config.batch_chars
+        limit = self.trusted.config.batch_chars
         batch: Batch = []
         size = 0
         for file in self._readable(change):
@@ -159,7 +160,7 @@ class _SeatTurns:
     def _request(
         self, turn: Turn, table: Table, seat: SeatConfig, change: Change, batch: Batch
     ) -> Request[list[Report]]:
-        config, planning = self.setting.config, turn.phase.lower() == PLANNING
+        config, planning = self.trusted.config, turn.phase.lower() == PLANNING
         submission = table.current.submission
         paths = dict.fromkeys(file.path for file, _ in batch)
         rules = render(
@@ -169,7 +170,7 @@ class _SeatTurns:
             "hub/seat-material.md",
             # Depends on the newest untrusted text, so none of it can hold the mark that ends it.
             mark=digest(submission.content, submission.at, change.digest)[:16],
-            guidelines=self.setting.guidelines(paths),
+            guidelines=guidelines_for(self.trusted, paths),
             rules=[rule for rule in config.rules if any(map(Patterns(rule.paths).matches, paths))],
             table=table,
             planning=planning,
@@ -178,7 +179,7 @@ class _SeatTurns:
         )
         files = [{"path": path, "patch": change.files[path].patch} for path in paths]
         return Request(
-            "review",
+            Task.REVIEW,
             turn.round,
             rules,
             material,

@@ -11,7 +11,7 @@ from pathlib import Path
 from roundtable_bot.errors import UsageError
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.guard import TOKEN_VARIABLE, Guard, is_loopback
-from roundtable_bot.hub.keeper import keeping
+from roundtable_bot.hub.scheduler import keeping
 from roundtable_bot.hub.server import build_server
 
 SHORTEST_TOKEN = 16

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from roundtable_bot.core.state import Turn
 from roundtable_bot.render import one_line
-from roundtable_bot.runner.loop import Progress
+from roundtable_bot.runner.run import Progress
 
 MOST_AT_ONCE = 32
 

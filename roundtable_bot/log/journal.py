@@ -37,12 +37,17 @@ class Journal:
     def mask(self, text: str) -> str:
         return self.store.masker.mask(text)
 
-    def refresh(self) -> State:
-        """Catch up with all that others have written."""
+    def read(self) -> State:
+        """Catch up with the log as it is on this machine. A remote is not asked again."""
         with self.store.lock:
-            self.store.sync()
             self._catch_up()
             return self.state
+
+    def refresh(self) -> State:
+        """Fetch what other machines have written, then read."""
+        with self.store.lock:
+            self.store.sync()
+            return self.read()
 
     def history(self) -> Iterator[tuple[str, bytes, Record]]:
         """Replay from the start. Yields each line's `file:line`, bytes and record once applied."""

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from roundtable_bot.change.repository import GitFailed, Repository
-from roundtable_bot.core.cutting import shortened
+from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import RoundtableError, UsageError
 
 ATTEMPTS = 3

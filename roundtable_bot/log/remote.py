@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import cache
 
 from roundtable_bot.change.repository import GitFailed
-from roundtable_bot.core.cutting import shortened
+from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import LogError
 from roundtable_bot.log.origin import ATTEMPTS, NoSuchRef, Origin, Unconfirmed
 from roundtable_bot.log.store import Store

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 
 from roundtable_bot.change.locks import outwait_lock
 from roundtable_bot.change.repository import GitFailed, Repository
-from roundtable_bot.core.cutting import shortened
+from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import LogError
 from roundtable_bot.log.topics import FOLDER, topic_in
 from roundtable_bot.masking import Masker

@@ -4,7 +4,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from roundtable_bot.core.cutting import CUT
+from roundtable_bot.core.text import CUT
 from roundtable_bot.masking.assignments import find_assigned
 from roundtable_bot.masking.shapes import find_credentials
 

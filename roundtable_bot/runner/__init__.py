@@ -1,1 +1,1 @@
-"""Takes the turns that are due, in parallel and within budget."""
+"""The loop that takes turns, with its claims and budget. It knows no protocol."""

@@ -5,10 +5,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
-from typing import Protocol
+from dataclasses import replace
 
 from roundtable_bot.core.engine import Settle, next_turns
 from roundtable_bot.core.ledger import (
@@ -21,80 +20,17 @@ from roundtable_bot.core.ledger import (
     TurnEnded,
     TurnsClaimed,
 )
-from roundtable_bot.core.state import Command, Event, Turn
+from roundtable_bot.core.state import Command, Turn
 from roundtable_bot.errors import BudgetStop, RoundtableError
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.runner.budget import Budget, TurnMeter
+from roundtable_bot.runner.budget import TurnMeter
 from roundtable_bot.runner.holders import Holder, local_holder
-from roundtable_bot.runner.pace import Pace
-from roundtable_bot.runner.seating import COMMAND
-from roundtable_bot.seats.base import Meter
+from roundtable_bot.runner.run import Outcome, Run, Taker
+from roundtable_bot.seats.seating import COMMAND
 
 CLAIM_MARGIN_SECONDS = 60
 
 _STOPS = (signal.SIGTERM, signal.SIGHUP)
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    events: Sequence[Event]
-    # The model that answered, if it may differ from the one that was asked.
-    model: str | None = None
-    notes: Sequence[str] = ()
-
-
-class Taker(Protocol):
-    """How one protocol's turns are taken."""
-
-    def wants(self, turn: Turn) -> bool: ...
-
-    def model_of(self, turn: Turn) -> str: ...
-
-    async def take(self, turn: Turn, meter: Meter) -> Outcome:
-        """A RoundtableError fails this turn alone."""
-
-    async def aclose(self) -> None: ...
-
-
-class Progress:
-    """Is told what a run does. This one shows nothing."""
-
-    def warn(self, text: str) -> None:
-        """About the whole run, before its first turn."""
-
-    def started(self, turn: Turn) -> None:
-        pass
-
-    def said(self, turn: Turn, text: str) -> None:
-        """A running turn has news, such as a wait for a rate limit."""
-
-    def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
-        pass
-
-    def waiting(self) -> None:
-        """Another run holds the turns that are left."""
-
-
-@dataclass(frozen=True, slots=True)
-class Run:
-    """How one run goes about its turns."""
-
-    budget: Budget
-    timeout_seconds: float
-    parallel: int = 16
-    progress: Progress = field(default_factory=Progress)
-    # By default, a process on this machine.
-    holder: Holder | None = None
-    # On a remote log, how long results may gather before they are pushed together.
-    gather_seconds: float = 0
-    poll_seconds: float = 0.2
-    # Narrows the turns to this run's share of them.
-    share: Callable[[Turn], bool] = lambda turn: True
-    retry_failed: bool = True
-    # A run that may write only now and then claims all its share at once, so that it never idles.
-    pace: Pace | None = None
-    # Called only if there is a turn to take, since it may load the price list.
-    warnings: Callable[[], Sequence[str]] = tuple
 
 
 def take_turns(

@@ -4,22 +4,18 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.checks.secrets import secrets_in, secrets_in_text
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.errors import UsageError
-from roundtable_bot.log.journal import Journal
 from roundtable_bot.masking import Masker
 from roundtable_bot.masking.placeholders import looks_generated
-from roundtable_bot.runner.seating import all_seats, key_variables
-from roundtable_bot.runner.setting import Setting, config_in
+from roundtable_bot.runner.trusted import TrustedBase, config_in
 from roundtable_bot.seats.environment import anthropic_custom_headers
+from roundtable_bot.seats.seating import all_seats, key_variables
 
 
 def learn_keys(masker: Masker, environ: Mapping[str, str], seats: Sequence[SeatConfig]) -> None:
@@ -42,20 +38,10 @@ def learn_text(masker: Masker, text: str) -> None:
         masker.learn(secret)
 
 
-def learn_setting(masker: Masker, setting: Setting, change: Change | None = None) -> None:
-    learn_keys(masker, setting.environ, all_seats(setting.config))
+def learn_trusted_base(masker: Masker, trusted: TrustedBase, change: Change | None = None) -> None:
+    learn_keys(masker, trusted.environ, all_seats(trusted.config))
     if change:
         learn_change(masker, change)
-
-
-def learn_submission(
-    masker: Masker, environ: Mapping[str, str], repository: Repository, submission: Submission
-) -> None:
-    masker.learn_variables(environ, submission.key_variables)
-    # Git may have dropped the commits, and a finding must still be open to an answer.
-    if repository.resolve(submission.base) and repository.resolve(submission.head):
-        with suppress(UsageError):
-            learn_change(masker, read_change(repository, submission.base, submission.head))
 
 
 def learn_checkout(
@@ -69,11 +55,3 @@ def learn_checkout(
             learn_keys(masker, environ, all_seats(read_config(config)))
         elif repository.top and (commit := repository.resolve(repository.default_branch())):
             learn_keys(masker, environ, all_seats(config_in(Tree(repository, commit))))
-
-
-def learn_local_review(journal: Journal, environ: Mapping[str, str]) -> None:
-    """For one who adds words to a review that an earlier run held."""
-    masker, repository = journal.store.masker, journal.store.repository
-    learn_checkout(masker, environ, repository)
-    if submission := journal.refresh()[Review].submission:
-        learn_submission(masker, environ, repository, submission)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from roundtable_bot.core.cutting import shortened
+from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats.base import Answer, Draft, Meter, Reply, Request, Seat, Unfinished

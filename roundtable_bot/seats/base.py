@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
-from roundtable_bot.core.spend import Spend
-from roundtable_bot.core.state import Event
+from roundtable_bot.core.ledger import Spend
+from roundtable_bot.core.state import Event, Task
 from roundtable_bot.errors import RoundtableError, TurnError
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ Shared = TypeVar("Shared")
 class Request(Generic[Reply]):
     """One turn's question. `rules` and `material` are the same bytes for every seat."""
 
-    task: str
+    task: Task
     round: int
     rules: str
     material: str
@@ -48,12 +48,12 @@ class Request(Generic[Reply]):
     @property
     def is_talk(self) -> bool:
         """Only talk is ever resumed, so a CLI keeps no record of anything else."""
-        return self.task in ("speak", "moderate")
+        return self.task in (Task.SPEAK, Task.MODERATE)
 
     @property
     def wants_prose(self) -> bool:
         """A model writes better outside a JSON string, so the text is wrapped afterwards."""
-        return self.task == "speak" and set(self.schema.get("properties", ())) == {"text"}
+        return self.task == Task.SPEAK and set(self.schema.get("properties", ())) == {"text"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +92,7 @@ class Meter(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class SeatContext:
     """What all the seats of one run share."""
 
     environ: Mapping[str, str]

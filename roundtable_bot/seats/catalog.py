@@ -18,7 +18,7 @@ from roundtable_bot.seats.base import (
     Meter,
     Request,
     Seat,
-    Surroundings,
+    SeatContext,
     Unavailable,
     Unfinished,
 )
@@ -47,17 +47,17 @@ def default_models(environ: Mapping[str, str]) -> DefaultModels | None:
 
 
 def open_seat(
-    config: SeatConfig, surroundings: Surroundings, claude: ClaudeOptions | None = None
+    config: SeatConfig, seat_context: SeatContext, claude: ClaudeOptions | None = None
 ) -> Seat:
     """With `claude`, that CLI runs as the person's own agent instead of as a confined reviewer."""
     if config.command:
         from roundtable_bot.seats.command import CommandSeat
 
-        return CommandSeat(config.command, config, surroundings)
-    return _ModelSeat(config, surroundings, claude)
+        return CommandSeat(config.command, config, seat_context)
+    return _ModelSeat(config, seat_context, claude)
 
 
-def obstacle(config: SeatConfig, environ: Mapping[str, str]) -> str | None:
+def why_unavailable(config: SeatConfig, environ: Mapping[str, str]) -> str | None:
     """Why this seat cannot run, and the remedy. Asks no server."""
     if config.command:
         program = config.command[0]
@@ -102,7 +102,7 @@ async def probe(config: SeatConfig, environ: Mapping[str, str]) -> str:
     A seat that cannot be probed is `ok` if nothing is in its way.
     """
     if not can_be_probed(config, environ):
-        return "unreachable" if obstacle(config, environ) else "ok"
+        return "unreachable" if why_unavailable(config, environ) else "ok"
     from roundtable_bot.seats.api.probe import try_key
 
     return await try_key(resolve(config, environ))
@@ -111,7 +111,7 @@ async def probe(config: SeatConfig, environ: Mapping[str, str]) -> str:
 @dataclass(frozen=True, slots=True)
 class _ModelSeat:
     config: SeatConfig
-    surroundings: Surroundings
+    seat_context: SeatContext
     claude: ClaudeOptions | None
 
     async def draft(self, request: Request[Any], meter: Meter) -> Draft:
@@ -121,7 +121,9 @@ class _ModelSeat:
             return await self._draft(self.config, request, meter)
         except Unavailable as first:
             if (fallback := _fallback(self.config)) is None:
-                if self.config.fallback_model or obstacle(self.config, self.surroundings.environ):
+                if self.config.fallback_model or why_unavailable(
+                    self.config, self.seat_context.environ
+                ):
                     raise
                 raise type(first)(f"{first} A `fallback_model` would be asked instead.") from first
             try:
@@ -135,9 +137,9 @@ class _ModelSeat:
             return replace(draft, session=None, notes=(note, *draft.notes))
 
     async def _draft(self, config: SeatConfig, request: Request[Any], meter: Meter) -> Draft:
-        if reason := obstacle(config, self.surroundings.environ):
+        if reason := why_unavailable(config, self.seat_context.environ):
             raise Unavailable(reason)
-        target = resolve(config, self.surroundings.environ)
+        target = resolve(config, self.seat_context.environ)
         notes: tuple[str, ...] = ()
         if (wanted := config.effort) and target.spec.api != "cli":
             config = config.model_copy(update={"effort": nearest_effort(target, wanted)})
@@ -151,18 +153,18 @@ class _ModelSeat:
         if target.provider == "claude-code":
             from roundtable_bot.seats.cli.claude import ClaudeSeat
 
-            return ClaudeSeat(config, target, self.surroundings, self.claude)
+            return ClaudeSeat(config, target, self.seat_context, self.claude)
         if target.provider == "codex":
             from roundtable_bot.seats.cli.codex import CodexSeat
 
-            return CodexSeat(config, target, self.surroundings)
+            return CodexSeat(config, target, self.seat_context)
         if target.provider == "gemini-cli":
             from roundtable_bot.seats.cli.gemini import GeminiSeat
 
-            return GeminiSeat(config, target, self.surroundings)
+            return GeminiSeat(config, target, self.seat_context)
         from roundtable_bot.seats.api.seat import ApiSeat
 
-        return ApiSeat(config, target, self.surroundings)
+        return ApiSeat(config, target, self.seat_context)
 
 
 def with_fallback(config: SeatConfig) -> list[SeatConfig]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.core.spend import Spend
-from roundtable_bot.seats.base import Draft, Meter, Request, Surroundings, Unfinished
+from roundtable_bot.core.ledger import Spend
+from roundtable_bot.seats.base import Draft, Meter, Request, SeatContext, Unfinished
 from roundtable_bot.seats.environment import excerpt, for_child
 from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.process import run_program
@@ -20,12 +20,12 @@ _PASSED_ON = {"effort", "fallback_model", "base_url", "api_key_env"}
 class CommandSeat:
     command: tuple[str, ...]
     config: SeatConfig
-    surroundings: Surroundings
+    seat_context: SeatContext
 
     async def draft(self, request: Request[Any], meter: Meter) -> Draft:
-        environ, program = self.surroundings.environ, f"`{self.command[0]}`"
-        folder = await self.surroundings.set_up(
-            CommandSeat, self.surroundings.command_folder, meter
+        environ, program = self.seat_context.environ, f"`{self.command[0]}`"
+        folder = await self.seat_context.set_up(
+            CommandSeat, self.seat_context.command_folder, meter
         )
         async with meter.call(None) as charge:
             spend = Spend(calls=1, unpriced_calls=1)

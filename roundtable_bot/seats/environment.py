@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from roundtable_bot.core.cutting import shortened_in_middle
+from roundtable_bot.core.text import shortened_in_middle
 from roundtable_bot.render import one_line
 
 _GITHUB_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")

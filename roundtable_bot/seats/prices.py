@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Spend
 from roundtable_bot.seats.target import Target
 
 LIBRARY = "genai_prices.data"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from roundtable_bot.audit.replay import Line, Spot
 from roundtable_bot.audit.rules import Rules
 from roundtable_bot.core.engine import Settle, apply, next_turns
-from roundtable_bot.core.ledger import Finish, Retry, TurnEnded
+from roundtable_bot.core.ledger import Finish, Retry, Spend, TurnEnded
 from roundtable_bot.core.precedents import Precedent
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
@@ -23,7 +23,6 @@ from roundtable_bot.core.review.submission import (
 )
 from roundtable_bot.core.review.submitting import Reread, submit
 from roundtable_bot.core.review.verdicts import Conclude
-from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import State
 from roundtable_bot.errors import Refused
 

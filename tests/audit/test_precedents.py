@@ -7,8 +7,8 @@ from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.errors import Refused
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import LOCAL_REF, Store
-from roundtable_bot.runner.dismissal import dismiss
-from roundtable_bot.runner.precedents import live_precedents, retire
+from roundtable_bot.reviews.dismissal import dismiss
+from roundtable_bot.reviews.precedents import live_precedents, retire
 
 REASON = "Tokens are checked by the gateway."
 

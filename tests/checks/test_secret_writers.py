@@ -5,9 +5,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roundtable_bot.core.cutting import shortened, shortened_in_middle
+from roundtable_bot.core.text import shortened, shortened_in_middle
 from roundtable_bot.masking import MASK, Masker
-from roundtable_bot.runner.replies import LONGEST_TITLE
+from roundtable_bot.reviews.replies import LONGEST_TITLE
 from tests.checks.samples import TOKENS, noise
 from tests.hub.support import Served
 from tests.support.github.fixtures import github

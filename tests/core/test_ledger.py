@@ -4,19 +4,19 @@ import hashlib
 
 import pytest
 
-from roundtable_bot.core.digests import digest
 from roundtable_bot.core.engine import Once, apply
-from roundtable_bot.core.github import ClaimPosts, NoteLogin, OnGitHub
 from roundtable_bot.core.ledger import (
     Claim,
     ClaimsReleased,
     Ledger,
     Release,
     Renew,
+    Spend,
     TurnsClaimed,
     TurnsReopened,
 )
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.pulls import ClaimPosts, NoteLogin, PullState
+from roundtable_bot.core.text import digest
 from tests.support.rules import Bench, Topic
 
 
@@ -100,4 +100,4 @@ def test_only_one_live_run_may_post_a_comment(keys, holder, now, gone, taken):
 def test_a_login_is_noted_once():
     topic = Topic()
     assert len(topic.do(NoteLogin("bot"), NoteLogin("bot"))) == 1
-    assert topic.state[OnGitHub].logins == {"bot"}
+    assert topic.state[PullState].logins == {"bot"}

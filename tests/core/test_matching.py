@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roundtable_bot.core.matching import ALIKE, group, likeness, representative
+from roundtable_bot.core.matching.groups import ALIKE, group, likeness, representative
 from roundtable_bot.core.reports import Place, Report
 
 

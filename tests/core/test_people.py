@@ -3,7 +3,7 @@
 import pytest
 
 from roundtable_bot.core.drafts import Drafted, DraftRequested, Drafts, RequestDraft
-from roundtable_bot.core.github import AllowReview, ReviewAllowed, Scope
+from roundtable_bot.core.pulls import AllowReview, ReviewAllowed, Scope
 from roundtable_bot.core.review.findings import Remark
 from roundtable_bot.core.review.people import LONGEST_REMARK, AnswerFinding, Dismiss, RecordMerge
 from roundtable_bot.core.review.state import Merge

@@ -25,13 +25,13 @@ from roundtable_bot.core.state import State
 from roundtable_bot.errors import RoundtableError, TurnError
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
-from roundtable_bot.runner import dismissal
+from roundtable_bot.reviews import dismissal
+from roundtable_bot.reviews.job import prepare
+from roundtable_bot.reviews.plan_lines import names_in
+from roundtable_bot.reviews.plan_requests import PlanRequest
+from roundtable_bot.reviews.review import review
 from roundtable_bot.runner.holders import Holder
-from roundtable_bot.runner.job import prepare
-from roundtable_bot.runner.plan_lines import names_in
-from roundtable_bot.runner.plan_requests import PlanRequest
-from roundtable_bot.runner.review import review
-from roundtable_bot.runner.setting import local_setting
+from roundtable_bot.runner.trusted import read_trusted_base
 from roundtable_bot.seats import prompt
 from roundtable_bot.seats.base import Draft
 from tests.differential import seat
@@ -139,12 +139,11 @@ class CoreDriver:
         loop = self.stack.enter_context(closing(InlineLoop()))
         for name, stand_in in {
             "runner.loop.asyncio.run": loop.run_until_complete,
-            "runner.review_turns.open_seat": self._seat,
-            "runner.job.read_change": lambda *_: self.read,
-            "runner.setting.parse_config": _config,
-            "runner.review.Journal": MemoryJournal,
-            "runner.dismissal.Journal": MemoryJournal,
-            "runner.precedents.Journal": MemoryJournal,
+            "reviews.turns.open_seat": self._seat,
+            "reviews.job.read_change": lambda *_: self.read,
+            "runner.trusted.parse_config": _config,
+            "reviews.review.Journal": MemoryJournal,
+            "reviews.precedents.Journal": MemoryJournal,
             "checks.workspace.workspace_of": lambda *_: nullcontext(),
         }.items():
             self.stack.enter_context(patch(f"roundtable_bot.{name}", stand_in))
@@ -159,14 +158,14 @@ class CoreDriver:
         # There is no checkout to vouch for a scan, so each one names its commit.
         if sarif := scan(change, step.scan, lambda commit: self._tree(commit).commit, stamp=True):
             (self.folder / SCAN_FILE).write_text(sarif)
-        setting = replace(local_setting(self._tree(change.base), {}, None), folder=self.folder)
+        trusted = replace(read_trusted_base(self._tree(change.base), {}, None), folder=self.folder)
         self.read = self._change(change.merge_base, change.head)
         try:
             written = [name for message in change.messages for name in _plan_names(message)]
             kept = MemoryJournal(self.store, TOPIC).state[TopicPlan]
             request = PlanRequest(written, step.plan, kept, by="Test")
-            job = prepare(setting, self.read.after.commit, "Work", request=request)
-            run = replace(setting.run(), holder=Holder("test", lambda other: False))
+            job = prepare(trusted, self.read.after.commit, "Work", request=request)
+            run = replace(trusted.run(), holder=Holder("test", lambda other: False))
             commands = [Reread("Test")] if step.full else []
             report = review(self.store, TOPIC, job, run, commands).as_json()
         except RoundtableError as error:
@@ -180,7 +179,7 @@ class CoreDriver:
             return str(error)
         return None
 
-    def _seat(self, config, surroundings):
+    def _seat(self, config, seat_context):
         return MemorySeat(config.name, self.troubles.get(config.name), self.readings)
 
     def _tree(self, commit):

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from roundtable_bot.core.ledger import Spend
 from roundtable_bot.core.reports import Place, Report
-from roundtable_bot.core.spend import Spend
 from roundtable_bot.evaluation.case import Case
 from roundtable_bot.evaluation.intervals import bootstrap, wilson
 from roundtable_bot.evaluation.marking import mark

@@ -20,8 +20,8 @@ from roundtable_bot.log.codec import Link, decode, encode
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import LOCAL_REF
 from roundtable_bot.log.topics import file_of
-from roundtable_bot.runner import replies
-from roundtable_bot.runner.report import report_of
+from roundtable_bot.reviews import replies
+from roundtable_bot.reviews.report import report_of
 from roundtable_bot.seats.reply import find_object
 from tests.support.panel import Panel
 from tests.support.repos import Repo, scrubbed_environment

@@ -102,14 +102,14 @@ PLANTS = {
         "a person's branch moved",
         "fix",
         ("event doubled",),
-        "runner.own_branches._move",
+        "plans.local_branches._move",
         lambda real: lambda repository, name, old, new: real(repository, "work", "work", new),
     ),
     "a stored fix is not recognised": Plant(
         "finished call paid for again",
         "fix",
         ("event doubled",),
-        "runner.fixing.digest",
+        "plans.fixes.digest",
         lambda real: lambda *parts: real(*parts, os.getpid()),
     ),
     "a failed write passes for done": Plant(

@@ -11,10 +11,10 @@ from pathlib import Path
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import BudgetStop, TurnError
 from roundtable_bot.seats.ask import ask
-from roundtable_bot.seats.base import Request, Surroundings
+from roundtable_bot.seats.base import Request, SeatContext
 from roundtable_bot.seats.catalog import open_seat
 
 CLEAN = {"findings": []}
@@ -134,7 +134,7 @@ class Desk:
 
     def __init__(self, environ, folder):
         self.environ, self.ledger = dict(environ), Ledger()
-        self._surroundings = Surroundings(self.environ, lambda: folder)
+        self._surroundings = SeatContext(self.environ, lambda: folder)
         self._runner = asyncio.Runner()
 
     def turn(self, request=None, claude=None, **seat):

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Spend
 from tests.seats.harness import (
     BREEDS,
     CLEAN,

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import BudgetStop
 from tests.seats.harness import CLEAN, Ledger, review, tree_of
 from tests.support.model_server import HANG, Fail, Say, Use, in_turn

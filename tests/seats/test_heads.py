@@ -7,7 +7,7 @@ import pytest
 
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.errors import UsageError
-from roundtable_bot.seats.catalog import default_models, obstacle, probe
+from roundtable_bot.seats.catalog import default_models, probe, why_unavailable
 from roundtable_bot.seats.heads import load_environment
 from tests.seats.harness import program, speak
 from tests.support.model_server import KEY, Raw, Say, in_turn
@@ -120,7 +120,7 @@ def test_the_default_model_is_the_first_that_is_there(env):
     ],
 )
 def test_an_obstacle_comes_with_its_remedy(env, seat, variables, advice):
-    assert advice in obstacle(SeatConfig(**seat), env | variables)
+    assert advice in why_unavailable(SeatConfig(**seat), env | variables)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_an_obstacle_comes_with_its_remedy(env, seat, variables, advice):
     [{"model": "openai:x", "base_url": "http://host/v1"}, {"command": "sh x"}, {"command": "./x"}],
 )
 def test_these_have_no_obstacle(env, seat):
-    assert obstacle(SeatConfig(**seat), env) is None
+    assert why_unavailable(SeatConfig(**seat), env) is None
 
 
 def test_a_probe_tells_a_bad_key_from_a_bad_address(desk, server, model):

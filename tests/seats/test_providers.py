@@ -6,11 +6,11 @@ from roundtable_bot.config.load import parse_config
 from roundtable_bot.config.providers import PROVIDERS
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.errors import UsageError
-from roundtable_bot.runner.budget_gaps import budget_gaps
-from roundtable_bot.runner.seating import all_seats, key_variables, seated
-from roundtable_bot.seats.catalog import obstacle
+from roundtable_bot.seats.budget_gaps import budget_gaps
+from roundtable_bot.seats.catalog import why_unavailable
 from roundtable_bot.seats.efforts import nearest_effort
 from roundtable_bot.seats.prices import Usage, price
+from roundtable_bot.seats.seating import all_seats, key_variables, seated
 from roundtable_bot.seats.target import resolve
 from tests.seats.harness import CLEAN, program
 from tests.support.model_server import Say, in_turn
@@ -26,7 +26,7 @@ def test_any_one_key_gives_a_priced_panel_and_wins_over_codex(env, provider):
     env = env | {f"{provider.upper()}_API_KEY": "key"}
     seats = all_seats(seated(parse_config(b"", "file"), env))
     assert [resolve(seat, env).provider for seat in seats] == [provider] * 5
-    assert [obstacle(seat, env) for seat in seats] == [None] * 5
+    assert [why_unavailable(seat, env) for seat in seats] == [None] * 5
     assert budget_gaps(5, seats, env) == []
 
 
@@ -139,7 +139,7 @@ def test_a_budget_says_which_seats_it_cannot_cover(env, seat, gap):
 
 def test_a_header_takes_its_secret_from_a_variable_that_is_masked():
     seat = config("headers: {X-Team: pay, Authorization: 'Basic ${GATE}'}").seats[0]
-    assert "need GATE" in obstacle(seat, {"XAI_API_KEY": "x"})
+    assert "need GATE" in why_unavailable(seat, {"XAI_API_KEY": "x"})
     assert resolve(seat, {"GATE": "abc\n"}).headers == {
         "x-team": "pay",
         "authorization": "Basic abc",

@@ -3,9 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from roundtable_bot.core.digests import digest
 from roundtable_bot.core.engine import Settle, apply, decide, next_turns
-from roundtable_bot.core.ledger import Finish, TurnEnded
+from roundtable_bot.core.ledger import Finish, Spend, TurnEnded
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.answers import (
     CheckRan,
@@ -26,8 +25,8 @@ from roundtable_bot.core.review.submission import (
 )
 from roundtable_bot.core.review.submitting import submit
 from roundtable_bot.core.review.turns import SUMMARY
-from roundtable_bot.core.spend import Spend
 from roundtable_bot.core.state import FORMAT, State
+from roundtable_bot.core.text import digest
 
 
 def panel_of(seats="abc", quorum="majority", phase="implementation"):

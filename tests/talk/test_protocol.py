@@ -8,17 +8,16 @@ from hypothesis import strategies as st
 
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.engine import Settle, apply, next_turns
-from roundtable_bot.core.ledger import Finish, TurnEnded
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Finish, Spend, TurnEnded
 from roundtable_bot.core.state import State
 from roundtable_bot.core.talk.agenda import ADVISORY, CHAT, DEBATE, DELIBERATION, Agenda, Speaker
 from roundtable_bot.core.talk.protocol import Message, OpenTalk, Spoke, Talk
 from roundtable_bot.log.local import local_store
 from roundtable_bot.runner.budget import Budget
-from roundtable_bot.runner.loop import Run
-from roundtable_bot.runner.talk import rulings
-from roundtable_bot.runner.talk.hold import ask_seats, debate_seats
-from roundtable_bot.seats.base import Surroundings
+from roundtable_bot.runner.run import Run
+from roundtable_bot.seats.base import SeatContext
+from roundtable_bot.talks import rulings
+from roundtable_bot.talks.hold import ask_seats, debate_seats
 from tests.talk.support import CONTINUE, SYNTHESIZE
 
 
@@ -110,7 +109,7 @@ def test_a_verdict_counts_however_late_it_comes():
 def again(repo, panel, env):
     def again(call, **more):
         seats = [SeatConfig(**panel.seat(name)) for name in ("r1", "r2")]
-        means = {"run": Run(Budget(), 60), "surroundings": Surroundings(env, lambda: repo.path)}
+        means = {"run": Run(Budget(), 60), "seat_context": SeatContext(env, lambda: repo.path)}
         return call(local_store(repo.path), "talk-1", "Why?", seats=seats, **means, **more)
 
     panel.set(replies={"speak": [{"text": "Because."}], "moderate": [CONTINUE, SYNTHESIZE]})

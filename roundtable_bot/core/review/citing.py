@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from roundtable_bot.core.matching import ALIKE, likeness
+from roundtable_bot.core.matching.groups import ALIKE, likeness
 from roundtable_bot.core.precedents import Precedent
 from roundtable_bot.core.reports import Report, rank
 from roundtable_bot.core.review.findings import Citation, Finding

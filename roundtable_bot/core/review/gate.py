@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from roundtable_bot.core.counted import counted
 from roundtable_bot.core.ledger import Ledger, TurnEnded
 from roundtable_bot.core.quorum import Quorum, needed
 from roundtable_bot.core.review.findings import HOLDING, Finding
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import Panel
 from roundtable_bot.core.review.turns import owed_in, summary_turns
-from roundtable_bot.core.state import State, Turn
+from roundtable_bot.core.state import State, Task, Turn
+from roundtable_bot.core.text import counted
 
 NOTHING_TO_REVIEW = "there is nothing to review"
 
@@ -131,7 +131,7 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
 
 def _standing(seat: str, read_all: bool, upholds: bool, failures: Sequence[TurnEnded]) -> Standing:
     for failure in failures:
-        if failure.seat == seat and failure.task in ("review", "vote"):
+        if failure.seat == seat and failure.task in (Task.REVIEW, Task.VOTE):
             return Standing(seat, "failed", failure.error)
     if not read_all:
         return Standing(seat, "failed", "it has not read every patch yet")
@@ -143,7 +143,9 @@ def _gaps(
 ) -> list[str]:
     """What keeps a review from being whole, however many approve."""
     gaps = [
-        f"check {ended.seat} failed: {ended.error}" for ended in failures if ended.task == "check"
+        f"check {ended.seat} failed: {ended.error}"
+        for ended in failures
+        if ended.task == Task.CHECK
     ]
     if stopped := sum(ended.stopped_by_budget for ended in failures):
         gaps.append(f"the budget stopped {counted(stopped, 'turn')}")

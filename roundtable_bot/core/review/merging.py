@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from roundtable_bot.core import matching
 from roundtable_bot.core.ledger import Ledger
+from roundtable_bot.core.matching import groups as matching
 from roundtable_bot.core.reports import Place, Report, rank
 from roundtable_bot.core.review.bindings import dismissal_covers
 from roundtable_bot.core.review.findings import Finding

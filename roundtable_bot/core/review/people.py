@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from roundtable_bot.core.cutting import shortened
 from roundtable_bot.core.review.findings import Remark
 from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.state import Merge, Review
 from roundtable_bot.core.state import Command, Event, State
+from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import Refused
 
 LONGEST_REMARK = 10_000

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from roundtable_bot.core.digests import digest
 from roundtable_bot.core.quorum import Quorum
 from roundtable_bot.core.reports import Severity
+from roundtable_bot.core.text import digest
 
 PLANNING = "planning"
 IMPLEMENTATION = "implementation"

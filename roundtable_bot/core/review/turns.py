@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from roundtable_bot.core.digests import digest
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.ballots import ballots
 from roundtable_bot.core.review.batches import batches
 from roundtable_bot.core.review.bindings import scan_counts
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import CheckInput, Panel, Reviewer, Submission
-from roundtable_bot.core.state import Turn
+from roundtable_bot.core.state import Task, Turn
+from roundtable_bot.core.text import digest
 
 # What the moderator's turn is about when it only describes the change.
 SUMMARY = ("summary",)
@@ -26,7 +26,7 @@ def plan_batches(review: Review, panel: Panel) -> dict[str, Turn]:
         unread = _unread(review.current, reviewer, read)
         for index, pieces in enumerate(batches(review.current, unread)):
             turn_id = digest("review", review.epoch, panel.phase, reviewer.name, pieces)
-            turns.append((index, Turn(turn_id, "review", reviewer.name, 1, panel.phase, pieces)))
+            turns.append((index, Turn(turn_id, Task.REVIEW, reviewer.name, 1, panel.phase, pieces)))
     # Seats that read the same batch go together, while its prompt is still cached.
     return {turn.id: turn for _, turn in sorted(turns, key=lambda entry: entry[0])}
 
@@ -45,7 +45,7 @@ def summary_turns(review: Review) -> list[Turn]:
     if not (submission.moderator and review.summary_due) or submission.waiting:
         return []
     turn_id, phase = digest("summary", review.epoch), submission.panels[0].phase
-    return [Turn(turn_id, "merge", submission.moderator, 1, phase, SUMMARY, optional=True)]
+    return [Turn(turn_id, Task.MERGE, submission.moderator, 1, phase, SUMMARY, optional=True)]
 
 
 def blind_turns(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
@@ -58,13 +58,13 @@ def blind_turns(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
     ]
     if panel is submission.panels[0]:
         turns += [
-            Turn(submission.check_key(check), "check", check.name, 1, panel.phase)
+            Turn(submission.check_key(check), Task.CHECK, check.name, 1, panel.phase)
             for check in submission.checks
             if not has_run(review, check)
         ]
     if submission.moderator and not ledger.unfailed(turns) and _needs_moderator(review, panel):
         turn_id = _merge_turn_id(review, panel.phase)
-        turns.append(Turn(turn_id, "merge", submission.moderator, 1, panel.phase, optional=True))
+        turns.append(Turn(turn_id, Task.MERGE, submission.moderator, 1, panel.phase, optional=True))
     return turns
 
 
@@ -115,5 +115,5 @@ def _vote_turns(review: Review, panel: Panel) -> list[Turn]:
             if unvoted := [finding for finding in ballot if seat not in finding.votes]:
                 ids = tuple(finding.id for finding in unvoted)
                 turn_id = digest("vote", review.epoch, seat, ids, [f.ballot for f in unvoted])
-                turns.append(Turn(turn_id, "vote", seat, 2, panel.phase, ids))
+                turns.append(Turn(turn_id, Task.VOTE, seat, 2, panel.phase, ids))
     return turns

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from roundtable_bot.core.counted import counted
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.state import Event, State
 from roundtable_bot.core.table.events import (
@@ -16,6 +15,7 @@ from roundtable_bot.core.table.events import (
     VotingOpened,
 )
 from roundtable_bot.core.table.state import PLANNER, SYSTEM, Guard, Table
+from roundtable_bot.core.text import counted
 
 # The longest chain: a seat's failure is noted, the vote closes, the phase ends.
 MOST_STEPS = 3

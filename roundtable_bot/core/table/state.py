@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from roundtable_bot.core.quorum import needed
-from roundtable_bot.core.state import Event, Part, State, Turn
+from roundtable_bot.core.state import Event, Part, State, Task, Turn
 
 Status = Literal[
     "WAITING_FOR_INPUT",
@@ -85,7 +85,7 @@ class Round:
 
     def turn_of(self, seat: str) -> Turn:
         about = self.submission
-        return Turn(f"table:{about.id}:{seat}", "review", seat, self.number, about.phase)
+        return Turn(f"table:{about.id}:{seat}", Task.REVIEW, seat, self.number, about.phase)
 
 
 @dataclass(frozen=True, slots=True)

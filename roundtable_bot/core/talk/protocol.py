@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal, cast
 
-from roundtable_bot.core.digests import digest
 from roundtable_bot.core.ledger import Ledger, TurnEnded
-from roundtable_bot.core.state import Command, Event, Part, State, Turn
+from roundtable_bot.core.state import Command, Event, Part, State, Task, Turn
 from roundtable_bot.core.talk.agenda import Agenda, Floor, Role
+from roundtable_bot.core.text import digest
 from roundtable_bot.errors import Refused
 
 Stop = Literal["agreed", "round_limit", "budget", "too_few_answers", "moderator_failed"]
@@ -70,7 +70,7 @@ class Talk(Part):
     def owed(self, state: State) -> Sequence[Turn]:
         if not (floor := self.floor):
             return ()
-        task = "moderate" if floor.role == "moderator" else "speak"
+        task = Task.MODERATE if floor.role == "moderator" else Task.SPEAK
         place = ("talk", self.starts, self.floors_given)
         return [
             Turn(digest(place, seat), task, seat, floor.round, floor.role, optional=True)

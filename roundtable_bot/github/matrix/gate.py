@@ -4,8 +4,7 @@ from dataclasses import astuple, replace
 from functools import partial
 
 from roundtable_bot.core.engine import next_turns
-from roundtable_bot.core.ledger import Ledger
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Ledger, Spend
 from roundtable_bot.core.state import Command
 from roundtable_bot.github.action import Action
 from roundtable_bot.github.holder import outliving
@@ -13,8 +12,8 @@ from roundtable_bot.github.matrix.handover import Handover, Resume
 from roundtable_bot.github.pulls import PullVisit
 from roundtable_bot.github.site import Site
 from roundtable_bot.github.triggers import Concern
-from roundtable_bot.runner.job import Job
-from roundtable_bot.runner.loop import Run
+from roundtable_bot.reviews.job import Job
+from roundtable_bot.runner.run import Run
 
 _FREE_VERBS = ("help", "status", "retire")
 

@@ -8,10 +8,9 @@ from typing import Annotated, Self
 from pydantic import Field, TypeAdapter, ValidationError
 
 from roundtable_bot.core.engine import next_turns
-from roundtable_bot.core.ledger import INTERRUPTED, Ledger, TurnsReopened
+from roundtable_bot.core.ledger import INTERRUPTED, Ledger, Spend, TurnsReopened
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.spend import Spend
-from roundtable_bot.core.state import Command, Event, State, Turn
+from roundtable_bot.core.state import Command, Event, State, Task, Turn
 from roundtable_bot.errors import UsageError
 from roundtable_bot.github.context import Context
 
@@ -61,7 +60,7 @@ class Handover:
 def divide(state: State, pull: int, attempt: str, shards: int, parallel: int) -> Handover | None:
     """None if one runner can take all the readings at once, so that more would only be slower."""
     review = state[Review]
-    due = {turn.id: turn for turn in next_turns(state) if turn.task == "review"}
+    due = {turn.id: turn for turn in next_turns(state) if turn.task == Task.REVIEW}
     if len(due) <= parallel:
         return None
     phase = next(iter(due.values())).phase

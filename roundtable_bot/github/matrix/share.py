@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from roundtable_bot.core.github import OnGitHub
+from roundtable_bot.core.pulls import PullState
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, Event, State
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -13,10 +13,10 @@ from roundtable_bot.github.matrix.handover import Handover, Resume, whole_number
 from roundtable_bot.github.outputs import set_outputs
 from roundtable_bot.github.site import Site
 from roundtable_bot.log.journal import Journal
+from roundtable_bot.reviews.turns import ReviewTurns
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.loop import take_turns
-from roundtable_bot.runner.pace import Pace
-from roundtable_bot.runner.review_turns import ReviewTurns
+from roundtable_bot.runner.run import Pace
 
 # What GitHub advises for a repository.
 PUSHES_PER_MINUTE = 6
@@ -36,12 +36,12 @@ def run_share(site: Site) -> int:
     # After a push the old head is still read: what it leaves unchanged counts for the new one.
     pull = replace(site.api.pull(handover.pull), head=handover.head)
     turns = handover.turns(state, shard)
-    if not turns or not pull.is_open or state[OnGitHub].allowed != pull.scope:
+    if not turns or not pull.is_open or state[PullState].allowed != pull.scope:
         site.console.say(f"#{pull.number} is no longer the change that was handed over.")
         return 0
 
-    setting, _ = site.settings_for(pull.base, pull.head)
-    job = job_for(site, pull, setting, state)
+    trusted, _ = site.settings_for(pull.base, pull.head)
+    job = job_for(site, pull, trusted, state)
     if not state[Review].current.is_same(job.submission):
         raise RoundtableError(
             "This job sees another config, plan or base than the one that submitted the change. "
@@ -49,7 +49,7 @@ def run_share(site: Site) -> int:
         )
     budget = _portion(site.budget, handover.shards)
     run = replace(
-        site.run(job.setting, retry=False),
+        site.run(job.trusted, retry=False),
         budget=budget,
         share=lambda turn: turn.id in turns,
         # Results gather until the shard's slot comes.

@@ -18,9 +18,9 @@ from roundtable_bot.github.pulls import PullVisit
 from roundtable_bot.github.site import Site
 from roundtable_bot.github.standing import CRASHED
 from roundtable_bot.github.triggers import Concern, concerns_of
-from roundtable_bot.runner.job import Job
-from roundtable_bot.runner.loop import Run
-from roundtable_bot.runner.review import advance
+from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.review import advance
+from roundtable_bot.runner.run import Run
 
 
 def run_submit(site: Site) -> int:
@@ -62,7 +62,7 @@ class _Submitting(PullVisit):
         if job is None or not state[Review].current.is_same(job.submission):
             return None
         attempt = self.site.context.get("GITHUB_RUN_ATTEMPT", "1")
-        return divide(state, self.pull.number, attempt, shards, job.setting.config.parallel)
+        return divide(state, self.pull.number, attempt, shards, job.trusted.config.parallel)
 
     def _take_turns(self, job: Job, run: Run, commands: list[Command]) -> None:
         no_turns = replace(run, share=lambda turn: False)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from roundtable_bot.core.counted import counted
 from roundtable_bot.core.drafts import Drafts
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.state import Review
@@ -12,8 +11,9 @@ from roundtable_bot.core.state import State
 from roundtable_bot.core.table.state import Table
 from roundtable_bot.core.table.topics import is_hidden
 from roundtable_bot.core.talk.protocol import Talk
+from roundtable_bot.core.text import counted
 from roundtable_bot.errors import LogError
-from roundtable_bot.runner.report import report_of
+from roundtable_bot.reviews.report import report_of
 
 Tone = Literal["good", "bad", "busy", "paused", "idle"]
 

@@ -12,7 +12,7 @@ from roundtable_bot.core.table.state import PLANNER, Table
 from roundtable_bot.core.talk.protocol import Talk
 from roundtable_bot.hub.page.cards import Card, Tone
 from roundtable_bot.hub.presence import Presence
-from roundtable_bot.runner.report import report_of
+from roundtable_bot.reviews.report import report_of
 
 MESSAGES_A_PAGE = 200
 CARDS_A_GROUP = 100

@@ -50,15 +50,15 @@ def register(server: MCPServer, hub: Hub) -> None:
         """Seat the repository's configured reviewers at a topic, beside any other agents. They
         vote on every submission, cost model calls, and cannot be unregistered."""
         from roundtable_bot.hub.seat_turns import setting_of
-        from roundtable_bot.runner.seating import HOW_TO_SEAT
+        from roundtable_bot.seats.seating import HOW_TO_SEAT
 
         hub.tables.get(topicName)
-        setting = setting_of(hub)
-        seats = tuple(seat.name for seat in setting.config.seats or ())
+        trusted = setting_of(hub)
+        seats = tuple(seat.name for seat in trusted.config.seats or ())
         if not seats:
             raise UsageError(f"There is no reviewer to seat. {HOW_TO_SEAT}")
         with hub.tables.lock:
-            status = hub.tables.submit(topicName, SeatPanel(seats, setting.base.commit)).status
+            status = hub.tables.submit(topicName, SeatPanel(seats, trusted.base.commit)).status
         return {"status": "seated", "topic": topicName, "seats": seats, "topicStatus": status}
 
     async def review_branch(context: Context, work: Work = "committed", plan: Plan = "") -> Json:
@@ -78,7 +78,7 @@ def register(server: MCPServer, hub: Hub) -> None:
         """Read the verdict and findings of the last review of a branch or a pull request. It calls
         no model. For a pull request, run `git fetch` first."""
         from roundtable_bot.hub.reviews import reviewed
-        from roundtable_bot.runner.report import report_of
+        from roundtable_bot.reviews.report import report_of
 
         return report_of(reviewed(hub, branch, pullRequest).state).as_json()
 
@@ -89,7 +89,7 @@ def register(server: MCPServer, hub: Hub) -> None:
         follows the next change. It does not dismiss the finding: only a person can."""
         from roundtable_bot.core.review.state import Review
         from roundtable_bot.hub.reviews import reviewed
-        from roundtable_bot.runner.redaction import learn_local_review
+        from roundtable_bot.reviews.dismissal import learn_local_review
 
         check_name("agent name", agentName)
         check_size("answer", answer, LONGEST_REMARK)

@@ -58,7 +58,7 @@ class Warmup:
             return cls(wait if caches and tokens >= _SHORTEST_CACHED_TOKENS else 0)
 
         account = (target.url, target.key_variable, target.model, setup.config.effort)
-        return setup.surroundings.shared((Warmup, account, prefix_digest(setup)), make)
+        return setup.seat_context.shared((Warmup, account, prefix_digest(setup)), make)
 
     @asynccontextmanager
     async def attempt(self, meter: Meter) -> AsyncIterator[Callable[[], None]]:

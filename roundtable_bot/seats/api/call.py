@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import BudgetStop
 from roundtable_bot.seats import prices
 from roundtable_bot.seats.api.caching import Warmup
@@ -40,7 +40,7 @@ class Caller:
         self.setup, self._meter = setup, meter
         target = setup.target
         server = (Learned, target.url, target.key_variable, target.model, setup.dialect)
-        self._learned = setup.surroundings.shared(server, lambda: Learned(setup.dialect))
+        self._learned = setup.seat_context.shared(server, lambda: Learned(setup.dialect))
         self._warmup = Warmup.of(setup)
         self.truncation = TruncationCheck()
         self.truncation.add(*setup.prompt())

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.seats.base import Request, Surroundings
+from roundtable_bot.seats.base import Request, SeatContext
 from roundtable_bot.seats.prices import Usage
 from roundtable_bot.seats.prompt import joined, shared_and_own
 from roundtable_bot.seats.target import Target
@@ -53,7 +53,7 @@ class Dialect:
 class Setup:
     config: SeatConfig
     target: Target
-    surroundings: Surroundings
+    seat_context: SeatContext
     request: Request[Any]
     wanted_tools: Sequence[dict[str, Any]]
     search: bool

@@ -86,7 +86,7 @@ def _refusal(category: str, reason: str, setup: Setup) -> Refusal:
 
 
 def _quoted(text: str, setup: Setup) -> str:
-    environ = setup.surroundings.environ
+    environ = setup.seat_context.environ
     for variable in setup.config.header_variables:
         text = without_secrets(text, environ, variable)
     return excerpt(text, environ, setup.target.key_variable)

@@ -18,7 +18,7 @@ from roundtable_bot.seats.api.conversation import (
     Setup,
     with_extra_body,
 )
-from roundtable_bot.seats.base import Surroundings
+from roundtable_bot.seats.base import SeatContext
 
 # The turn has a time limit of its own.
 TIMEOUT = httpx2.Timeout(None, connect=10)
@@ -45,13 +45,13 @@ def new_client() -> httpx2.AsyncClient:
         raise Failure("connection", detail) from error
 
 
-def http_client(surroundings: Surroundings) -> httpx2.AsyncClient:
+def http_client(seat_context: SeatContext) -> httpx2.AsyncClient:
     def make() -> httpx2.AsyncClient:
         client = new_client()
-        surroundings.cleanup.push_async_callback(client.aclose)
+        seat_context.cleanup.push_async_callback(client.aclose)
         return client
 
-    return surroundings.shared(httpx2.AsyncClient, make)
+    return seat_context.shared(httpx2.AsyncClient, make)
 
 
 def bearer(key: str) -> dict[str, str]:
@@ -72,7 +72,7 @@ async def post(
 
     The `[DONE]` that ends a chat stream comes as an event of that type.
     """
-    client, target = http_client(setup.surroundings), setup.target
+    client, target = http_client(setup.seat_context), setup.target
     headers = {"content-type": "application/json", **bearer(target.key), **target.headers}
     body = with_extra_body(body, setup.config)
     content = json.dumps(body, ensure_ascii=False).encode(errors="replace")

@@ -200,12 +200,12 @@ def _headers(target: Target) -> dict[str, object]:
 
 
 def _client(setup: Setup) -> Client:
-    target, environ = setup.target, setup.surroundings.environ
+    target, environ = setup.target, setup.seat_context.environ
 
     def make() -> Client:
         common: dict[str, Any] = {
             "base_url": target.url,
-            "http_client": http_client(setup.surroundings),
+            "http_client": http_client(setup.seat_context),
             "timeout": TIMEOUT,
             # Its own retries would get round the budget.
             "max_retries": 0,
@@ -221,13 +221,13 @@ def _client(setup: Setup) -> Client:
                 region=environ["CLOUD_ML_REGION"], access_token=target.key or None, **common
             )
         if target.is_federated:
-            identity = setup.surroundings.cleanup.enter_context(federation.credentials(environ))
+            identity = setup.seat_context.cleanup.enter_context(federation.credentials(environ))
             return anthropic.AsyncAnthropic(credentials=identity, **common)
         # Given no key, the SDK would send whatever credentials it can find.
         return anthropic.AsyncAnthropic(api_key=target.key or "none", **common)
 
     login = target.key_variable, target.is_federated
-    return setup.surroundings.shared((target.provider, target.url, login), make)
+    return setup.seat_context.shared((target.provider, target.url, login), make)
 
 
 def _sign_in_errors(provider: str) -> tuple[type[Exception], ...]:

@@ -43,7 +43,7 @@ class Retries:
     def __init__(self, setup: Setup, meter: Meter) -> None:
         self._setup, self._meter = setup, meter
         key = (_Pause, setup.target.host, setup.target.key)
-        self._pause = setup.surroundings.shared(key, _Pause)
+        self._pause = setup.seat_context.shared(key, _Pause)
         self._faults = self._waits = self._instant = 0
 
     @property

@@ -13,7 +13,7 @@ from roundtable_bot.seats.api import tools
 from roundtable_bot.seats.api.call import Caller
 from roundtable_bot.seats.api.conversation import Setup
 from roundtable_bot.seats.api.dialect import first_dialect, given_up
-from roundtable_bot.seats.base import Draft, Meter, Request, Surroundings
+from roundtable_bot.seats.base import Draft, Meter, Request, SeatContext
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.prompt import no_search
 from roundtable_bot.seats.target import CHAT_PATH, Target
@@ -25,7 +25,7 @@ MAX_TURNS = 16
 class ApiSeat:
     config: SeatConfig
     target: Target
-    surroundings: Surroundings
+    seat_context: SeatContext
 
     async def draft(self, request: Request[Any], meter: Meter) -> Draft:
         await load(*(["anthropic"] if self.target.speaks_anthropic else []), prices.LIBRARY)
@@ -39,7 +39,7 @@ class ApiSeat:
                 notes = tuple(self._notes(setup, caller, turns))
                 return Draft(said, self.target.label, notes=notes, is_prose=request.wants_prose)
             if request.tree and any(call.name == "search" for call in step.calls):
-                await self.surroundings.set_up(request.tree, request.tree.prefetch, meter)
+                await self.seat_context.set_up(request.tree, request.tree.prefetch, meter)
             results = await asyncio.to_thread(tools.run_tools, request.tree, step.calls)
             if results and left == 1:
                 text = render("seats/last-turn.md", result=results[-1].text)
@@ -57,7 +57,7 @@ class ApiSeat:
         if search and self.target.spec.searches_by_responses:
             dialect = replace(dialect, api="responses")
         setup = Setup(
-            self.config, self.target, self.surroundings, request, offered, search, dialect
+            self.config, self.target, self.seat_context, request, offered, search, dialect
         )
         # Where a reply format and tools exclude each other, a model that failed without the format
         # gets it on its second try.

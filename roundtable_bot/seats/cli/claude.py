@@ -7,7 +7,7 @@ from typing import Any
 
 from roundtable_bot.config.providers import PROVIDERS
 from roundtable_bot.config.seat import SeatConfig, split_model
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import BudgetStop, TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats.base import (
@@ -15,7 +15,7 @@ from roundtable_bot.seats.base import (
     Draft,
     Meter,
     Request,
-    Surroundings,
+    SeatContext,
     Unavailable,
 )
 from roundtable_bot.seats.cli import workspace
@@ -47,7 +47,7 @@ _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 class ClaudeSeat:
     config: SeatConfig
     target: Target
-    surroundings: Surroundings
+    seat_context: SeatContext
     options: ClaudeOptions | None
 
     async def draft(self, request: Request[Any], meter: Meter) -> Draft:
@@ -56,14 +56,14 @@ class ClaudeSeat:
         if options:
             folder = options.cwd or Path.cwd()
         elif request.tree is not None:
-            folder = await workspace.exported(request.tree, self.surroundings, meter)
+            folder = await workspace.exported(request.tree, self.seat_context, meter)
         else:
-            folder = workspace.empty_folder(self.surroundings)
+            folder = workspace.empty_folder(self.seat_context)
         parts = (request.rules if options else "", request.material)
         prompt = joined(*parts, closing(request, prose=request.wants_prose))
         # Unconfined, the CLI finds the login itself. A seat's own server or key replaces it.
         needs_login = not (options or self.target.url or self.target.key)
-        login = read_login(self.surroundings.environ) if needs_login else Login()
+        login = read_login(self.seat_context.environ) if needs_login else Login()
         with workspace.scratch_folder() as scratch:
             flags = _granted(options, request) if options else self._confined(request, scratch)
             if login.settings:
@@ -97,7 +97,7 @@ class ClaudeSeat:
             "--max-budget-usd": None if usd_left is None else f"{max(usd_left, 1e-6):.6f}",
         }
         flags = [str(word) for pair in values.items() if pair[1] for word in pair]
-        return [str(workspace.locate("claude", self.surroundings.environ)), "-p", *flags]
+        return [str(workspace.locate("claude", self.seat_context.environ)), "-p", *flags]
 
     def _confined(self, request: Request[Any], scratch: Path) -> list[str]:
         tools = ["Read", "Grep", "Glob"] if request.tree is not None else []
@@ -114,7 +114,7 @@ class ClaudeSeat:
         return flags
 
     def _environment(self, login: Login) -> dict[str, str]:
-        environ = workspace.cli_environment({**self.surroundings.environ, **login.variables})
+        environ = workspace.cli_environment({**self.seat_context.environ, **login.variables})
         environ |= _QUIET
         # Its own ten tries would outlast the turn. A fallback begins after the third.
         environ.setdefault("CLAUDE_CODE_MAX_RETRIES", "3")
@@ -133,7 +133,7 @@ class ClaudeSeat:
         usd = amount(result.get("total_cost_usd"))
         if usd is not None:
             session = result.get("session_id")
-            usd = workspace.RunningTotals(self.surroundings, request.session, session).rise(
+            usd = workspace.RunningTotals(self.seat_context, request.session, session).rise(
                 "usd", usd
             )
         written = count(counts.get("output_tokens"))
@@ -169,7 +169,7 @@ class ClaudeSeat:
         said = " ".join(map(str, said)) if isinstance(said, list) else said
         reason = excerpt(
             str(said or finished.stdout.strip() or "it printed nothing"),
-            {**self.surroundings.environ, **login.variables},
+            {**self.seat_context.environ, **login.variables},
             self.target.key_variable,
         )
         problem = f"The `claude` CLI failed (exit status {finished.code}): {reason}."

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats import prices
-from roundtable_bot.seats.base import Draft, Meter, Request, Surroundings, Unavailable
+from roundtable_bot.seats.base import Draft, Meter, Request, SeatContext, Unavailable
 from roundtable_bot.seats.cli import workspace
 from roundtable_bot.seats.efforts import nearest_effort
 from roundtable_bot.seats.environment import excerpt
@@ -47,12 +47,12 @@ _PASSING = re.compile(r"\b(404|429|5\d\d)\b|overloaded|high demand|disconnected"
 class CodexSeat:
     config: SeatConfig
     target: Target
-    surroundings: Surroundings
+    seat_context: SeatContext
 
     async def draft(self, request: Request[Any], meter: Meter) -> Draft:
         tree = None
         if request.tree is not None:
-            tree = await workspace.exported(request.tree, self.surroundings, meter)
+            tree = await workspace.exported(request.tree, self.seat_context, meter)
         prompt = joined(
             request.rules, request.material, closing(request, prose=request.wants_prose)
         )
@@ -67,7 +67,7 @@ class CodexSeat:
                         command,
                         stdin=render("seats/cli-prompt.md", prompt=prompt, tree=tree),
                         # Inside the tree, a `$name` in the prompt would load the tree's own skill.
-                        folder=workspace.empty_folder(self.surroundings),
+                        folder=workspace.empty_folder(self.seat_context),
                         environ=self._environment(),
                     )
                     events = dict(_events(finished.stdout))
@@ -87,12 +87,12 @@ class CodexSeat:
         )
 
     def _command(self, request: Request[Any], tree: Path | None, scratch: Path) -> list[str]:
-        program = workspace.locate("codex", self.surroundings.environ)
+        program = workspace.locate("codex", self.seat_context.environ)
         words = [str(program), "exec", *(["resume"] if request.session else []), *_FLAGS]
         for feature in _FEATURES_OFF if tree else (*_FEATURES_OFF, "shell_tool"):
             words += ["--disable", feature]
-        for setting in self._settings(request, [_installation(program), *([tree] if tree else [])]):
-            words += ["-c", setting]
+        for trusted in self._settings(request, [_installation(program), *([tree] if tree else [])]):
+            words += ["-c", trusted]
         if self.target.model:
             words += ["-m", self.target.model]
         if not request.wants_prose and self.config.response_format in (None, "json_schema"):
@@ -118,7 +118,7 @@ class CodexSeat:
             yield f"model_providers.seat={_table(server)}"
 
     def _environment(self) -> dict[str, str]:
-        environ = workspace.cli_environment(self.surroundings.environ)
+        environ = workspace.cli_environment(self.seat_context.environ)
         if self.target.key_variable:
             environ[self.target.key_variable if self.target.url else "CODEX_API_KEY"] = (
                 self.target.key
@@ -132,7 +132,7 @@ class CodexSeat:
         if not isinstance(totals, dict):
             return None
         session = events.get("thread.started", {}).get("thread_id")
-        running = workspace.RunningTotals(self.surroundings, request.session, session)
+        running = workspace.RunningTotals(self.seat_context, request.session, session)
         read, written, cached = (
             int(running.rise(name, prices.count(totals.get(name)))) for name in _COUNTS
         )
@@ -145,7 +145,7 @@ class CodexSeat:
         said = error.get("message") if isinstance(error, dict) else error
         reason = excerpt(
             str(said or finished.stderr.strip() or "it printed no reason"),
-            self.surroundings.environ,
+            self.seat_context.environ,
             self.target.key_variable,
         )
         problem = f"The `codex` CLI failed (exit status {finished.code}): {reason}."

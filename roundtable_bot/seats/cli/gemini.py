@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats import prices
-from roundtable_bot.seats.base import Draft, Meter, Request, Surroundings, Unavailable
+from roundtable_bot.seats.base import Draft, Meter, Request, SeatContext, Unavailable
 from roundtable_bot.seats.cli import gemini_home, workspace
 from roundtable_bot.seats.environment import excerpt
 from roundtable_bot.seats.loading import load
@@ -48,12 +48,12 @@ _PASSING = re.compile(
 class GeminiSeat:
     config: SeatConfig
     target: Target
-    surroundings: Surroundings
+    seat_context: SeatContext
 
     async def draft(self, request: Request[Any], meter: Meter) -> Draft:
         tree = None
         if request.tree is not None:
-            tree = await workspace.exported(request.tree, self.surroundings, meter)
+            tree = await workspace.exported(request.tree, self.seat_context, meter)
         text = joined(request.rules, request.material, closing(request, prose=request.wants_prose))
         prompt = render("seats/cli-prompt.md", prompt=text, tree=tree)
         if len(prompt.encode()) > _LONGEST_PROMPT_BYTES:
@@ -62,7 +62,7 @@ class GeminiSeat:
         with workspace.scratch_folder() as home:
             folder = gemini_home.make_home(home, self._settings(request, tree))
             if not self._has_own_access:
-                gemini_home.link_login(home, self.surroundings.environ)
+                gemini_home.link_login(home, self.seat_context.environ)
             async with meter.call(None) as charge:
                 spend = Spend(calls=1, unpriced_calls=1)
                 try:
@@ -89,12 +89,12 @@ class GeminiSeat:
         return bool(self.target.url or self.target.key)
 
     def _command(self) -> list[str]:
-        program = workspace.locate("gemini", self.surroundings.environ)
+        program = workspace.locate("gemini", self.seat_context.environ)
         model = ["--model", self.target.model] if self.target.model else []
         return [str(program), "--output-format", "json", *model]
 
     def _settings(self, request: Request[Any], tree: Path | None) -> dict[str, object]:
-        environ = self.surroundings.environ
+        environ = self.seat_context.environ
         method = "gemini-api-key" if self._has_own_access else gemini_home.login_method(environ)
         tools = [*(_READING_TOOLS if tree else ()), *["google_web_search"] * request.research]
         settings = _SETTINGS | {
@@ -119,7 +119,7 @@ class GeminiSeat:
         return settings
 
     def _environment(self, home: Path) -> dict[str, str]:
-        inherited = workspace.cli_environment(self.surroundings.environ)
+        inherited = workspace.cli_environment(self.seat_context.environ)
         environ = {name: value for name, value in inherited.items() if not _DROPPED.fullmatch(name)}
         environ |= {
             "GEMINI_CLI_HOME": str(home),
@@ -156,7 +156,7 @@ class GeminiSeat:
         said = error.get("message") or result.get("warnings") or finished.stderr.strip()
         said = " ".join(map(str, said)) if isinstance(said, list) else said
         reason = excerpt(
-            str(said or "it gave no answer"), self.surroundings.environ, self.target.key_variable
+            str(said or "it gave no answer"), self.seat_context.environ, self.target.key_variable
         )
         problem = f"The `gemini` CLI failed (exit status {finished.code}): {reason}."
         if error and _PASSING.search(f"{error.get('code')} {reason}"):

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from roundtable_bot.core.spend import Spend
+from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import BudgetStop, TurnError
 from roundtable_bot.render import render
-from roundtable_bot.seats.base import Draft, Meter, Request, Seat, Surroundings
+from roundtable_bot.seats.base import Draft, Meter, Request, Seat, SeatContext
 from roundtable_bot.seats.cli import workspace
 from roundtable_bot.seats.environment import excerpt
 from roundtable_bot.seats.process import run_program
@@ -26,7 +26,7 @@ def is_installed(environ: Mapping[str, str]) -> bool:
 @dataclass(frozen=True, slots=True)
 class OrGrokCli:
     first: Seat
-    surroundings: Surroundings
+    seat_context: SeatContext
 
     async def draft(self, request: Request[Any], meter: Meter) -> Draft:
         try:
@@ -37,7 +37,7 @@ class OrGrokCli:
             return await self._instead(request, meter, str(failure))
 
     async def _instead(self, request: Request[Any], meter: Meter, cause: str) -> Draft:
-        environ, prose = self.surroundings.environ, request.wants_prose
+        environ, prose = self.seat_context.environ, request.wants_prose
         text = joined(request.rules, request.material, closing(request, prose=prose))
         prompt = render("seats/cli-prompt.md", prompt=text.replace("\0", ""), tree=None)
         if len(prompt.encode()) > _LONGEST_PROMPT_BYTES:
@@ -50,7 +50,7 @@ class OrGrokCli:
             finished = await run_program(
                 [program, "-p", prompt, "-m", model, "--max-turns", *limits],
                 stdin="",
-                folder=workspace.empty_folder(self.surroundings),
+                folder=workspace.empty_folder(self.seat_context),
                 environ=workspace.cli_environment(environ),
             )
         if finished.code:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from roundtable_bot.errors import TurnError
-from roundtable_bot.seats.base import Meter, Surroundings
+from roundtable_bot.seats.base import Meter, SeatContext
 from roundtable_bot.seats.environment import for_child
 
 if TYPE_CHECKING:
@@ -47,34 +47,34 @@ def scratch_folder() -> Iterator[Path]:
         ) from error
 
 
-def empty_folder(surroundings: Surroundings) -> Path:
+def empty_folder(seat_context: SeatContext) -> Path:
     """The same one all through a run, since a CLI files its conversations by folder."""
-    return surroundings.shared(
-        empty_folder, lambda: surroundings.cleanup.enter_context(scratch_folder())
+    return seat_context.shared(
+        empty_folder, lambda: seat_context.cleanup.enter_context(scratch_folder())
     )
 
 
-async def exported(tree: "Tree", surroundings: Surroundings, meter: Meter) -> Path:
+async def exported(tree: "Tree", seat_context: SeatContext, meter: Meter) -> Path:
     """One copy for all seats, with no `.git` and no symlink to lead out of it."""
 
     def export() -> Path:
-        folder = surroundings.cleanup.enter_context(scratch_folder())
+        folder = seat_context.cleanup.enter_context(scratch_folder())
         tree.export(folder)
         return folder
 
-    return await surroundings.set_up((exported, tree.commit), export, meter)
+    return await seat_context.set_up((exported, tree.commit), export, meter)
 
 
 @dataclass(frozen=True, slots=True)
 class RunningTotals:
     """A resumed conversation reports what it has used in all, of which only the rise is new."""
 
-    surroundings: Surroundings
+    seat_context: SeatContext
     resumed: str | None
     reported: object
 
     def rise(self, measure: str, total: float) -> float:
-        totals: dict[tuple[object, str], float] = self.surroundings.shared(RunningTotals, dict)
+        totals: dict[tuple[object, str], float] = self.seat_context.shared(RunningTotals, dict)
         before = totals.get((self.resumed, measure), 0)
         if isinstance(self.reported, str):
             totals[self.reported, measure] = total

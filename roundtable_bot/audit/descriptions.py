@@ -1,0 +1,215 @@
+"""Each event in words. One that has no words of its own here is shown field by field."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from roundtable_bot.audit.replay import Line
+from roundtable_bot.core.engine import CommandHandled
+from roundtable_bot.core.ledger import ClaimsReleased, TurnEnded, TurnsClaimed, TurnsReopened
+from roundtable_bot.core.plan_choice import PlanChosen, PlanFinished
+from roundtable_bot.core.precedents import PrecedentRetired, PrecedentSet
+from roundtable_bot.core.pulls import PostedAs, PostsClaimed, ReviewAllowed
+from roundtable_bot.core.reports import Place, Report
+from roundtable_bot.core.review.advice import AdviceDropped
+from roundtable_bot.core.review.answers import (
+    CheckRan,
+    Moderated,
+    PatchesRead,
+    ReportsSalvaged,
+    Summarized,
+    VotesCast,
+)
+from roundtable_bot.core.review.citing import PrecedentsCited
+from roundtable_bot.core.review.merging import CheckCounted, ReportsMerged
+from roundtable_bot.core.review.people import ChangeMerged, FindingAnswered, FindingDismissed
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.submission import split_piece_id
+from roundtable_bot.core.review.submitting import ChangeSubmitted, RereadRequested
+from roundtable_bot.core.review.verdicts import VerdictReached
+from roundtable_bot.core.state import Task
+from roundtable_bot.core.text import counted
+
+
+@dataclass(frozen=True, slots=True)
+class Detail:
+    text: str
+    # Someone's own words, which may run over many lines.
+    quote: str = ""
+    finding: str | None = None
+
+
+@dataclass
+class Told:
+    headline: str
+    details: list[Detail] = field(default_factory=list)
+    # Bookkeeping, which a story can do without.
+    routine: bool = False
+    # It bears on every finding that there is.
+    general: bool = False
+
+
+def tell(line: Line, review: Review) -> Told:
+    """`review` is as it stood before the line."""
+    return _of_turns(line) or _of_panel(line, review) or _of_people(line) or _generic(line)
+
+
+def _of_turns(line: Line) -> Told | None:
+    match event := line.event:
+        case TurnsClaimed(turns):
+            return Told(f"A run claimed {counted(len(turns), 'turn')}", routine=True)
+        case ClaimsReleased(turns):
+            return Told(f"A run let go of {counted(len(turns), 'turn')}", routine=True)
+        case TurnsReopened(turns):
+            return Told(f"{counted(len(turns), 'failed turn')} came due again", routine=True)
+        case CommandHandled(name):
+            return Told(f"The command {name} was handled", routine=True)
+        case PostsClaimed() | PostedAs():
+            return replace(_generic(line), routine=True)
+        case TurnEnded(_, task, seat, model, spend):
+            cost = "price unknown" if spend.unpriced_calls else f"${spend.usd:.4f}"
+            turn = f"{task} turn" + ("" if task == Task.CHECK else f" ({model}, {cost})")
+            if event.error is None:
+                return Told(f"{seat} ended its {turn}", routine=True)
+            return Told(f"{seat} could not finish its {turn}", [Detail("Cause", event.error)])
+    return None
+
+
+def _of_panel(line: Line, review: Review) -> Told | None:
+    match event := line.event:
+        case ChangeSubmitted():
+            return _submitted(event, review)
+        case PatchesRead(_, seat, pieces, reports):
+            files = counted(len({split_piece_id(piece)[0] for piece in pieces}), "file")
+            return Told(f"{seat} read {files} and made {counted(len(reports), 'report')}")
+        case ReportsSalvaged(_, seat, _, reports):
+            return Told(f"{counted(len(reports), 'report')} of {seat}'s failed turn could be used")
+        case Summarized(summary):
+            return Told("The moderator described the change", [Detail("Summary", summary)])
+        case AdviceDropped(names):
+            cleared = [Detail(f"{name} is cleared", finding=name) for name in names]
+            return Told("Advice was not raised again on a new reading", cleared)
+        case CheckRan(check, _, reports):
+            made = counted(len(reports), "report")
+            return Told(f"The check {check} made {made}", routine=not reports)
+        case Moderated(_, summary, joined):
+            joins = [Detail(f"One defect: {', '.join(names)}") for names in joined]
+            summed_up = [Detail("Summary", summary)] if summary else []
+            return Told("The moderator answered", [*summed_up, *joins])
+        case ReportsMerged(phase, groups):
+            pending = review.readings[phase].pending
+            raised = [
+                detail
+                for group in groups
+                for detail in _raised(group.finding, [pending[label] for label in group.reports])
+            ]
+            return Told("The reports were merged into findings", raised)
+        case CheckCounted(check, names):
+            named = zip(names, review.check_reports[check], strict=True)
+            raised = [detail for name, report in named for detail in _raised(name, [report])]
+            return Told(f"The check {check} was counted", raised, routine=True)
+        case PrecedentsCited():
+            return _cited(event)
+        case VotesCast(seat, votes):
+            cast = [Detail(f"{v.vote}s {v.finding}", v.reason, v.finding) for v in votes]
+            return Told(f"{seat} voted", cast)
+        case VerdictReached(verdict, _, head, _, reasons):
+            said = f"Verdict on {head[:12]}: {verdict.replace('_', ' ')}"
+            return Told(said, list(map(Detail, reasons)), general=True)
+    return None
+
+
+def _of_people(line: Line) -> Told | None:
+    match line.event:
+        case FindingDismissed(finding, by, reason):
+            return Told(f"{by} dismissed {finding}", [Detail("Reason", reason, finding)])
+        case FindingAnswered(finding, by, text):
+            return Told(f"{by} replied to {finding}", [Detail("Reply", text, finding)])
+        case PrecedentSet(it):
+            source = Detail(f"{it.finding} in {it.topic}", f"{it.report.title}\n{it.report.body}")
+            return Told(f"{it.by} set the precedent {it.id}", [source, Detail("Reason", it.reason)])
+        case PrecedentRetired(name, by):
+            return Told(f"{by} retired {name}")
+        case ReviewAllowed(scope, by):
+            allowed = f"{by or 'The config'} allowed a review of {scope.head[:12]}"
+            return Told(allowed, routine=by is None)
+        case PlanChosen(name, by, set_aside):
+            lines = [Detail(f"The line 'Plan: {other}' is set aside") for other in set_aside]
+            chosen = f"The plan is {name}" if name else "There is no plan"
+            return Told(f"{chosen}, as chosen by {by or 'the author'}", lines, general=True)
+        case PlanFinished(head):
+            return Told(f"The plan ended, since {head[:12]} is on the default branch")
+        case RereadRequested(by):
+            return Told(f"{by} asked for everything to be read again", general=True)
+        case ChangeMerged(by, commit, bypass):
+            past = [Detail(f"It went past the gate: {bypass}")] if bypass else []
+            return Told(f"{by} merged it as {commit[:12]}", past, general=True)
+    return None
+
+
+def _submitted(event: ChangeSubmitted, review: Review) -> Told:
+    new, old = event.submission, review.submission
+    details = []
+    if old and old.binding == new.binding:
+        details.append(Detail("The diff and its terms are the same, so the votes stand"))
+    if not old or old.terms != new.terms:
+        for panel in new.panels:
+            seats = ", ".join(f"{r.name} ({r.model})" for r in panel.reviewers) or "nobody"
+            terms = f"quorum {panel.quorum}; {new.block_on} and above block"
+            details.append(Detail(f"The {panel.phase} panel: {seats}; {terms}"))
+        details += [Detail(f"Held to the plan {new.plan.name}")] if new.plan else []
+    details += [Detail(new.waiting)] if new.waiting else []
+    for move in event.moves:
+        how = "had its lines changed, and is at" if move.lines_changed else "moved to"
+        where = _where(move.place)
+        if move.lines_changed or where != _where(review.findings[move.finding].place):
+            details.append(Detail(f"{move.finding} {how} {where}", finding=move.finding))
+    change = f"{new.base[:12]}..{new.head[:12]} ({counted(len(new.files), 'file')})"
+    return Told(f"The change {change} was submitted", details, general=True)
+
+
+def _cited(event: PrecedentsCited) -> Told:
+    name = event.finding
+    details = [
+        Detail(
+            f"{each.id}: {each.finding} in {each.topic}, “{each.title}”, dismissed by {each.by}",
+            each.reason,
+            name,
+        )
+        for each in event.precedents
+    ]
+    none = [Detail("Those cited before no longer apply", finding=name)]
+    return Told(f"Precedents were looked up for the vote on {name}", details or none)
+
+
+def _raised(finding: str | None, reports: list[Report]) -> Iterator[Detail]:
+    quoted = set()
+    for report in reports:
+        text = f"{report.source} raised {finding} as {report.severity}, at {_where(report.place)}"
+        if (quote := f"{report.title}\n{report.body}") in quoted:
+            text, quote = f"{text}, in the same words", ""
+        quoted.add(quote)
+        yield Detail(text, quote, finding)
+
+
+def _where(place: Place) -> str:
+    return (place.path or "the whole change") + (f":{place.line}" if place.line else "")
+
+
+def _generic(line: Line) -> Told:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(line.event).__name__).capitalize()
+    return Told(words, list(_fields("", json.loads(line.stored)["data"])))
+
+
+def _fields(name: str, value: object) -> Iterator[Detail]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _fields(f"{name} {key}".strip(), item)
+    elif isinstance(value, list):
+        for number, item in enumerate(value, 1):
+            yield from _fields(f"{name} {number}", item)
+    elif isinstance(value, str) and ("\n" in value or len(value) > 80):
+        yield Detail(name, value)
+    elif value not in (None, ""):
+        yield Detail(f"{name}: {value}")

@@ -1,0 +1,1 @@
+"""Finding which reports describe the same defect."""

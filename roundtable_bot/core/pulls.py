@@ -1,0 +1,94 @@
+"""What the log knows about a conversation on GitHub: what may be reviewed, and who posts what."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from roundtable_bot.core.review.submitting import Reread
+from roundtable_bot.core.state import Command, Event, Part, State
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """All that a pull request's author can change about what the panel is asked."""
+
+    head: str
+    base: str
+    plan: str | None
+
+
+@dataclass(frozen=True)
+class ReviewAllowed(Event):
+    scope: Scope
+    # None if the config allows it, and nobody had to ask.
+    by: str | None
+
+    def apply(self, state: State) -> None:
+        state.edit(PullState).allowed = self.scope
+
+
+@dataclass(frozen=True)
+class PostsClaimed(Event):
+    """GitHub cannot create a comment only if it is absent, so runs agree here on who does it."""
+
+    keys: tuple[str, ...]
+    holder: str
+    until: float
+
+    def apply(self, state: State) -> None:
+        state.edit(PullState).claims.update(dict.fromkeys(self.keys, self))
+
+
+@dataclass(frozen=True)
+class PostedAs(Event):
+    login: str
+
+    def apply(self, state: State) -> None:
+        state.edit(PullState).logins.add(self.login)
+
+
+@dataclass
+class PullState(Part):
+    allowed: Scope | None = None
+    claims: dict[str, PostsClaimed] = field(default_factory=dict)
+    # The accounts that our comments turned out to come from, beside the configured one.
+    logins: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class AllowReview(Command):
+    scope: Scope
+    by: str | None = None
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        before = state[PullState].allowed
+        if self.by is None and before == self.scope:
+            return ()
+        # The same diff can mean something else on another branch, under other guidelines.
+        retargeted = before is not None and before.base != self.scope.base
+        voiding = Reread(self.by or "a new base").decide(state, now) if retargeted else ()
+        return [ReviewAllowed(self.scope, self.by), *voiding]
+
+
+@dataclass(frozen=True)
+class ClaimPosts(Command):
+    """Take all the keys, or none if a live run holds one. A claim of no seconds frees them."""
+
+    keys: tuple[str, ...]
+    holder: str
+    seconds: float
+    gone: Callable[[str], bool]
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        claims = state[PullState].claims
+        holders = {c.holder for key in self.keys if (c := claims.get(key)) and c.until > now}
+        if not all(map(self.gone, holders - {self.holder})):
+            return ()
+        return [PostsClaimed(self.keys, self.holder, now + self.seconds)]
+
+
+@dataclass(frozen=True)
+class NoteLogin(Command):
+    login: str
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        return [] if self.login in state[PullState].logins else [PostedAs(self.login)]

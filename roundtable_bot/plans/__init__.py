@@ -1,0 +1,1 @@
+"""The planner: it drafts and revises plans, and writes fixes for findings."""

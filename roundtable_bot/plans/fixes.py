@@ -1,0 +1,159 @@
+"""The planner answers standing findings with a patch. It is applied to git objects, never run."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from roundtable_bot.change.commits import commit_index, in_index
+from roundtable_bot.change.diff import read_change
+from roundtable_bot.change.model import Change
+from roundtable_bot.change.repository import GitFailed
+from roundtable_bot.change.tree import Tree
+from roundtable_bot.core.drafts import Drafted, DraftRequested
+from roundtable_bot.core.reports import Place
+from roundtable_bot.core.state import Task
+from roundtable_bot.core.text import digest, shortened
+from roundtable_bot.errors import Refused
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.store import Store
+from roundtable_bot.masking import MASK
+from roundtable_bot.plans.drafts import PlannerFailed, draft, planner_of, to_answer
+from roundtable_bot.render import render
+from roundtable_bot.reviews import replies
+from roundtable_bot.reviews.job import Job, prepare
+from roundtable_bot.reviews.prompts import Prompts
+from roundtable_bot.reviews.report import FindingView, ReviewReport
+from roundtable_bot.runner.redaction import learn_trusted_base
+from roundtable_bot.runner.run import Run
+from roundtable_bot.seats.base import Request
+
+FIX_BRANCH = "roundtable/fix/"
+LONGEST_PATCH = 500_000
+MOST_FINDINGS = 100
+
+_OFF_LIMITS = (".github/workflows/", ".github/actions/", ".roundtable/")
+# When it recounts, git takes the next file's header for a removed line unless `diff` comes first.
+_NEXT_FILE = re.compile(r"(?m)^((?:[-+ \\].*)?\n)(?=--- .*\n\+\+\+ .*\n@@ )")
+_SCHEMA = replies.record(summary=replies.TEXT, patch=replies.TEXT)
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    # From the reviewed head to one new commit on top of it.
+    change: Change
+    summary: str
+    findings: tuple[str, ...]
+
+    @property
+    def commit(self) -> str:
+        return self.change.after.commit
+
+
+def findings_to_fix(report: ReviewReport, named: Sequence[str] = ()) -> list[FindingView]:
+    """Those that hold the gate, or the named ones, which may also be advisory."""
+    if not named:
+        return report.blockers[:MOST_FINDINGS]
+    standing = {f.id: f for f in report.findings if f.holds or f.status == "advisory"}
+    wanted = dict.fromkeys(name.strip().upper() for name in named)
+    if unknown := [name for name in wanted if name not in standing]:
+        raise Refused(
+            f"{shortened(unknown[0], 20)} is not a standing finding. "
+            f"Those that stand: {', '.join(standing) or 'none'}."
+        )
+    return [standing[name] for name in wanted]
+
+
+def write_fix(
+    store: Store,
+    topic: str,
+    job: Job,
+    run: Run,
+    findings: list[FindingView],
+    order_id: str = "",
+    guidance: str = "",
+) -> Fix:
+    """`job` is the change that was reviewed. No branch is moved. The same call again is free."""
+    trusted, head = job.trusted, job.change.after
+    ids = tuple(finding.id for finding in findings)
+    asked = DraftRequested(
+        digest("fix", head.commit, ids, trusted.config.fingerprint, order_id, guidance),
+        "fix",
+        planner_of(trusted).name,
+        1,
+        guidance=guidance,
+        findings=ids,
+    )
+    learn_trusted_base(store.masker, trusted, job.change)
+
+    def commit(patch: str, summary: str) -> Change:
+        change = _applied(head, patch, store.masker.mask(f"Fix {', '.join(ids)}\n\n{summary}"))
+        _refuse_forbidden(change, trusted.config_path)
+        return change
+
+    def parse(reply: dict[str, Any]) -> Drafted:
+        patch, summary = reply.get("patch"), replies.text({"summary": "", **reply}, "summary")
+        if not isinstance(patch, str) or not 0 < len(patch.strip()) <= LONGEST_PATCH:
+            raise ValueError(f"`patch` must be a unified diff of 1 to {LONGEST_PATCH:,} characters")
+        return Drafted(asked.id, patch, summary, commit(patch, summary).after.commit)
+
+    prompts = Prompts(job)
+    places = [Place(finding.path, finding.line, finding.end_line) for finding in findings]
+    pieces = prompts.pieces_near(places)
+    fields = {"files": prompts.files(pieces), "findings": to_answer(findings)}
+    instruction = render(
+        "planner/fix.md",
+        findings=fields["findings"],
+        excerpts=list(map(prompts.excerpt, places)),
+        mark=prompts.mark,
+        guidance=guidance,
+    )
+    rules = render("planner/rules.md", language=trusted.config.language)
+    material = prompts.material(pieces)
+    request = Request(Task.FIX, 1, rules, material, instruction, _SCHEMA, parse, fields, head)
+    written = draft(Journal(store, topic), trusted, run, asked, request)
+
+    if made := head.repository.resolve(written.commit or ""):
+        return Fix(read_change(head.repository, head.commit, made), written.summary, ids)
+    if MASK in written.text:
+        raise PlannerFailed(
+            "The stored fix holds a secret, which the log hides. Ask for a new one."
+        )
+    return Fix(commit(written.text, written.summary), written.summary, ids)
+
+
+def fix_job(job: Job, fix: Fix, findings: list[FindingView]) -> Job:
+    """The fix as a change to the branch that it mends, whose own review holds both to a plan."""
+    config = job.trusted.config.model_copy(update={"require_plan": ()})
+    description = render("planner/fix-description.md", fix=fix, findings=findings)
+    trusted = replace(job.trusted, config=config)
+    return prepare(trusted, fix.commit, description, base=fix.change.before.commit)
+
+
+def _applied(head: Tree, patch: str, message: str) -> Change:
+    repository = head.repository
+    # Models miscount lines and trim blank ones; git still insists that the context matches.
+    flags = ("--cached", "--recount", "--ignore-whitespace", "--whitespace=nowarn")
+    with TemporaryDirectory(prefix="roundtable-") as folder:
+        index = Path(folder, "index")
+        in_index(repository, index, "read-tree", head.commit)
+        try:
+            text = _NEXT_FILE.sub("\\1diff -u\n", patch.rstrip("\n") + "\n")
+            in_index(repository, index, "apply", *flags, "-", stdin=text.encode(errors="replace"))
+        except GitFailed as failure:
+            raise ValueError(f"the patch does not apply: {failure.stderr}") from None
+        commit = commit_index(repository, index, [head.commit], message)
+    return read_change(repository, head.commit, commit)
+
+
+def _refuse_forbidden(change: Change, config_path: str) -> None:
+    if not change.files:
+        raise ValueError("the patch changes nothing")
+    for file in change.files.values():
+        for path in filter(None, (file.path, file.old_path)):
+            if f"{path.lower()}/".startswith(_OFF_LIMITS) or path == config_path:
+                raise ValueError(f"a fix may not touch {path}")
+        if file.content != "text":
+            raise ValueError(f"a fix may change only text files, and {file.path} is not one")

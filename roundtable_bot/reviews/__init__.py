@@ -1,0 +1,1 @@
+"""Reviewing a change: its turns, prompts, replies and report."""

@@ -1,0 +1,49 @@
+"""Dismissing a finding. The command line and pull requests both call this."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from roundtable_bot.change.diff import read_change
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.core.engine import Once
+from roundtable_bot.core.review.people import Dismiss, FindingDismissed
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.submission import Submission
+from roundtable_bot.core.review.verdicts import Conclude
+from roundtable_bot.errors import UsageError
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.masking import Masker
+from roundtable_bot.reviews.precedents import set_precedents
+from roundtable_bot.runner.redaction import learn_change, learn_checkout
+
+
+def dismiss(
+    journal: Journal, finding: str, by: str, reason: str, command_id: str | None = None
+) -> bool:
+    """Record the dismissal, the verdict that follows and the precedent. False for a repeat.
+
+    The caller has made sure that `by` is a maintainer. Raises Refused, with nothing stored, for
+    an unknown or fixed finding or an empty reason.
+    """
+    command = Dismiss(finding, by, reason)
+    events = journal.submit(Once(command_id, command) if command_id else command, Conclude())
+    set_precedents(journal)
+    return any(isinstance(event, FindingDismissed) for event in events)
+
+
+def learn_submission(
+    masker: Masker, environ: Mapping[str, str], repository: Repository, submission: Submission
+) -> None:
+    masker.learn_variables(environ, submission.key_variables)
+    # Git may have dropped the commits, and a finding must still be open to an answer.
+    if repository.resolve(submission.base) and repository.resolve(submission.head):
+        with suppress(UsageError):
+            learn_change(masker, read_change(repository, submission.base, submission.head))
+
+
+def learn_local_review(journal: Journal, environ: Mapping[str, str]) -> None:
+    """For one who adds words to a review that an earlier run held."""
+    masker, repository = journal.store.masker, journal.store.repository
+    learn_checkout(masker, environ, repository)
+    if submission := journal.refresh()[Review].submission:
+        learn_submission(masker, environ, repository, submission)

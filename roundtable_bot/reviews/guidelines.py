@@ -1,0 +1,49 @@
+"""The repository's own instructions for reviewers, read from the base branch."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
+
+from roundtable_bot.change.tree import Tree
+from roundtable_bot.core.review.submission import Guideline
+from roundtable_bot.core.text import digest
+from roundtable_bot.runner.trusted import TrustedBase
+
+GUIDELINE_NAMES = ("agents.md", "claude.md", "review.md")
+LONGEST_GUIDELINE = 60_000
+
+
+def read_guidelines(
+    base: Tree, context_files: Iterable[str], paths: Iterable[str]
+) -> dict[Guideline, str]:
+    """Those at the top, the `context_files`, and those in the folders above `paths`."""
+    folders = {str(parent) for path in paths for parent in PurePosixPath(path).parents} | {"."}
+    found = [
+        (path, folder)
+        for path in base.entries
+        for folder, _, name in [path.rpartition("/")]
+        if name.lower() in GUIDELINE_NAMES and (folder or ".") in folders
+    ]
+    found.sort(key=lambda entry: entry[0].count("/"))
+    base.prefetch([path for path, _ in found])
+    guidelines = {}
+    for path, folder in (*found, *((path, "") for path in context_files)):
+        whole = (base.text(path, follow=True) or "").replace("\r\n", "\n").strip()
+        cut = len(whole) > LONGEST_GUIDELINE
+        text = (
+            f"{whole[:LONGEST_GUIDELINE]}\n[The rest of this file is left out.]" if cut else whole
+        )
+        if text:
+            guidelines[Guideline(path, folder, digest(whole), len(text), cut)] = text
+    return guidelines
+
+
+def shown_once(guidelines: Mapping[Guideline, str]) -> dict[str, str]:
+    """By path. A copy, such as a CLAUDE.md that links to AGENTS.md, is left out."""
+    first_paths: dict[str, str] = {}
+    for guideline, text in guidelines.items():
+        first_paths.setdefault(text, guideline.path)
+    return {path: text for text, path in first_paths.items()}
+
+
+def guidelines_for(trusted: TrustedBase, paths: Iterable[str]) -> dict[str, str]:
+    return shown_once(read_guidelines(trusted.base, trusted.config.context_files, paths))

@@ -1,0 +1,151 @@
+"""One change, made ready for the panel."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from roundtable_bot.change.diff import read_change
+from roundtable_bot.change.model import Change, FileChange
+from roundtable_bot.change.pieces import Piece, cut
+from roundtable_bot.checks.base import Check
+from roundtable_bot.checks.catalog import configured_checks
+from roundtable_bot.config.model import Config, Phase
+from roundtable_bot.config.patterns import Patterns
+from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.core.review.submission import (
+    ChangedFile,
+    CheckInput,
+    Guideline,
+    Panel,
+    Reviewer,
+    Submission,
+)
+from roundtable_bot.core.state import FORMAT, Command
+from roundtable_bot.reviews import plan_files
+from roundtable_bot.reviews.guidelines import read_guidelines
+from roundtable_bot.reviews.own_files import own_files_checks
+from roundtable_bot.reviews.plan_lines import names_in
+from roundtable_bot.reviews.plan_requests import PlanRequest, resolve_plan
+from roundtable_bot.runner.trusted import TrustedBase
+from roundtable_bot.seats.seating import all_seats, key_variables, model_name
+
+
+@dataclass(frozen=True)
+class Job:
+    trusted: TrustedBase
+    change: Change
+    description: str
+    plan: plan_files.Plan | None
+    phases: dict[str, Phase]
+    pieces: dict[str, list[Piece]]
+    checks: dict[str, Check]
+    submission: Submission
+    guidelines: dict[Guideline, str]
+    # The choice of plan, to be stored with the submission, and what to tell of it.
+    plan_commands: tuple[Command, ...] = ()
+    plan_notes: tuple[str, ...] = ()
+
+    @property
+    def readable(self) -> list[FileChange]:
+        return [self.change.files[path] for path in self.pieces]
+
+    def reviewer(self, phase: str, name: str) -> SeatConfig:
+        seats = _seats(self.trusted.config, self.phases[phase])
+        return next(seat for seat in seats if seat.name == name)
+
+
+def prepare(
+    trusted: TrustedBase,
+    head: str,
+    description: str = "",
+    plan: str | None = None,
+    proposed_plans: Callable[[], Iterable[str]] = tuple,
+    base: str | None = None,
+    request: PlanRequest | None = None,
+) -> Job:
+    """Read the change from the merge base of `base`, by default the setting's own, to `head`."""
+    config = trusted.config
+    change = read_change(trusted.base.repository, base or trusted.base.commit, head)
+    planning = plan_files.is_plan(change)
+    request = request or PlanRequest(names_in(description), plan, by="the caller")
+    outcome = resolve_plan(trusted, change, request, proposed_plans)
+    merged_plan = outcome.plan
+    phases = (config.planning_phase,) if planning else config.code_phases
+
+    ignored = Patterns(() if planning else config.ignore)
+    statuses = {path: status_of(file, ignored) for path, file in change.files.items()}
+    pieces = {
+        path: cut(file, config.batch_chars)
+        for path, file in change.files.items()
+        if statuses[path] == "readable"
+    }
+    # The planner commits a plan and has it reviewed at once, so nobody could scan it in between.
+    entries = [entry for entry in config.checks if isinstance(entry, str) or not planning]
+    checks = [
+        *configured_checks(entries, trusted.folder, change),
+        *own_files_checks(trusted, change, merged_plan),
+    ]
+    guidelines = read_guidelines(trusted.base, config.context_files, pieces) if pieces else {}
+    submission = Submission(
+        base=change.before.commit,
+        head=change.after.commit,
+        diff=change.digest,
+        config=config.fingerprint,
+        files=tuple(
+            ChangedFile(
+                path,
+                file.digest,
+                statuses[path],
+                tuple(len(piece.patch) for piece in pieces.get(path, ())),
+                file.note,
+                tuple((piece.first_line, piece.last_line) for piece in pieces.get(path, ())),
+            )
+            for path, file in change.files.items()
+        ),
+        panels=tuple(_panel(config, phase) for phase in phases),
+        block_on=config.block_on,
+        batch_size=config.batch_chars,
+        moderator=config.moderator.name if config.moderator else None,
+        checks=tuple(CheckInput(c.name, c.input_digest, c.scanned) for c in checks),
+        plan=merged_plan.ref if merged_plan else None,
+        waiting=outcome.waiting,
+        missing_plan=outcome.missing,
+        format=FORMAT,
+        guidelines=tuple(guidelines),
+        key_variables=key_variables(all_seats(config)),
+    )
+    by_name = {check.name: check for check in checks}
+    named = {phase.name: phase for phase in phases}
+    return Job(
+        trusted,
+        change,
+        description,
+        merged_plan,
+        named,
+        pieces,
+        by_name,
+        submission,
+        guidelines,
+        outcome.commands,
+        outcome.notes,
+    )
+
+
+def status_of(file: FileChange, ignored: Patterns) -> Literal["readable", "ignored", "binary"]:
+    # Moving a file into an ignored folder also removes it from where it was.
+    if all(ignored.matches(path) for path in (file.path, file.old_path or file.path)):
+        return "ignored"
+    # A binary file's hunks remove the text that was there before.
+    return "binary" if file.content == "binary" and not file.hunks else "readable"
+
+
+def _seats(config: Config, phase: Phase) -> tuple[SeatConfig, ...]:
+    return phase.seats or config.seats or ()
+
+
+def _panel(config: Config, phase: Phase) -> Panel:
+    reviewers = (
+        Reviewer(s.name, model_name(s), bool(s.command), required=s.required)
+        for s in _seats(config, phase)
+    )
+    return Panel(phase.name, tuple(reviewers), phase.quorum or config.quorum)

@@ -1,0 +1,130 @@
+"""One small real turn for each seat, with a tool round and a review's schema."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.change.tree import Tree
+from roundtable_bot.config.model import Config
+from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.core.state import Task
+from roundtable_bot.errors import RoundtableError
+from roundtable_bot.render import render
+from roundtable_bot.reviews import replies
+from roundtable_bot.runner.budget import Budget, TurnMeter
+from roundtable_bot.runner.trusted import TrustedBase
+from roundtable_bot.seats.ask import ask
+from roundtable_bot.seats.base import Request, SeatContext
+from roundtable_bot.seats.catalog import open_seat
+from roundtable_bot.seats.prices import Usage, price
+from roundtable_bot.seats.target import resolve
+
+_FILE = "word.txt"
+_PATCH = "@@ -0,0 +1 @@\n+Hello.\n"
+_MOST_SECONDS = 180
+_MOST_CALLS = 4
+# Two calls, with room for some thinking.
+_USUAL_USAGE = Usage(input=3_000, output=1_000)
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    is_ok: bool
+    text: str
+
+
+def expected_cost(seat: SeatConfig, environ: Mapping[str, str]) -> float | None:
+    """None for a program, which adds a prompt of its own, and for a model with no price."""
+    target = None if seat.command else resolve(seat, environ)
+    return price(target, _USUAL_USAGE) if target and target.spec.api != "cli" else None
+
+
+async def check_seats(
+    seats: Sequence[SeatConfig],
+    config: Config,
+    environ: Mapping[str, str],
+    config_tree: Tree | None,
+    budget: Budget,
+    say: Callable[[str], None],
+) -> list[Result]:
+    """The seats see one file that is made for the check, and nothing of the repository."""
+    word, room = f"word-{secrets.token_hex(3)}", asyncio.Semaphore(config.parallel)
+    seconds = min(config.timeout_seconds, _MOST_SECONDS)
+    with TemporaryDirectory(prefix="roundtable-", ignore_cleanup_errors=True) as folder:
+        tree = _tree_with(word, Path(folder) / "check.git")
+        trusted = TrustedBase(tree, Config(), environ, Path.cwd(), config_tree)
+        async with aclosing(trusted.seat_context()) as seat_context:
+            check = _Check(seat_context, tree, word, budget, seconds, say, room)
+            return list(await asyncio.gather(*map(check.run, seats)))
+
+
+@dataclass(frozen=True, slots=True)
+class _Check:
+    seat_context: SeatContext
+    tree: Tree
+    word: str
+    budget: Budget
+    seconds: float
+    say: Callable[[str], None]
+    room: asyncio.Semaphore
+
+    async def run(self, seat: SeatConfig) -> Result:
+        calls = min(seat.max_turns or _MOST_CALLS, _MOST_CALLS)
+        uses_tools = seat.tools and not seat.command and calls > 1
+        # A fallback would hide the failure that is being looked for.
+        alone = seat.model_copy(update={"fallback_model": None, "max_turns": calls})
+        try:
+            async with self.room, asyncio.timeout(self.seconds) as timeout:
+                meter = TurnMeter(
+                    self.budget, timeout, seat.name, lambda text: self.say(f"{seat.name}: {text}")
+                )
+                request = self._request(uses_tools)
+                answer = await ask(open_seat(alone, self.seat_context), request, meter)
+        except TimeoutError:
+            return Result(
+                False,
+                f"failed. It gave no answer in {self.seconds:g} seconds. "
+                "Check `base_url` or `command`, or lower `effort`.",
+            )
+        except (RoundtableError, OSError) as error:
+            return Result(False, f"failed. {error}")
+        self.budget.answered(seat.name, meter.spend)
+        if uses_tools and not answer.reply:
+            text = (
+                "failed. It answered, but did not read a file with its tools. Seat a model that "
+                "uses tools, or set `tools: false` to review from the diff alone."
+            )
+            return Result(False, " ".join([text, *answer.notes]))
+        did = "read a file with its tools and kept" if uses_tools else "kept"
+        return Result(True, " ".join([f"ready. It {did} to the schema.", *answer.notes]))
+
+    def _request(self, uses_tools: bool) -> Request[bool]:
+        def has_the_word(reply: dict[str, Any]) -> bool:
+            findings = replies.objects(reply, "findings")
+            return any(self.word in replies.text(finding, "title") for finding in findings)
+
+        # A command is promised no task but `review` and `vote`.
+        return Request(
+            task=Task.REVIEW,
+            round=1,
+            rules="",
+            material="",
+            instruction=render("seats/live-check.md", file=_FILE if uses_tools else None),
+            schema=replies.REVIEW_SCHEMA,
+            parse=has_the_word,
+            fields={"phase": "implementation", "files": [{"path": "hello.txt", "patch": _PATCH}]},
+            tree=self.tree if uses_tools else None,
+        )
+
+
+def _tree_with(word: str, folder: Path) -> Tree:
+    repository = Repository.create_bare(folder)
+    blob = repository.git("hash-object", "-w", "--stdin", stdin=f"{word}\n".encode()).strip()
+    tree = repository.git("mktree", stdin=b"100644 blob %s\t%s\n" % (blob, _FILE.encode()))
+    return Tree(repository, tree.decode().strip())

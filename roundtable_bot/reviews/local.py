@@ -1,0 +1,217 @@
+"""Reviewing what is in a local repository: a branch, the index or the working tree."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from roundtable_bot.change import history, snapshot
+from roundtable_bot.change.remerge import merge_heads
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.change.tree import Tree
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.errors import UsageError
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.local import project_store
+from roundtable_bot.log.store import Store
+from roundtable_bot.log.topics import is_topic_id, topic_id
+from roundtable_bot.reviews.job import Job, prepare
+from roundtable_bot.reviews.local_plans import (
+    adds_only_approved_plans,
+    contains,
+    local_request,
+    proposed_plans,
+)
+from roundtable_bot.reviews.plan_files import is_plan, plan_name, plan_topic, plans_in
+from roundtable_bot.runner.trusted import TrustedBase, read_trusted_base
+
+Work = Literal["committed", "staged", "uncommitted"]
+
+
+@dataclass(frozen=True, slots=True)
+class LocalChange:
+    topic: str
+    # The base as a person would name it.
+    against: str
+    job: Job
+    work: Work
+    # What the person may not expect about what is reviewed.
+    notes: tuple[str, ...] = ()
+
+
+def commit_of(repository: Repository, ref: str) -> str:
+    if commit := repository.resolve(ref):
+        return commit
+    if ref == "HEAD":
+        raise UsageError(
+            "This repository has no commit yet. Make one (past a hook, with "
+            "`git commit --no-verify`), then review what follows it."
+        )
+    raise UsageError(
+        f"The base {ref} is not a branch, tag or commit here. Check `git branch --all`, "
+        "or fetch it: a shallow or single-branch clone may lack it."
+    )
+
+
+def trusted_base_for(
+    repository: Repository, base: str | None, environ: Mapping[str, str], config: Path | None
+) -> tuple[str, TrustedBase]:
+    name = _default_base(repository) if base is None else base
+    return name, read_trusted_base(Tree(repository, commit_of(repository, name)), environ, config)
+
+
+def _default_base(repository: Repository) -> str:
+    """The default branch as it was pushed. Merging an approved plan needs no push to count."""
+    pushed = repository.default_branch()
+    local = _local_copy(repository, pushed)
+    if local and local != repository.current_branch():
+        tips = commit_of(repository, pushed), commit_of(repository, f"refs/heads/{local}")
+        if adds_only_approved_plans(repository, *tips):
+            return history.short_name(repository, f"refs/heads/{local}")
+    return pushed
+
+
+def _local_copy(repository: Repository, base: str) -> str | None:
+    """`main` for `origin/main`, if there is such a branch."""
+    name = base.removeprefix("refs/remotes/").partition("/")[2]
+    is_remote = name and repository.resolve(f"refs/remotes/{base.removeprefix('refs/remotes/')}")
+    return name if is_remote and repository.resolve(f"refs/heads/{name}") else None
+
+
+def branch_topic(repository: Repository, work: Work = "committed") -> str:
+    """Uncommitted work gets a topic for each commit that it builds on."""
+    branch, head = repository.current_branch(), commit_of(repository, "HEAD")
+    if work != "committed":
+        return topic_id(work, head[:12])
+    return topic_id("branch", branch) if branch else topic_id("commit", head[:12])
+
+
+def local_change(
+    repository: Repository,
+    environ: Mapping[str, str],
+    *,
+    base: str | None = None,
+    config: Path | None = None,
+    work: Work = "committed",
+    plan: str | None = None,
+    may_drop_plan: bool = True,
+) -> LocalChange:
+    """Work that is not committed is compared with HEAD, unless a base is named."""
+    commit = commit_of(repository, "HEAD")
+    if work == "committed":
+        _refuse_push_of_other_work(repository, environ, commit)
+    on_head = work != "committed" and base is None
+    against, trusted = trusted_base_for(
+        repository, _default_or_head(repository) if on_head else base, environ, config
+    )
+    take = {"staged": snapshot.staged, "uncommitted": snapshot.uncommitted}.get(work)
+    head = take(repository) if take else commit
+    start, notes = None, []
+    if on_head:
+        start, against = commit_of(repository, f"{head}^"), "HEAD"
+        if start != commit:
+            against = "git's own result of the merge"
+        elif merge_heads(repository):
+            notes.append("Before git 2.39, all that a merge brings in is reviewed with it.")
+    elif base is None:
+        notes += _unpushed_notes(trusted.base, against, commit)
+        if environ.get("PRE_COMMIT_REMOTE_NAME"):
+            start = history.first_commit_if_unpushed(repository, commit)
+        if start:
+            against = start
+            notes.append("No remote has any of this history, so all since its start is reviewed.")
+
+    store, topic = Store(repository), branch_topic(repository, work if on_head else "committed")
+    request = local_request(
+        trusted.base,
+        commit,
+        plan,
+        branch=Journal(store, branch_topic(repository)).refresh(),
+        work=Journal(store, topic).refresh() if on_head else None,
+        is_default_base=base is None,
+        may_drop=may_drop_plan,
+    )
+    description = repository.commit_messages(trusted.base.commit, commit)
+    proposed = partial(proposed_plans, repository)
+    job = prepare(trusted, head, description, plan, proposed, start, request)
+    if is_plan(job.change) and len(job.change.files) == 1 and not on_head:
+        # Whoever wrote it, and on whatever branch, a plan has one record.
+        topic = plan_topic(plan_name(next(iter(job.change.files))) or "")
+    return LocalChange(topic, against, job, work, (*notes, *job.plan_notes))
+
+
+def _unpushed_notes(base: Tree, against: str, head: str) -> list[str]:
+    repository = base.repository
+    local = _local_copy(repository, against)
+    if local is None or local == repository.current_branch():
+        return []
+    shared = repository.ask("merge-base", f"refs/heads/{local}", head)
+    if shared is None or contains(base, shared):
+        return []
+    return [
+        f"{local} has commits that {against} lacks, so they are part of this change. "
+        f"To leave them out, push {local} or give --base {local}."
+    ]
+
+
+def _refuse_push_of_other_work(
+    repository: Repository, environ: Mapping[str, str], commit: str
+) -> None:
+    """As pre-commit's hook, a verdict on this checkout would let any other branch through."""
+    pushed = environ.get("PRE_COMMIT_LOCAL_BRANCH")
+    if pushed and repository.resolve(pushed) != commit:
+        raise UsageError(
+            f"You are pushing {pushed.removeprefix('refs/heads/')}, but the review is of what is "
+            "checked out. Switch to it and push again."
+        )
+
+
+def _default_or_head(repository: Repository) -> str:
+    try:
+        return _default_base(repository)
+    except UsageError:
+        return "HEAD"
+
+
+def topic_to_dismiss_in(
+    store: Store, name: str | None, finding: str, environ: Mapping[str, str]
+) -> str:
+    """A review in the local log, by its topic or its branch. Else says where to go."""
+    if not name:
+        return latest_topic(store)
+    for topic in filter(is_topic_id, (name, topic_id("branch", name))):
+        if Journal(store, topic).refresh()[Review].submission:
+            return topic
+    if pull := re.fullmatch(r"(?:pr-|#)?(\d{1,9})", name, re.IGNORECASE):
+        fetched = project_store(store.repository, environ)
+        known = fetched and Journal(fetched, f"pr-{pull[1]}").refresh().events
+        raise UsageError(
+            f"The log of pr-{pull[1]} is on GitHub, and a clone cannot change it. Someone with "
+            f"write access can comment `/roundtable dismiss {finding.upper()[:20]} <reason>` on "
+            f"pull request #{pull[1]}. To read it here, run {'' if known else '`git fetch`, then '}"
+            f"`roundtable-bot explain pr-{pull[1]}`."
+        )
+    raise UsageError(
+        f"There is no review of {name[:200]} in the local log. `roundtable-bot log` lists the "
+        "topics; to review a branch, switch to it and run `roundtable-bot local`."
+    )
+
+
+def latest_topic(store: Store) -> str:
+    """The topic of the last review of this branch, committed or not."""
+    works: tuple[Work, ...] = ("committed", "staged", "uncommitted")
+    states = [Journal(store, branch_topic(store.repository, work)).refresh() for work in works]
+    head = Tree(store.repository, commit_of(store.repository, "HEAD"))
+    for name in plans_in(head):
+        plan = Journal(store, plan_topic(name)).refresh()
+        if (submitted := plan[Review].submission) and submitted.head == head.commit:
+            states.append(plan)
+    latest = max(states, key=lambda state: state.updated_at)
+    if not latest.events:
+        raise UsageError(
+            "This branch has not been reviewed. Run `roundtable-bot local` first, "
+            "or name a topic that `roundtable-bot log` lists."
+        )
+    return latest.topic

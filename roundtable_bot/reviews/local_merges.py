@@ -1,0 +1,60 @@
+"""Putting merges on record when a local run finds that they have happened."""
+
+from roundtable_bot.change.tree import Tree
+from roundtable_bot.core.review.people import RecordMerge
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.store import Store
+from roundtable_bot.reviews.local import LocalChange
+from roundtable_bot.reviews.local_plans import contains
+from roundtable_bot.reviews.plan_files import is_plan, plan_name, plan_path, plan_topic
+
+
+def record_merges(store: Store, change: LocalChange) -> None:
+    job, base = change.job, change.job.trusted.base
+    # A plan's merge goes on record before an amendment takes its place in the topic.
+    amended = map(plan_name, job.change.files) if is_plan(job.change) else ()
+    for name in (job.plan and job.plan.name, *amended):
+        if name and plan_path(name) in base.entries:
+            _record_plan(Journal(store, plan_topic(name)), base, name)
+    if (
+        not job.change.files
+        and change.topic.startswith("branch-")
+        and _is_other(base, change.against)
+    ):
+        _record_branch(Journal(store, change.topic), base, job.change.after.commit)
+
+
+def _is_other(base: Tree, against: str) -> bool:
+    """Whether the base is a branch, and not the current one."""
+    ref = base.repository.ask("rev-parse", "--verify", "--quiet", "--symbolic-full-name", against)
+    own = base.repository.current_branch()
+    return bool(ref) and (ref or "").removeprefix("refs/heads/") != own
+
+
+def _record_plan(journal: Journal, base: Tree, name: str) -> None:
+    path, repository = plan_path(name), base.repository
+    commit, by = _commits(base, "--max-count=1", base.commit, "--", path)[0]
+    submitted = journal.refresh()[Review].submission
+    approved = submitted and repository.read_object(f"{submitted.head}:{path}")
+    same = bool(approved and approved.id == base.entries[path].id)
+    journal.submit(RecordMerge(by, commit, as_reviewed=same))
+
+
+def _record_branch(journal: Journal, base: Tree, head: str) -> None:
+    submitted = journal.refresh()[Review].submission
+    if not submitted or not submitted.files or not contains(base, submitted.head):
+        return
+    later = _commits(base, "--merges", "--ancestry-path", f"{head}..{base.commit}", "--")
+    commit, by = later[-1] if later else _commits(base, "--max-count=1", head, "--")[0]
+    journal.submit(RecordMerge(by, commit, as_reviewed=submitted.head == head))
+
+
+def _commits(base: Tree, *selection: str) -> list[tuple[str, str]]:
+    """Ids and committers along the base branch's own line, newest first."""
+    options = ("--first-parent", "--no-patch", "--no-show-signature", "--format=%H %cn")
+    lines = base.repository.git("log", *options, *selection).decode(errors="replace").split("\n")
+    # A fast-forward to the planner's commit leaves no name but the planner's, which merges nothing.
+    owner = base.repository.user_name() or "local"
+    found = (line.partition(" ") for line in lines if line)
+    return [(commit, owner if by == "roundtable-bot" else by) for commit, _, by in found]

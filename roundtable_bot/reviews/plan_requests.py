@@ -1,0 +1,112 @@
+"""From a flag, `Plan:` lines and a topic's log to the plan that a change is held to."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from roundtable_bot.change.model import Change
+from roundtable_bot.core.plan_choice import (
+    NO_PLAN,
+    ChoosePlan,
+    PlanChosen,
+    TopicPlan,
+    choice_problem,
+    choose_plan,
+)
+from roundtable_bot.core.state import Command
+from roundtable_bot.errors import Refused, UsageError
+from roundtable_bot.reviews import plan_files
+from roundtable_bot.runner.trusted import TrustedBase
+
+
+@dataclass(frozen=True)
+class PlanRequest:
+    # What the `Plan:` lines say, from all of the text and not only what a model is shown.
+    written: Sequence[str] = ()
+    flag: str | None = None
+    kept: TopicPlan = field(default_factory=TopicPlan)
+    # Who is choosing. None if they may not drop a merged plan.
+    by: str | None = None
+    # How to get past a wrong name, in the words of this way in.
+    remedy: str = "Correct or remove the `Plan:` line."
+    how_to_drop: str = ""
+    # What the log must hold before the choice, and what the person should know about it.
+    commands: tuple[Command, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PlanOutcome:
+    plan: plan_files.Plan | None = None
+    waiting: str | None = None
+    missing: str | None = None
+    # To be stored together with the submission.
+    commands: tuple[Command, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class MayNotDrop(Refused):
+    def __init__(self, name: str | None, request: PlanRequest) -> None:
+        super().__init__(f"The change is held to the merged plan {name}. {request.how_to_drop}")
+
+
+def resolve_plan(
+    trusted: TrustedBase,
+    change: Change,
+    request: PlanRequest,
+    proposed: Callable[[], Iterable[str]],
+) -> PlanOutcome:
+    if plan_files.is_plan(change):
+        return PlanOutcome()
+    try:
+        return _resolve(trusted, change, request, proposed)
+    except MayNotDrop:
+        raise
+    except UsageError as error:
+        raise UsageError(f"{error} {request.remedy}") from None
+
+
+def _resolve(
+    trusted: TrustedBase,
+    change: Change,
+    request: PlanRequest,
+    proposed: Callable[[], Iterable[str]],
+) -> PlanOutcome:
+    merged = plan_files.plans_in(trusted.base)
+    written = list(dict.fromkeys(plan_files.name_meant(word, merged) for word in request.written))
+    flag = plan_files.name_meant(request.flag, merged) if request.flag else None
+    if request.flag and request.flag.lower() == "none" and flag == NO_PLAN:
+        flag = plan_files.name_meant(request.flag, list(proposed()))
+    if not change.files and flag not in (NO_PLAN, *merged):
+        return PlanOutcome(commands=request.commands)
+
+    kept, notes = request.kept, list(request.notes)
+    if kept.name and plan_files.find_plan(kept.name, merged):
+        kept = replace(kept, merged=True)
+    choice = choose_plan(kept, written, flag, request.by)
+    if choice_problem(kept, choice):
+        if flag:
+            raise MayNotDrop(kept.name, request)
+        notes.append("Only a maintainer can drop or replace a merged plan.")
+        choice = PlanChosen(kept.name, None, kept.set_aside)
+    skipped = [name for name in choice.set_aside if name in merged and name not in kept.set_aside]
+    if skipped and request.by is None and flag == NO_PLAN:
+        raise MayNotDrop(skipped[0], request)
+
+    name, missing = choice.name, None
+    remembered = name is not None and name != flag and name not in written
+    if name and remembered:
+        notes.append(f"The plan {name} is kept from an earlier review. {request.how_to_drop}")
+        # A change that brings the plan itself would wait for ever. A check tells it why not.
+        if not kept.merged and plan_files.plan_path(name) not in change.files:
+            proposed = partial(list, [name])
+        elif not plan_files.find_plan(name, merged):
+            # The topic goes on keeping it, so a detour to another base does not drop it.
+            name, missing = None, name
+    plan, waiting = plan_files.breakpoint_for(
+        trusted, change, name and plan_files.checked_name(name), proposed
+    )
+    # A run that chooses nothing must not undo what another run has just chosen.
+    chooses = not kept.is_named(choice.name) or kept.set_aside != choice.set_aside
+    commands = (*request.commands, *([ChoosePlan(choice)] if chooses else []))
+    return PlanOutcome(plan, waiting, missing, commands, tuple(notes))

@@ -1,0 +1,94 @@
+"""The part of a review's prompts that is the same for every seat and both rounds."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+
+from roundtable_bot.change.pieces import numbered
+from roundtable_bot.config.patterns import Patterns
+from roundtable_bot.core.reports import Place
+from roundtable_bot.core.review.batches import Batch, fits_one_call, pieces_at
+from roundtable_bot.core.review.submission import PLANNING, split_piece_id
+from roundtable_bot.core.text import digest
+from roundtable_bot.render import render
+from roundtable_bot.reviews.guidelines import shown_once
+from roundtable_bot.reviews.job import Job
+
+LONGEST_DESCRIPTION = 20_000
+MOST_OTHER_FILES = 200
+EXCERPT_MARGIN = 4
+LONGEST_EXCERPT = 40
+LONGEST_LINE = 300
+
+
+class Prompts:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.planning = PLANNING in job.phases
+        # Seats that read one batch ask for it together.
+        self.material = lru_cache(maxsize=4)(self._material)
+        self._rules = [(Patterns(rule.paths), rule.rule) for rule in job.trusted.config.rules]
+        # Depends on all the untrusted text, so none of it can hold the mark that ends it.
+        self.mark = digest(job.change.digest, job.description)[:16]
+
+    @cached_property
+    def rules(self) -> str:
+        config = self.job.trusted.config
+        return render(
+            "review/tasks.md",
+            planning=self.planning,
+            language=config.language,
+            block_on=config.block_on,
+        )
+
+    def pieces_near(self, places: Iterable[Place]) -> tuple[str, ...]:
+        """One call's worth of the change, starting with what shows the places."""
+        submission = self.job.submission
+        near = [piece for place in places for piece in pieces_at(submission, place)]
+        batch = Batch(submission)
+        for piece in near if near and not fits_one_call(submission) else submission.piece_ids:
+            batch.add([piece])
+        return tuple(piece for piece in submission.piece_ids if piece in batch.pieces)
+
+    def files(self, pieces: Sequence[str]) -> list[dict[str, str]]:
+        """Whole patches, as command seats are promised."""
+        paths = dict.fromkeys(split_piece_id(piece)[0] for piece in pieces)
+        return [{"path": path, "patch": self.job.change.files[path].patch} for path in paths]
+
+    def excerpt(self, place: Place) -> str:
+        if not (place.path and place.line):
+            return ""
+        lines = self.job.change.after.lines(place.path) or []
+        first = max(place.line - EXCERPT_MARGIN, 1)
+        last = min((place.end_line or place.line) + EXCERPT_MARGIN, first + LONGEST_EXCERPT)
+        shown = enumerate(lines[first - 1 : last], first)
+        return "\n".join(f"{number} {line[:LONGEST_LINE]}" for number, line in shown)
+
+    def _material(self, pieces: tuple[str, ...]) -> str:
+        job = self.job
+        parts = [split_piece_id(piece) for piece in pieces]
+        paths = dict.fromkeys(path for path, _ in parts)
+        others = [file for file in job.submission.files if file.path not in paths]
+        guidelines = {each for path in paths for each in job.submission.guidelines_for(path)}
+        rules = [(list(filter(patterns.matches, paths)), rule) for patterns, rule in self._rules]
+        return render(
+            "review/material.md",
+            mark=self.mark,
+            guidelines=shown_once(
+                {g: text for g, text in job.guidelines.items() if g in guidelines}
+            ),
+            rules=[(matched, rule) for matched, rule in rules if matched],
+            plan=job.plan,
+            criteria=job.submission.plan.criteria if job.submission.plan else (),
+            description=job.description[:LONGEST_DESCRIPTION],
+            others=others[:MOST_OTHER_FILES],
+            more=max(len(others) - MOST_OTHER_FILES, 0),
+            patches=[
+                {
+                    "file": job.change.files[path],
+                    "part": index + 1,
+                    "parts": len(job.pieces[path]),
+                    "text": numbered(job.pieces[path][index].patch),
+                }
+                for path, index in parts
+            ],
+        )

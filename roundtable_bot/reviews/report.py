@@ -1,0 +1,252 @@
+"""A review as people and scripts see it, computed from the log alone."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from roundtable_bot.core.ledger import Ledger, Spend
+from roundtable_bot.core.plan_choice import TopicPlan, plan_warnings
+from roundtable_bot.core.quorum import needed
+from roundtable_bot.core.reports import Severity, rank
+from roundtable_bot.core.review.bindings import scan_counts
+from roundtable_bot.core.review.findings import HOLDING, Citation, Finding, Remark, Status
+from roundtable_bot.core.review.gate import Count, Gate, Standing, gate, phase_gates
+from roundtable_bot.core.review.state import Review, Verdict
+from roundtable_bot.core.review.submission import ChangedFile
+from roundtable_bot.core.review.turns import has_run, moderator_failures
+from roundtable_bot.core.state import State
+from roundtable_bot.masking import MASK
+
+EXIT_CODES: dict[Verdict, int] = {
+    "approved": 0,
+    "changes_requested": 1,
+    "waiting": 1,
+    "incomplete": 3,
+}
+_STATUS_ORDER = ("confirmed", "disputed", "advisory", "dismissed", "fixed", "cleared")
+
+
+@dataclass(frozen=True, slots=True)
+class Ballot:
+    seat: str
+    vote: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class FindingView:
+    id: str
+    path: str | None
+    line: int | None
+    end_line: int | None
+    severity: Severity
+    title: str
+    body: str
+    suggestion: str | None
+    status: Status
+    upheld_by: list[str]
+    refuted_by: list[str]
+    votes: list[Ballot]
+    other_wordings: list[str]
+    phase: str
+    check: str | None
+    rule: str | None
+    dismissal: Remark | None
+    precedents: list[Citation]
+
+    @property
+    def holds(self) -> bool:
+        return self.status in HOLDING
+
+    @property
+    def where(self) -> str:
+        lines = f":{self.line}{f'-{self.end_line}' if self.end_line else ''}" if self.line else ""
+        return f"{self.path}{lines}" if self.path else "the whole change"
+
+
+@dataclass(frozen=True, slots=True)
+class FileView:
+    path: str
+    status: Literal["reviewed", "ignored", "binary", "unreviewed"]
+    note: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Criterion:
+    text: str
+    state: Literal["met", "missed", "waived", "unclear"]
+    finding: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class PlanView:
+    name: str
+    criteria: list[Criterion]
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewReport:
+    """Its fields are the JSON format: add to them, and change none."""
+
+    topic: str
+    verdict: Verdict
+    reasons: list[str]
+    base: str
+    head: str
+    rounds: int
+    # What this run spent, and what all the topic's runs have.
+    cost_usd: float
+    total_cost_usd: float
+    tokens: int
+    calls: int
+    unpriced_calls: int
+    quorum: Count
+    seats: list[Standing]
+    # Those that hold the gate come first, and the gravest among them.
+    findings: list[FindingView]
+    files: list[FileView]
+    summary: str
+    phase: str
+    phases: list[str]
+    plan: PlanView | None
+    warnings: list[str]
+    # What the first line of a pass must admit, such as that a seat failed.
+    caveat: str | None = None
+
+    @property
+    def nothing_to_review(self) -> bool:
+        """It passed because no file had text to read, not because anybody approved."""
+        return self.verdict == "approved" and all(f.status != "reviewed" for f in self.files)
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+    @property
+    def blockers(self) -> list[FindingView]:
+        return [finding for finding in self.findings if finding.holds]
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
+    review, result, spent = state[Review], gate(state), spent or Spend()
+    submission, unreviewed = review.current, set(result.unreviewed)
+    # The diff is also empty after a merge, which fixed nothing.
+    merged_away = review.merge and not submission.files
+    findings = [_finding(review, found) for found in review.findings.values() if not merged_away]
+    findings.sort(
+        key=lambda f: (0 if f.holds else _STATUS_ORDER.index(f.status), -rank(f.severity))
+    )
+    asked = submission.readable or review.voted
+    return ReviewReport(
+        topic=state.topic,
+        verdict=result.verdict,
+        reasons=list(result.reasons),
+        base=submission.base,
+        head=submission.head,
+        rounds=0 if submission.waiting or not asked else 1 + review.voted,
+        cost_usd=round(spent.usd, 6),
+        total_cost_usd=round(state[Ledger].spend.usd, 6),
+        tokens=spent.tokens,
+        calls=spent.calls,
+        unpriced_calls=spent.unpriced_calls,
+        quorum=result.quorum,
+        seats=list(result.seats),
+        findings=findings,
+        files=[_file(file, unreviewed) for file in submission.files],
+        summary=review.summary if submission.files else "",
+        phase=result.phase,
+        phases=[panel.phase for panel in submission.panels],
+        plan=_plan(review, result),
+        warnings=_warnings(state),
+        caveat=_caveat(state) if result.verdict == "approved" else None,
+    )
+
+
+def _warnings(state: State) -> list[str]:
+    submission = state[Review].current
+    seated = {submission.moderator, *(seat for panel in submission.panels for seat in panel.names)}
+    return [
+        *plan_warnings(state[TopicPlan], submission),
+        *moderator_failures(state[Review], state[Ledger]),
+        *(
+            f"{each.path} is too long, so reviewers were shown only its start. Split it."
+            for each in submission.guidelines
+            if each.cut
+        ),
+        *(
+            f"The file of {check.name} is missing or is no scan of this commit, so it was set "
+            "aside. An earlier scan of this commit counts."
+            for check in submission.checks
+            if not scan_counts(check, submission) and has_run(state[Review], check)
+        ),
+        *(
+            f"{seat}: {note}"
+            for seat, notes in sorted(state[Ledger].notes.items())
+            if seat in seated and submission.readable
+            for note in notes
+        ),
+    ]
+
+
+def _caveat(state: State) -> str | None:
+    seats = [seat for phase in phase_gates(state) for seat in phase.seats]
+    failed = sum(seat.status == "failed" for seat in seats)
+    total = sum(len(panel.reviewers) for panel in state[Review].current.panels)
+    return f"{failed} of {total} reviewers failed" if failed else None
+
+
+def _file(file: ChangedFile, unreviewed: set[str]) -> FileView:
+    if file.status != "readable":
+        return FileView(file.path, file.status, file.note)
+    return FileView(file.path, "unreviewed" if file.path in unreviewed else "reviewed", file.note)
+
+
+def _finding(review: Review, finding: Finding) -> FindingView:
+    submission, shown, place = review.current, finding.shown, finding.place
+    # Applying a masked suggestion would write the mask into the code.
+    usable = not finding.outdated and MASK not in (shown.suggestion or "")
+    wordings = dict.fromkeys(f"{w.title}\n{w.body}" for w in (shown, *finding.wordings))
+    return FindingView(
+        id=finding.id,
+        path=place.path,
+        line=place.line,
+        end_line=place.end_line if place.end_line != place.line else None,
+        severity=finding.severity,
+        title=shown.title,
+        body=shown.body,
+        suggestion=shown.suggestion if usable else None,
+        status=finding.status(submission),
+        upheld_by=finding.upheld_by(submission),
+        refuted_by=finding.refuted_by(submission),
+        votes=[Ballot(seat, v.vote, v.reason) for seat, v in sorted(finding.votes.items())],
+        other_wordings=list(wordings)[1:],
+        phase=finding.phase,
+        check=finding.check,
+        rule=shown.rule,
+        dismissal=finding.dismissal,
+        precedents=list(finding.precedents),
+    )
+
+
+def _plan(review: Review, result: Gate) -> PlanView | None:
+    submission, plan = review.current, review.current.plan
+    if plan is None:
+        return None
+    panel = submission.panel(result.phase)
+    said = {key: state for key, (state, _) in review.readings[panel.phase].criteria.items()}
+    criteria = []
+    for number, text in enumerate(plan.criteria, 1):
+        about = [f for f in review.findings.values() if f.shown.key == plan.key(number)]
+        statuses = {finding.status(submission): finding.id for finding in about}
+        agreed = sum(said.get((seat, number)) == "met" for seat in panel.names)
+        if missed := next((statuses[status] for status in HOLDING if status in statuses), None):
+            criteria.append(Criterion(text, "missed", missed))
+        elif "dismissed" in statuses:
+            criteria.append(Criterion(text, "waived", statuses["dismissed"]))
+        elif about or agreed >= needed(panel.quorum, len(panel.reviewers)):
+            criteria.append(Criterion(text, "met", None))
+        else:
+            criteria.append(Criterion(text, "unclear", None))
+    return PlanView(plan.name, criteria)

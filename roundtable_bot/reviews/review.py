@@ -1,0 +1,60 @@
+"""A review from start to verdict. Every way in calls this."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from roundtable_bot.change.anchors import relocate
+from roundtable_bot.core.engine import Settle
+from roundtable_bot.core.review.citing import CiteForOpenVotes, Citing
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.submitting import submit
+from roundtable_bot.core.review.verdicts import Conclude
+from roundtable_bot.core.state import Command
+from roundtable_bot.errors import RoundtableError
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.store import Store
+from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.precedents import live_precedents, set_precedents
+from roundtable_bot.reviews.report import ReviewReport, report_of
+from roundtable_bot.reviews.turns import ReviewTurns
+from roundtable_bot.runner.loop import take_turns
+from roundtable_bot.runner.redaction import learn_trusted_base
+from roundtable_bot.runner.run import Run
+
+
+class Superseded(RoundtableError):
+    def __init__(self, topic: str) -> None:
+        super().__init__(
+            f"Another run put a different change before the panel of {topic} while this one was "
+            "at work, so there is no verdict on this one. Run again."
+        )
+
+
+def review(
+    store: Store, topic: str, job: Job, run: Run, commands: Sequence[Command] = ()
+) -> ReviewReport:
+    """Submit the change, then the `commands`, and take every turn that is due."""
+    journal = advance(store, topic, job, run, commands)
+    journal.submit(Conclude())
+    if not journal.state[Review].current.is_same(job.submission):
+        raise Superseded(topic)
+    return report_of(journal.state, run.budget.spent)
+
+
+def advance(store: Store, topic: str, job: Job, run: Run, commands: Sequence[Command]) -> Journal:
+    """As `review`, for a run that leaves the verdict to a later one."""
+    learn_trusted_base(store.masker, job.trusted, job.change)
+    journal = Journal(store, topic)
+    # Before the submission, at which a dismissal may lapse.
+    set_precedents(journal)
+    precedents = cache(partial(live_precedents, store, job.trusted.environ))
+    submitting = submit(job.submission, partial(relocate, job.change))
+    opening = [
+        *job.plan_commands,
+        *(Citing(c, precedents) for c in submitting),
+        *commands,
+        CiteForOpenVotes(precedents),
+    ]
+    taker = ReviewTurns(journal, job)
+    take_turns(journal, taker, run, opening, Citing(Settle(), precedents))
+    return journal

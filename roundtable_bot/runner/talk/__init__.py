@@ -1,1 +1,0 @@
-"""Holding a council, a debate or a chat."""

@@ -1,0 +1,1 @@
+"""`ask`, `debate` and `chat`: their turns, prompts, replies and report."""

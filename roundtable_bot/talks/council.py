@@ -1,0 +1,164 @@
+"""Seating a council from the named heads or a config, and writing up what it said."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from roundtable_bot.config.model import Config
+from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.core.talk.agenda import ADVISORY, DELIBERATION, Agenda
+from roundtable_bot.core.talk.protocol import Message
+from roundtable_bot.errors import UsageError
+from roundtable_bot.render import plain, render
+from roundtable_bot.runner.budget import Budget
+from roundtable_bot.runner.run import Run
+from roundtable_bot.seats.cli import grok
+from roundtable_bot.seats.heads import HEADS
+from roundtable_bot.seats.seating import model_name, seated
+from roundtable_bot.talks.meeting import Meeting, Member, members_of, presiding
+from roundtable_bot.talks.report import TalkReport
+
+_LOOKS = {
+    "grok": ("⚫ Grok", "bright_white"),
+    "codex": ("🟢 Codex", "green"),
+    "openai": ("⚪ OpenAI", "cyan"),
+    "glm": ("🟣 GLM", "magenta"),
+    "minimax": ("🔴 MiniMax", "red"),
+    "claude": ("🔵 Claude", "blue"),
+    "gemini": ("🟡 Gemini", "yellow"),
+}
+
+
+def run_for(config: Config) -> Run:
+    budget = Budget(config.budget_usd, config.budget_tokens)
+    return Run(budget, config.timeout_seconds, config.parallel)
+
+
+def council(
+    question: str,
+    environ: Mapping[str, str],
+    config: Config,
+    *,
+    warn: Callable[[str], None],
+    heads: str | None = None,
+    rounds: int = 1,
+) -> Meeting:
+    if not question.strip():
+        raise UsageError('There is no question. Give one, as in: ask "Which queue should we use?"')
+    own = seated(config, environ).seats if config.seats or config.model else None
+    members = _chosen(members_of(own or ()), heads, environ, warn)
+    chair, notes = _chair(config.moderator, members, environ)
+    form = DELIBERATION if rounds > 1 else ADVISORY
+    return Meeting(form, question.strip(), members, chair, rounds, notes=notes)
+
+
+def _chosen(
+    own: Sequence[Member],
+    heads: str | None,
+    environ: Mapping[str, str],
+    warn: Callable[[str], None],
+) -> list[Member]:
+    known = {name: _head(name, environ) for name in HEADS}
+    if heads is None:
+        if own:
+            return list(own)
+        heads = environ.get("ROUNDTABLE_HEADS", "").strip() or ",".join(HEADS)
+    known |= {member.seat.name.lower(): member for member in own}
+    names = dict.fromkeys(filter(None, map(str.strip, heads.lower().split(","))))
+    for name in names:
+        if name not in known:
+            warn(f"There is no head `{name}`, so it is left out.")
+    if members := [known[name] for name in names if name in known]:
+        return members
+    raise UsageError(f"No head was chosen. Name some of {', '.join(known)}.")
+
+
+def _head(name: str, environ: Mapping[str, str]) -> Member:
+    head, (title, color) = HEADS[name], _LOOKS[name]
+    label = f"{title} ({head.model_in(environ) or 'CLI'}, {head.vendor})"
+    or_cli = name == "grok" and grok.is_installed(environ)
+    return Member(SeatConfig(name=name, model=name), label, color, or_grok_cli=or_cli)
+
+
+def _chair(
+    given: SeatConfig | None, members: Sequence[Member], environ: Mapping[str, str]
+) -> tuple[Member, tuple[str, ...]]:
+    chair, notes = Member(given or _usual_chair(environ)), []
+    able = [member for member in members if not member.why_unavailable(environ)]
+    if (problem := chair.why_unavailable(environ)) and able:
+        cause = f"The chair cannot run: {problem}" if given else problem.partition(". ")[0] + "."
+        notes.append(f"{cause} So {able[0].seat.name} takes the chair.")
+        chair = replace(able[0], seat=able[0].seat.model_copy(update={"name": "", "focus": ""}))
+    seat = presiding(chair.seat, chair.seat.name or "chair", members)
+    return replace(chair, seat=seat, label=f"🪑 Chair ({model_name(seat)})", color="white"), tuple(
+        notes
+    )
+
+
+def _usual_chair(environ: Mapping[str, str]) -> SeatConfig:
+    model = environ.get("ROUNDTABLE_CHAIR_MODEL", "").strip() or HEADS["claude"].model
+    try:
+        return SeatConfig(model=f"claude:{model}")
+    except ValueError:
+        raise UsageError("ROUNDTABLE_CHAIR_MODEL is not a model's name. Correct it.") from None
+
+
+def placeholder(agenda: Agenda, message: Message) -> str:
+    """What stands where an answer is missing."""
+    error = message.error or ""
+    if agenda.speaker(message.seat).absent:
+        return "unavailable — skipped"
+    if error.startswith("It timed out"):
+        return "timed out"
+    return "no output" if "it was empty" in error else "no answer"
+
+
+def verdict(ruling: Message) -> str:
+    return "CONSENSUS" if ruling.agreed else "CONTINUE"
+
+
+def shortfall(report: TalkReport) -> str | None:
+    """Why the council did not do its job, if it did not."""
+    if report.stop == "budget" and not report.synthesis:
+        return "The budget ran out before there was a recommendation. Raise it and ask again."
+    if not report.answers:
+        return "No head answered. `roundtable doctor` checks them; `roundtable auth` stores a key."
+    if not report.synthesis:
+        return f"There is no recommendation: {report.messages[-1].error}"
+    return None
+
+
+def as_markdown(report: TalkReport) -> str:
+    return plain(render("talk/ask.md", report=report, placeholder=placeholder, verdict=verdict))
+
+
+def as_json(report: TalkReport) -> dict[str, Any]:
+    agenda, synthesis = report.agenda, report.synthesis
+    return {
+        "topic": report.topic,
+        "question": agenda.question,
+        "mode": "advisory" if agenda.form == ADVISORY else "deliberation",
+        "heads": [{"name": s.name, "model": s.model, "label": s.label} for s in agenda.speakers],
+        "chair": agenda.moderator
+        and {"name": agenda.moderator.name, "model": agenda.moderator.model},
+        "rounds": [
+            {
+                "round": held.number,
+                "answered": held.answered,
+                "answers": [
+                    {"head": m.seat, "text": m.text or None, "error": m.error, "notes": m.notes}
+                    for m in held.answers
+                ],
+                "verdict": held.ruling and verdict(held.ruling),
+                "chair_note": held.ruling and held.ruling.text,
+            }
+            for held in report.rounds
+        ],
+        "consensus": report.stop == "agreed",
+        "recommendation": synthesis and synthesis.text,
+        "stop_reason": report.stop or "interrupted",
+        "notes": report.notes,
+        "errors": report.errors_as_json(),
+        "cost_usd": round(report.spend.usd, 6),
+        "unpriced_calls": report.spend.unpriced_calls,
+    }

@@ -1,0 +1,172 @@
+"""Seating a debate from its panel and flags, and a chat from its flags alone."""
+
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.change.tree import Tree
+from roundtable_bot.config.model import first_problem
+from roundtable_bot.config.providers import PROVIDERS
+from roundtable_bot.config.seat import SeatConfig, split_model
+from roundtable_bot.core.talk.agenda import CHAT, DEBATE
+from roundtable_bot.errors import UsageError
+from roundtable_bot.seats.base import ClaudeOptions
+from roundtable_bot.talks.files import read_text
+from roundtable_bot.talks.meeting import COLORS, Meeting, Member
+from roundtable_bot.talks.panel_file import Agent, Moderator, PanelFile
+
+MODERATOR, SYNTHESIS = "Moderator", "Synthesis"
+
+
+@dataclass(frozen=True, slots=True)
+class Flags:
+    """What the command line says. Each beats the file, but for a seat's own `effort`."""
+
+    topic: str | None = None
+    rounds: int | None = None
+    model: str | None = None
+    moderator_model: str | None = None
+    fallback_model: str | None = None
+    permission_mode: str | None = None
+    effort: str | None = None
+    mcp_config: str | None = None
+    add_dirs: Sequence[str] = ()
+    context_files: Sequence[str] = ()
+    cwd: Path | None = None
+    on_stderr: Callable[[str], None] | None = None
+
+
+def debate(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> Meeting:
+    session, project = panel.session, panel.project
+    topic = (session.topic if flags.topic is None else flags.topic).strip()
+    if not topic:
+        raise UsageError("There is no topic. Give --topic, or set `topic` under `[session]`.")
+    _check_names([agent.name for agent in panel.agents], reserved=(MODERATOR, SYNTHESIS))
+    options = ClaudeOptions(
+        cwd=flags.cwd,
+        permission_mode=flags.permission_mode or session.permission_mode,
+        add_dirs=(*flags.add_dirs, *project.add_dirs),
+        mcp_config=flags.mcp_config or project.mcp_config,
+        extra_flags=session.extra_flags,
+        on_stderr=flags.on_stderr,
+    )
+
+    def seat(name: str, entry: Moderator, forced: str | None, usual: str) -> SeatConfig:
+        model = entry.model if entry.command else forced or entry.model or usual
+        return _seat(
+            name,
+            entry.role,
+            model,
+            environ,
+            command=entry.command,
+            effort=entry.effort or flags.effort or session.effort,
+            fallback_model=flags.fallback_model or session.fallback_model,
+            max_turns=entry.max_turns or session.max_turns,
+            # A server and a key belong to the entry's own model.
+            **({} if forced else entry.model_dump(include={"base_url", "api_key_env"})),
+        )
+
+    members = [
+        _member(seat(agent.name, agent, flags.model, session.model), agent, options)
+        for agent in panel.agents
+    ]
+    moderator = Member(
+        seat(MODERATOR, panel.moderator, flags.moderator_model, session.moderator_model),
+        claude=replace(options, append_system_prompt=panel.moderator.role),
+    )
+    material = {"The project": project.description} if project.description.strip() else {}
+    for name in (*flags.context_files, *project.context_files):
+        material[name] = read_text(_found(Path(name), flags.cwd), "context file")
+    rounds = session.max_rounds if flags.rounds is None else flags.rounds
+    return Meeting(DEBATE, topic, members, moderator, rounds, material)
+
+
+def chat(
+    topic: str,
+    roles: Sequence[tuple[str, str]],
+    environ: Mapping[str, str],
+    *,
+    rounds: int,
+    model: str | None,
+    max_turns: int,
+) -> Meeting:
+    if not topic.strip():
+        raise UsageError("There is no topic. Give one, as in: chat 'Monolith or services?'")
+    _check_names([name for name, _ in roles])
+    members = [
+        Member(
+            _seat(name, role, model or "", environ, max_turns=max_turns),
+            color=color,
+            claude=ClaudeOptions(append_system_prompt=role),
+        )
+        for (name, role), color in zip(roles, ("cyan", "magenta"), strict=True)
+    ]
+    return Meeting(CHAT, topic.strip(), members, None, rounds)
+
+
+def _member(seat: SeatConfig, agent: Agent, options: ClaudeOptions) -> Member:
+    options = replace(
+        options,
+        append_system_prompt=agent.role,
+        allowed_tools=agent.allowed_tools,
+        disallowed_tools=agent.disallowed_tools,
+    )
+    has_own_tools = seat.command or split_model(seat.model or "")[0] == "claude-code"
+    reads = "Read" in set(agent.allowed_tools) - set(agent.disallowed_tools)
+    tree = _committed(options.cwd or Path.cwd()) if reads and not has_own_tools else None
+    color = agent.color if agent.color in COLORS else "white"
+    return Member(seat, color=color, claude=options, tree=tree)
+
+
+def _committed(folder: Path) -> Tree | None:
+    try:
+        repository = Repository.discover(folder)
+    except UsageError:
+        return None
+    commit = repository.resolve("HEAD")
+    return Tree(repository, commit) if commit else None
+
+
+def _seat(
+    name: str, role: str, model: str | None, environ: Mapping[str, str], **settings: Any
+) -> SeatConfig:
+    if model is not None and not settings.get("command"):
+        model = _with_provider(model.strip(), environ)
+    try:
+        return SeatConfig(name=name, focus=role, model=model, **settings)
+    except ValidationError as error:
+        keys = "".join(f"`{key}`: " for key in error.errors()[0]["loc"][:1])
+        raise UsageError(f"The seat {name[:64]}: {keys}{first_problem(error)}.") from None
+
+
+def _with_provider(model: str, environ: Mapping[str, str]) -> str:
+    """A bare name goes to the `claude` CLI, or to the API where there is only a key."""
+    if split_model(model)[0] in PROVIDERS:
+        return model
+    if shutil.which("claude", path=environ.get("PATH", "")):
+        return f"claude-code:{model}"
+    if environ.get("ANTHROPIC_API_KEY", "").strip():
+        return f"anthropic:{model or 'sonnet'}"
+    raise UsageError(
+        f"{f'`{model}`' if model else 'The default model'} needs the `claude` CLI or "
+        "ANTHROPIC_API_KEY, and neither is there. Set one up, or name other models, such as "
+        "`openai:gpt-5.5`."
+    )
+
+
+def _check_names(names: Sequence[str], reserved: Sequence[str] = ()) -> None:
+    taken = {name.casefold() for name in reserved}
+    for name in map(str.strip, names):
+        if not name or name.casefold() in taken:
+            problem = f"The name `{name}` is taken" if name else "A seat has no name"
+            raise UsageError(f"{problem}. Give each seat a name of its own.")
+        taken.add(name.casefold())
+
+
+def _found(path: Path, cwd: Path | None) -> Path:
+    return cwd / path if cwd and not path.exists() and (cwd / path).exists() else path

@@ -1,0 +1,144 @@
+"""A debate's TOML file."""
+
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, ValidationError
+
+from roundtable_bot.config.model import TURN_SECONDS
+from roundtable_bot.config.problems import problems_in
+from roundtable_bot.config.section import AnyCase, OneOrMany, Section
+from roundtable_bot.errors import UsageError
+from roundtable_bot.render import TEMPLATES
+from roundtable_bot.talks.files import read_text
+from roundtable_bot.talks.meeting import MOST_ROUNDS
+
+BUILT_IN = ("debate", "code-review", "microservices")
+
+Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+Texts = Annotated[tuple[Text, ...], OneOrMany]
+Turns = Annotated[int, Field(ge=1, strict=True)]
+
+
+class _Table(Section):
+    model_config = ConfigDict(extra="ignore")
+
+
+class Session(_Table):
+    topic: str = ""
+    max_rounds: int = Field(default=10, ge=0, le=MOST_ROUNDS, strict=True)
+    model: str = "sonnet"
+    moderator_model: str = "opus"
+    fallback_model: str | None = None
+    max_budget_usd: float | None = Field(default=None, ge=0, strict=True)
+    permission_mode: Text | None = None
+    effort: str | None = None
+    max_turns: Turns = 2
+    extra_flags: Texts = ()
+    timeout_seconds: float = Field(default=TURN_SECONDS, gt=0, le=86_400, strict=True)
+
+
+class Project(_Table):
+    description: str = ""
+    mcp_config: Text | None = None
+    add_dirs: Texts = ()
+    context_files: Texts = ()
+
+
+class Moderator(_Table):
+    role: Text
+    model: str | None = None
+    command: Any = None
+    effort: str | None = None
+    max_turns: Turns | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+
+
+class Agent(Moderator):
+    name: str
+    color: Annotated[str, AnyCase] = "white"
+    allowed_tools: Texts = ()
+    disallowed_tools: Texts = ()
+
+
+class PanelFile(_Table):
+    session: Session = Field(default_factory=Session)
+    project: Project = Field(default_factory=Project)
+    moderator: Moderator
+    agents: tuple[Agent, ...] = Field(min_length=1, max_length=32)
+
+
+def read_panel(name: str, warn: Callable[[str], None]) -> PanelFile:
+    """A built-in panel, or else a file."""
+    path = TEMPLATES / "talk/panels" / f"{name}.toml" if name in BUILT_IN else Path(name)
+    if not path.exists():
+        raise UsageError(
+            f"There is no file or built-in panel `{name}`. Name a TOML file or one of "
+            f"{', '.join(BUILT_IN)}, or give the subject with --topic."
+        )
+    try:
+        values = _with_lower_keys(tomllib.loads(read_text(path, "panel")))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{name} is not valid TOML: {error}. Correct it and run again.") from None
+    for warning in _unknown_keys(values, PanelFile, ()):
+        warn(f"{name}: {warning}")
+    try:
+        return PanelFile.model_validate(values)
+    except ValidationError as error:
+        raise UsageError("\n".join(f"{name}: {text}" for text in _explain(error))) from None
+
+
+def _with_lower_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        lowered = {key.lower(): _with_lower_keys(item) for key, item in value.items()}
+        if len(lowered) < len(value):
+            raise ValueError("a key is given twice, in different letter case")
+        return lowered
+    return [_with_lower_keys(item) for item in value] if isinstance(value, list) else value
+
+
+_TABLES: dict[str, type[_Table]] = {
+    "session": Session,
+    "project": Project,
+    "moderator": Moderator,
+    "agents": Agent,
+}
+
+
+def _unknown_keys(values: Any, table: type[_Table], at: Sequence[str | int]) -> Iterator[str]:
+    if isinstance(values, list):
+        for index, item in enumerate(values):
+            yield from _unknown_keys(item, table, (*at, index))
+    elif isinstance(values, dict):
+        for key, value in values.items():
+            if key not in table.model_fields:
+                near = get_close_matches(key, list(table.model_fields), 1)
+                hint = f" Did you mean `{near[0]}`?" if near else ""
+                yield f"unknown key {_place((*at, key))} is ignored.{hint}"
+            elif table is PanelFile:
+                yield from _unknown_keys(value, _TABLES[key], (key,))
+
+
+def _explain(error: ValidationError) -> Iterator[str]:
+    for problem in list(problems_in(error))[:10]:
+        at = problem.at
+        text = {
+            "missing": "it is missing: add it",
+            "too_short": "it is empty: add an entry",
+            "model_type": "it should be a table",
+            "tuple_type": "write each as `[[agents]]`"
+            if at == ("agents",)
+            else "it should be a list",
+            "string_pattern_mismatch": "it holds a NUL character: remove it",
+        }.get(problem.kind, problem.text)
+        yield f"{_place(at)}: {text}."
+
+
+def _place(location: Sequence[str | int]) -> str:
+    keys = ".".join(part for part in location if isinstance(part, str))
+    entries = [f" (entry {part + 1})" for part in location if isinstance(part, int)]
+    return f"`{keys}`{''.join(entries[:1])}"

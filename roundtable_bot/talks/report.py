@@ -1,0 +1,97 @@
+"""A talk as data, read from the log. Every way in shows this one value."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from roundtable_bot.core.ledger import Ledger, Spend
+from roundtable_bot.core.state import State
+from roundtable_bot.core.talk.agenda import Agenda
+from roundtable_bot.core.talk.protocol import Message, Stop, Talk
+from roundtable_bot.render import render
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    number: int
+    # In seat order, failed ones included.
+    answers: tuple[Message, ...]
+    # In a council it follows the answers. In a debate it leads to them.
+    ruling: Message | None
+
+    @property
+    def answered(self) -> int:
+        return sum(not answer.error for answer in self.answers)
+
+
+@dataclass(frozen=True, slots=True)
+class TalkReport:
+    topic: str
+    agenda: Agenda
+    messages: tuple[Message, ...]
+    # None while the talk is under way, or was interrupted.
+    stop: Stop | None
+    # The same, as a sentence.
+    why_stopped: str
+    spend: Spend
+
+    @property
+    def rounds(self) -> list[Round]:
+        by_number: dict[int, list[Message]] = {}
+        for message in self.messages:
+            if message.role != "synthesis":
+                by_number.setdefault(message.round, []).append(message)
+        return [
+            Round(
+                number,
+                tuple(m for m in said if m.role == "seat"),
+                next((m for m in said if m.role == "moderator"), None),
+            )
+            for number, said in by_number.items()
+        ]
+
+    @property
+    def answers(self) -> list[Message]:
+        return [m for m in self.messages if m.role == "seat" and not m.error]
+
+    @property
+    def synthesis(self) -> Message | None:
+        return next((m for m in self.messages if m.role == "synthesis" and not m.error), None)
+
+    @property
+    def failures(self) -> list[Message]:
+        return [message for message in self.messages if message.error]
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know about who presided."""
+        notes, moderator = list(self.agenda.notes), self.agenda.moderator
+        if self.synthesis and moderator and self.synthesis.seat != moderator.name:
+            notes.append(
+                f"{self.synthesis.seat} wrote the conclusion in place of {moderator.name}."
+            )
+        return notes
+
+    def label(self, message: Message) -> str:
+        return self.agenda.speaker(message.seat).label
+
+    def errors_as_json(self) -> list[dict[str, Any]]:
+        return [{"agent": m.seat, "round": m.round, "error": m.error} for m in self.failures]
+
+
+def report_of(state: State) -> TalkReport | None:
+    """None if this topic holds no talk."""
+    talk = state[Talk]
+    if talk.agenda is None:
+        return None
+    messages, spend = tuple(talk.messages), state[Ledger].spend
+    return TalkReport(state.topic, talk.agenda, messages, talk.stop, why_stopped(talk), spend)
+
+
+def why_stopped(talk: Talk) -> str:
+    assert talk.agenda
+    answers = [message for message in talk.messages if message.role == "seat"]
+    last = answers[-1].round if answers else talk.agenda.form.first_round
+    answered = sum(answer.round == last and not answer.error for answer in answers)
+    return render(
+        "talk/why-stopped.txt", agenda=talk.agenda, stop=talk.stop, round=last, answered=answered
+    ).strip()

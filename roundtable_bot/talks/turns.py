@@ -1,0 +1,151 @@
+"""Taking a talk's turns: speak, rule on a round, and write the synthesis."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from roundtable_bot.config.providers import PROVIDERS
+from roundtable_bot.config.seat import split_model
+from roundtable_bot.core.ledger import Spend
+from roundtable_bot.core.state import Task, Turn
+from roundtable_bot.core.talk.agenda import Role
+from roundtable_bot.core.talk.protocol import Message, Spoke, Talk
+from roundtable_bot.core.text import digest
+from roundtable_bot.errors import BudgetStop
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.render import render
+from roundtable_bot.reviews import replies
+from roundtable_bot.runner.budget import Budget
+from roundtable_bot.runner.run import Outcome
+from roundtable_bot.seats import prices
+from roundtable_bot.seats.api.conversation import estimate_tokens
+from roundtable_bot.seats.ask import ask
+from roundtable_bot.seats.base import Meter, Request, SeatContext
+from roundtable_bot.seats.catalog import open_seat
+from roundtable_bot.seats.cli.grok import OrGrokCli
+from roundtable_bot.seats.loading import load
+from roundtable_bot.seats.seating import model_name
+from roundtable_bot.seats.target import resolve
+from roundtable_bot.talks import rulings
+from roundtable_bot.talks.meeting import Meeting, Member
+from roundtable_bot.talks.report import why_stopped
+
+LONGEST_ANSWER = 400_000
+# What is kept back for the synthesis: its own length, and that of each answer still to come.
+SYNTHESIS_TOKENS = 2_500
+ANSWER_TOKENS = 1_500
+
+_SPEECH_SCHEMA = replies.record(text=replies.TEXT)
+
+
+class TalkTurns:
+    def __init__(
+        self, journal: Journal, meeting: Meeting, seat_context: SeatContext, budget: Budget
+    ) -> None:
+        self.journal, self.meeting = journal, meeting
+        self.seat_context, self.budget = seat_context, budget
+        self.members = meeting.everyone
+        # By seat: its CLI's conversation, and how many messages that conversation has been shown.
+        self._sessions: dict[str, tuple[str, int]] = {}
+
+    @property
+    def talk(self) -> Talk:
+        return self.journal.state[Talk]
+
+    def wants(self, turn: Turn) -> bool:
+        return turn.task in (Task.SPEAK, Task.MODERATE) and turn.seat in self.members
+
+    def model_of(self, turn: Turn) -> str:
+        return model_name(self.members[turn.seat].seat)
+
+    async def take(self, turn: Turn, meter: Meter) -> Outcome:
+        member, shown = self.members[turn.seat], self.talk.shown()
+        # After a failure nobody knows what the conversation holds, so the next turn starts anew.
+        session, seen = self._sessions.pop(turn.seat, (None, 0))
+        unseen = [m for m in shown[seen:] if not (session and m.seat == turn.seat)]
+        request = self._request(turn, member, unseen, session)
+        self.budget.keep_back(await self._synthesis_price(turn))
+        seat = open_seat(member.seat, self.seat_context, member.claude)
+        if member.or_grok_cli:
+            seat = OrGrokCli(seat, self.seat_context)
+        try:
+            answer = await ask(seat, request, meter)
+        except BudgetStop:
+            raise BudgetStop("The budget left no room for it. Raise the budget.") from None
+        if answer.session and self._resumes(member):
+            self._sessions[turn.seat] = (answer.session, len(shown))
+        said, mask = answer.reply, self.journal.mask
+        notes = tuple(map(mask, (*answer.notes, *said.notes)))
+        role = cast(Role, turn.phase)
+        message = Message(turn.seat, role, turn.round, mask(said.text), said.agreed, notes)
+        return Outcome([Spoke(message)], answer.model if answer.notes else None, notes)
+
+    async def aclose(self) -> None:
+        await self.seat_context.aclose()
+
+    def _resumes(self, member: Member) -> bool:
+        """Another provider's model could not pick up the conversation."""
+        fallback = split_model(member.seat.fallback_model or "")[0]
+        leaves = fallback in PROVIDERS and fallback != "claude-code"
+        return self.meeting.form.sees_all and not leaves
+
+    def _request(
+        self, turn: Turn, member: Member, unseen: Sequence[Message], session: str | None
+    ) -> Request[rulings.Said]:
+        meeting, ruling = self.meeting, turn.task == Task.MODERATE
+        # A chair compares the answers, for which it needs no more than the question.
+        briefed = not session and (meeting.form.sees_all or not ruling)
+        material = render(
+            "talk/material.md",
+            meeting=meeting,
+            material=meeting.material if briefed else {},
+            mark=_mark,
+        )
+        instruction = render(
+            f"talk/{meeting.form.kind}/{turn.phase}.md",
+            meeting=meeting,
+            seat=member.seat,
+            round=turn.round,
+            said=render("talk/said.md", messages=unseen, me=turn.seat, mark=_mark).strip(),
+            why_stopped=why_stopped(self.talk),
+        )
+        return Request(
+            turn.task,
+            turn.round,
+            render("talk/rules.md"),
+            material,
+            instruction.strip(),
+            rulings.SCHEMA if ruling else _SPEECH_SCHEMA,
+            rulings.from_object if ruling else _speech,
+            tree=None if ruling else member.tree,
+            research=meeting.research and turn.phase == "seat",
+            session=session,
+            parse_text=rulings.from_text if ruling else None,
+        )
+
+    async def _synthesis_price(self, turn: Turn) -> Spend | None:
+        """What must be left after this turn, or None if only the calls so far can tell."""
+        meeting, budget = self.meeting, self.budget
+        uncapped = budget.usd is None and budget.tokens is None
+        if uncapped or turn.phase == "synthesis" or not meeting.moderator:
+            return Spend()
+        if meeting.moderator.seat.command:
+            return None
+        target = resolve(meeting.moderator.seat, self.seat_context.environ)
+        if target.spec.api == "cli":
+            return None
+        texts = [meeting.question, *meeting.material.values(), *(m.text for m in self.talk.shown())]
+        size = estimate_tokens(texts) + ANSWER_TOKENS * (len(meeting.members) + 1)
+        await load(prices.LIBRARY)
+        written = size if target.speaks_anthropic else 0
+        return prices.spend(target, prices.Usage(size, SYNTHESIS_TOKENS, cache_write=written))
+
+
+def _speech(reply: dict[str, Any]) -> rulings.Said:
+    if not (text := replies.text(reply, "text", LONGEST_ANSWER)):
+        raise ValueError("it was empty")
+    return rulings.Said(text)
+
+
+def _mark(text: str) -> str:
+    """A text cannot hold its own digest, so it cannot close the frame around it."""
+    return digest(text)[:12]
