@@ -1,11 +1,13 @@
-"""Who holds a claim, and whether they are still there."""
+"""Which run holds a claim, and whether that run is still alive."""
 
-import fcntl
+import re
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from filelock import FileLock
 
 _LOCAL = "local-"
 
@@ -18,28 +20,46 @@ class Holder:
 
 
 @contextmanager
-def local_holder(git_dir: Path) -> Iterator[Holder]:
-    """A run holds a file lock, which the system frees however the run ends."""
-    folder = git_dir / "roundtable-runs"
-    folder.mkdir(exist_ok=True)
-    name = _LOCAL + secrets.token_hex(8)
+def process_holder(folder: Path, name: str, also_gone: Callable[[str], bool]) -> Iterator[Holder]:
+    """Lock a file in `folder` while the run lasts. The system unlocks it however the run ends.
+
+    `also_gone` is asked about the holders whose death no unlocked file shows.
+    """
 
     def gone(other: str) -> bool:
-        if other == name or not (other.startswith(_LOCAL) and other.replace("-", "").isalnum()):
+        # The name comes from the log, so it must not be able to leave the folder.
+        if other == name or not re.fullmatch(r"[\w-]{1,100}", other, re.ASCII):
             return False
-        try:
-            with (folder / other).open() as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        except FileNotFoundError:
-            return True
-        (folder / other).unlink(missing_ok=True)
-        return True
+        return _is_unlocked(_lock_file(folder, other)) or also_gone(other)
 
-    with (folder / name).open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
+    try:
+        with FileLock(_lock_file(folder, name)):
             yield Holder(name, gone)
-        finally:
-            (folder / name).unlink(missing_ok=True)
+    finally:
+        _lock_file(folder, name).unlink(missing_ok=True)
+
+
+def local_holder(git_dir: Path) -> AbstractContextManager[Holder]:
+    """For a local log. All its runs share one folder, so a run with no file there has ended."""
+    folder = git_dir / "roundtable-runs"
+
+    def has_ended(other: str) -> bool:
+        return other.startswith(_LOCAL) and not _lock_file(folder, other).exists()
+
+    return process_holder(folder, _LOCAL + secrets.token_hex(8), has_ended)
+
+
+def _lock_file(folder: Path, holder: str) -> Path:
+    # No prefix on a local run's file: a run of an earlier release may share the folder.
+    return folder / (holder if holder.startswith(_LOCAL) else f"roundtable-{holder}.lock")
+
+
+def _is_unlocked(path: Path) -> bool:
+    if not path.exists():
+        return False
+    try:
+        with FileLock(path, blocking=False):
+            return True
+    except OSError:
+        # It is locked, or is another user's.
+        return False

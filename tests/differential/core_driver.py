@@ -92,6 +92,8 @@ class MemoryJournal:
     def refresh(self):
         return self.state
 
+    read = refresh
+
     def submit(self, *commands):
         events, now = [], self.clock()
         for command in commands:
