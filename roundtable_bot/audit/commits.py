@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from roundtable_bot.audit.verification import Ruling
-from roundtable_bot.change import names
+from roundtable_bot.change import filenames
 from roundtable_bot.change.diff import read_change
+from roundtable_bot.change.history import default_branch, merge_base
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.errors import UsageError
 
@@ -61,8 +62,8 @@ def _on_all_it_brings(
     """Rulings on an unmerged branch as a whole. An approval of its last commits yields to them."""
     # With no default branch, or too little history, only the recorded bases can be tried.
     with suppress(UsageError):
-        target = commit_named(repository, repository.default_branch())
-        if repository.merge_base(target, commit) != commit:
+        target = commit_named(repository, default_branch(repository))
+        if merge_base(repository, target, commit) != commit:
             return _matches(repository, target, commit, rulings)
     return []
 
@@ -95,8 +96,8 @@ def _starts(
     known = [start for start in recorded.values() if repository.resolve(start) == start]
     if base is None:
         yield from known
-    target = commit_named(repository, base or repository.default_branch())
-    if repository.merge_base(target, commit) != commit:
+    target = commit_named(repository, base or default_branch(repository))
+    if merge_base(repository, target, commit) != commit:
         # Not merged yet, so all that it would bring in counts, and not its last commits alone.
         yield target
         return
@@ -106,7 +107,7 @@ def _starts(
         listing = repository.git(
             "diff-tree", "-r", "-z", "--name-only", "--no-renames", ancestor, commit
         )
-        touched = set(map(names.shown, listing.split(b"\0")[:-1]))
+        touched = set(map(filenames.decode, listing.split(b"\0")[:-1]))
         # A renamed file is listed under both its names.
         if any(paths <= touched and len(touched) <= 2 * len(paths) for paths in reviewed):
             yield ancestor

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
+from roundtable_bot.change.line_index import Anchor, LineIndex
 from roundtable_bot.change.model import Change
-from roundtable_bot.change.outline import Anchor, Outline
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.reports import Place
 
@@ -89,7 +89,7 @@ def _whole_file(change: Change, path: str) -> Place:
     return Place(path, anchor=digest[:_DIGEST_CHARACTERS], blob=_blob(change, path))
 
 
-def _lines(change: Change, path: str, outline: Outline, first: int, last: int | None) -> Place:
+def _lines(change: Change, path: str, outline: LineIndex, first: int, last: int | None) -> Place:
     anchor = outline.anchor(first - 1, last or first)
     return Place(path, first, last, str(anchor), _blob(change, path))
 
@@ -138,7 +138,7 @@ def _new_homes(change: Change, lost: str) -> list[str]:
     return paths[:_MAX_NEW_HOMES]
 
 
-def _outline(change: Change, path: str) -> Outline | None:
+def _outline(change: Change, path: str) -> LineIndex | None:
     """None if the head has no lines there."""
     if path in change.files and change.files[path].content == "binary":
         return None
@@ -146,6 +146,6 @@ def _outline(change: Change, path: str) -> Outline | None:
 
 
 @lru_cache(maxsize=64)
-def _outline_in(tree: Tree, path: str) -> Outline | None:
+def _outline_in(tree: Tree, path: str) -> LineIndex | None:
     lines = tree.lines(path)
-    return Outline(lines) if lines else None
+    return LineIndex(lines) if lines else None

@@ -1,12 +1,11 @@
 """Making commits by plumbing: no working tree, index or ref is touched."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from roundtable_bot.change import names
+from roundtable_bot.change import filenames
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.change.scratch import store_blobs
 from roundtable_bot.change.tree import SUBMODULE, Tree
 from roundtable_bot.errors import UsageError
 
@@ -26,7 +25,7 @@ def commit_files(
     remaining = {*written, *(entries.keys() - files.keys())}
     folders = {folder for path in remaining for folder in _folders(path)}
     for path in files:
-        if not names.is_safe(path):
+        if not filenames.is_safe(path):
             raise UsageError(
                 f"Cannot commit {path!r}: a path must lie inside the repository's files."
             )
@@ -49,16 +48,18 @@ def commit_files(
         (f"{entries[path].mode if path in entries else '100644'} {ids[path]}", path) for path in ids
     ]
     listing = b"".join(
-        f"{facts}\t".encode() + names.stored(path) + b"\0" for facts, path in records
+        f"{facts}\t".encode() + filenames.encode(path) + b"\0" for facts, path in records
     )
     with TemporaryDirectory(prefix="roundtable-") as folder:
         index = Path(folder, "index")
-        in_index(repository, index, "read-tree", parent)
-        in_index(repository, index, "update-index", "-z", "--index-info", stdin=listing)
+        git_with_index(repository, index, "read-tree", parent)
+        git_with_index(repository, index, "update-index", "-z", "--index-info", stdin=listing)
         return commit_index(repository, index, [parent], message)
 
 
-def in_index(repository: Repository, index: Path, *args: str, stdin: bytes | None = None) -> bytes:
+def git_with_index(
+    repository: Repository, index: Path, *args: str, stdin: bytes | None = None
+) -> bytes:
     """Run git on an index of our own."""
     settings = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
     return repository.git(*settings, *args, stdin=stdin, env={"GIT_INDEX_FILE": str(index)})
@@ -67,7 +68,7 @@ def in_index(repository: Repository, index: Path, *args: str, stdin: bytes | Non
 def commit_index(
     repository: Repository, index: Path, parents: list[str], message: str, date: str = ""
 ) -> str:
-    tree = in_index(repository, index, "write-tree").decode().strip()
+    tree = git_with_index(repository, index, "write-tree").decode().strip()
     commit = repository.git(
         *("commit-tree", "--no-gpg-sign", tree),
         *(word for parent in parents for word in ("-p", parent)),
@@ -75,6 +76,19 @@ def commit_index(
         env={**_IDENTITY, "GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date},
     )
     return commit.decode().strip()
+
+
+def store_blobs(repository: Repository, blobs: Sequence[bytes]) -> list[str]:
+    """Write blobs, unfiltered and in one go, and return their ids."""
+    if not blobs:
+        return []
+    with TemporaryDirectory(prefix="roundtable-") as folder:
+        files = [Path(folder, str(number)) for number in range(len(blobs))]
+        for file, blob in zip(files, blobs, strict=True):
+            file.write_bytes(blob)
+        listing = b"".join(bytes(file) + b"\n" for file in files)
+        ids = repository.git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listing)
+    return ids.decode().split()
 
 
 def _folders(path: str) -> list[str]:

@@ -1,17 +1,27 @@
 """The change from a merge base to a head, the same on every machine."""
 
+import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from roundtable_bot.change.changed_files import FilePair, changed_files
+from roundtable_bot.change.commits import store_blobs
+from roundtable_bot.change.history import merge_base
 from roundtable_bot.change.hunks import replacement
-from roundtable_bot.change.listing import Pair, changed_files
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.change.notebooks import without_images
-from roundtable_bot.change.partial import prefetch
-from roundtable_bot.change.patches import content_of, digest_of, file_change, latest, text_of
+from roundtable_bot.change.patches import (
+    content_of,
+    digest_of,
+    file_change,
+    latest,
+    text_of,
+    without_images,
+)
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.change.scratch import scratch_repository, store_blobs
-from roundtable_bot.change.tree import Tree
+from roundtable_bot.change.tree import Tree, prefetch
 from roundtable_bot.errors import RoundtableError, UsageError
 
 MAX_PATCH_BYTES = 100_000_000
@@ -19,7 +29,7 @@ MAX_PATCH_BYTES = 100_000_000
 
 def read_change(repository: Repository, base: str, head: str) -> Change:
     """What `head` did since it left the branch whose tip is `base`."""
-    before = Tree(repository, repository.merge_base(base, head))
+    before = Tree(repository, merge_base(repository, base, head))
     after = Tree(repository, repository.resolve(head) or head)
     tip = before if base == before.commit else Tree(repository, base)
     prefetch(repository, after.commit, since=before.commit)
@@ -37,20 +47,20 @@ def read_change(repository: Repository, base: str, head: str) -> Change:
     return Change(before, after, by_path, digest_of([file.digest for file in by_path.values()]))
 
 
-def _is_edit(pair: Pair) -> bool:
+def _is_edit(pair: FilePair) -> bool:
     """Whether there are two texts to compare line by line."""
     old, new = pair
     return bool(old and new and old.id != new.id and content_of(old) == content_of(new) == "text")
 
 
-def _is_shown_whole(pair: Pair) -> bool:
+def _is_shown_whole(pair: FilePair) -> bool:
     old, new = pair
     same = old and new and old.id == new.id and content_of(old) == content_of(new)
     # Text that gives way to binary content is gone, and is shown as a deletion would be.
     return not same and any(side and not side.binary for side in pair)
 
 
-def _room_for_edits(edited: list[Pair], others: list[Pair]) -> int:
+def _room_for_edits(edited: list[FilePair], others: list[FilePair]) -> int:
     """How many bytes of patch are left after the files that are shown whole."""
     whole = [
         side
@@ -74,7 +84,7 @@ def _too_large(largest: str) -> UsageError:
     )
 
 
-def _without_comparing(repository: Repository, pair: Pair) -> FileChange:
+def _without_comparing(repository: Repository, pair: FilePair) -> FileChange:
     old, new = (text_of(repository, side if _is_shown_whole(pair) else None) for side in pair)
     encoding, added = new.encoding, str(new)
     # Each copy of a large file is dropped as soon as the next one is made.
@@ -85,7 +95,7 @@ def _without_comparing(repository: Repository, pair: Pair) -> FileChange:
 
 
 def _edits(
-    repository: Repository, scratch: Repository, pairs: list[Pair], room: int
+    repository: Repository, scratch: Repository, pairs: list[FilePair], room: int
 ) -> Iterator[FileChange]:
     """All pairs go through one git, as two trees of numbered files: no real name is parsed."""
     if not pairs:
@@ -124,3 +134,30 @@ def _hunks_by_number(output: bytes) -> dict[int, str]:
         for header, end in zip(headers, starts[1:], strict=True)
         if header.end() < end
     }
+
+
+@contextmanager
+def scratch_repository(source: Repository, commit: str) -> Iterator[Repository]:
+    with TemporaryDirectory(prefix="roundtable-") as name:
+        folder = Path(name)
+        (folder / "refs").mkdir()
+        (folder / "objects/info").mkdir(parents=True)
+        (folder / "objects/info/alternates").write_bytes(bytes(source.git_path("objects")) + b"\n")
+        (folder / "HEAD").write_text("ref: refs/heads/none\n")
+        (folder / "config").write_text(
+            f"[core]\nrepositoryFormatVersion = 1\nbare = true\nattributesFile = {os.devnull}\n"
+            f"[extensions]\nobjectFormat = {'sha256' if len(commit) == 64 else 'sha1'}\n"
+        )
+        settings = {
+            "GIT_DIR": name,
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_COUNT": "0",
+            "GIT_CONFIG_PARAMETERS": "",
+            "GIT_ATTR_NOSYSTEM": "1",
+            # In a receive hook, the objects from before the push are found only through this.
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.environ.get(
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES", ""
+            ),
+        }
+        yield Repository(folder, None, settings)

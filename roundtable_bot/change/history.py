@@ -1,11 +1,7 @@
 """Which branch a change is meant for, and where it left that branch."""
 
-from typing import TYPE_CHECKING
-
+from roundtable_bot.change.repository import Repository
 from roundtable_bot.errors import UsageError
-
-if TYPE_CHECKING:
-    from roundtable_bot.change.repository import Repository
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
 _DEEPEN = (
@@ -14,13 +10,13 @@ _DEEPEN = (
 )
 
 
-def default_branch(repository: "Repository") -> str:
-    listing = repository.ask(
+def default_branch(repository: Repository) -> str:
+    listing = repository.git_or_none(
         "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"
     )
     refs = dict(line.split(" ") for line in (listing or "").split("\n") if line)
     remotes = sorted(
-        (repository.ask("remote") or "").split() or ["origin"],
+        (repository.git_or_none("remote") or "").split() or ["origin"],
         key=lambda remote: (remote != "origin", remote != "upstream"),
     )
     current = repository.current_branch()
@@ -46,30 +42,30 @@ def default_branch(repository: "Repository") -> str:
     )
 
 
-def short_name(repository: "Repository", ref: str) -> str:
+def short_name(repository: Repository, ref: str) -> str:
     short = ref.split("/", 2)[2]
     return short if repository.resolve(short) == repository.resolve(ref) else ref
 
 
-def _last_pushed(repository: "Repository", ref: str) -> str | None:
+def _last_pushed(repository: Repository, ref: str) -> str | None:
     """Where the unpushed commits of a branch start, if a remote has the ones before them."""
     unpushed = repository.git("rev-list", "--first-parent", ref, "--not", "--remotes", "--").split()
     return repository.resolve(f"{unpushed[-1].decode()}^") if unpushed else None
 
 
-def first_commit_if_unpushed(repository: "Repository", head: str) -> str | None:
+def first_commit_if_unpushed(repository: Repository, head: str) -> str | None:
     """The start of a history of which no remote has any part."""
     if repository.git("rev-list", "--count", head, "--") != repository.git(
         "rev-list", "--count", head, "--not", "--remotes", "--"
     ):
         return None
-    return repository.ask("rev-list", "--first-parent", "--max-parents=0", head, "--")
+    return repository.git_or_none("rev-list", "--first-parent", "--max-parents=0", head, "--")
 
 
 def _likely_names(
-    repository: "Repository", refs: dict[str, str], remotes: list[str], current: str | None
+    repository: Repository, refs: dict[str, str], remotes: list[str], current: str | None
 ) -> list[str]:
-    configured = repository.ask("config", "--get", "init.defaultBranch")
+    configured = repository.git_or_none("config", "--get", "init.defaultBranch")
     usual = [*_USUAL_NAMES, *([configured] if configured else [])]
     trusted, doubtful = [], []
     for remote in remotes:
@@ -84,12 +80,12 @@ def _likely_names(
         )
         if not itself or name in (*usual, "dev", "development"):
             trusted.append(name)
-        elif "*" in (repository.ask("config", "--get-all", f"remote.{remote}.fetch") or ""):
+        elif "*" in (repository.git_or_none("config", "--get-all", f"remote.{remote}.fetch") or ""):
             doubtful.append(name)
     return [*trusted, *usual, *doubtful]
 
 
-def _nearest(repository: "Repository", refs: list[str]) -> str:
+def _nearest(repository: Repository, refs: list[str]) -> str:
     """The copy of a branch that leaves the least to review; among equals, the one furthest on."""
     if len(refs) == 1 or repository.resolve("HEAD") is None:
         return refs[0]
@@ -105,9 +101,9 @@ def _nearest(repository: "Repository", refs: list[str]) -> str:
     return best
 
 
-def merge_base(repository: "Repository", base: str, head: str) -> str:
+def merge_base(repository: Repository, base: str, head: str) -> str:
     tips = [_commit(repository, ref) for ref in (base, head)]
-    found = repository.ask("merge-base", *tips)
+    found = repository.git_or_none("merge-base", *tips)
     if found in tips:
         return found
     cut_off = _shallow_commits(repository)
@@ -126,7 +122,7 @@ def merge_base(repository: "Repository", base: str, head: str) -> str:
     return found
 
 
-def _commit(repository: "Repository", ref: str) -> str:
+def _commit(repository: Repository, ref: str) -> str:
     commit = repository.resolve(ref)
     if commit is not None:
         return commit
@@ -135,6 +131,6 @@ def _commit(repository: "Repository", ref: str) -> str:
     raise UsageError(f"There is no commit named {ref}. Check the name, or fetch it first.")
 
 
-def _shallow_commits(repository: "Repository") -> set[str]:
+def _shallow_commits(repository: Repository) -> set[str]:
     listing = repository.git_dir / "shallow"
     return set(listing.read_text().split()) if listing.exists() else set()

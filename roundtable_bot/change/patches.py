@@ -5,18 +5,18 @@ import json
 import re
 from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Literal
 
-from roundtable_bot.change import names
+from roundtable_bot.change import filenames
+from roundtable_bot.change.changed_files import FilePair, FileVersion
 from roundtable_bot.change.content import as_utf8
 from roundtable_bot.change.hunks import HunkText, parse
 from roundtable_bot.change.lines import LineNumbers, blocks, lines_of
-from roundtable_bot.change.listing import Pair, Side
 from roundtable_bot.change.model import FileChange
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.change.tree import SUBMODULE, SYMLINK
+from roundtable_bot.change.tree import SUBMODULE, SYMLINK, Tree
 
 # How many of a hunk's opening lines tell one place in a file from another.
 _WINDOW = 12
@@ -24,7 +24,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
+class FileText:
     data: bytes = b""
     # Set if `data` was converted from another encoding.
     encoding: str | None = None
@@ -33,28 +33,28 @@ class Text:
         return self.data.decode(errors="surrogateescape")
 
 
-def text_of(repository: Repository, side: Side | None) -> Text:
+def text_of(repository: Repository, side: FileVersion | None) -> FileText:
     if side is None or side.binary:
-        return Text()
+        return FileText()
     if side.mode == SUBMODULE:
-        return Text(f"Subproject commit {side.id}\n".encode())
-    return Text(*as_utf8(repository.blob(side.id)))
+        return FileText(f"Subproject commit {side.id}\n".encode())
+    return FileText(*as_utf8(repository.blob(side.id)))
 
 
-def latest(pair: Pair) -> Side:
+def latest(pair: FilePair) -> FileVersion:
     side = pair[1] or pair[0]
     assert side is not None
     return side
 
 
-def content_of(side: Side) -> Literal["text", "binary", "symlink", "submodule"]:
+def content_of(side: FileVersion) -> Literal["text", "binary", "symlink", "submodule"]:
     if side.mode in (SYMLINK, SUBMODULE):
         return "symlink" if side.mode == SYMLINK else "submodule"
     return "binary" if side.binary else "text"
 
 
 def file_change(
-    pair: Pair, parts: list[str], old_text: Text, new_encoding: str | None
+    pair: FilePair, parts: list[str], old_text: FileText, new_encoding: str | None
 ) -> FileChange:
     """`parts`, joined, are the hunks. The list is emptied, to free their memory."""
     old, new = pair
@@ -111,31 +111,31 @@ def digest_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
-def _differs(pair: Pair) -> bool:
+def _differs(pair: FilePair) -> bool:
     old, new = pair
     return not (old and new and old.id == new.id)
 
 
-def _kind(pair: Pair) -> Literal["added", "modified", "renamed", "deleted"]:
+def _kind(pair: FilePair) -> Literal["added", "modified", "renamed", "deleted"]:
     old, new = pair
     if old and new:
         return "modified" if old.path == new.path else "renamed"
     return "added" if new else "deleted"
 
 
-def _header(pair: Pair, has_hunks: bool) -> str:
+def _header(pair: FilePair, has_hunks: bool) -> str:
     """As git writes it, less the blob ids and similarity, which a rebase changes."""
     old, new = pair
     last = latest(pair)
-    a, b = names.quoted(f"a/{(old or last).path}"), names.quoted(f"b/{last.path}")
+    a, b = filenames.quoted(f"a/{(old or last).path}"), filenames.quoted(f"b/{last.path}")
     lines = [f"diff --git {a} {b}"]
     if old and new:
         if old.mode != new.mode:
             lines += [f"old mode {old.mode}", f"new mode {new.mode}"]
         if old.path != new.path:
             lines += [
-                f"rename from {names.quoted(old.path)}",
-                f"rename to {names.quoted(new.path)}",
+                f"rename from {filenames.quoted(old.path)}",
+                f"rename to {filenames.quoted(new.path)}",
             ]
     else:
         lines.append(f"{'new' if new else 'deleted'} file mode {last.mode}")
@@ -150,7 +150,7 @@ def _header(pair: Pair, has_hunks: bool) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _note(pair: Pair, old_encoding: str | None, new_encoding: str | None) -> str | None:
+def _note(pair: FilePair, old_encoding: str | None, new_encoding: str | None) -> str | None:
     old, new = pair
     notes = []
     if latest(pair).mode == SUBMODULE:
@@ -204,3 +204,30 @@ def _occurrences(old_text: str, hunks: list[HunkText]) -> list[int]:
         ahead.popleft()
         ahead.extend(islice(lines, 1))
     return counts
+
+
+# Base64 that opens with the signature of a PNG, JPEG or GIF.
+_IMAGE = re.compile(
+    r'("image/(?:png|jpeg|gif)": ?")((?:iVBORw0KGg|/9j/|R0lGOD)[A-Za-z0-9+/=\\]{1000,})(?=")'
+)
+_NOTE = "Its embedded images were left out of the review."
+
+
+def without_images(file: FileChange, head: Tree) -> FileChange:
+    if not file.path.lower().endswith(".ipynb") or not _IMAGE.search(file.patch):
+        return file
+    # Only in valid JSON can the pattern not be part of a cell's source.
+    if file.kind != "deleted" and not _is_notebook(head.text(file.path) or ""):
+        return file
+    abridged = _IMAGE.sub(
+        lambda found: f"{found[1]}[an image of {len(found[2])} characters, left out]", file.patch
+    )
+    return replace(file, abridged=abridged, note=f"{file.note} {_NOTE}" if file.note else _NOTE)
+
+
+def _is_notebook(text: str) -> bool:
+    try:
+        notebook = json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(notebook, dict) and isinstance(notebook.get("cells"), list)

@@ -43,7 +43,7 @@ class Piece:
         return len(self.patch)
 
 
-def cut(file: FileChange, limit: int) -> list[Piece]:
+def split_patch(file: FileChange, limit: int) -> list[Piece]:
     """Whole unified diffs of about `limit` characters at most. A longer line is split."""
     header, hunks = parse(file.abridged or file.patch)
     if not hunks:
@@ -64,7 +64,7 @@ def cut(file: FileChange, limit: int) -> list[Piece]:
     return [_piece(header, group) for group in groups]
 
 
-def numbered(patch: str) -> str:
+def with_line_numbers(patch: str) -> str:
     """One file's patch with the head's line number in front of each added and context line."""
     header, hunks = parse(patch)
     width = len(

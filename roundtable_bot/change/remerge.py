@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from roundtable_bot.change import names
-from roundtable_bot.change.commits import commit_index, in_index
+from roundtable_bot.change import filenames
+from roundtable_bot.change.commits import commit_index, git_with_index, store_blobs
 from roundtable_bot.change.repository import GitFailed, Repository
-from roundtable_bot.change.scratch import store_blobs
 from roundtable_bot.change.tree import SUBMODULE, Tree
 
 _MESSAGE = "The merge as git makes it"
@@ -38,12 +37,14 @@ def automatic_merge(result: Tree, head: str, others: list[str], date: str) -> st
             raise
         with TemporaryDirectory(prefix="roundtable-") as folder:
             index = Path(folder, "index")
-            in_index(repository, index, "read-tree", tree)
+            git_with_index(repository, index, "read-tree", tree)
             merged = commit_index(repository, index, [head, other], _MESSAGE, date)
             if conflicted:
                 trees = (Tree(repository, commit) for commit in (merged, head, other))
                 records = b"".join(_sides_not_kept(conflicted, result, *trees))
-                in_index(repository, index, "update-index", "-z", "--index-info", stdin=records)
+                git_with_index(
+                    repository, index, "update-index", "-z", "--index-info", stdin=records
+                )
                 merged = commit_index(repository, index, [head, other], _MESSAGE, date)
         head = merged
     return head
@@ -52,7 +53,10 @@ def automatic_merge(result: Tree, head: str, others: list[str], date: str) -> st
 def _merge_tree(repository: Repository, ours: str, theirs: str) -> tuple[str, list[str]]:
     """The merged tree and its conflicted paths."""
     # A merge driver or a filter may be a script under review. A driver that fails is a conflict.
-    drivers = repository.ask("config", "--name-only", "--get-regexp", r"^merge\..*\.driver$") or ""
+    drivers = (
+        repository.git_or_none("config", "--name-only", "--get-regexp", r"^merge\..*\.driver$")
+        or ""
+    )
     settings = [f"{key}=exit 1" for key in drivers.splitlines()]
     settings += ["merge.renormalize=false", "merge.conflictStyle=merge"]
     output = repository.git(
@@ -61,7 +65,7 @@ def _merge_tree(repository: Repository, ours: str, theirs: str) -> tuple[str, li
         stdin=f"{ours} {theirs}\n".encode(),
     )
     _, tree, *paths = output.split(b"\0")
-    return tree.decode(), [names.shown(path) for path in paths if path]
+    return tree.decode(), [filenames.decode(path) for path in paths if path]
 
 
 def _sides_not_kept(
@@ -77,7 +81,7 @@ def _sides_not_kept(
             # The conflict is over the whole file: it is binary, say, or one side deleted it.
             kept_ours = _entry(result, path) == _entry(ours, path)
             facts = _entry(theirs if kept_ours else ours, path)
-        yield f"{facts}\t".encode() + names.stored(path) + b"\0"
+        yield f"{facts}\t".encode() + filenames.encode(path) + b"\0"
 
 
 def _without_markers(marked: bytes, resolved: bytes, ours: str, theirs: str) -> bytes:

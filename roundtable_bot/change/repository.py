@@ -2,11 +2,12 @@
 
 import os
 import re
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from roundtable_bot.change import history
 from roundtable_bot.change.objects import GitObject, ObjectReader
 from roundtable_bot.change.process import LOCATION_VARIABLES, GitFailed, GitProcess
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -76,7 +77,7 @@ class Repository:
         process = GitProcess(self._options, args, {**self._env, **(env or {})})
         return process.finish(stdin, timeout, limit)
 
-    def ask(self, *args: str) -> str | None:
+    def git_or_none(self, *args: str) -> str | None:
         """The answer of a git command that says "there is none" by exiting with 1."""
         try:
             return self.git(*args).decode(errors="surrogateescape").removesuffix("\n")
@@ -112,7 +113,7 @@ class Repository:
         if known and known.type == "commit":
             return known.id
         try:
-            found = self.ask("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+            found = self.git_or_none("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
         except GitFailed:
             # Forms such as `@{upstream}` end git when they name nothing.
             if "@{" in ref or ":" in ref:
@@ -121,15 +122,8 @@ class Repository:
         return found if found and re.fullmatch("[0-9a-f]+", found) else None
 
     def current_branch(self) -> str | None:
-        ref = self.ask("symbolic-ref", "--quiet", "HEAD")
+        ref = self.git_or_none("symbolic-ref", "--quiet", "HEAD")
         return _printable(ref.removeprefix("refs/heads/")) if ref else None
-
-    def default_branch(self) -> str:
-        """The branch that work here is most likely meant for, such as `origin/main`."""
-        return history.default_branch(self)
-
-    def merge_base(self, base: str, head: str) -> str:
-        return history.merge_base(self, base, head)
 
     def commit_messages(self, base: str, head: str) -> str:
         """A description to show: the messages of the latest commits, cut to size."""
@@ -150,7 +144,7 @@ class Repository:
         return list(filter(None, entries))
 
     def user_name(self) -> str | None:
-        name = self.ask("config", "--get", "user.name")
+        name = self.git_or_none("config", "--get", "user.name")
         return _printable(name) if name else None
 
     def close(self) -> None:
@@ -198,3 +192,21 @@ def _initialise(folder: Path) -> None:
         except OSError:
             if not (folder / "HEAD").exists():
                 raise
+
+
+# Git holds a ref's lock for milliseconds.
+STALE_SECONDS = 5
+
+
+def wait_for_ref_lock(repository: Repository, ref: str, failure: GitFailed) -> bool:
+    """If a lock caused the failure, wait until it is freed or is old enough to break."""
+    lock = repository.git_dir / f"{ref}.lock"
+    was_killed = failure.status < 0
+    # Git may speak another language, so the lock itself counts too.
+    if was_killed or not (lock.exists() or "File exists" in failure.stderr):
+        return False
+    with suppress(FileNotFoundError):
+        while abs(time.time() - lock.stat().st_mtime) < STALE_SECONDS:
+            time.sleep(0.02)
+        lock.unlink()
+    return True

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from roundtable_bot.change import names
-from roundtable_bot.change.commits import commit_index, in_index
+from roundtable_bot.change import filenames
+from roundtable_bot.change.commits import commit_index, git_with_index
 from roundtable_bot.change.remerge import automatic_merge, merge_heads
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
@@ -24,8 +24,8 @@ _MESSAGE = "Work that is not committed yet"
 def staged(repository: Repository) -> str:
     """What `git commit` would record."""
     with _copy_of_index(repository) as (index, head):
-        if unmerged := in_index(repository, index, "ls-files", "--unmerged", "-z"):
-            path = names.shown(unmerged.split(b"\0")[0].partition(b"\t")[2])
+        if unmerged := git_with_index(repository, index, "ls-files", "--unmerged", "-z"):
+            path = filenames.decode(unmerged.split(b"\0")[0].partition(b"\t")[2])
             raise UsageError(
                 f"{path} has an unresolved conflict. Resolve it and `git add` it, "
                 "or review the working tree with --uncommitted."
@@ -36,12 +36,14 @@ def staged(repository: Repository) -> str:
 def uncommitted(repository: Repository) -> str:
     """The working tree, with the untracked files that are not ignored."""
     with _copy_of_index(repository) as (index, head):
-        in_index(repository, index, "add", "--update")
-        others = in_index(repository, index, "ls-files", "--others", "--exclude-standard", "-z")
+        git_with_index(repository, index, "add", "--update")
+        others = git_with_index(
+            repository, index, "ls-files", "--others", "--exclude-standard", "-z"
+        )
         # A name that ends in a slash is another repository, not work in this one.
         files = [name + b"\0" for name in others.split(b"\0")[:-1] if not name.endswith(b"/")]
         add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        in_index(repository, index, *add, stdin=b"".join(files))
+        git_with_index(repository, index, *add, stdin=b"".join(files))
         return _commit(repository, index, head)
 
 
@@ -55,7 +57,7 @@ def has_edits(repository: Repository) -> bool:
 
 def without_filters(repository: Repository) -> list[str]:
     """Options for git. A filter may be a script in the working tree, which must not run."""
-    keys = repository.ask("config", "--name-only", "--get-regexp", r"^filter\.") or ""
+    keys = repository.git_or_none("config", "--name-only", "--get-regexp", r"^filter\.") or ""
     return [word for key in keys.splitlines() for word in ("-c", f"{key}=")]
 
 

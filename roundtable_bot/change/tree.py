@@ -1,16 +1,16 @@
 """The files of one commit. Paths are looked up in its listing, so none can name anything else."""
 
+import hashlib
 import re
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from roundtable_bot.change import names
+from roundtable_bot.change import filenames
 from roundtable_bot.change.content import as_utf8, is_binary
 from roundtable_bot.change.lines import lines_of
-from roundtable_bot.change.partial import prefetch
 from roundtable_bot.change.process import GitFailed, GitTimedOut
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -26,13 +26,13 @@ _MAX_LINK_HOPS = 40
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TreeEntry:
     mode: str
     id: str
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
+class SearchMatch:
     path: str
     line: int
     text: str
@@ -46,14 +46,14 @@ class Tree:
         self._fetching, self._is_fetched = threading.Lock(), False
 
     @cached_property
-    def entries(self) -> Mapping[str, Entry]:
+    def entries(self) -> Mapping[str, TreeEntry]:
         """Every file, symlink and submodule, by path."""
         listing = self.repository.git("ls-tree", "-r", "-z", "--full-tree", self.commit)
         entries = {}
         for record in listing.split(b"\0")[:-1]:
             facts, _, name = record.partition(b"\t")
             mode, _, object_id = facts.decode().split()
-            entries[names.shown(name)] = Entry(mode, object_id)
+            entries[filenames.decode(name)] = TreeEntry(mode, object_id)
         return entries
 
     def prefetch(self, paths: Collection[str] | None = None) -> None:
@@ -85,7 +85,7 @@ class Tree:
             return list(self.entries)
         return [path for path in self.entries if path == folder or path.startswith(f"{folder}/")]
 
-    def search(self, pattern: str, folder: str = "") -> list[Match]:
+    def search(self, pattern: str, folder: str = "") -> list[SearchMatch]:
         """The first `MAX_MATCHES` lines of text files that match a regular expression."""
         if not 0 < len(pattern) <= _PATTERN_MAX_CHARACTERS or re.search(
             "[\0\n\ud800-\udfff]", pattern
@@ -97,15 +97,15 @@ class Tree:
             return []
         self.prefetch()
         output = self._grep(pattern, _tidy(folder))
-        matches: list[Match] = []
+        matches: list[SearchMatch] = []
         binary: dict[str, bool] = {}
         for found in re.finditer(rb"(?m)^[^:]*:([^\0]*)\0(\d+)\0([^\n]*)", output):
-            path = names.shown(found[1])
+            path = filenames.decode(found[1])
             if path not in binary:
                 binary[path] = is_binary(path, self.read(path) or b"")
             if not binary[path]:
                 text = found[3].decode(errors="replace")[:_MATCH_MAX_CHARACTERS]
-                matches.append(Match(path, int(found[2]), text))
+                matches.append(SearchMatch(path, int(found[2]), text))
             if len(matches) == MAX_MATCHES:
                 break
         return matches
@@ -117,7 +117,7 @@ class Tree:
         inside the tree.
         """
         self.prefetch()
-        entries = {path: entry for path, entry in self.entries.items() if names.is_safe(path)}
+        entries = {path: entry for path, entry in self.entries.items() if filenames.is_safe(path)}
         try:
             # With every folder made first, nothing is ever written through a link.
             for parent in {"", *(path.rpartition("/")[0] for path in entries)}:
@@ -130,7 +130,7 @@ class Tree:
                 "Set TMPDIR to a folder with room for a copy of the repository's files."
             ) from error
 
-    def _write(self, folder: Path, path: str, entry: Entry, links: bool) -> None:
+    def _write(self, folder: Path, path: str, entry: TreeEntry, links: bool) -> None:
         target = folder / path
         if target.is_symlink() or target.exists():
             return  # Listed twice, or under two names that this file system takes for one.
@@ -139,7 +139,7 @@ class Tree:
             return
         data = self.repository.blob(entry.id)
         if entry.mode == SYMLINK and links and self._follow(path) is not None:
-            target.symlink_to(names.shown(data))
+            target.symlink_to(filenames.decode(data))
         else:
             target.write_bytes(data)
             if entry.mode == EXECUTABLE:
@@ -165,7 +165,7 @@ class Tree:
                 if entry is None or entry.mode != SYMLINK:
                     done.append(part)
                     continue
-                target = names.shown(self.repository.blob(entry.id))
+                target = filenames.decode(self.repository.blob(entry.id))
                 hops += 1
                 if hops > _MAX_LINK_HOPS or not re.fullmatch(r"[^/\0][^\0]{0,1000}", target):
                     return None
@@ -173,7 +173,7 @@ class Tree:
         return "/".join(done)
 
     def _grep(self, pattern: str, folder: str, syntax: str = "--perl-regexp") -> bytes:
-        scope = [f":(literal){names.argument(folder)}"] if folder else []
+        scope = [f":(literal){filenames.as_argument(folder)}"] if folder else []
         try:
             # With --text, neither a NUL byte nor an attribute hides a file.
             return self.repository.git(
@@ -208,3 +208,22 @@ def _tidy(path: str) -> str:
         elif part not in ("", "."):
             parts.append(part)
     return "/".join(parts)
+
+
+_FETCH_SECONDS = 900
+
+
+def prefetch(
+    repository: Repository, commit: str, since: str | None = None, paths: Iterable[str] = ()
+) -> None:
+    """Fetch a commit's blobs, or both sides of those that changed `since`. `paths` narrows it."""
+    if not any((repository.git_dir / "objects/pack").glob("*.promisor")):
+        return
+    empty_tree = hashlib.new("sha256" if len(commit) == 64 else "sha1", b"tree 0\0").hexdigest()
+    # Git fetches all that a diff needs at once. With this threshold, it then compares nothing.
+    repository.git(
+        *("-c", "core.bigFileThreshold=1", "diff-tree", "-r", "--shortstat", "--no-renames"),
+        *(since or empty_tree, commit, "--"),
+        *(f":(literal){filenames.as_argument(path)}" for path in paths),
+        timeout=_FETCH_SECONDS,
+    )

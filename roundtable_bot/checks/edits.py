@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 
-from roundtable_bot.change.filters import stored_form
+from roundtable_bot.change.content import stored_form
 from roundtable_bot.change.hunks import parse
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.change.tree import SYMLINK

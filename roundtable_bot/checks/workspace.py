@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from roundtable_bot.change import names
-from roundtable_bot.change.commits import in_index
+from roundtable_bot.change import filenames
+from roundtable_bot.change.commits import git_with_index
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.snapshot import without_filters
@@ -44,15 +44,15 @@ def differing_files(workspace: Repository, tree: str) -> list[str]:
             # Its times save git from reading the files that have not changed.
             shutil.copy2(original, index)
         options = (*without_filters(workspace), "-c", "core.fileMode=false")
-        in_index(workspace, index, *options, "read-tree", "--reset", tree)
+        git_with_index(workspace, index, *options, "read-tree", "--reset", tree)
         diff = ("diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--no-textconv")
-        listing = in_index(workspace, index, *options, *diff, "--ignore-submodules")
+        listing = git_with_index(workspace, index, *options, *diff, "--ignore-submodules")
     if not listing:
         return []
     # Only a filter could compare these with what is stored, and none is run.
     fields = workspace.git("check-attr", "-z", "--stdin", "filter", stdin=listing).split(b"\0")
     return [
-        names.shown(path)
+        filenames.decode(path)
         for path, value in zip(fields[:-1:3], fields[2::3], strict=True)
         if value in (b"unspecified", b"unset")
     ]
@@ -65,7 +65,7 @@ def written_after(top: Path, change: Change, time_ns: int, skipped: Set[str]) ->
             continue
         # A sparse checkout lacks some.
         with suppress(OSError):
-            status = os.lstat(top / names.argument(path))
+            status = os.lstat(top / filenames.as_argument(path))
             # Moving a file keeps its modification time.
             moved = path in change.files and change.files[path].kind == "renamed"
             if (status.st_ctime_ns if moved else status.st_mtime_ns) > time_ns:

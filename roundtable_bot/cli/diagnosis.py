@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import EXECUTABLE, SYMLINK, Tree
 from roundtable_bot.config.load import read_config
@@ -99,7 +100,7 @@ def _forecast(seats: list[SeatConfig], environ: Mapping[str, str]) -> str:
 def _base_config(base: str | None) -> tuple[Config, str, Tree | None]:
     try:
         repository = Repository.discover(Path.cwd())
-        name = base or repository.default_branch()
+        name = base or default_branch(repository)
     except UsageError as error:
         if base:
             raise

@@ -8,7 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from roundtable_bot import __version__
-from roundtable_bot.change.names import quoted
+from roundtable_bot.change.filenames import quoted
+from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.config.load import overridden, read_config
@@ -101,7 +102,7 @@ def _base_tree(base: str | None) -> Tree | None:
         raise
     if base is None and not repository.git("rev-list", "--all", "--max-count=1"):
         return None
-    return Tree(repository, commit_of(repository, base or repository.default_branch()))
+    return Tree(repository, commit_of(repository, base or default_branch(repository)))
 
 
 def _read(tree: Tree | None, path: str) -> bytes | None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from roundtable_bot.change.names import is_safe
+from roundtable_bot.change.filenames import is_safe
 from roundtable_bot.config.model import KeyProblem
 from roundtable_bot.config.section import AnyCase, OneOrMany, Section
 

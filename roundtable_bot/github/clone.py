@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from roundtable_bot.change.history import merge_base
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -37,6 +38,6 @@ class Clone:
         for depth in DEPTHS:
             trees = self.fetch(base, head, *others, depth=depth)
             with suppress(UsageError):
-                self.repository.merge_base(trees[0].commit, trees[1].commit)
+                merge_base(self.repository, trees[0].commit, trees[1].commit)
                 return trees
         raise UsageError(f"{base} and {head} have no history in common. Choose another base.")

@@ -8,7 +8,7 @@ from functools import partial
 from roundtable_bot.change import snapshot
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.change.pieces import cut, numbered
+from roundtable_bot.change.pieces import split_patch, with_line_numbers
 from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.reports import Report, rank
@@ -149,7 +149,7 @@ class _SeatTurns:
         batch: Batch = []
         size = 0
         for file in self._readable(change):
-            for piece in cut(file, limit):
+            for piece in split_patch(file, limit):
                 if batch and size + len(piece.patch) > limit:
                     yield batch
                     batch, size = [], 0
@@ -174,7 +174,7 @@ class _SeatTurns:
             rules=[rule for rule in config.rules if any(map(Patterns(rule.paths).matches, paths))],
             table=table,
             planning=planning,
-            patches=[(file, numbered(patch)) for file, patch in batch],
+            patches=[(file, with_line_numbers(patch)) for file, patch in batch],
             others=[path for path in change.files if path not in paths],
         )
         files = [{"path": path, "patch": change.files[path].patch} for path in paths]

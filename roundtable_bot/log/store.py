@@ -5,8 +5,7 @@ import threading
 import time
 from contextlib import AbstractContextManager
 
-from roundtable_bot.change.locks import outwait_lock
-from roundtable_bot.change.repository import GitFailed, Repository
+from roundtable_bot.change.repository import GitFailed, Repository, wait_for_ref_lock
 from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import LogError
 from roundtable_bot.log.topics import FOLDER, topic_in
@@ -69,7 +68,7 @@ class Store:
         except GitFailed as failure:
             if self.tip() != parent:
                 return None
-            if outwait_lock(self.repository, self.ref, failure):
+            if wait_for_ref_lock(self.repository, self.ref, failure):
                 return None
             raise LogError(
                 f"Git could not write the log to {self.ref}: "

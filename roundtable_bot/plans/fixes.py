@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from roundtable_bot.change.commits import commit_index, in_index
+from roundtable_bot.change.commits import commit_index, git_with_index
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.repository import GitFailed
@@ -138,10 +138,12 @@ def _applied(head: Tree, patch: str, message: str) -> Change:
     flags = ("--cached", "--recount", "--ignore-whitespace", "--whitespace=nowarn")
     with TemporaryDirectory(prefix="roundtable-") as folder:
         index = Path(folder, "index")
-        in_index(repository, index, "read-tree", head.commit)
+        git_with_index(repository, index, "read-tree", head.commit)
         try:
             text = _NEXT_FILE.sub("\\1diff -u\n", patch.rstrip("\n") + "\n")
-            in_index(repository, index, "apply", *flags, "-", stdin=text.encode(errors="replace"))
+            git_with_index(
+                repository, index, "apply", *flags, "-", stdin=text.encode(errors="replace")
+            )
         except GitFailed as failure:
             raise ValueError(f"the patch does not apply: {failure.stderr}") from None
         commit = commit_index(repository, index, [head.commit], message)

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from roundtable_bot.change.locks import outwait_lock
-from roundtable_bot.change.repository import GitFailed, Repository
+from roundtable_bot.change.repository import GitFailed, Repository, wait_for_ref_lock
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.plans.fixes import FIX_BRANCH, Fix
 from roundtable_bot.reviews.plan_files import PLAN_BRANCH, plan_topic
@@ -65,7 +64,7 @@ def _move(repository: Repository, name: str, old: str | None, new: str) -> None:
         try:
             move()
         except GitFailed as failure:
-            if not outwait_lock(repository, ref, failure):
+            if not wait_for_ref_lock(repository, ref, failure):
                 raise
             move()
     except GitFailed as failure:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.change.pieces import Piece, cut
+from roundtable_bot.change.pieces import Piece, split_patch
 from roundtable_bot.checks.base import Check
 from roundtable_bot.checks.catalog import configured_checks
 from roundtable_bot.config.model import Config, Phase
@@ -75,7 +75,7 @@ def prepare(
     ignored = Patterns(() if planning else config.ignore)
     statuses = {path: status_of(file, ignored) for path, file in change.files.items()}
     pieces = {
-        path: cut(file, config.batch_chars)
+        path: split_patch(file, config.batch_chars)
         for path, file in change.files.items()
         if statuses[path] == "readable"
     }

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from roundtable_bot.change import history, snapshot
+from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.remerge import merge_heads
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
@@ -64,7 +65,7 @@ def trusted_base_for(
 
 def _default_base(repository: Repository) -> str:
     """The default branch as it was pushed. Merging an approved plan needs no push to count."""
-    pushed = repository.default_branch()
+    pushed = default_branch(repository)
     local = _local_copy(repository, pushed)
     if local and local != repository.current_branch():
         tips = commit_of(repository, pushed), commit_of(repository, f"refs/heads/{local}")
@@ -147,7 +148,7 @@ def _unpushed_notes(base: Tree, against: str, head: str) -> list[str]:
     local = _local_copy(repository, against)
     if local is None or local == repository.current_branch():
         return []
-    shared = repository.ask("merge-base", f"refs/heads/{local}", head)
+    shared = repository.git_or_none("merge-base", f"refs/heads/{local}", head)
     if shared is None or contains(base, shared):
         return []
     return [

@@ -27,7 +27,9 @@ def record_merges(store: Store, change: LocalChange) -> None:
 
 def _is_other(base: Tree, against: str) -> bool:
     """Whether the base is a branch, and not the current one."""
-    ref = base.repository.ask("rev-parse", "--verify", "--quiet", "--symbolic-full-name", against)
+    ref = base.repository.git_or_none(
+        "rev-parse", "--verify", "--quiet", "--symbolic-full-name", against
+    )
     own = base.repository.current_branch()
     return bool(ref) and (ref or "").removeprefix("refs/heads/") != own
 

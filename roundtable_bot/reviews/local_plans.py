@@ -73,7 +73,7 @@ def local_request(
 def contains(base: Tree, commit: str) -> bool:
     repository = base.repository
     return bool(repository.resolve(commit)) and (
-        repository.ask("merge-base", "--is-ancestor", commit, base.commit) is not None
+        repository.git_or_none("merge-base", "--is-ancestor", commit, base.commit) is not None
     )
 
 

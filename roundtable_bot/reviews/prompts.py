@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 
-from roundtable_bot.change.pieces import numbered
+from roundtable_bot.change.pieces import with_line_numbers
 from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.core.reports import Place
 from roundtable_bot.core.review.batches import Batch, fits_one_call, pieces_at
@@ -87,7 +87,7 @@ class Prompts:
                     "file": job.change.files[path],
                     "part": index + 1,
                     "parts": len(job.pieces[path]),
-                    "text": numbered(job.pieces[path][index].patch),
+                    "text": with_line_numbers(job.pieces[path][index].patch),
                 }
                 for path, index in parts
             ],

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
@@ -53,5 +54,5 @@ def learn_checkout(
     with suppress(UsageError):
         if config:
             learn_keys(masker, environ, all_seats(read_config(config)))
-        elif repository.top and (commit := repository.resolve(repository.default_branch())):
+        elif repository.top and (commit := repository.resolve(default_branch(repository))):
             learn_keys(masker, environ, all_seats(config_in(Tree(repository, commit))))

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roundtable_bot.change.anchors import place_of, relocate
-from roundtable_bot.change.outline import Outline
+from roundtable_bot.change.line_index import LineIndex
 from tests.change.samples import PNG, change_between, lines
 
 
@@ -109,8 +109,8 @@ REPETITIVE = st.lists(st.sampled_from(["", "}", "x"]), min_size=1, max_size=120)
 def test_lines_are_found_after_others_are_added_around_them(text, above, below, data):
     start = data.draw(st.integers(0, len(text) - 1))
     end = data.draw(st.integers(start + 1, len(text)))
-    anchor = Outline(text).anchor(start, end)
-    moved = Outline(["above"] * above + text + ["below"] * below)
+    anchor = LineIndex(text).anchor(start, end)
+    moved = LineIndex(["above"] * above + text + ["below"] * below)
     assert moved.find(anchor, start, end - start) == start + above
 
 
@@ -120,5 +120,5 @@ def test_a_twin_never_stands_in_for_an_edited_line(text, above, data):
     start = data.draw(st.integers(0, len(text) - 1))
     end = data.draw(st.integers(start + 1, min(start + 4, len(text))))
     at = data.draw(st.integers(start, end - 1))
-    edited = Outline(["above"] * above + text[:at] + ["edited"] + text[at + 1 :])
-    assert edited.find(Outline(text).anchor(start, end), start, end - start) is None
+    edited = LineIndex(["above"] * above + text[:at] + ["edited"] + text[at + 1 :])
+    assert edited.find(LineIndex(text).anchor(start, end), start, end - start) is None

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from roundtable_bot.change.hunks import BadPatch, parse
 from roundtable_bot.change.patches import digest_of
-from roundtable_bot.change.pieces import cut, numbered
+from roundtable_bot.change.pieces import split_patch, with_line_numbers
 from tests.change.samples import change_between, lines
 
 AWKWARD = ["", "a", "b", "\r", "\x0c", "\u2028", "\0", "@@ -1 +1 @@", "++ b/x", "-- a/x", "x" * 300]
@@ -35,7 +35,7 @@ def test_pieces_hold_every_added_line_once_and_rebuild_the_head(repository, a, b
     change = change_between(repository, old, new)
     file = change.files["f.txt"]
     for limit in (1, 200, 600, 10**6):
-        pieces = cut(file, limit)
+        pieces = split_patch(file, limit)
         hunks, added = [], []
         for piece in pieces:
             header, own = parse(piece.patch)
@@ -71,14 +71,24 @@ def test_a_rebase_does_not_move_the_cuts(repository):
         for top in ("", above)
     )
     assert near.digest == far.digest
-    assert all(len(cut(near, limit)) == len(cut(far, limit)) for limit in range(100, 3000, 37))
-    assert len(cut(replace(near, patch="diff --git a/x b/x\n"), 1)) == 1
+    assert all(
+        len(split_patch(near, limit)) == len(split_patch(far, limit))
+        for limit in range(100, 3000, 37)
+    )
+    assert len(split_patch(replace(near, patch="diff --git a/x b/x\n"), 1)) == 1
 
 
 def test_numbers_skip_removed_lines_and_markers(repository):
     patch = change_between(repository, b"a\nb", b"a\nb\nc").files["f.txt"].patch
     marker = "  \\ No newline at end of file"
-    assert numbered(patch).split("\n")[4:-1] == ["1  a", "  -b", marker, "2 +b", "3 +c", marker]
+    assert with_line_numbers(patch).split("\n")[4:-1] == [
+        "1  a",
+        "  -b",
+        marker,
+        "2 +b",
+        "3 +c",
+        marker,
+    ]
 
 
 @settings(max_examples=15)
@@ -87,7 +97,7 @@ def test_a_long_line_is_split_to_fit_and_keeps_its_number(repository, length, li
     old, new = ("".join(f"{n}{s}" for n in range(2000))[:length] for s in ",;")
     texts = (f"top\n{line}{ending}".encode() for line in (old, new))
     rebuilt = {"-": "", "+": ""}
-    for piece in cut(change_between(repository, *texts).files["f.txt"], limit):
+    for piece in split_patch(change_between(repository, *texts).files["f.txt"], limit):
         assert piece.size <= limit
         for hunk in parse(piece.patch)[1]:
             said = re.search(r"characters (\d+)-", hunk.heading)

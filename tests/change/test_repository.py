@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from roundtable_bot.change.history import default_branch, merge_base
 from roundtable_bot.change.repository import GitFailed, Repository
 from roundtable_bot.errors import UsageError
 from tests.support.repos import Repo
@@ -102,33 +103,33 @@ def test_the_default_branch_leaves_all_unpushed_work_to_review(repo, clone, open
     mine = clone()
     repository = opened(mine.path)
     mine.commit({"unpushed": "1\n"})
-    assert repository.default_branch() == "origin/main"
+    assert default_branch(repository) == "origin/main"
     mine.branch("on-local", {"a": "1\n"})
-    assert repository.default_branch() == "origin/main"
+    assert default_branch(repository) == "origin/main"
     repo.commit({"theirs": "1\n"})
     mine.git("fetch", "-q")
     mine.git("checkout", "-qb", "on-remote", "origin/main")
-    assert repository.default_branch() == "origin/main"
+    assert default_branch(repository) == "origin/main"
 
 
 def test_default_branches_with_other_names(repo, repository, clone, opened):
     repo.git("branch", "-m", "stable")
     with pytest.raises(UsageError, match="--base"):
-        repository.default_branch()
-    assert opened(clone().path).default_branch() == "origin/stable"
+        default_branch(repository)
+    assert default_branch(opened(clone().path)) == "origin/stable"
     repo.git("config", "init.defaultBranch", "stable")
-    assert repository.default_branch() == "stable"
+    assert default_branch(repository) == "stable"
 
 
 def test_a_tag_cannot_pose_as_the_default_branch(repo, repository):
     repo.branch("work", {"a": "1\n"})
     repo.git("tag", "main")
-    assert repository.default_branch() == "refs/heads/main"
+    assert default_branch(repository) == "refs/heads/main"
 
 
 def test_a_clone_of_a_checkout_is_not_compared_with_itself(repo, clone, opened):
     repo.branch("work", {"a": "1\n"})
-    assert opened(clone().path).default_branch() == "origin/main"
+    assert default_branch(opened(clone().path)) == "origin/main"
 
 
 def test_a_shallow_clone_says_how_to_get_the_history(repo, clone, opened):
@@ -140,13 +141,13 @@ def test_a_shallow_clone_says_how_to_get_the_history(repo, clone, opened):
     shallow = clone("--depth=1")
     repository = opened(shallow.path)
     with pytest.raises(UsageError, match="--unshallow"):
-        repository.default_branch()
+        default_branch(repository)
     shallow.git("fetch", "-q", "--depth=1", "origin", "main:main")
     with pytest.raises(UsageError, match="--unshallow"):
-        repository.merge_base("main", "HEAD")
+        merge_base(repository, "main", "HEAD")
     shallow.git("remote", "set-branches", "origin", "*")
     shallow.git("fetch", "-q", "--unshallow", "origin")
-    assert repository.merge_base(repository.default_branch(), "HEAD") == start
+    assert merge_base(repository, default_branch(repository), "HEAD") == start
 
 
 def test_a_cut_that_hides_the_true_merge_base_is_refused(repo, repository):
@@ -157,17 +158,17 @@ def test_a_cut_that_hides_the_true_merge_base_is_refused(repo, repository):
     true_base = commit("true", "main")
     cut = commit("cut", true_base)
     base, head = commit("base", "main", cut), commit("head", true_base)
-    assert repository.merge_base(base, head) == true_base
+    assert merge_base(repository, base, head) == true_base
     repo.write({".git/shallow": f"{cut}\n"})
     with pytest.raises(UsageError, match="too little history"):
-        repository.merge_base(base, head)
+        merge_base(repository, base, head)
     with pytest.raises(UsageError, match="no commit named nothing"):
-        repository.merge_base("nothing", head)
+        merge_base(repository, "nothing", head)
 
 
 def test_unrelated_histories(repo, repository):
     with pytest.raises(UsageError, match="no history in common"):
-        repository.merge_base("main", repo.git("commit-tree", "main^{tree}", "-m", "Apart"))
+        merge_base(repository, "main", repo.git("commit-tree", "main^{tree}", "-m", "Apart"))
 
 
 def test_commit_messages_are_in_order_and_bounded(repo, repository):

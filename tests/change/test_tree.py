@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from roundtable_bot.change.tree import MAX_MATCHES, Match, Tree
+from roundtable_bot.change.tree import MAX_MATCHES, SearchMatch, Tree
 from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.errors import UsageError
 from tests.change.samples import PNG
@@ -57,7 +57,7 @@ def test_search_finds_text_whatever_the_settings(repo, tree):
     for key in ("grep.column", "submodule.recurse", "grep.extendedRegexp"):
         repo.git("config", key, "true")
     assert [match.path for match in tree.search("kind")] == ["d/AGENTS.md", "dd/a.py"]
-    assert tree.search(r"kind\s\d+", "dd") == [Match("dd/a.py", 2, "kind 42")]
+    assert tree.search(r"kind\s\d+", "dd") == [SearchMatch("dd/a.py", 2, "kind 42")]
     assert tree.search("--help") == []
     for pattern in ("(", "", "a\0"):
         with pytest.raises(UsageError, match="pattern"):

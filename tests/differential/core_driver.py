@@ -12,11 +12,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from roundtable_bot.change.listing import Side
+from roundtable_bot.change.changed_files import FileVersion
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.objects import GitObject
-from roundtable_bot.change.patches import Text, digest_of, file_change
-from roundtable_bot.change.tree import Entry, Tree
+from roundtable_bot.change.patches import FileText, digest_of, file_change
+from roundtable_bot.change.tree import Tree, TreeEntry
 from roundtable_bot.config.model import Config
 from roundtable_bot.core.engine import apply, decide
 from roundtable_bot.core.plan_choice import TopicPlan
@@ -70,7 +70,7 @@ class MemoryRepository:
         commit_id = self.add("commit", f"tree {tree_id}\n\n{len(self.objects)}")
         self.objects[f"{commit_id}^{{tree}}"] = self.objects[tree_id]
         tree = Tree(self, commit_id)
-        tree.entries = {path: Entry(MODE, blob_id) for path, blob_id in ids.items()}
+        tree.entries = {path: TreeEntry(MODE, blob_id) for path, blob_id in ids.items()}
         tree.prefetch = lambda paths=None: None
         return tree
 
@@ -198,13 +198,13 @@ class CoreDriver:
             if pair[0] != pair[1]:
                 texts = [self.repository.blob(side.id) if side else b"" for side in pair]
                 hunks = _hunks(*(text.decode() for text in texts))
-                files.append(file_change(pair, [hunks], Text(texts[0]), None))
+                files.append(file_change(pair, [hunks], FileText(texts[0]), None))
         by_path = {file.path: file for file in sorted(files, key=lambda file: file.path)}
         return Change(before, after, by_path, digest_of([f.digest for f in by_path.values()]))
 
 
 def _side(tree, path):
-    return path and Side(path, MODE, tree.entries[path].id)
+    return path and FileVersion(path, MODE, tree.entries[path].id)
 
 
 @lru_cache(maxsize=256)

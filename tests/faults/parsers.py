@@ -6,7 +6,7 @@ import re
 import threading
 from contextlib import suppress
 
-from roundtable_bot.change import hunks, names, pieces
+from roundtable_bot.change import filenames, hunks, pieces
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.model import FileChange
 from roundtable_bot.change.repository import Repository
@@ -49,7 +49,7 @@ def reviewed_sample(folder):
 def check_diff(patch, limit=300):
     """It is refused, or it survives printing, numbering and cutting with every changed line."""
     raw = patch.encode(errors="replace")
-    assert names.stored(names.shown(raw)) == raw
+    assert filenames.encode(filenames.decode(raw)) == raw
     try:
         header, parsed = hunks.parse(patch)
     except hunks.BadPatch:
@@ -57,11 +57,15 @@ def check_diff(patch, limit=300):
     printed = [*map(str, parsed)]
     again = hunks.parse(header + "".join(printed))
     assert (again[0], [*map(str, again[1])]) == (header, printed)
-    assert pieces.numbered(patch).count("\n") >= patch.count("\n")
+    assert pieces.with_line_numbers(patch).count("\n") >= patch.count("\n")
     # Git numbers lines from 1, and only its patches are cut.
     if all(h.span.old_start and h.span.new_start and h.span.new_start < 10**9 for h in parsed):
         file = FileChange("a", "a", "modified", "text", patch, "", (), frozenset())
-        cut = [hunk for piece in pieces.cut(file, limit) for hunk in hunks.parse(piece.patch)[1]]
+        cut = [
+            hunk
+            for piece in pieces.split_patch(file, limit)
+            for hunk in hunks.parse(piece.patch)[1]
+        ]
         if max(map(len, patch.split("\n"))) < 300:
             assert _changed(cut) == _changed(parsed)
         else:

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from roundtable_bot.change import names
-from roundtable_bot.change.content import is_binary
-from roundtable_bot.change.filters import may_rewrite, stored_form
+from roundtable_bot.change import filenames
+from roundtable_bot.change.content import is_binary, may_rewrite, stored_form
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import SUBMODULE, SYMLINK, Tree
 from roundtable_bot.errors import UsageError
@@ -19,7 +18,7 @@ _MAX_RENAME_CANDIDATES = 2_000
 
 
 @dataclass(frozen=True, slots=True)
-class Side:
+class FileVersion:
     """A file as it is on one side of the change."""
 
     path: str
@@ -35,10 +34,10 @@ class Side:
     filtered: bool = False
 
 
-Pair = tuple[Side | None, Side | None]
+FilePair = tuple[FileVersion | None, FileVersion | None]
 
 
-def changed_files(scratch: Repository, base: Tree, before: str, after: str) -> list[Pair]:
+def changed_files(scratch: Repository, base: Tree, before: str, after: str) -> list[FilePair]:
     pairs = _compare(scratch, before, after, "--no-renames")
     if len(pairs) > MAX_FILES:
         raise UsageError(
@@ -49,9 +48,9 @@ def changed_files(scratch: Repository, base: Tree, before: str, after: str) -> l
     if any(old is None for old, _ in pairs) and any(new is None for _, new in pairs):
         # git would load whole files to see how alike they are.
         large = {side.path for side in sides.values() if side.binary and side.size > _LARGE_BYTES}
-        others = [f":(exclude,literal){names.argument(path)}" for path in large]
+        others = [f":(exclude,literal){filenames.as_argument(path)}" for path in large]
         found = _compare(scratch, before, after, "-M", f"-l{_MAX_RENAME_CANDIDATES}", paths=others)
-        renames: list[Pair] = [
+        renames: list[FilePair] = [
             (old, new) for old, new in found if old and new and old.path != new.path
         ]
         renames += _moved_whole(pairs, large)
@@ -62,27 +61,29 @@ def changed_files(scratch: Repository, base: Tree, before: str, after: str) -> l
 
 def _compare(
     scratch: Repository, before: str, after: str, *options: str, paths: Iterable[str] = ()
-) -> list[Pair]:
+) -> list[FilePair]:
     output = scratch.git("diff-tree", "-r", "-z", "--raw", *options, before, after, "--", *paths)
     fields = iter(output.split(b"\0")[:-1])
-    pairs: list[Pair] = []
+    pairs: list[FilePair] = []
     for record in fields:
         old_mode, new_mode, old_id, new_id, status = record[1:].decode().split()
-        old_path = names.shown(next(fields))
-        new_path = names.shown(next(fields)) if status.startswith("R") else old_path
-        old = None if status == "A" else Side(old_path, old_mode, old_id)
-        new = None if status == "D" else Side(new_path, new_mode, new_id)
+        old_path = filenames.decode(next(fields))
+        new_path = filenames.decode(next(fields)) if status.startswith("R") else old_path
+        old = None if status == "A" else FileVersion(old_path, old_mode, old_id)
+        new = None if status == "D" else FileVersion(new_path, new_mode, new_id)
         pairs.append((old, new))
     return pairs
 
 
-def _moved_whole(pairs: list[Pair], paths: set[str]) -> list[Pair]:
+def _moved_whole(pairs: list[FilePair], paths: set[str]) -> list[FilePair]:
     gone = {old.id: old for old, new in pairs if old and not new and old.path in paths}
     added = [new for old, new in pairs if new and not old and new.path in paths]
     return [(gone.pop(new.id), new) for new in added if new.id in gone]
 
 
-def _examine(scratch: Repository, base: Tree, sides: list[Side]) -> dict[Side, Side]:
+def _examine(
+    scratch: Repository, base: Tree, sides: list[FileVersion]
+) -> dict[FileVersion, FileVersion]:
     """Each side with its size and kind of content."""
     repository = base.repository
     sizes = _sizes(repository, {side.id for side in sides if side.mode != SUBMODULE})
@@ -135,17 +136,17 @@ def _attributes(scratch: Repository, base: Tree, paths: set[str]) -> Mapping[tup
     for path in files:
         entry = base.entries[path]
         if entry.mode not in (SUBMODULE, SYMLINK) and base.read(path):
-            index.append(f"100644 {entry.id}\t".encode() + names.stored(path) + b"\0")
+            index.append(f"100644 {entry.id}\t".encode() + filenames.encode(path) + b"\0")
     if not index:
         return {}
     # An index of its own, or the attributes would also shape the diffs that follow.
     env = {"GIT_INDEX_FILE": str(scratch.git_dir / "attributes-index")}
     scratch.git("update-index", "-z", "--index-info", stdin=b"".join(index), env=env)
-    question = b"".join(names.stored(path) + b"\0" for path in paths if names.is_safe(path))
+    question = b"".join(filenames.encode(path) + b"\0" for path in paths if filenames.is_safe(path))
     command = ("check-attr", "--cached", "-z", "--stdin", "diff", "filter")
     fields = scratch.git(*command, stdin=question, env=env).split(b"\0")[:-1]
     return {
-        (names.shown(path), name.decode()): value.decode(errors="replace")
+        (filenames.decode(path), name.decode()): value.decode(errors="replace")
         for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True)
         if value != b"unspecified"
     }

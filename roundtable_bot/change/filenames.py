@@ -8,15 +8,15 @@ _NEEDS_QUOTES = re.compile(r'[\0-\x1f\x7f"\\]')
 _SHORT_ESCAPES = {"\n": r"\n", "\t": r"\t", "\r": r"\r", '"': r"\"", "\\": r"\\"}
 
 
-def shown(raw: bytes) -> str:
+def decode(raw: bytes) -> str:
     r"""The name itself, with `\xe9` for a byte that is not UTF-8. No two names look the same."""
     if b"\\" in raw:
         raw = re.sub(rb"\\(?=" + _ESCAPE + rb")", rb"\\x5c", raw)
     return raw.decode(errors="backslashreplace")
 
 
-def stored(path: str) -> bytes:
-    """The inverse of `shown`."""
+def encode(path: str) -> bytes:
+    """The inverse of `decode`."""
     return re.sub(rb"\\" + _ESCAPE, lambda match: bytes([int(match[1], 16)]), path.encode())
 
 
@@ -40,6 +40,6 @@ def is_safe(path: str) -> bool:
     return not {"", "."} & set(path.split("/"))
 
 
-def argument(path: str) -> str:
+def as_argument(path: str) -> str:
     """For git's command line."""
-    return os.fsdecode(stored(path))
+    return os.fsdecode(encode(path))

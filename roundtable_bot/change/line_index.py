@@ -44,7 +44,7 @@ def _hash(lines: Sequence[str], size: int = 4) -> str:
     return hashlib.blake2b(text.encode(), digest_size=size).hexdigest()
 
 
-class Outline:
+class LineIndex:
     """Lines are counted from 0 here, and a range excludes its end."""
 
     def __init__(self, lines: Sequence[str]) -> None:
