@@ -9,7 +9,7 @@ from roundtable_bot.audit.replay import Line, Watcher, replay
 from roundtable_bot.audit.shelves import Topic
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import State
-from roundtable_bot.reviews.report import FindingView, ReviewReport, report_of
+from roundtable_bot.reviews.report import ReviewFinding, ReviewReport, report_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Story:
     # None unless the topic is a review.
     report: ReviewReport | None
     # Set if the story is that of one finding.
-    finding: FindingView | None = None
+    finding: ReviewFinding | None = None
 
     @cached_property
     def by_finding(self) -> dict[str, list[Entry]]:

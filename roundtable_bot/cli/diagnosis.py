@@ -17,7 +17,7 @@ from roundtable_bot.core.text import counted
 from roundtable_bot.errors import UsageError
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line
-from roundtable_bot.reviews.live_check import Result, check_seats, expected_cost
+from roundtable_bot.reviews.live_check import SeatStatus, check_seats, expected_cost
 from roundtable_bot.reviews.local import commit_of
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.trusted import config_in
@@ -27,13 +27,13 @@ from roundtable_bot.seats.seating import HOW_TO_SEAT, all_seats, key_variables, 
 from roundtable_bot.seats.target import resolve
 
 _PROBED = {
-    "ok": Result(True, "its server answers, and did not reject the key"),
+    "ok": SeatStatus(True, "its server answers, and did not reject the key"),
     # Some gateways have no such list, so this is no proof of a fault.
-    "reachable": Result(True, "its server lists no models, so the key is not checked"),
-    "key rejected": Result(
+    "reachable": SeatStatus(True, "its server lists no models, so the key is not checked"),
+    "key rejected": SeatStatus(
         False, "cannot run. The provider rejected the key. Check {key}, or make a new one."
     ),
-    "unreachable": Result(
+    "unreachable": SeatStatus(
         False, "cannot run. Its server does not answer. Check `base_url` and the network."
     ),
 }
@@ -72,7 +72,7 @@ def diagnose(
         found = asyncio.run(check_seats(able, config, environ, tree, budget, say))
     else:
         found = asyncio.run(_look_at(able, environ, offline))
-    results = [Result(False, f"cannot run. {why}") if why else found.pop(0) for why in problems]
+    results = [SeatStatus(False, f"cannot run. {why}") if why else found.pop(0) for why in problems]
     for seat, result in zip(seats, results, strict=True):
         say(f"{seat.name} ({model_name(seat)}): {result.text}")
     if live and able:
@@ -114,15 +114,15 @@ def _base_config(base: str | None) -> tuple[Config, str, Tree | None]:
 
 async def _look_at(
     seats: list[SeatConfig], environ: Mapping[str, str], offline: bool
-) -> list[Result]:
-    async def result(seat: SeatConfig) -> Result:
+) -> list[SeatStatus]:
+    async def result(seat: SeatConfig) -> SeatStatus:
         if seat.command:
-            return Result(True, "its program is there, but was not run")
+            return SeatStatus(True, "its program is there, but was not run")
         target = resolve(seat, environ)
         if target.spec.api == "cli":
-            return Result(True, "installed, but its login is not checked")
+            return SeatStatus(True, "installed, but its login is not checked")
         if offline or not can_be_probed(seat, environ):
-            return Result(True, "set up, but its credentials are not checked")
+            return SeatStatus(True, "set up, but its credentials are not checked")
         probed = _PROBED[await probe(seat, environ)]
         key = target.key_variable or "the seat's `api_key_env`"
         return replace(probed, text=probed.text.format(key=key))

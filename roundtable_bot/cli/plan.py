@@ -39,7 +39,7 @@ def plan(
     from roundtable_bot.log.store import Store
     from roundtable_bot.plans.local_branches import LocalPlanBranch
     from roundtable_bot.plans.planner import PlanTask, name_for, run_planner
-    from roundtable_bot.reviews.job import prepare
+    from roundtable_bot.reviews.job import prepare_review
     from roundtable_bot.reviews.local import trusted_base_for
     from roundtable_bot.reviews.plan_files import checked_name, plan_path
     from roundtable_bot.runner.redaction import learn_text, learn_trusted_base
@@ -56,7 +56,7 @@ def plan(
     branch = LocalPlanBranch(repository, order.name)
     with showing_progress() as progress:
         report = run_planner(store, trusted, trusted.run(progress), order, branch)
-    print_report(report, format, prepare(trusted, report.head))
+    print_report(report, format, prepare_review(trusted, report.head))
     if branch.tip():
         steps = [f"Read it:     git show {branch.name}:{plan_path(order.name)}"]
         if report.verdict == "approved":

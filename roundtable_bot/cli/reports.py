@@ -9,7 +9,7 @@ from roundtable_bot.config.model import CONFIG_PATH
 from roundtable_bot.core.text import counted
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.render import one_line, render
-from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.local import LocalChange
 from roundtable_bot.reviews.report import ReviewReport
 from roundtable_bot.reviews.sarif import sarif_of
@@ -47,7 +47,7 @@ def announce(change: LocalChange) -> None:
     print(*map(one_line, lines), sep="\n", file=sys.stderr, flush=True)
 
 
-def print_report(report: ReviewReport, form: ReportFormat, job: Job) -> None:
+def print_report(report: ReviewReport, form: ReportFormat, job: ReviewJob) -> None:
     if form is ReportFormat.json:
         print(json_text(report.as_json(), indent=2))
     elif form is ReportFormat.sarif:

@@ -15,9 +15,8 @@ from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.seats.heads import load_environment
 from roundtable_bot.talks import council
-from roundtable_bot.talks.files import read_text
-from roundtable_bot.talks.meeting import Meeting
 from roundtable_bot.talks.report import TalkReport
+from roundtable_bot.talks.setup import TalkSetup, read_text
 
 
 def run_ask(
@@ -45,7 +44,7 @@ def run_ask(
 
     on_screen = form is AskFormat.text and sys.stdout.isatty()
     stage = (_OnScreen if on_screen else _Piped)(meeting, environ)
-    report, interrupted = stage.hold(council.run_for(config))
+    report, interrupted = stage.run_talk(council.run_for(config))
     if form is AskFormat.json:
         written = json_text(council.as_json(report), indent=2) + "\n"
     else:
@@ -80,7 +79,7 @@ class _Piped(Stage):
 class _OnScreen(Stage):
     shows_failures = True
 
-    def __init__(self, meeting: Meeting, environ: Mapping[str, str]) -> None:
+    def __init__(self, meeting: TalkSetup, environ: Mapping[str, str]) -> None:
         from roundtable_bot.cli.talk_terminal import Screen
 
         super().__init__(meeting, environ)

@@ -17,8 +17,8 @@ from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Run
 from roundtable_bot.seats.heads import load_environment
 from roundtable_bot.talks import debates
-from roundtable_bot.talks.meeting import Meeting
 from roundtable_bot.talks.panel_file import BUILT_IN, read_panel
+from roundtable_bot.talks.setup import TalkSetup
 from roundtable_bot.talks.transcript import (
     Transcript,
     as_json,
@@ -90,7 +90,7 @@ class _Debate(Stage):
 
     def __init__(
         self,
-        meeting: Meeting,
+        meeting: TalkSetup,
         environ: Mapping[str, str],
         transcript: Transcript,
         quiet: bool = False,
@@ -108,7 +108,7 @@ class _Debate(Stage):
         self._line(f"Roundtable: {agenda.question}", "bold")
         everyone = filter(None, (*agenda.speakers, agenda.moderator))
         self._line(", ".join(f"{s.name} ({s.model})" for s in everyone), "dim")
-        report, interrupted = self.hold(run, folder)
+        report, interrupted = self.run_talk(run, folder)
         if agenda.moderator and (synthesis := synthesis_of(report)):
             transcript.append(debates.SYNTHESIS, report.messages[-1].round, synthesis)
             self._frame(debates.SYNTHESIS, "white", synthesis)

@@ -17,10 +17,9 @@ from roundtable_bot.log.local import local_store
 from roundtable_bot.render import one_line
 from roundtable_bot.runner.run import Outcome, Run
 from roundtable_bot.seats.base import SeatContext
-from roundtable_bot.talks.audience import Audience
-from roundtable_bot.talks.hold import hold, learn_meeting, new_topic
-from roundtable_bot.talks.meeting import Meeting
 from roundtable_bot.talks.report import TalkReport, report_of
+from roundtable_bot.talks.setup import TalkSetup
+from roundtable_bot.talks.talk import OrderedProgress, learn_talk_secrets, new_topic, run_talk
 
 if TYPE_CHECKING:
     from roundtable_bot.cli.talk_terminal import Spinners
@@ -38,24 +37,24 @@ def cost(spend: Spend) -> str:
     return f"${spend.usd:.4f}{unpriced if spend.unpriced_calls else ''}"
 
 
-class Stage(Audience):
+class Stage(OrderedProgress):
     """Shows who is at work. A subclass shows what they say."""
 
     # On a screen, the cause of a failure is shown in the answer's place.
     shows_failures = False
 
-    def __init__(self, meeting: Meeting, environ: Mapping[str, str]) -> None:
+    def __init__(self, meeting: TalkSetup, environ: Mapping[str, str]) -> None:
         super().__init__()
         self.meeting, self.environ = meeting, environ
         agenda = meeting.agenda(environ)
         self.store = local_store(Path.cwd())
-        learn_meeting(self.store.masker, meeting, environ)
+        learn_talk_secrets(self.store.masker, meeting, environ)
         question = self.store.masker.mask(agenda.question)
         self.agenda: Agenda = replace(agenda, question=question)
         self._began: dict[str, float] = {}
         self._spinners: Spinners | None = None
 
-    def hold(self, run: Run, folder: Path | None = None) -> tuple[TalkReport, bool]:
+    def run_talk(self, run: Run, folder: Path | None = None) -> tuple[TalkReport, bool]:
         """The report, and whether the talk was interrupted."""
         store, topic = self.store, new_topic(self.meeting.form)
         seat_context = SeatContext(self.environ, lambda: folder or Path.cwd())
@@ -64,7 +63,7 @@ class Stage(Audience):
 
             self._spinners = Spinners()
         try:
-            return hold(
+            return run_talk(
                 store, topic, self.meeting, replace(run, progress=self), seat_context
             ), False
         except KeyboardInterrupt:

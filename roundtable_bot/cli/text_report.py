@@ -12,8 +12,8 @@ import typer
 from roundtable_bot.core.text import counted
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line, plain
-from roundtable_bot.reviews.job import Job
-from roundtable_bot.reviews.report import FindingView, ReviewReport
+from roundtable_bot.reviews.job import ReviewJob
+from roundtable_bot.reviews.report import ReviewFinding, ReviewReport
 from roundtable_bot.runner.redaction import learn_trusted_base
 from roundtable_bot.seats.seating import HOW_TO_SEAT
 
@@ -34,19 +34,19 @@ _HOW_TO_RELEASE = (
 _COLOURS = {"approved": "green", "met": "green", "rejected": "red", "missed": "red"}
 
 
-def print_text(report: ReviewReport, job: Job) -> None:
+def print_text(report: ReviewReport, job: ReviewJob) -> None:
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     typer.echo("\n".join(_lines(report, job)), color=colour)
 
 
-def _lines(report: ReviewReport, job: Job) -> Iterator[str]:
+def _lines(report: ReviewReport, job: ReviewJob) -> Iterator[str]:
     if report.summary:
         yield from ("", *_wrapped(report.summary, ""))
-    standing = [f for f in report.findings if f.holds or f.status == "advisory"]
+    standing = [f for f in report.findings if f.blocks or f.status == "advisory"]
     mask = _mask_for_code(job) if standing else str
     for finding in standing:
         yield from _finding(finding, job, mask)
-    if settled := [f for f in report.findings if not f.holds and f.status != "advisory"]:
+    if settled := [f for f in report.findings if not f.blocks and f.status != "advisory"]:
         yield ""
         for finding in settled:
             line = f"{finding.id} {finding.status}: {finding.title} ({_voices(finding)})"
@@ -59,16 +59,16 @@ def _lines(report: ReviewReport, job: Job) -> Iterator[str]:
     yield from _verdict(report)
 
 
-def _mask_for_code(job: Job) -> Callable[[str], str]:
+def _mask_for_code(job: ReviewJob) -> Callable[[str], str]:
     masker = Masker({})
     learn_trusted_base(masker, job.trusted, job.change)
     return masker.mask
 
 
-def _finding(finding: FindingView, job: Job, mask: Callable[[str], str]) -> Iterator[str]:
+def _finding(finding: ReviewFinding, job: ReviewJob, mask: Callable[[str], str]) -> Iterator[str]:
     label = f"{finding.id} {finding.severity}, {finding.status}"
     yield ""
-    yield typer.style(label, "red" if finding.holds else "yellow", bold=True) + typer.style(
+    yield typer.style(label, "red" if finding.blocks else "yellow", bold=True) + typer.style(
         f"  {one_line(finding.title)}", bold=True
     )
     yield typer.style(f"  {one_line(finding.where)}", "cyan")
@@ -89,7 +89,7 @@ def _finding(finding: FindingView, job: Job, mask: Callable[[str], str]) -> Iter
             yield from _wrapped(f"{vote.seat}: {vote.reason}", "    ")
 
 
-def _voices(finding: FindingView) -> str:
+def _voices(finding: ReviewFinding) -> str:
     if finding.dismissal:
         return f"dismissed by {finding.dismissal.by}: {finding.dismissal.text}"
     closed = finding.status in ("fixed", "cleared")

@@ -19,11 +19,11 @@ from roundtable_bot.core.text import digest
 from roundtable_bot.errors import UsageError
 from roundtable_bot.evaluation.files import CaseFile
 from roundtable_bot.log.store import COMMITTER, Store
-from roundtable_bot.reviews.job import Job, prepare
+from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local import commit_of
 from roundtable_bot.reviews.plan_files import name_meant, plans_in
 from roundtable_bot.reviews.plan_lines import names_in
-from roundtable_bot.reviews.plan_requests import PlanRequest
+from roundtable_bot.reviews.plan_selection import PlanRequest
 from roundtable_bot.runner.trusted import TrustedBase, config_in
 from roundtable_bot.seats.seating import HOW_TO_SEAT, seated
 from roundtable_bot.seats.target import resolve
@@ -66,7 +66,7 @@ class Bench:
 class Trial:
     file: CaseFile
     topic: str
-    job: Job
+    job: ReviewJob
 
 
 def configured_bench(
@@ -138,7 +138,9 @@ def staged(bench: Bench, files: Sequence[CaseFile]) -> Iterator[list[Trial]]:
                 named = [
                     n for n in names_in(file.case.description) if name_meant(n, known) in known
                 ]
-                job = prepare(trusted, head, file.case.description, request=PlanRequest(named))
+                job = prepare_review(
+                    trusted, head, file.case.description, request=PlanRequest(named)
+                )
             except UsageError as error:
                 raise UsageError(f"{file.path}: {error}") from None
             if not job.pieces:

@@ -12,10 +12,10 @@ from roundtable_bot.github.records import Pull
 from roundtable_bot.github.site import Site
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.plans.fixes import FIX_BRANCH
-from roundtable_bot.reviews.job import Job, prepare
+from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.plan_files import PLAN_BRANCH, find_plan, name_meant, plans_in
 from roundtable_bot.reviews.plan_lines import names_in
-from roundtable_bot.reviews.plan_requests import PlanRequest
+from roundtable_bot.reviews.plan_selection import PlanRequest
 from roundtable_bot.runner.redaction import learn_change
 from roundtable_bot.runner.trusted import TrustedBase
 
@@ -25,14 +25,16 @@ MOST_NOTES = 5
 _FIX = re.compile(rf"{FIX_BRANCH}pr-(\d{{1,9}})-")
 
 
-def job_for(site: Site, pull: Pull, trusted: TrustedBase, state: State | None = None) -> Job:
+def job_for(site: Site, pull: Pull, trusted: TrustedBase, state: State | None = None) -> ReviewJob:
     if trusted.config.require_plan and _mends_another(site, pull):
         # The pull request that it goes into holds them both to a plan.
         trusted = replace(trusted, config=trusted.config.model_copy(update={"require_plan": ()}))
     proposed = partial(_proposed_plans, site, pull)
     state = state or Journal(site.store, topic_of(pull.number)).refresh()
     request = _plan_request(site, pull, trusted, state[TopicPlan])
-    job = prepare(trusted, pull.head, pull.description, proposed_plans=proposed, request=request)
+    job = prepare_review(
+        trusted, pull.head, pull.description, proposed_plans=proposed, request=request
+    )
     learn_change(site.masker, job.change)
     return job
 

@@ -21,7 +21,7 @@ def write_outputs(site: Site, standing: Standing | None, summaries: list[str]) -
     verdict = standing.verdict if standing else None
     outputs = {
         "verdict": "incomplete" if site.failures and verdict in (None, "approved") else verdict,
-        "findings": sum(f.holds or f.status == "advisory" for f in report.findings)
+        "findings": sum(f.blocks or f.status == "advisory" for f in report.findings)
         if report
         else 0,
         "blocking": len(report.blockers) if report else 0,

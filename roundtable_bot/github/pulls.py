@@ -23,7 +23,7 @@ from roundtable_bot.github.site import NoModel, Site
 from roundtable_bot.github.standing import CRASHED, REVIEWING, Kind, Standing
 from roundtable_bot.github.triggers import Concern
 from roundtable_bot.reviews.dismissal import dismiss
-from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.report import ReviewReport, report_of
 from roundtable_bot.reviews.review import Superseded, review
 from roundtable_bot.runner.run import Run
@@ -218,7 +218,7 @@ class PullVisit:
         )
         return same_terms and state[Review].submission is not None
 
-    def _review(self, job: Job) -> None:
+    def _review(self, job: ReviewJob) -> None:
         conversation, pull, state = self.conversation, self.pull, self.conversation.state
         before = state[Review].submission
         self.found_plan |= job.plan is not None and (before is None or before.plan is None)
@@ -235,7 +235,7 @@ class PullVisit:
         self._asked_for, self.concern = None, replace(self.concern, may_retry=lambda: False)
         conversation.record()
 
-    def _take_turns(self, job: Job, run: Run, commands: list[Command]) -> None:
+    def _take_turns(self, job: ReviewJob, run: Run, commands: list[Command]) -> None:
         """The jobs of a matrix each do a part of this."""
         review(self.site.store, self.conversation.state.topic, job, run, commands)
 

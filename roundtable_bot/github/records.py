@@ -5,8 +5,7 @@ from typing import Any, Literal
 
 from roundtable_bot.core.pulls import Scope
 from roundtable_bot.errors import UsageError
-from roundtable_bot.reviews.plan_files import named_in
-from roundtable_bot.reviews.plan_lines import names_in
+from roundtable_bot.reviews.plan_lines import named_in, names_in
 
 StatusState = Literal["pending", "success", "failure", "error"]
 

@@ -7,7 +7,7 @@ from roundtable_bot.core.review.state import Verdict
 from roundtable_bot.core.text import counted
 from roundtable_bot.github.api import status_text
 from roundtable_bot.github.records import Pull, Status, StatusState
-from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.report import ReviewReport
 
 Kind = Verdict | Literal["draft", "unasked", "failed", "merged", "closed"]
@@ -24,7 +24,7 @@ class Standing:
     kind: Kind
     # Without a job, this is what the log says about an earlier change, if anything.
     report: ReviewReport | None = None
-    job: Job | None = None
+    job: ReviewJob | None = None
     problem: str = ""
     # Other open pull requests with the same head. A status belongs to a commit, so they share it.
     twins: tuple[int, ...] = ()

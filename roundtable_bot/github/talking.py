@@ -5,6 +5,7 @@ from roundtable_bot.change.model import Change
 from roundtable_bot.config.model import Config
 from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.talk.agenda import ADVISORY, DEBATE
 from roundtable_bot.errors import Refused, RoundtableError
 from roundtable_bot.github.commands import Order
 from roundtable_bot.github.conversation import LONGEST_COMMENT, Conversation
@@ -12,8 +13,9 @@ from roundtable_bot.github.site import NoModel
 from roundtable_bot.github.standing import Standing
 from roundtable_bot.render import render
 from roundtable_bot.runner.redaction import learn_change
-from roundtable_bot.talks.hold import ask_seats, debate_seats
 from roundtable_bot.talks.report import TalkReport
+from roundtable_bot.talks.setup import panel_talk
+from roundtable_bot.talks.talk import run_talk
 
 MOST_FINDINGS_SHOWN = 50
 
@@ -41,26 +43,9 @@ def answer(conversation: Conversation, standing: Standing | None, order: Order) 
         raise NoModel
     topic = f"{order.verb}-{conversation.state.topic}-{order.id.removeprefix('comment-')}"
     run, seat_context = site.run(trusted), trusted.seat_context()
-    if order.verb == "ask":
-        report = ask_seats(
-            *(site.store, topic, order.text),
-            seats=config.seats,
-            chair=config.moderator,
-            run=run,
-            seat_context=seat_context,
-            material=material,
-            tree=tree,
-        )
-    else:
-        report = debate_seats(
-            *(site.store, topic, order.text),
-            seats=config.seats,
-            moderator=config.moderator,
-            run=run,
-            seat_context=seat_context,
-            material=material,
-            tree=tree,
-        )
+    form = ADVISORY if order.verb == "ask" else DEBATE
+    setup = panel_talk(form, order.text, config.seats, config.moderator, material, tree)
+    report = run_talk(site.store, topic, setup, run, seat_context)
     if not report.answers:
         causes = dict.fromkeys(f"{failed.seat}: {failed.error}" for failed in report.failures)
         raise RoundtableError(f"No seat answered. {' '.join(causes)}")

@@ -14,7 +14,7 @@ from roundtable_bot.github.records import Account, Comment, Pull
 from roundtable_bot.github.resolving import set_resolved
 from roundtable_bot.github.standing import Standing
 from roundtable_bot.render import fence, plain, render
-from roundtable_bot.reviews.report import FindingView
+from roundtable_bot.reviews.report import ReviewFinding
 
 MOST_THREADS = 50
 
@@ -92,17 +92,17 @@ class Threads:
 
     def publish(self, standing: Standing) -> None:
         self._open(standing)
-        reopened = [finding for finding, _ in self._unannounced(standing) if finding.holds]
+        reopened = [finding for finding, _ in self._unannounced(standing) if finding.blocks]
         console = self._conversation.site.console
         for finding, key in self._unannounced(standing):
             with console.optional(f"reply in the thread of {finding.id}"):
                 self._announce(standing, finding, key)
         # Once a person has spoken after us, whether it stays resolved is their affair.
         wanted = {
-            comments[0].id: not finding.holds
+            comments[0].id: not finding.blocks
             for finding, comments in self._threaded(standing)
             if finding in reopened
-            or (not finding.holds and self._conversation.key_of(comments[-1]))
+            or (not finding.blocks and self._conversation.key_of(comments[-1]))
         }
         with console.optional("resolve the threads"):
             set_resolved(self._conversation.site, self._conversation.number, wanted)
@@ -110,11 +110,11 @@ class Threads:
             for finding, comments in self._threaded(standing):
                 self._update(finding, comments[0])
 
-    def _threaded(self, standing: Standing) -> list[tuple[FindingView, list[Comment]]]:
+    def _threaded(self, standing: Standing) -> list[tuple[ReviewFinding, list[Comment]]]:
         findings = standing.report.findings if standing.report else ()
         return [(f, self._threads[f.id]) for f in findings if f.id in self._threads]
 
-    def _unopened(self, standing: Standing) -> list[tuple[FindingView, Anchor]]:
+    def _unopened(self, standing: Standing) -> list[tuple[ReviewFinding, Anchor]]:
         if not standing.job or not standing.report or standing.kind == "waiting":
             return []
         change = standing.job.change
@@ -125,13 +125,13 @@ class Threads:
         ]
         return [entry for entry in anchored[:MOST_THREADS] if entry[0].id not in self._threads]
 
-    def _unannounced(self, standing: Standing) -> list[tuple[FindingView, str]]:
+    def _unannounced(self, standing: Standing) -> list[tuple[ReviewFinding, str]]:
         """Findings whose thread last said something else, each with its next reply's key."""
         found = []
         for finding, comments in self._threaded(standing):
             keys = map(self._conversation.key_of, comments[1:])
             said = [key.rpartition(":")[2] for key in keys if key and key.startswith("state:")]
-            now = "open" if finding.holds else finding.status
+            now = "open" if finding.blocks else finding.status
             if now != (said[-1] if said else "open"):
                 found.append((finding, f"state:{finding.id}:{len(said) + 1}:{now}"))
         return found
@@ -157,7 +157,7 @@ class Threads:
             self._conversation.site.console.annotate("warning", note)
         self.look()
 
-    def _announce(self, standing: Standing, finding: FindingView, key: str) -> None:
+    def _announce(self, standing: Standing, finding: ReviewFinding, key: str) -> None:
         def create() -> Account:
             comments = self._threads[finding.id]
             body = self._marked(
@@ -171,18 +171,18 @@ class Threads:
     def _is_said(self, standing: Standing, key: str) -> bool:
         return all(key != due for _, due in self._unannounced(standing))
 
-    def _update(self, finding: FindingView, first: Comment) -> None:
+    def _update(self, finding: ReviewFinding, first: Comment) -> None:
         """A new suggestion may not fit the lines that the thread was opened on."""
         block = suggestion_block(finding.suggestion)
         body = self._body(finding, block if block and block in first.body else None)
-        if finding.holds and body != first.body:
+        if finding.blocks and body != first.body:
             self._api.edit_thread_comment(first, body)
 
-    def _opening(self, finding: FindingView, anchor: Anchor) -> str:
+    def _opening(self, finding: ReviewFinding, anchor: Anchor) -> str:
         whole = (anchor.first, anchor.last) == (finding.line, finding.end_line or finding.line)
         return self._body(finding, suggestion_block(finding.suggestion) if whole else None)
 
-    def _body(self, finding: FindingView, suggestion: str | None) -> str:
+    def _body(self, finding: ReviewFinding, suggestion: str | None) -> str:
         # A suggestion that was cut short would still apply.
         fits = suggestion if suggestion and len(suggestion) < 20_000 else None
         text = render("github/thread.md", f=finding, suggestion=fits)

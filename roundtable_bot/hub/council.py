@@ -92,7 +92,7 @@ def _ask(
     from roundtable_bot.seats.base import SeatContext
     from roundtable_bot.seats.heads import load_environment
     from roundtable_bot.talks import council
-    from roundtable_bot.talks.hold import hold, new_topic
+    from roundtable_bot.talks.talk import new_topic, run_talk
 
     environ = load_environment(hub.environ)
     config = read_config(hub.config) if hub.config else Config()
@@ -108,5 +108,5 @@ def _ask(
         share=lambda _: not abandoned.is_set(),
     )
     seat_context = SeatContext(environ, lambda: hub.folder)
-    report = hold(hub.tables.store, new_topic(meeting.form), meeting, run, seat_context)
+    report = run_talk(hub.tables.store, new_topic(meeting.form), meeting, run, seat_context)
     return council.as_markdown(report), not report.answers

@@ -8,7 +8,7 @@ from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.state import Turn
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.reviews.report import FindingView
+from roundtable_bot.reviews.report import ReviewFinding
 from roundtable_bot.runner.loop import take_turns
 from roundtable_bot.runner.run import Outcome, Run
 from roundtable_bot.runner.trusted import TrustedBase
@@ -44,7 +44,7 @@ def draft(
     raise PlannerFailed(f"{asked.seat} failed: {cause}")
 
 
-def to_answer(findings: list[FindingView]) -> list[dict[str, object]]:
+def to_answer(findings: list[ReviewFinding]) -> list[dict[str, object]]:
     """Findings as the planner gets them."""
     keys = ("id", "path", "line", "severity", "title", "body", "suggestion", "other_wordings")
     return [{key: getattr(finding, key) for key in keys} for finding in findings]

@@ -23,9 +23,9 @@ from roundtable_bot.masking import MASK
 from roundtable_bot.plans.drafts import PlannerFailed, draft, planner_of, to_answer
 from roundtable_bot.render import render
 from roundtable_bot.reviews import replies
-from roundtable_bot.reviews.job import Job, prepare
+from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.prompts import Prompts
-from roundtable_bot.reviews.report import FindingView, ReviewReport
+from roundtable_bot.reviews.report import ReviewFinding, ReviewReport
 from roundtable_bot.runner.redaction import learn_trusted_base
 from roundtable_bot.runner.run import Run
 from roundtable_bot.seats.base import Request
@@ -52,11 +52,11 @@ class Fix:
         return self.change.after.commit
 
 
-def findings_to_fix(report: ReviewReport, named: Sequence[str] = ()) -> list[FindingView]:
+def findings_to_fix(report: ReviewReport, named: Sequence[str] = ()) -> list[ReviewFinding]:
     """Those that hold the gate, or the named ones, which may also be advisory."""
     if not named:
         return report.blockers[:MOST_FINDINGS]
-    standing = {f.id: f for f in report.findings if f.holds or f.status == "advisory"}
+    standing = {f.id: f for f in report.findings if f.blocks or f.status == "advisory"}
     wanted = dict.fromkeys(name.strip().upper() for name in named)
     if unknown := [name for name in wanted if name not in standing]:
         raise Refused(
@@ -69,9 +69,9 @@ def findings_to_fix(report: ReviewReport, named: Sequence[str] = ()) -> list[Fin
 def write_fix(
     store: Store,
     topic: str,
-    job: Job,
+    job: ReviewJob,
     run: Run,
-    findings: list[FindingView],
+    findings: list[ReviewFinding],
     order_id: str = "",
     guidance: str = "",
 ) -> Fix:
@@ -124,12 +124,12 @@ def write_fix(
     return Fix(commit(written.text, written.summary), written.summary, ids)
 
 
-def fix_job(job: Job, fix: Fix, findings: list[FindingView]) -> Job:
+def fix_job(job: ReviewJob, fix: Fix, findings: list[ReviewFinding]) -> ReviewJob:
     """The fix as a change to the branch that it mends, whose own review holds both to a plan."""
     config = job.trusted.config.model_copy(update={"require_plan": ()})
     description = render("planner/fix-description.md", fix=fix, findings=findings)
     trusted = replace(job.trusted, config=config)
-    return prepare(trusted, fix.commit, description, base=fix.change.before.commit)
+    return prepare_review(trusted, fix.commit, description, base=fix.change.before.commit)
 
 
 def _applied(head: Tree, patch: str, message: str) -> Change:

@@ -20,7 +20,7 @@ from roundtable_bot.plans.drafts import PlannerFailed, draft, planner_of, to_ans
 from roundtable_bot.render import render
 from roundtable_bot.reviews import replies
 from roundtable_bot.reviews.guidelines import guidelines_for
-from roundtable_bot.reviews.job import prepare
+from roundtable_bot.reviews.job import prepare_review
 from roundtable_bot.reviews.plan_files import LONGEST_PLAN, checked_name, plan_path, plan_topic
 from roundtable_bot.reviews.report import ReviewReport, report_of
 from roundtable_bot.reviews.review import review
@@ -104,7 +104,10 @@ def run_planner(
 
 def _no_plan(name: str, trusted: TrustedBase) -> ReviewReport:
     """The report on a branch that holds nothing yet."""
-    state, submission = State(plan_topic(name)), prepare(trusted, trusted.base.commit).submission
+    state, submission = (
+        State(plan_topic(name)),
+        prepare_review(trusted, trusted.base.commit).submission,
+    )
     report = report_of(apply(state, ChangeSubmitted(submission), 0))
     return replace(report, phase=PLANNING, phases=[PLANNING])
 
@@ -150,7 +153,7 @@ class _Planner:
         return bool(self.order.guidance or _TRAILER in messages or not self._text(tip))
 
     def review(self, tip: str) -> ReviewReport:
-        job = prepare(self.trusted, tip, f"The goal: {self.goal}" if self.goal else "")
+        job = prepare_review(self.trusted, tip, f"The goal: {self.goal}" if self.goal else "")
         return review(self.store, self.branch.topic(), job, self.run)
 
     def write(self, tip: str | None, report: ReviewReport | None, number: int) -> str:

@@ -22,16 +22,16 @@ from roundtable_bot.core.review.submission import (
 )
 from roundtable_bot.core.state import FORMAT, Command
 from roundtable_bot.reviews import plan_files
+from roundtable_bot.reviews.builtin_check import builtin_checks
 from roundtable_bot.reviews.guidelines import read_guidelines
-from roundtable_bot.reviews.own_files import own_files_checks
 from roundtable_bot.reviews.plan_lines import names_in
-from roundtable_bot.reviews.plan_requests import PlanRequest, resolve_plan
+from roundtable_bot.reviews.plan_selection import PlanRequest, resolve_plan
 from roundtable_bot.runner.trusted import TrustedBase
 from roundtable_bot.seats.seating import all_seats, key_variables, model_name
 
 
 @dataclass(frozen=True)
-class Job:
+class ReviewJob:
     trusted: TrustedBase
     change: Change
     description: str
@@ -54,7 +54,7 @@ class Job:
         return next(seat for seat in seats if seat.name == name)
 
 
-def prepare(
+def prepare_review(
     trusted: TrustedBase,
     head: str,
     description: str = "",
@@ -62,7 +62,7 @@ def prepare(
     proposed_plans: Callable[[], Iterable[str]] = tuple,
     base: str | None = None,
     request: PlanRequest | None = None,
-) -> Job:
+) -> ReviewJob:
     """Read the change from the merge base of `base`, by default the setting's own, to `head`."""
     config = trusted.config
     change = read_change(trusted.base.repository, base or trusted.base.commit, head)
@@ -83,7 +83,7 @@ def prepare(
     entries = [entry for entry in config.checks if isinstance(entry, str) or not planning]
     checks = [
         *configured_checks(entries, trusted.folder, change),
-        *own_files_checks(trusted, change, merged_plan),
+        *builtin_checks(trusted, change, merged_plan),
     ]
     guidelines = read_guidelines(trusted.base, config.context_files, pieces) if pieces else {}
     submission = Submission(
@@ -116,7 +116,7 @@ def prepare(
     )
     by_name = {check.name: check for check in checks}
     named = {phase.name: phase for phase in phases}
-    return Job(
+    return ReviewJob(
         trusted,
         change,
         description,

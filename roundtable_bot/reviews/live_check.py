@@ -34,7 +34,7 @@ _USUAL_USAGE = Usage(input=3_000, output=1_000)
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class SeatStatus:
     is_ok: bool
     text: str
 
@@ -52,7 +52,7 @@ async def check_seats(
     config_tree: Tree | None,
     budget: Budget,
     say: Callable[[str], None],
-) -> list[Result]:
+) -> list[SeatStatus]:
     """The seats see one file that is made for the check, and nothing of the repository."""
     word, room = f"word-{secrets.token_hex(3)}", asyncio.Semaphore(config.parallel)
     seconds = min(config.timeout_seconds, _MOST_SECONDS)
@@ -74,7 +74,7 @@ class _Check:
     say: Callable[[str], None]
     room: asyncio.Semaphore
 
-    async def run(self, seat: SeatConfig) -> Result:
+    async def run(self, seat: SeatConfig) -> SeatStatus:
         calls = min(seat.max_turns or _MOST_CALLS, _MOST_CALLS)
         uses_tools = seat.tools and not seat.command and calls > 1
         # A fallback would hide the failure that is being looked for.
@@ -87,22 +87,22 @@ class _Check:
                 request = self._request(uses_tools)
                 answer = await ask(open_seat(alone, self.seat_context), request, meter)
         except TimeoutError:
-            return Result(
+            return SeatStatus(
                 False,
                 f"failed. It gave no answer in {self.seconds:g} seconds. "
                 "Check `base_url` or `command`, or lower `effort`.",
             )
         except (RoundtableError, OSError) as error:
-            return Result(False, f"failed. {error}")
+            return SeatStatus(False, f"failed. {error}")
         self.budget.answered(seat.name, meter.spend)
         if uses_tools and not answer.reply:
             text = (
                 "failed. It answered, but did not read a file with its tools. Seat a model that "
                 "uses tools, or set `tools: false` to review from the diff alone."
             )
-            return Result(False, " ".join([text, *answer.notes]))
+            return SeatStatus(False, " ".join([text, *answer.notes]))
         did = "read a file with its tools and kept" if uses_tools else "kept"
-        return Result(True, " ".join([f"ready. It {did} to the schema.", *answer.notes]))
+        return SeatStatus(True, " ".join([f"ready. It {did} to the schema.", *answer.notes]))
 
     def _request(self, uses_tools: bool) -> Request[bool]:
         def has_the_word(reply: dict[str, Any]) -> bool:

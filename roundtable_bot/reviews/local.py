@@ -18,7 +18,7 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import project_store
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import is_topic_id, topic_id
-from roundtable_bot.reviews.job import Job, prepare
+from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local_plans import (
     adds_only_approved_plans,
     contains,
@@ -36,7 +36,7 @@ class LocalChange:
     topic: str
     # The base as a person would name it.
     against: str
-    job: Job
+    job: ReviewJob
     work: Work
     # What the person may not expect about what is reviewed.
     notes: tuple[str, ...] = ()
@@ -136,7 +136,7 @@ def local_change(
     )
     description = repository.commit_messages(trusted.base.commit, commit)
     proposed = partial(proposed_plans, repository)
-    job = prepare(trusted, head, description, plan, proposed, start, request)
+    job = prepare_review(trusted, head, description, plan, proposed, start, request)
     if is_plan(job.change) and len(job.change.files) == 1 and not on_head:
         # Whoever wrote it, and on whatever branch, a plan has one record.
         topic = plan_topic(plan_name(next(iter(job.change.files))) or "")

@@ -18,7 +18,7 @@ from roundtable_bot.reviews.plan_files import (
     plans_in,
 )
 from roundtable_bot.reviews.plan_lines import names_in
-from roundtable_bot.reviews.plan_requests import PlanRequest
+from roundtable_bot.reviews.plan_selection import PlanRequest
 
 
 def local_request(

@@ -1,19 +1,15 @@
 """Plans as files: their names, their acceptance criteria, and the breakpoint that they make."""
 
 import re
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.tree import Tree
-from roundtable_bot.config.patterns import Patterns
-from roundtable_bot.core.plan_choice import NO_PLAN, SeveralPlans
+from roundtable_bot.core.plan_choice import NO_PLAN
 from roundtable_bot.core.review.submission import PlanRef
 from roundtable_bot.core.text import digest, shortened
 from roundtable_bot.errors import UsageError
-from roundtable_bot.reviews.plan_lines import names_in
-from roundtable_bot.runner.trusted import TrustedBase
 
 PLAN_FOLDER = ".roundtable/plans"
 PLAN_BRANCH = "roundtable/plan/"
@@ -80,14 +76,6 @@ def is_plan(change: Change) -> bool:
     )
 
 
-def named_in(description: str) -> str | None:
-    """The plan on a `Plan: NAME` line, outside quotes, code blocks and comments."""
-    names = {name_meant(word, []) for word in names_in(description)} - {NO_PLAN}
-    if len(names) > 1:
-        raise SeveralPlans(list(names))
-    return checked_name(names.pop()) if names else None
-
-
 def criteria_in(text: str) -> tuple[str, ...]:
     """The items of the list under the heading "Acceptance criteria"."""
     from markdown_it import MarkdownIt
@@ -105,46 +93,5 @@ def criteria_in(text: str) -> tuple[str, ...]:
     return tuple(filter(None, criteria))
 
 
-def breakpoint_for(
-    trusted: TrustedBase, change: Change, name: str | None, proposed: Callable[[], Iterable[str]]
-) -> tuple[Plan | None, str | None]:
-    """The merged plan that the change is held to, or why the change has to wait."""
-    if is_plan(change) or not change.files:
-        return None, None
-    if name is None:
-        return None, _needs_a_plan(trusted, change)
-    merged = plans_in(trusted.base)
-    if found := find_plan(name, merged):
-        text = (trusted.base.text(plan_path(found)) or "").replace("\r\n", "\n")
-        if not text.strip() or len(text) > LONGEST_PLAN:
-            raise UsageError(
-                f"{plan_path(found)} is empty or over {LONGEST_PLAN:,} characters. "
-                "Merge a revision of it first."
-            )
-        return Plan(found, text), None
-    if find_plan(name, plans_in(change.after)) and plan_path(name) in change.files:
-        return None, f"the plan {name} must be merged first, in a change of its own"
-    open_plans = sorted(set(proposed()) - set(merged))
-    if find_plan(name, open_plans):
-        return None, f"the plan {name} is not on the base branch yet; merging it starts the review"
-    raise UsageError(
-        f"There is no plan named {name}. Merged: {_listed(merged)}. "
-        f"Proposed: {_listed(open_plans)}. Name one of these, or propose the plan first."
-    )
-
-
-def _needs_a_plan(trusted: TrustedBase, change: Change) -> str | None:
-    guarded = Patterns(trusted.config.require_plan)
-    for file in change.files.values():
-        for path in filter(None, (file.path, file.old_path)):
-            if guarded.matches(path):
-                return f"{path} may not change without a merged plan; name it as `Plan: NAME`"
-    return None
-
-
 def find_plan(name: str, known: list[str]) -> str | None:
     return name if name in known else next((k for k in known if k.lower() == name.lower()), None)
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(sorted(names)[:50]) or "none"

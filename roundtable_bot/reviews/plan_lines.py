@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from roundtable_bot.core.plan_choice import NO_PLAN, SeveralPlans
 from roundtable_bot.core.text import shortened
+from roundtable_bot.reviews.plan_files import checked_name, name_meant
 
 # The line may be a list item or a heading, and may end in a remark.
 _LINE = re.compile(
@@ -33,6 +35,14 @@ def names_in(text: str) -> list[str]:
     words = (found["link"] or found["word"] for found in lines if found)
     names = (shortened(_bare(word), _LONGEST_NAME_KEPT) for word in words)
     return list(dict.fromkeys(filter(None, names)))
+
+
+def named_in(description: str) -> str | None:
+    """The plan on a `Plan: NAME` line, outside quotes, code blocks and comments."""
+    names = {name_meant(word, []) for word in names_in(description)} - {NO_PLAN}
+    if len(names) > 1:
+        raise SeveralPlans(list(names))
+    return checked_name(names.pop()) if names else None
 
 
 def _bare(word: str) -> str:

@@ -11,7 +11,7 @@ from roundtable_bot.core.review.submission import PLANNING, split_piece_id
 from roundtable_bot.core.text import digest
 from roundtable_bot.render import render
 from roundtable_bot.reviews.guidelines import shown_once
-from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.job import ReviewJob
 
 LONGEST_DESCRIPTION = 20_000
 MOST_OTHER_FILES = 200
@@ -21,7 +21,7 @@ LONGEST_LINE = 300
 
 
 class Prompts:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ReviewJob) -> None:
         self.job = job
         self.planning = PLANNING in job.phases
         # Seats that read one batch ask for it together.

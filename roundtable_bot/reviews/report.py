@@ -26,14 +26,14 @@ _STATUS_ORDER = ("confirmed", "disputed", "advisory", "dismissed", "fixed", "cle
 
 
 @dataclass(frozen=True, slots=True)
-class Ballot:
+class FindingVote:
     seat: str
     vote: str
     reason: str
 
 
 @dataclass(frozen=True, slots=True)
-class FindingView:
+class ReviewFinding:
     id: str
     path: str | None
     line: int | None
@@ -45,7 +45,7 @@ class FindingView:
     status: Status
     upheld_by: list[str]
     refuted_by: list[str]
-    votes: list[Ballot]
+    votes: list[FindingVote]
     other_wordings: list[str]
     phase: str
     check: str | None
@@ -54,7 +54,7 @@ class FindingView:
     precedents: list[Citation]
 
     @property
-    def holds(self) -> bool:
+    def blocks(self) -> bool:
         return self.status in HOLDING
 
     @property
@@ -64,7 +64,7 @@ class FindingView:
 
 
 @dataclass(frozen=True, slots=True)
-class FileView:
+class ReviewFile:
     path: str
     status: Literal["reviewed", "ignored", "binary", "unreviewed"]
     note: str | None
@@ -78,7 +78,7 @@ class Criterion:
 
 
 @dataclass(frozen=True, slots=True)
-class PlanView:
+class ReviewPlan:
     name: str
     criteria: list[Criterion]
 
@@ -102,12 +102,12 @@ class ReviewReport:
     quorum: Count
     seats: list[Standing]
     # Those that hold the gate come first, and the gravest among them.
-    findings: list[FindingView]
-    files: list[FileView]
+    findings: list[ReviewFinding]
+    files: list[ReviewFile]
     summary: str
     phase: str
     phases: list[str]
-    plan: PlanView | None
+    plan: ReviewPlan | None
     warnings: list[str]
     # What the first line of a pass must admit, such as that a seat failed.
     caveat: str | None = None
@@ -122,8 +122,8 @@ class ReviewReport:
         return EXIT_CODES[self.verdict]
 
     @property
-    def blockers(self) -> list[FindingView]:
-        return [finding for finding in self.findings if finding.holds]
+    def blockers(self) -> list[ReviewFinding]:
+        return [finding for finding in self.findings if finding.blocks]
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -136,7 +136,7 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
     merged_away = review.merge and not submission.files
     findings = [_finding(review, found) for found in review.findings.values() if not merged_away]
     findings.sort(
-        key=lambda f: (0 if f.holds else _STATUS_ORDER.index(f.status), -rank(f.severity))
+        key=lambda f: (0 if f.blocks else _STATUS_ORDER.index(f.status), -rank(f.severity))
     )
     asked = submission.readable or review.voted
     return ReviewReport(
@@ -197,18 +197,18 @@ def _caveat(state: State) -> str | None:
     return f"{failed} of {total} reviewers failed" if failed else None
 
 
-def _file(file: ChangedFile, unreviewed: set[str]) -> FileView:
+def _file(file: ChangedFile, unreviewed: set[str]) -> ReviewFile:
     if file.status != "readable":
-        return FileView(file.path, file.status, file.note)
-    return FileView(file.path, "unreviewed" if file.path in unreviewed else "reviewed", file.note)
+        return ReviewFile(file.path, file.status, file.note)
+    return ReviewFile(file.path, "unreviewed" if file.path in unreviewed else "reviewed", file.note)
 
 
-def _finding(review: Review, finding: Finding) -> FindingView:
+def _finding(review: Review, finding: Finding) -> ReviewFinding:
     submission, shown, place = review.current, finding.shown, finding.place
     # Applying a masked suggestion would write the mask into the code.
     usable = not finding.outdated and MASK not in (shown.suggestion or "")
     wordings = dict.fromkeys(f"{w.title}\n{w.body}" for w in (shown, *finding.wordings))
-    return FindingView(
+    return ReviewFinding(
         id=finding.id,
         path=place.path,
         line=place.line,
@@ -220,7 +220,7 @@ def _finding(review: Review, finding: Finding) -> FindingView:
         status=finding.status(submission),
         upheld_by=finding.upheld_by(submission),
         refuted_by=finding.refuted_by(submission),
-        votes=[Ballot(seat, v.vote, v.reason) for seat, v in sorted(finding.votes.items())],
+        votes=[FindingVote(seat, v.vote, v.reason) for seat, v in sorted(finding.votes.items())],
         other_wordings=list(wordings)[1:],
         phase=finding.phase,
         check=finding.check,
@@ -230,7 +230,7 @@ def _finding(review: Review, finding: Finding) -> FindingView:
     )
 
 
-def _plan(review: Review, result: Gate) -> PlanView | None:
+def _plan(review: Review, result: Gate) -> ReviewPlan | None:
     submission, plan = review.current, review.current.plan
     if plan is None:
         return None
@@ -249,4 +249,4 @@ def _plan(review: Review, result: Gate) -> PlanView | None:
             criteria.append(Criterion(text, "met", None))
         else:
             criteria.append(Criterion(text, "unclear", None))
-    return PlanView(plan.name, criteria)
+    return ReviewPlan(plan.name, criteria)

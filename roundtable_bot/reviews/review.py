@@ -13,7 +13,7 @@ from roundtable_bot.core.state import Command
 from roundtable_bot.errors import RoundtableError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
-from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.precedents import live_precedents, set_precedents
 from roundtable_bot.reviews.report import ReviewReport, report_of
 from roundtable_bot.reviews.turns import ReviewTurns
@@ -31,17 +31,19 @@ class Superseded(RoundtableError):
 
 
 def review(
-    store: Store, topic: str, job: Job, run: Run, commands: Sequence[Command] = ()
+    store: Store, topic: str, job: ReviewJob, run: Run, commands: Sequence[Command] = ()
 ) -> ReviewReport:
     """Submit the change, then the `commands`, and take every turn that is due."""
-    journal = advance(store, topic, job, run, commands)
+    journal = take_review_turns(store, topic, job, run, commands)
     journal.submit(Conclude())
     if not journal.state[Review].current.is_same(job.submission):
         raise Superseded(topic)
     return report_of(journal.state, run.budget.spent)
 
 
-def advance(store: Store, topic: str, job: Job, run: Run, commands: Sequence[Command]) -> Journal:
+def take_review_turns(
+    store: Store, topic: str, job: ReviewJob, run: Run, commands: Sequence[Command]
+) -> Journal:
     """As `review`, for a run that leaves the verdict to a later one."""
     learn_trusted_base(store.masker, job.trusted, job.change)
     journal = Journal(store, topic)

@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import quote
 
 from roundtable_bot import __version__
-from roundtable_bot.reviews.report import FindingView, ReviewReport
+from roundtable_bot.reviews.report import ReviewFinding, ReviewReport
 
 
 def sarif_of(report: ReviewReport) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def sarif_of(report: ReviewReport) -> dict[str, Any]:
     return {"$schema": schema, "version": "2.1.0", "runs": [run]}
 
 
-def _rule(finding: FindingView) -> str:
+def _rule(finding: ReviewFinding) -> str:
     return f"{finding.check}/{finding.rule}" if finding.check else f"panel/{finding.severity}"
 
 
@@ -45,7 +45,7 @@ def _message(text: str) -> dict[str, str]:
     return {"text": text.replace("](", "] (")}
 
 
-def _result(report: ReviewReport, finding: FindingView) -> dict[str, Any]:
+def _result(report: ReviewReport, finding: ReviewFinding) -> dict[str, Any]:
     # Code scanning refuses a result with no file, so one about the whole change takes the first.
     path = finding.path or next((file.path for file in report.files), ".")
     location: dict[str, Any] = {"artifactLocation": {"uri": quote(path)}}
@@ -54,7 +54,7 @@ def _result(report: ReviewReport, finding: FindingView) -> dict[str, Any]:
             "startLine": finding.line,
             "endLine": finding.end_line or finding.line,
         }
-    level = "error" if finding.holds else "note" if finding.severity == "low" else "warning"
+    level = "error" if finding.blocks else "note" if finding.severity == "low" else "warning"
     result = {
         "ruleId": _rule(finding),
         "level": level,

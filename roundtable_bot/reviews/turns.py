@@ -30,7 +30,7 @@ from roundtable_bot.errors import TurnError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.render import render
 from roundtable_bot.reviews import replies
-from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.prompts import Prompts
 from roundtable_bot.runner.run import Outcome
 from roundtable_bot.seats.ask import ask
@@ -42,7 +42,7 @@ MOST_TO_MODERATE = 100
 
 
 class ReviewTurns:
-    def __init__(self, journal: Journal, job: Job) -> None:
+    def __init__(self, journal: Journal, job: ReviewJob) -> None:
         self.journal, self.job = journal, job
         self.seat_context = job.trusted.seat_context()
 

@@ -15,8 +15,8 @@ from roundtable_bot.runner.run import Run
 from roundtable_bot.seats.cli import grok
 from roundtable_bot.seats.heads import HEADS
 from roundtable_bot.seats.seating import model_name, seated
-from roundtable_bot.talks.meeting import Meeting, Member, members_of, presiding
 from roundtable_bot.talks.report import TalkReport
+from roundtable_bot.talks.setup import Participant, TalkSetup, as_moderator, participants_of
 
 _LOOKS = {
     "grok": ("⚫ Grok", "bright_white"),
@@ -42,22 +42,22 @@ def council(
     warn: Callable[[str], None],
     heads: str | None = None,
     rounds: int = 1,
-) -> Meeting:
+) -> TalkSetup:
     if not question.strip():
         raise UsageError('There is no question. Give one, as in: ask "Which queue should we use?"')
     own = seated(config, environ).seats if config.seats or config.model else None
-    members = _chosen(members_of(own or ()), heads, environ, warn)
+    members = _chosen(participants_of(own or ()), heads, environ, warn)
     chair, notes = _chair(config.moderator, members, environ)
     form = DELIBERATION if rounds > 1 else ADVISORY
-    return Meeting(form, question.strip(), members, chair, rounds, notes=notes)
+    return TalkSetup(form, question.strip(), members, chair, rounds, notes=notes)
 
 
 def _chosen(
-    own: Sequence[Member],
+    own: Sequence[Participant],
     heads: str | None,
     environ: Mapping[str, str],
     warn: Callable[[str], None],
-) -> list[Member]:
+) -> list[Participant]:
     known = {name: _head(name, environ) for name in HEADS}
     if heads is None:
         if own:
@@ -73,23 +73,23 @@ def _chosen(
     raise UsageError(f"No head was chosen. Name some of {', '.join(known)}.")
 
 
-def _head(name: str, environ: Mapping[str, str]) -> Member:
+def _head(name: str, environ: Mapping[str, str]) -> Participant:
     head, (title, color) = HEADS[name], _LOOKS[name]
     label = f"{title} ({head.model_in(environ) or 'CLI'}, {head.vendor})"
     or_cli = name == "grok" and grok.is_installed(environ)
-    return Member(SeatConfig(name=name, model=name), label, color, or_grok_cli=or_cli)
+    return Participant(SeatConfig(name=name, model=name), label, color, or_grok_cli=or_cli)
 
 
 def _chair(
-    given: SeatConfig | None, members: Sequence[Member], environ: Mapping[str, str]
-) -> tuple[Member, tuple[str, ...]]:
-    chair, notes = Member(given or _usual_chair(environ)), []
+    given: SeatConfig | None, members: Sequence[Participant], environ: Mapping[str, str]
+) -> tuple[Participant, tuple[str, ...]]:
+    chair, notes = Participant(given or _usual_chair(environ)), []
     able = [member for member in members if not member.why_unavailable(environ)]
     if (problem := chair.why_unavailable(environ)) and able:
         cause = f"The chair cannot run: {problem}" if given else problem.partition(". ")[0] + "."
         notes.append(f"{cause} So {able[0].seat.name} takes the chair.")
         chair = replace(able[0], seat=able[0].seat.model_copy(update={"name": "", "focus": ""}))
-    seat = presiding(chair.seat, chair.seat.name or "chair", members)
+    seat = as_moderator(chair.seat, chair.seat.name or "chair", members)
     return replace(chair, seat=seat, label=f"🪑 Chair ({model_name(seat)})", color="white"), tuple(
         notes
     )

@@ -16,9 +16,8 @@ from roundtable_bot.config.seat import SeatConfig, split_model
 from roundtable_bot.core.talk.agenda import CHAT, DEBATE
 from roundtable_bot.errors import UsageError
 from roundtable_bot.seats.base import ClaudeOptions
-from roundtable_bot.talks.files import read_text
-from roundtable_bot.talks.meeting import COLORS, Meeting, Member
-from roundtable_bot.talks.panel_file import Agent, Moderator, PanelFile
+from roundtable_bot.talks.panel_file import AgentEntry, ModeratorEntry, PanelFile
+from roundtable_bot.talks.setup import COLORS, Participant, TalkSetup, read_text
 
 MODERATOR, SYNTHESIS = "Moderator", "Synthesis"
 
@@ -41,7 +40,7 @@ class Flags:
     on_stderr: Callable[[str], None] | None = None
 
 
-def debate(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> Meeting:
+def debate(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> TalkSetup:
     session, project = panel.session, panel.project
     topic = (session.topic if flags.topic is None else flags.topic).strip()
     if not topic:
@@ -56,7 +55,7 @@ def debate(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> Meetin
         on_stderr=flags.on_stderr,
     )
 
-    def seat(name: str, entry: Moderator, forced: str | None, usual: str) -> SeatConfig:
+    def seat(name: str, entry: ModeratorEntry, forced: str | None, usual: str) -> SeatConfig:
         model = entry.model if entry.command else forced or entry.model or usual
         return _seat(
             name,
@@ -75,7 +74,7 @@ def debate(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> Meetin
         _member(seat(agent.name, agent, flags.model, session.model), agent, options)
         for agent in panel.agents
     ]
-    moderator = Member(
+    moderator = Participant(
         seat(MODERATOR, panel.moderator, flags.moderator_model, session.moderator_model),
         claude=replace(options, append_system_prompt=panel.moderator.role),
     )
@@ -83,7 +82,7 @@ def debate(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> Meetin
     for name in (*flags.context_files, *project.context_files):
         material[name] = read_text(_found(Path(name), flags.cwd), "context file")
     rounds = session.max_rounds if flags.rounds is None else flags.rounds
-    return Meeting(DEBATE, topic, members, moderator, rounds, material)
+    return TalkSetup(DEBATE, topic, members, moderator, rounds, material)
 
 
 def chat(
@@ -94,22 +93,22 @@ def chat(
     rounds: int,
     model: str | None,
     max_turns: int,
-) -> Meeting:
+) -> TalkSetup:
     if not topic.strip():
         raise UsageError("There is no topic. Give one, as in: chat 'Monolith or services?'")
     _check_names([name for name, _ in roles])
     members = [
-        Member(
+        Participant(
             _seat(name, role, model or "", environ, max_turns=max_turns),
             color=color,
             claude=ClaudeOptions(append_system_prompt=role),
         )
         for (name, role), color in zip(roles, ("cyan", "magenta"), strict=True)
     ]
-    return Meeting(CHAT, topic.strip(), members, None, rounds)
+    return TalkSetup(CHAT, topic.strip(), members, None, rounds)
 
 
-def _member(seat: SeatConfig, agent: Agent, options: ClaudeOptions) -> Member:
+def _member(seat: SeatConfig, agent: AgentEntry, options: ClaudeOptions) -> Participant:
     options = replace(
         options,
         append_system_prompt=agent.role,
@@ -120,7 +119,7 @@ def _member(seat: SeatConfig, agent: Agent, options: ClaudeOptions) -> Member:
     reads = "Read" in set(agent.allowed_tools) - set(agent.disallowed_tools)
     tree = _committed(options.cwd or Path.cwd()) if reads and not has_own_tools else None
     color = agent.color if agent.color in COLORS else "white"
-    return Member(seat, color=color, claude=options, tree=tree)
+    return Participant(seat, color=color, claude=options, tree=tree)
 
 
 def _committed(folder: Path) -> Tree | None:

@@ -13,8 +13,7 @@ from roundtable_bot.config.problems import problems_in
 from roundtable_bot.config.section import AnyCase, OneOrMany, Section
 from roundtable_bot.errors import UsageError
 from roundtable_bot.render import TEMPLATES
-from roundtable_bot.talks.files import read_text
-from roundtable_bot.talks.meeting import MOST_ROUNDS
+from roundtable_bot.talks.setup import MOST_ROUNDS, read_text
 
 BUILT_IN = ("debate", "code-review", "microservices")
 
@@ -48,7 +47,7 @@ class Project(_Table):
     context_files: Texts = ()
 
 
-class Moderator(_Table):
+class ModeratorEntry(_Table):
     role: Text
     model: str | None = None
     command: Any = None
@@ -58,7 +57,7 @@ class Moderator(_Table):
     api_key_env: str | None = None
 
 
-class Agent(Moderator):
+class AgentEntry(ModeratorEntry):
     name: str
     color: Annotated[str, AnyCase] = "white"
     allowed_tools: Texts = ()
@@ -68,8 +67,8 @@ class Agent(Moderator):
 class PanelFile(_Table):
     session: Session = Field(default_factory=Session)
     project: Project = Field(default_factory=Project)
-    moderator: Moderator
-    agents: tuple[Agent, ...] = Field(min_length=1, max_length=32)
+    moderator: ModeratorEntry
+    agents: tuple[AgentEntry, ...] = Field(min_length=1, max_length=32)
 
 
 def read_panel(name: str, warn: Callable[[str], None]) -> PanelFile:
@@ -104,8 +103,8 @@ def _with_lower_keys(value: Any) -> Any:
 _TABLES: dict[str, type[_Table]] = {
     "session": Session,
     "project": Project,
-    "moderator": Moderator,
-    "agents": Agent,
+    "moderator": ModeratorEntry,
+    "agents": AgentEntry,
 }
 
 

@@ -11,7 +11,7 @@ from roundtable_bot.render import render
 
 
 @dataclass(frozen=True, slots=True)
-class Round:
+class TalkRound:
     number: int
     # In seat order, failed ones included.
     answers: tuple[Message, ...]
@@ -35,13 +35,13 @@ class TalkReport:
     spend: Spend
 
     @property
-    def rounds(self) -> list[Round]:
+    def rounds(self) -> list[TalkRound]:
         by_number: dict[int, list[Message]] = {}
         for message in self.messages:
             if message.role != "synthesis":
                 by_number.setdefault(message.round, []).append(message)
         return [
-            Round(
+            TalkRound(
                 number,
                 tuple(m for m in said if m.role == "seat"),
                 next((m for m in said if m.role == "moderator"), None),

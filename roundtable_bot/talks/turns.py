@@ -25,9 +25,9 @@ from roundtable_bot.seats.cli.grok import OrGrokCli
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.seating import model_name
 from roundtable_bot.seats.target import resolve
-from roundtable_bot.talks import rulings
-from roundtable_bot.talks.meeting import Meeting, Member
+from roundtable_bot.talks import replies as rulings
 from roundtable_bot.talks.report import why_stopped
+from roundtable_bot.talks.setup import Participant, TalkSetup
 
 LONGEST_ANSWER = 400_000
 # What is kept back for the synthesis: its own length, and that of each answer still to come.
@@ -39,7 +39,7 @@ _SPEECH_SCHEMA = replies.record(text=replies.TEXT)
 
 class TalkTurns:
     def __init__(
-        self, journal: Journal, meeting: Meeting, seat_context: SeatContext, budget: Budget
+        self, journal: Journal, meeting: TalkSetup, seat_context: SeatContext, budget: Budget
     ) -> None:
         self.journal, self.meeting = journal, meeting
         self.seat_context, self.budget = seat_context, budget
@@ -82,15 +82,15 @@ class TalkTurns:
     async def aclose(self) -> None:
         await self.seat_context.aclose()
 
-    def _resumes(self, member: Member) -> bool:
+    def _resumes(self, member: Participant) -> bool:
         """Another provider's model could not pick up the conversation."""
         fallback = split_model(member.seat.fallback_model or "")[0]
         leaves = fallback in PROVIDERS and fallback != "claude-code"
         return self.meeting.form.sees_all and not leaves
 
     def _request(
-        self, turn: Turn, member: Member, unseen: Sequence[Message], session: str | None
-    ) -> Request[rulings.Said]:
+        self, turn: Turn, member: Participant, unseen: Sequence[Message], session: str | None
+    ) -> Request[rulings.TalkReply]:
         meeting, ruling = self.meeting, turn.task == Task.MODERATE
         # A chair compares the answers, for which it needs no more than the question.
         briefed = not session and (meeting.form.sees_all or not ruling)
@@ -140,10 +140,10 @@ class TalkTurns:
         return prices.spend(target, prices.Usage(size, SYNTHESIS_TOKENS, cache_write=written))
 
 
-def _speech(reply: dict[str, Any]) -> rulings.Said:
+def _speech(reply: dict[str, Any]) -> rulings.TalkReply:
     if not (text := replies.text(reply, "text", LONGEST_ANSWER)):
         raise ValueError("it was empty")
-    return rulings.Said(text)
+    return rulings.TalkReply(text)
 
 
 def _mark(text: str) -> str:

@@ -26,9 +26,9 @@ from roundtable_bot.errors import RoundtableError, TurnError
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
 from roundtable_bot.reviews import dismissal
-from roundtable_bot.reviews.job import prepare
+from roundtable_bot.reviews.job import prepare_review
 from roundtable_bot.reviews.plan_lines import names_in
-from roundtable_bot.reviews.plan_requests import PlanRequest
+from roundtable_bot.reviews.plan_selection import PlanRequest
 from roundtable_bot.reviews.review import review
 from roundtable_bot.runner.holders import Holder
 from roundtable_bot.runner.trusted import read_trusted_base
@@ -166,7 +166,7 @@ class CoreDriver:
             written = [name for message in change.messages for name in _plan_names(message)]
             kept = MemoryJournal(self.store, TOPIC).state[TopicPlan]
             request = PlanRequest(written, step.plan, kept, by="Test")
-            job = prepare(trusted, self.read.after.commit, "Work", request=request)
+            job = prepare_review(trusted, self.read.after.commit, "Work", request=request)
             run = replace(trusted.run(), holder=Holder("test", lambda other: False))
             commands = [Reread("Test")] if step.full else []
             report = review(self.store, TOPIC, job, run, commands).as_json()

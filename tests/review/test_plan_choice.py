@@ -1,6 +1,6 @@
 import pytest
 
-from roundtable_bot.reviews.plan_files import named_in
+from roundtable_bot.reviews.plan_lines import named_in
 from tests.audit.logs import Log
 from tests.hub.support import ToolFailed, connected, stdio
 

@@ -1,6 +1,7 @@
 """The rules of a talk, whatever its seats do, and holding one twice on the same topic."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -16,8 +17,9 @@ from roundtable_bot.log.local import local_store
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Run
 from roundtable_bot.seats.base import SeatContext
-from roundtable_bot.talks import rulings
-from roundtable_bot.talks.hold import ask_seats, debate_seats
+from roundtable_bot.talks import replies
+from roundtable_bot.talks.setup import panel_talk
+from roundtable_bot.talks.talk import run_talk
 from tests.talk.support import CONTINUE, SYNTHESIZE
 
 
@@ -90,53 +92,56 @@ def test_every_talk_ends_with_a_reason_and_tries_for_a_synthesis(form, size, rou
     ],
 )
 def test_only_a_clear_ruling_ends_a_talk(text, agreed):
-    assert rulings.from_text(text).agreed is agreed
+    assert replies.from_text(text).agreed is agreed
 
 
 @pytest.mark.parametrize("frame", ["{}", "```json\n{}\n```", "`{}`"])
 def test_a_ruling_keeps_its_analysis(frame):
-    said = rulings.from_text("`a` beats `b`\n" + frame.format(json.dumps(CONTINUE)))
+    said = replies.from_text("`a` beats `b`\n" + frame.format(json.dumps(CONTINUE)))
     assert said.text == "`a` beats `b`\n\nAsk about cost."
 
 
 def test_a_verdict_counts_however_late_it_comes():
-    assert not rulings.from_text(
+    assert not replies.from_text(
         f"VERDICT: CONSENSUS\n{'word ' * 50_000}\nVERDICT: CONTINUE"
     ).agreed
 
 
 @pytest.fixture
 def again(repo, panel, env):
-    def again(call, **more):
+    def again(form, moderator=None):
         seats = [SeatConfig(**panel.seat(name)) for name in ("r1", "r2")]
         means = {"run": Run(Budget(), 60), "seat_context": SeatContext(env, lambda: repo.path)}
-        return call(local_store(repo.path), "talk-1", "Why?", seats=seats, **means, **more)
+        setup = panel_talk(form, "Why?", seats, moderator)
+        if form == DEBATE:
+            setup = replace(setup, last_round=5)
+        return run_talk(local_store(repo.path), "talk-1", setup, **means)
 
     panel.set(replies={"speak": [{"text": "Because."}], "moderate": [CONTINUE, SYNTHESIZE]})
     return again
 
 
 def test_a_finished_debate_is_returned_for_free(again, panel):
-    first = again(debate_seats, moderator=None, rounds=5)
+    first = again(DEBATE)
     assert [(held.number, held.answered) for held in first.rounds] == [(0, 2), (1, 2), (2, 0)]
     assert len(panel.new_calls()) == 7
 
-    assert again(debate_seats, moderator=None, rounds=5) == first
+    assert again(DEBATE) == first
     assert panel.new_calls() == []
 
 
 def test_only_what_is_lacking_is_asked_again(again, panel):
     chair = SeatConfig(**panel.seat("boss"))
     panel.set(fails=True)
-    assert again(ask_seats, chair=chair).answers == []
+    assert again(ADVISORY, chair).answers == []
 
     panel.set(fails=False)
     panel.set("boss", fails=True)
     panel.set("r1", replies={"speak": [{"text": "Because."}, {"text": ""}]})
-    report = again(ask_seats, chair=chair)
+    report = again(ADVISORY, chair)
     assert (len(report.answers), report.synthesis) == (2, None)
 
     panel.new_calls()
     panel.set("boss", fails=False)
-    assert again(ask_seats, chair=chair).synthesis.seat == "boss"
+    assert again(ADVISORY, chair).synthesis.seat == "boss"
     assert [call["seat"] for call in panel.new_calls()] == ["boss"]

@@ -12,7 +12,7 @@ from roundtable_bot.github.matrix.handover import Handover, Resume
 from roundtable_bot.github.pulls import PullVisit
 from roundtable_bot.github.site import Site
 from roundtable_bot.github.triggers import Concern
-from roundtable_bot.reviews.job import Job
+from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.runner.run import Run
 
 _FREE_VERBS = ("help", "status", "retire")
@@ -52,7 +52,7 @@ class _Gathering(PullVisit):
                 "error", "A shard did not finish its share. Re-run the failed jobs, or all of them."
             )
 
-    def _take_turns(self, job: Job, run: Run, commands: list[Command]) -> None:
+    def _take_turns(self, job: ReviewJob, run: Run, commands: list[Command]) -> None:
         # The first job submitted the change, and so hid from this one whether its plan is new.
         self.found_plan |= job.plan is not None
         # It also reopened the failed turns. Those that have failed since wait for a re-run.

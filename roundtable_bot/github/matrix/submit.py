@@ -18,8 +18,8 @@ from roundtable_bot.github.pulls import PullVisit
 from roundtable_bot.github.site import Site
 from roundtable_bot.github.standing import CRASHED
 from roundtable_bot.github.triggers import Concern, concerns_of
-from roundtable_bot.reviews.job import Job
-from roundtable_bot.reviews.review import advance
+from roundtable_bot.reviews.job import ReviewJob
+from roundtable_bot.reviews.review import take_review_turns
 from roundtable_bot.runner.run import Run
 
 
@@ -44,7 +44,7 @@ def _only_pull(site: Site) -> Concern | None:
 class _Submitting(PullVisit):
     """Who may have what reviewed is decided here, by the same code as in any other run."""
 
-    _submitted: Job | None = None
+    _submitted: ReviewJob | None = None
 
     def hand_over(self, shards: int) -> Handover | None:
         if not self.pull.is_open:
@@ -64,7 +64,7 @@ class _Submitting(PullVisit):
         attempt = self.site.context.get("GITHUB_RUN_ATTEMPT", "1")
         return divide(state, self.pull.number, attempt, shards, job.trusted.config.parallel)
 
-    def _take_turns(self, job: Job, run: Run, commands: list[Command]) -> None:
+    def _take_turns(self, job: ReviewJob, run: Run, commands: list[Command]) -> None:
         no_turns = replace(run, share=lambda turn: False)
-        advance(self.site.store, self.conversation.state.topic, job, no_turns, commands)
+        take_review_turns(self.site.store, self.conversation.state.topic, job, no_turns, commands)
         self._submitted = job

@@ -14,7 +14,7 @@ from roundtable_bot.runner.trusted import TrustedBase, misnamed_config
 NAME = "roundtable"
 
 
-def own_files_checks(trusted: TrustedBase, change: Change, plan: Plan | None) -> list[Check]:
+def builtin_checks(trusted: TrustedBase, change: Change, plan: Plan | None) -> list[Check]:
     reports = [*_config_faults(trusted, change), *_plan_faults(change, plan)]
     return [Check(NAME, lambda *_: reports)] if reports else []
 
@@ -53,5 +53,5 @@ def _plan_faults(change: Change, plan: Plan | None) -> Iterator[Report]:
 
 
 def _report(rule: str, path: str, title: str, **values: object) -> Report:
-    body = render("review/own-files.md", rule=rule, **values).strip()
+    body = render("review/builtin-check.md", rule=rule, **values).strip()
     return Report(NAME, Place(path), "critical", title, body, rule=rule, key=f"{rule}:{path}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from roundtable_bot.change.model import Change
+from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.core.plan_choice import (
     NO_PLAN,
     ChoosePlan,
@@ -15,7 +16,16 @@ from roundtable_bot.core.plan_choice import (
 )
 from roundtable_bot.core.state import Command
 from roundtable_bot.errors import Refused, UsageError
-from roundtable_bot.reviews import plan_files
+from roundtable_bot.reviews.plan_files import (
+    LONGEST_PLAN,
+    Plan,
+    checked_name,
+    find_plan,
+    is_plan,
+    name_meant,
+    plan_path,
+    plans_in,
+)
 from roundtable_bot.runner.trusted import TrustedBase
 
 
@@ -37,7 +47,7 @@ class PlanRequest:
 
 @dataclass(frozen=True)
 class PlanOutcome:
-    plan: plan_files.Plan | None = None
+    plan: Plan | None = None
     waiting: str | None = None
     missing: str | None = None
     # To be stored together with the submission.
@@ -56,7 +66,7 @@ def resolve_plan(
     request: PlanRequest,
     proposed: Callable[[], Iterable[str]],
 ) -> PlanOutcome:
-    if plan_files.is_plan(change):
+    if is_plan(change):
         return PlanOutcome()
     try:
         return _resolve(trusted, change, request, proposed)
@@ -72,16 +82,16 @@ def _resolve(
     request: PlanRequest,
     proposed: Callable[[], Iterable[str]],
 ) -> PlanOutcome:
-    merged = plan_files.plans_in(trusted.base)
-    written = list(dict.fromkeys(plan_files.name_meant(word, merged) for word in request.written))
-    flag = plan_files.name_meant(request.flag, merged) if request.flag else None
+    merged = plans_in(trusted.base)
+    written = list(dict.fromkeys(name_meant(word, merged) for word in request.written))
+    flag = name_meant(request.flag, merged) if request.flag else None
     if request.flag and request.flag.lower() == "none" and flag == NO_PLAN:
-        flag = plan_files.name_meant(request.flag, list(proposed()))
+        flag = name_meant(request.flag, list(proposed()))
     if not change.files and flag not in (NO_PLAN, *merged):
         return PlanOutcome(commands=request.commands)
 
     kept, notes = request.kept, list(request.notes)
-    if kept.name and plan_files.find_plan(kept.name, merged):
+    if kept.name and find_plan(kept.name, merged):
         kept = replace(kept, merged=True)
     choice = choose_plan(kept, written, flag, request.by)
     if choice_problem(kept, choice):
@@ -98,15 +108,54 @@ def _resolve(
     if name and remembered:
         notes.append(f"The plan {name} is kept from an earlier review. {request.how_to_drop}")
         # A change that brings the plan itself would wait for ever. A check tells it why not.
-        if not kept.merged and plan_files.plan_path(name) not in change.files:
+        if not kept.merged and plan_path(name) not in change.files:
             proposed = partial(list, [name])
-        elif not plan_files.find_plan(name, merged):
+        elif not find_plan(name, merged):
             # The topic goes on keeping it, so a detour to another base does not drop it.
             name, missing = None, name
-    plan, waiting = plan_files.breakpoint_for(
-        trusted, change, name and plan_files.checked_name(name), proposed
-    )
+    plan, waiting = merged_plan_or_wait(trusted, change, name and checked_name(name), proposed)
     # A run that chooses nothing must not undo what another run has just chosen.
     chooses = not kept.is_named(choice.name) or kept.set_aside != choice.set_aside
     commands = (*request.commands, *([ChoosePlan(choice)] if chooses else []))
     return PlanOutcome(plan, waiting, missing, commands, tuple(notes))
+
+
+def merged_plan_or_wait(
+    trusted: TrustedBase, change: Change, name: str | None, proposed: Callable[[], Iterable[str]]
+) -> tuple[Plan | None, str | None]:
+    """The merged plan that the change is held to, or why the change has to wait."""
+    if is_plan(change) or not change.files:
+        return None, None
+    if name is None:
+        return None, _needs_a_plan(trusted, change)
+    merged = plans_in(trusted.base)
+    if found := find_plan(name, merged):
+        text = (trusted.base.text(plan_path(found)) or "").replace("\r\n", "\n")
+        if not text.strip() or len(text) > LONGEST_PLAN:
+            raise UsageError(
+                f"{plan_path(found)} is empty or over {LONGEST_PLAN:,} characters. "
+                "Merge a revision of it first."
+            )
+        return Plan(found, text), None
+    if find_plan(name, plans_in(change.after)) and plan_path(name) in change.files:
+        return None, f"the plan {name} must be merged first, in a change of its own"
+    open_plans = sorted(set(proposed()) - set(merged))
+    if find_plan(name, open_plans):
+        return None, f"the plan {name} is not on the base branch yet; merging it starts the review"
+    raise UsageError(
+        f"There is no plan named {name}. Merged: {_listed(merged)}. "
+        f"Proposed: {_listed(open_plans)}. Name one of these, or propose the plan first."
+    )
+
+
+def _needs_a_plan(trusted: TrustedBase, change: Change) -> str | None:
+    guarded = Patterns(trusted.config.require_plan)
+    for file in change.files.values():
+        for path in filter(None, (file.path, file.old_path)):
+            if guarded.matches(path):
+                return f"{path} may not change without a merged plan; name it as `Plan: NAME`"
+    return None
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(sorted(names)[:50]) or "none"

@@ -22,22 +22,22 @@ _UNCLEAR = "It gave no clear decision, which counts as one to continue."
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class TalkReply:
     text: str
     agreed: bool = False
     notes: tuple[str, ...] = ()
 
 
-def from_object(reply: dict[str, Any], analysis: str = "") -> Said:
+def from_object(reply: dict[str, Any], analysis: str = "") -> TalkReply:
     action = replies.text(reply, "action").lower()
     # JSON can spell half a surrogate pair, which no file or terminal takes.
     guidance = str(reply.get("guidance") or "").encode(errors="replace").decode()
     parts = [_verdicts(part) for part in (analysis, guidance)]
     note = "\n\n".join(text for text, _ in parts if text)
-    return Said(note, action == "synthesize" and all(all(verdicts) for _, verdicts in parts))
+    return TalkReply(note, action == "synthesize" and all(all(verdicts) for _, verdicts in parts))
 
 
-def from_text(text: str) -> Said:
+def from_text(text: str) -> TalkReply:
     """The last decision in JSON wins. Failing that, every `VERDICT:` line must say consensus."""
     for opening in reversed(list(_OBJECT.finditer(text))[-_MOST_OBJECTS:]):
         with suppress(ValueError, RecursionError):
@@ -46,7 +46,7 @@ def from_text(text: str) -> Said:
             if _stands_alone(before, after):
                 return from_object(reply, _unfenced(before.rstrip(), after.lstrip()))
     note, verdicts = _verdicts(text)
-    return Said(note, all(verdicts)) if verdicts else Said(note, notes=(_UNCLEAR,))
+    return TalkReply(note, all(verdicts)) if verdicts else TalkReply(note, notes=(_UNCLEAR,))
 
 
 def _stands_alone(before: str, after: str) -> bool:
