@@ -1,0 +1,260 @@
+"""The `Host` protocol, with its records and errors: all that we ask of a code hosting service."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, Protocol
+
+from roundtable_bot.core.pulls import Scope
+from roundtable_bot.errors import RoundtableError, UsageError
+from roundtable_bot.reviews.plan_files import named_in
+from roundtable_bot.reviews.plan_lines import names_in
+
+STATUS_NAME = "roundtable/quorum"
+
+StatusState = Literal["pending", "success", "failure", "error"]
+
+
+class HostError(RoundtableError):
+    """A request to the host failed. Any method of a `Host` may raise this or a subclass."""
+
+
+class Unanswered(HostError):
+    """The request may or may not have taken effect."""
+
+
+class Rejected(HostError):
+    """The host understood the request and did not carry it out. Repeating it will not help."""
+
+
+class LinesRejected(Rejected):
+    """The host does not take comments on these lines, and opened none of the threads."""
+
+
+class MayNotOpenPull(Rejected, UsageError):
+    """The token may not open pull requests. A person can open this one at `link`."""
+
+    def __init__(self, message: str, link: str) -> None:
+        super().__init__(message)
+        self.link = link
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A pull request or an issue. Some hosts number the two separately."""
+
+    number: int
+    is_pull: bool = True
+
+    @property
+    def topic(self) -> str:
+        return f"{'pr' if self.is_pull else 'issue'}-{self.number}"
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    # Empty for a deleted account.
+    login: str
+    is_bot: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Comment:
+    # Later comments have higher ids.
+    id: int
+    author: Account
+    body: str
+    url: str
+    created_at: datetime
+    edited: bool = False
+    # In a thread: the id of its first comment.
+    reply_to: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Issue:
+    # How a comment links to it, such as "#7".
+    reference: str
+    title: str
+    body: str
+
+
+@dataclass(frozen=True, slots=True)
+class Pull:
+    number: int
+    # How a comment links to it, such as "#7".
+    reference: str
+    title: str
+    body: str
+    author: Account
+    url: str
+    # The commit, the branch that it is on, and the branch that it is to be merged into.
+    head: str
+    branch: str
+    base: str
+    is_open: bool = True
+    draft: bool = False
+    from_fork: bool = False
+    labels: tuple[str, ...] = ()
+    merged: bool = False
+    # Both may be empty in a listing.
+    merge_commit: str = ""
+    merged_by: str = ""
+
+    @property
+    def description(self) -> str:
+        # The title is a heading, so that nothing in it can open a block around the body.
+        return f"# Title: {self.title}\n\n{self.body.lstrip(chr(0xFEFF))}"
+
+    @property
+    def scope(self) -> Scope:
+        try:
+            # `Plan: none` can drop a plan, which no line at all does not.
+            plan = named_in(self.description) or next(iter(names_in(self.description)), None)
+        except UsageError:
+            # The review itself says what is wrong with the line.
+            plan = "?"
+        return Scope(self.head, self.base, plan)
+
+    def is_same_change(self, other: "Pull") -> bool:
+        """Whether a verdict on one is a verdict on the other."""
+        return (self.scope, self.is_open, self.draft) == (other.scope, other.is_open, other.draft)
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    state: StatusState
+    description: str
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    name: str
+    # Six hex digits.
+    color: str
+    description: str
+
+
+@dataclass(frozen=True, slots=True)
+class LineRange:
+    """Lines of a file at the pull request's head, all within one hunk of its diff."""
+
+    path: str
+    first: int
+    last: int
+
+
+class Host(Protocol):
+    """One repository on a host, as one run sees it. Subclass it to inherit the defaults.
+
+    A method that creates something sends it once, and raises `Unanswered` if the outcome is
+    unknown: the caller looks for it before it tries again. The others may retry by themselves.
+    """
+
+    # Where commits and the log are fetched and pushed. It may be a local path.
+    git_url: str
+    git_token: str
+    # The account that our comments come from.
+    bot_login: str
+    # The name of this run's claims in the log, unique to the process, and the run's web page.
+    run_name: str
+    run_url: str
+    max_comment_length: int
+    # Completes "Add the secret ANTHROPIC_API_KEY ...": where, on this host.
+    where_to_add_secrets: str
+
+    def default_branch(self) -> str: ...
+
+    def may_write(self, login: str) -> bool:
+        """Whether this person may push to the repository. False for an unknown or empty login."""
+
+    def file_url(self, ref: str, path: str, line: int | None = None) -> str:
+        """The web page of a file at a commit or on a branch."""
+
+    def issue(self, number: int) -> Issue: ...
+
+    def pull(self, number: int) -> Pull:
+        """As it is now, never from a cache: this is how a push during a review is noticed."""
+
+    def open_pulls(self) -> Iterable[Pull]: ...
+
+    def recent_pulls(self, *, is_open: bool) -> Iterable[Pull]:
+        """Most recently updated first. Callers read only the first few."""
+
+    def pull_from(self, branch: str) -> Pull | None:
+        """The open pull request from this branch of the repository itself, not of a fork."""
+
+    def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
+        """May raise `MayNotOpenPull`."""
+
+    def comments(self, item: Item) -> list[Comment]:
+        """Those outside threads, oldest first."""
+
+    def create_comment(self, item: Item, body: str) -> Comment: ...
+
+    def edit_comment(self, item: Item, comment: Comment, body: str) -> None: ...
+
+    def delete_comment(self, item: Item, comment: Comment) -> None: ...
+
+    def status(self, commit: str) -> Status | None:
+        """Our status on a commit. None if it has none or that is unknown: it only saves a write."""
+
+    def set_status(self, commit: str, status: Status, url: str) -> None: ...
+
+    def status_text(self, text: str) -> str:
+        """One line of text as a status would store it, which on most hosts is shorter."""
+        return text
+
+    # The rest is optional. A host that lacks a feature keeps the default, and this is what
+    # happens then. None of it changes a verdict or the status.
+
+    # Without threads, the summary shows each finding in full, and a fork's fix is only a patch.
+    max_threads: int = 0
+    # Without replies, a thread's first comment is edited to show what became of its finding.
+    can_reply: bool = False
+
+    def thread_comments(self, number: int) -> list[Comment]:
+        return []
+
+    def create_threads(
+        self, pull: Pull, body: str, threads: Sequence[tuple[LineRange, str]]
+    ) -> Account:
+        """Open all or none, under the text `body`, and return who posted them."""
+        raise LinesRejected("This host has no threads.")
+
+    def edit_thread_comment(self, number: int, comment: Comment, body: str) -> None:
+        raise Rejected("This host has no threads.")
+
+    def create_reply(self, number: int, first: Comment, body: str) -> Comment:
+        raise Rejected("This host has no replies.")
+
+    def resolve_threads(self, number: int, resolved: Mapping[int, bool]) -> None:
+        """Threads are named by their first comment's id. Without this, they stay open."""
+        return
+
+    def suggestion(self, text: str, line_count: int) -> str | None:
+        """Markdown that offers `text` in place of a thread's lines, to commit with a click.
+
+        Without this, a thread has no suggestion, and a fork's fix is only a patch.
+        """
+        return None
+
+    def change_labels(self, number: int, add: Sequence[Label], remove: Sequence[str]) -> None:
+        """Other labels stay. Without this, only the status and the summary show the state."""
+        return
+
+    def acknowledge(self, item: Item, comment: Comment) -> None:
+        """React to a command. Without this, its answer is the first sign that it was seen."""
+        return
+
+    def first_seen(self, commit: str) -> datetime | None:
+        """When the host first saw a commit. Its own dates will not do, since they can be forged.
+
+        Without this, a maintainer's command on a stranger's pull request pays for the head that
+        the run finds, even one that was pushed after the command.
+        """
+        return None
+
+    def has_ended(self, run_name: str) -> bool:
+        """Whether another run is known to be over. Without this, a dead run's claims expire."""
+        return False
