@@ -7,8 +7,7 @@ from typing import Literal, Protocol
 
 from roundtable_bot.core.pulls import Scope
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.reviews.plan_files import named_in
-from roundtable_bot.reviews.plan_lines import names_in
+from roundtable_bot.reviews.plan_lines import named_in, names_in
 
 STATUS_NAME = "roundtable/quorum"
 
