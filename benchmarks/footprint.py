@@ -9,7 +9,7 @@ from tests.conftest import env, panel
 from tests.support.github.faults import PUSH
 from tests.support.github.fixtures import github
 from tests.support.github.matrix import MatrixRun
-from tests.support.github.scenes import configure
+from tests.support.hosts.scenes import configure
 
 __all__ = ["env", "github", "panel"]
 

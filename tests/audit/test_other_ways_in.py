@@ -4,7 +4,7 @@ import json
 
 from tests.hub.support import Topic, connected, stdio
 from tests.support.github.fixtures import github
-from tests.support.github.scenes import BUG, configure
+from tests.support.hosts.scenes import BUG, configure
 from tests.support.repos import Repo
 
 __all__ = ["github"]

@@ -11,7 +11,7 @@ from roundtable_bot.reviews.replies import LONGEST_TITLE
 from tests.checks.samples import TOKENS, noise
 from tests.hub.support import Served
 from tests.support.github.fixtures import github
-from tests.support.github.scenes import CONFIG, answers, logged, summary
+from tests.support.hosts.scenes import CONFIG, answers, logged, summary
 
 __all__ = ["github"]
 

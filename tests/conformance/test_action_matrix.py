@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.act import ACTION, Act
 from tests.support.github.fixtures import github
-from tests.support.github.scenes import CONFIG, answers, open_unseen
+from tests.support.hosts.scenes import CONFIG, answers, open_unseen
 from tests.support.model_server import KEY, ModelServer
 from tests.support.namespace import isolated
 from tests.support.repos import Repo

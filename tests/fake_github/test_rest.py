@@ -42,9 +42,9 @@ def test_pull_requests_are_filtered_opened_and_updated(github, api):
     def numbers(**filters):
         return [pull.number for pull in api.get_pulls(**filters)]
 
-    github.actions_may_open_pulls = False
+    github.may_open_pulls = False
     assert refusal(api.create_pull, "main", "plan", title="Plan").status == 403
-    github.actions_may_open_pulls = True
+    github.may_open_pulls = True
     api.create_pull("main", "plan", title="Plan").edit(body="New")
     assert refusal(api.create_pull, "main", "plan", title="Plan").status == 422
     assert refusal(api.create_pull, "main", "absent", title="Plan").status == 422

@@ -16,8 +16,8 @@ from tests.faults import checks, disk, oracle
 from tests.faults.model import MOST_OUTPUT_TOKENS, SEATS, Model, ModelServer, text_of
 from tests.faults.runs import Hung, Run
 from tests.faults.schedule import EVENT_FAULTS, PUSH_DURING_RUN, SCAN_FAULTS, Schedule
-from tests.support.github.remote import Remote
-from tests.support.github.scenes import CONFIG
+from tests.support.hosts.remote import Remote
+from tests.support.hosts.scenes import CONFIG
 
 KEY = "SCRIPTED_MODEL_KEY"
 PLAN = ".roundtable/plans/retry.md"

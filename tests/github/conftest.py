@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.github.fixtures import github
-from tests.support.github.scenes import configure
+from tests.support.hosts.scenes import configure
 
 __all__ = ["github"]
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from roundtable_bot.github.commands import orders_in
 from roundtable_bot.github.records import Account, Comment
-from tests.support.github.scenes import BUG, FIXED, answers, logged, open_unseen, summary
+from tests.support.hosts.scenes import BUG, FIXED, answers, logged, open_unseen, summary
 
 
 def commands_in(text):

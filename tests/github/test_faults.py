@@ -7,7 +7,7 @@ import pytest
 
 from roundtable_bot.log.topics import file_of
 from tests.support.github.faults import PUSH, WRITE
-from tests.support.github.scenes import BUG, FIXED, answers, logged, open_unseen, summary
+from tests.support.hosts.scenes import BUG, FIXED, answers, logged, open_unseen, summary
 
 
 def shown(pr):

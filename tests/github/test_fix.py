@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.github.scenes import answers, configure, open_unseen
+from tests.support.hosts.scenes import answers, configure, open_unseen
 
 HEADER = "--- a/auth.py\n+++ b/auth.py\n@@ -1,2 +1,2 @@\n"
 PATCH = HEADER + "-TTL = 0\n+TTL = 60\n NAME = 'x'\n"

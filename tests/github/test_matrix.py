@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.github.faults import PUSH
 from tests.support.github.matrix import MatrixRun
-from tests.support.github.scenes import BUG, CONFIG, answers, configure, logged, summary
+from tests.support.hosts.scenes import BUG, CONFIG, answers, configure, logged, summary
 
 # Each fills a batch of 1,000 characters.
 FILES = {f"f{n}.txt": f"{n}\n" + "x" * 700 + "\n" for n in range(4)}

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from tests.support.github.faults import PUSH
-from tests.support.github.scenes import BUG, FIXED, open_unseen
+from tests.support.hosts.scenes import BUG, FIXED, open_unseen
 
 PLAN = {".roundtable/plans/ttl.md": "# TTL\n"}
 

@@ -1,4 +1,4 @@
-from tests.support.github.scenes import FIXED, logged, summary
+from tests.support.hosts.scenes import FIXED, logged, summary
 
 PLAN = "# TTL\n\n## Acceptance criteria\n\n- It is logged.\n"
 PLANS = {".roundtable/plans/ttl.md": PLAN, ".roundtable/plans/easy.md": "# Easy\n"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.github.scenes import answers, configure, logged, summary
+from tests.support.hosts.scenes import answers, configure, logged, summary
 
 NAME = "retry-failed-uploads"
 PATH = f".roundtable/plans/{NAME}.md"

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from tests.support.github.faults import PUSH
-from tests.support.github.scenes import FIXED, answers, configure, logged, open_unseen, summary
+from tests.support.hosts.scenes import FIXED, answers, configure, logged, open_unseen, summary
 
 PATH = ".roundtable/plans/ttl.md"
 PLAN = {PATH: "# TTL\n\n## Acceptance criteria\n\n- Tokens expire.\n"}
@@ -122,7 +122,7 @@ def test_a_push_while_the_planner_writes_is_never_overwritten(github, panel, pla
 
 def test_a_token_that_may_not_open_pull_requests_gives_the_setting_and_a_link(github, planner):
     planner("# A plan\n")
-    github.actions_may_open_pulls = False
+    github.may_open_pulls = False
     issue = github.open_issue()
     assert issue.comment("/roundtable plan Expire tokens").exit_code == 2
     (answer,) = answers(issue)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.github.scenes import BUG, FIXED, answers, configure, logged, open_unseen, summary
+from tests.support.hosts.scenes import BUG, FIXED, answers, configure, logged, open_unseen, summary
 
 
 @pytest.mark.cold

@@ -2,7 +2,7 @@
 
 from tests.checks.test_scanned_commit import ERROR, scan
 from tests.support.github.matrix import MatrixRun
-from tests.support.github.scenes import configure, open_unseen, summary
+from tests.support.hosts.scenes import configure, open_unseen, summary
 
 
 def test_no_scan_of_another_commit_turns_a_pull_request_green(github, panel, tmp_path):

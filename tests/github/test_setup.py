@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.github.scenes import BUG, CONFIG, FIXED, answers, open_unseen, summary
+from tests.support.hosts.scenes import BUG, CONFIG, FIXED, answers, open_unseen, summary
 from tests.support.identity_server import IdentityServer
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from markdown_it import MarkdownIt
 
 from tests.support.github.faults import PUSH
-from tests.support.github.scenes import BUG, CONFIG, FIXED, configure, open_unseen, summary
+from tests.support.hosts.scenes import BUG, CONFIG, FIXED, configure, open_unseen, summary
 
 
 def test_a_fork_waits_for_a_maintainer_at_each_change(github, panel):

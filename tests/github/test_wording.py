@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.github.scenes import BUG, FIXED, answers, configure, summary
+from tests.support.hosts.scenes import BUG, FIXED, answers, configure, summary
 
 
 def test_an_approval_says_that_it_rests_on_a_dismissal(github, panel):

@@ -1,13 +1,14 @@
 """Hands an event to the installed product the way a runner does."""
 
 import json
+import re
 import subprocess
 import tempfile
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from tests.support.github.records import next_id, now
+from tests.support.hosts.records import next_id, now
 
 
 @dataclass
@@ -66,6 +67,18 @@ class Event:
 
 class Run:
     """After `wait`: `exit_code`, `output` (both streams), `outputs`, `summary` and `requests`."""
+
+    @property
+    def verdict(self):
+        return self.outputs["verdict"]
+
+    @property
+    def cost_usd(self):
+        return float(self.outputs["cost-usd"])
+
+    @property
+    def warnings(self):
+        return re.findall("^::warning title=Roundtable::(.*)", self.output, re.MULTILINE)
 
     def __init__(self, event, env):
         github = event.github

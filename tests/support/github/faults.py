@@ -1,88 +1,38 @@
-"""Things that go wrong at a chosen request.
+"""GitHub's requests as targets of faults, and its rate limit.
 
-`match` is a regular expression searched in "POST /repos/acme/shop/issues/1/comments" (also
-"POST /graphql" and "POST /acme/shop.git/git-receive-pack"), or a function of the request. A fault
-strikes the `nth` match from now and lasts for `times` matches (`math.inf` for ever). With
-`after=True` the request takes effect first.
+Here a fault's `match` may also be a regular expression. It is searched in a line such as
+"POST /repos/acme/shop/pulls", "POST /graphql" or "POST /acme/shop.git/git-receive-pack".
 """
 
 import re
-import threading
-from collections.abc import Callable
-from dataclasses import dataclass
 
-from tests.support.github.wire import ApiError
+from tests.support.hosts.faults import Faults, Operation
 
 WRITE = r"^(POST|PATCH|PUT|DELETE) /repos/"
 PUSH = r"^POST .*/git-receive-pack$"
 
-
-class HangUp(Exception):
-    """Close the connection without a reply."""
-
-
-@dataclass
-class Fault:
-    match: str | Callable
-    effect: Callable
-    nth: int = 1
-    times: float = 1
-    after: bool = False
-    seen: int = 0
-    struck: int = 0
-
-    def is_due(self, request):
-        if callable(self.match):
-            matches = self.match(request)
-        else:
-            matches = re.search(self.match, str(request))
-        if not matches:
-            return False
-        self.seen += 1
-        due = self.nth <= self.seen < self.nth + self.times
-        self.struck += due
-        return due
+OPERATIONS = {
+    Operation.PUSH: PUSH,
+    Operation.READ_PULL: r"^GET .*/pulls/\d+$",
+    Operation.CREATE_PULL: r"^POST .*/pulls$",
+    Operation.LIST_COMMENTS: r"^GET .*/issues/\d+/comments$",
+    Operation.CREATE_COMMENT: r"^POST .*/issues/\d+/comments$",
+    Operation.EDIT_COMMENT: r"^PATCH .*/comments/\d+$",
+    Operation.CREATE_THREADS: r"^POST .*/reviews$",
+    Operation.CREATE_REPLY: r"^POST .*/replies$",
+    Operation.RESOLVE_THREADS: r"^POST /graphql$",
+    Operation.REACT: r"^POST .*/reactions$",
+    Operation.CHANGE_LABELS: r"^(POST|PATCH|DELETE) .*/labels",
+    Operation.SET_STATUS: r"^POST .*/statuses/",
+}
 
 
-class Faults:
-    def __init__(self):
-        self._faults = []
-        self._lock = threading.Lock()
-        self.released = threading.Event()
+def operation_of(request_line):
+    found = (each for each, pattern in OPERATIONS.items() if re.search(pattern, request_line))
+    return next(found, Operation.OTHER)
 
-    def __len__(self):
-        return len(self._faults)
 
-    def hook(self, match, effect, **when):
-        """Call `effect()` while the request waits. It may do anything that a test may do."""
-        self._faults.append(fault := Fault(match, effect, **when))
-        return fault
-
-    def fail(self, match, status=502, message="Server Error", headers=None, **when):
-        return self.hook(match, _raising(ApiError(status, message, headers=headers)), **when)
-
+class GitHubFaults(Faults):
     def rate_limit(self, match, retry_after=1, status=403, **when):
         message = "You have exceeded a secondary rate limit. Please wait before you try again."
         return self.fail(match, status, message, {"Retry-After": str(retry_after)}, **when)
-
-    def stall(self, match, seconds, **when):
-        return self.hook(match, lambda: self.released.wait(seconds), **when)
-
-    def hang_up(self, match, **when):
-        return self.hook(match, _raising(HangUp()), **when)
-
-    def clear(self):
-        self._faults = []
-
-    def strike(self, request, *, after):
-        with self._lock:
-            due = [f for f in self._faults if f.after == after and f.is_due(request)]
-        for fault in due:
-            fault.effect()
-
-
-def _raising(error):
-    def effect():
-        raise error
-
-    return effect

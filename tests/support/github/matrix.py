@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.github.records import next_id
+from tests.support.hosts.records import next_id
 
 
 class MatrixRun:

@@ -2,20 +2,20 @@
 
 from tests.support.github import shapes
 from tests.support.github.delivery import Event
-from tests.support.github.records import next_id, now
-from tests.support.github.remote import ZERO
+from tests.support.hosts.records import next_id, now
+from tests.support.hosts.remote import ZERO
 
 RELAY_WORKFLOW = "Roundtable relay"
 
 
 def issue_comment(item, comment, action, **extra):
-    github = item.github
+    github = item.host
     shown = {"issue": shapes.issue(github, item), "comment": shapes.comment(github, comment)}
     return _event(github, "issue_comment", comment.user, {"action": action, **shown, **extra})
 
 
 def pull_request(pull, action, by, sha, restricted, **extra):
-    github = pull.github
+    github = pull.host
     fields = {"action": action, "number": pull.number, "pull_request": shapes.pull(github, pull)}
     ref = f"refs/heads/{pull.base}" if pull.merged else f"refs/pull/{pull.number}/merge"
     event = _event(github, "pull_request", by, fields | extra, ref, sha)
@@ -25,7 +25,7 @@ def pull_request(pull, action, by, sha, restricted, **extra):
 
 def workflow_run(pull, by):
     """For a fork, GitHub does not say which pull request the run was for."""
-    github, run_id = pull.github, next_id()
+    github, run_id = pull.host, next_id()
     url = f"{github.repo_url}/actions/runs/{run_id}"
     repo = {"id": shapes.repository(github)["id"], "name": github.name, "url": github.repo_url}
     linked = {
@@ -94,12 +94,12 @@ def merge_group(pull, ref, base_sha, by):
     group = {
         "head_ref": ref,
         "head_sha": pull.queued_head,
-        "head_commit": _commit(pull.github, pull.queued_head),
+        "head_commit": _commit(pull.host, pull.queued_head),
         "base_ref": f"refs/heads/{pull.base}",
         "base_sha": base_sha,
     }
     fields = {"action": "checks_requested", "merge_group": group}
-    return _event(pull.github, "merge_group", by, fields, ref, pull.queued_head)
+    return _event(pull.host, "merge_group", by, fields, ref, pull.queued_head)
 
 
 def push(github, branch, before, after, by):

@@ -10,11 +10,11 @@ from base64 import b64decode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.support.github.faults import HangUp
 from tests.support.github.rest import serve_rest
 from tests.support.github.smart_http import serve_git
 from tests.support.github.threads import serve_graphql
 from tests.support.github.wire import ApiError, Request, not_found
+from tests.support.hosts.faults import ErrorReply, HangUp
 
 GIT_PATH = re.compile(r"/(info/refs|git-upload-pack|git-receive-pack)$")
 
@@ -43,13 +43,13 @@ class Handler(BaseHTTPRequestHandler):
             request = self._request(github)
             (github.git_requests if request.kind == "git" else github.requests).append(request)
             try:
-                github.faults.strike(request, after=False)
+                _strike(github, request, after=False)
                 reply = _handle(github, request)
                 request.status = reply.status
             except ApiError as error:
                 request.status = error.reply.status
                 raise
-            github.faults.strike(request, after=True)
+            _strike(github, request, after=True)
         except ApiError as error:
             reply = error.reply
         except HangUp:
@@ -110,6 +110,13 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
+
+
+def _strike(github, request, *, after):
+    try:
+        github.faults.strike(request, after=after)
+    except ErrorReply as error:
+        raise ApiError(error.status, error.message, headers=error.headers) from None
 
 
 def _handle(github, request):

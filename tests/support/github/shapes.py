@@ -3,7 +3,7 @@
 from urllib.parse import quote
 from zlib import crc32
 
-from tests.support.github.records import now
+from tests.support.hosts.records import now
 
 USER_LINKS = """avatar events followers following gists organizations received_events repos starred
     subscriptions"""

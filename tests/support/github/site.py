@@ -1,62 +1,45 @@
 """One repository on the fake GitHub: its settings, its contents and its events."""
 
-import threading
-from contextlib import contextmanager
-from itertools import count
-
 from tests.support.github import payloads, published
-from tests.support.github.conversations import Issue, PullRequest, branch_ref
-from tests.support.github.delivery import Event
-from tests.support.github.faults import Faults
-from tests.support.github.remote import Remote
+from tests.support.github.faults import GitHubFaults
 from tests.support.github.server import Server
-from tests.support.repos import BIN, Repo
+from tests.support.hosts.conversations import PullRequest
+from tests.support.hosts.fake import FakeHost
+from tests.support.repos import BIN
 
-CONTEXT = "roundtable/quorum"
-PLANS = ".roundtable/plans/"
 LEVELS = {"read": ("read", "write"), "write": ("write",)}
 
 
-class FakeGitHub:
-    """Its attributes are the settings: change them at any point in a test."""
+class GitHubPullRequest(PullRequest):
+    def enqueue(self, by="maintainer"):
+        """Join the merge queue. The group's commit is then `queued_head`."""
+        base = self.base_tip()
+        ref = f"refs/heads/gh-readonly-queue/{self.base}/pr-{self.number}-{base}"
+        self.queued_head = self._merged(base, self.head, f"Merge pull request #{self.number}")
+        self.host.remote.set_ref(ref, self.queued_head)
+        return self.host.emit(payloads.merge_group(self, ref, base, by))
 
-    owner, name, repository = "acme", "shop", "acme/shop"
+
+class FakeGitHub(FakeHost):
+    """Serves HTTP on loopback, and delivers each event to the installed command."""
+
     token, read_only_token = "ghs_" + "w" * 36, "ghs_" + "r" * 36
+    bot_login = "github-actions[bot]"
+    pull_class = GitHubPullRequest
 
     def __init__(self, folder, env, *, enterprise=False, default_branch="main"):
-        self.folder, self.default_branch, self.enterprise = folder, default_branch, enterprise
-        self.private = False
-        self.bot_login = "github-actions[bot]"
-        # Anyone else may read. None stands for an account that no longer exists.
-        self.roles = {
-            "admin": "admin",
-            "maintainer": "maintain",
-            "author": "write",
-            "triager": "triage",
-        }
+        super().__init__(folder, env, default_branch)
+        self.enterprise, self.private = enterprise, False
         scopes = ("contents", "issues", "pull-requests", "statuses")
         self.permissions = dict.fromkeys(scopes, "write") | {"actions": "read"}
-        self.actions_may_open_pulls = True
         self.protected = {}  # A branch pattern -> "ruleset" (GH013) or "classic" (GH006).
-        self.page_limit = 100
 
-        self.env, self.secrets = dict(env), {}
         self.command = [BIN / "roundtable-bot", "action"]
         self.may_skip_http = False  # See `git_shortcut`.
         self.relay = True  # Without it, a fork's event arrives as a restricted `pull_request`.
-        self.runner = Event.deliver
-        self.deliveries = lambda event: 1  # How often an event is delivered.
 
-        self.issues, self.labels, self.statuses = {}, {}, []
-        self.events, self.runs, self.requests, self.git_requests = [], [], [], []
-        self.violations = []  # Any entry fails the test.
+        self.git_requests, self.faults = [], GitHubFaults()
         self.published = published.load()
-        self.faults, self.lock = Faults(), threading.RLock()
-        self.take_number = count(1).__next__
-
-        self.remote = Remote.bare(folder / "remote.git", env, default_branch)
-        readme = {"README.md": "A sample project.\n"}
-        self.remote.add_commit(f"refs/heads/{default_branch}", None, readme, "Start", "maintainer")
         self._server = Server(self)
         self.server_url = f"http://127.0.0.1:{self._server.server_port}"
         self.html_url = f"{self.server_url}/{self.repository}"
@@ -73,9 +56,6 @@ class FakeGitHub:
     def repo_url(self):
         return f"{self.api_url}/repos/{self.repository}"
 
-    def __enter__(self):
-        return self
-
     def __exit__(self, *_):
         for run in self.runs:
             run.process.kill()
@@ -83,107 +63,39 @@ class FakeGitHub:
         self.faults.released.set()
         self._server.shutdown()
         self._server.server_close()
-        assert not self.violations, "\n".join(self.violations)
+        super().__exit__()
 
-    def open_issue(self, title="An idea", body="", by="author"):
-        return Issue(self, title=title, body=body, author=by)
+    def comment_event(self, item, comment, old_body=None):
+        if old_body is None:
+            return payloads.issue_comment(item, comment, "created")
+        return payloads.issue_comment(item, comment, "edited", changes={"body": {"from": old_body}})
 
-    def open_pr(
-        self,
-        files,
-        *,
-        by=None,
-        fork=False,
-        draft=False,
-        title="A change",
-        body="",
-        branch=None,
-        base=None,
-        start=None,
-    ):
-        """Commit `files` on `start` (the base) and open it. With no files, `start` is the head."""
-        by, base = by or ("stranger" if fork else "author"), base or self.default_branch
-        branch = branch or f"change-{len(self.issues) + 1}"
-        ref = branch_ref(self, by if fork else self.owner, branch)
-        self.remote.git("update-ref", ref, parent := self.remote.sha(start or base))
-        if files:
-            self.remote.add_commit(ref, parent, files, title, by)
-        pull = PullRequest(
-            self,
-            title=title,
-            body=body,
-            author=by,
-            branch=branch,
-            base=base,
-            draft=draft,
-            fork=fork,
-        )
-        pull.run = pull.announce("opened")
-        return pull
+    def pull_event(self, pull, action, by, **details):
+        """The `pull_request` event, or its relay. A conflict with the base stops both."""
+        sha = pull.merge_commit or self.remote.merge_commit(pull.base_tip(), pull.head, "Test")
+        if not sha:
+            return None
+        restricted = pull.fork or "dependabot[bot]" in (by, pull.author)
+        if restricted and self.relay:
+            return payloads.workflow_run(pull, by)
+        return payloads.pull_request(pull, action, by, sha, restricted, **details)
 
-    def commit(self, files, branch=None, by="maintainer", message="Change"):
-        """Set the scene: a commit that starts no workflow. A new branch forks the default one."""
-        ref = f"refs/heads/{branch or self.default_branch}"
-        parent = self.remote.sha(ref) or self.remote.sha("HEAD")
-        sha = self.remote.add_commit(ref, parent, files, message, by)
-        for pull in self.pulls():
-            if pull.state == "open" and pull.ref == ref:
-                pull.follow_branch()
-        return sha
+    def push_event(self, branch, before, after, by):
+        return payloads.push(self, branch, before, after, by)
 
-    def push(self, files, by="maintainer", message="Change"):
-        """Push straight to the default branch."""
-        before = self.remote.sha("HEAD")
-        after = self.commit(files, by=by, message=message)
-        return self.announce_push(self.default_branch, before, after, by)
+    def schedule_event(self):
+        return payloads.schedule(self)
 
-    def announce_push(self, branch, before, after, by):
-        """The workflow listens only for plans on the default branch."""
-        plans = any(path.startswith(PLANS) for path in self.remote.changed_paths(before, after))
-        if plans and branch == self.default_branch:
-            return self.emit(payloads.push(self, branch, before, after, by))
-        return None
-
-    def schedule(self):
-        return self.emit(payloads.schedule(self))
+    def manual_event(self, pull, by):
+        return payloads.workflow_dispatch(self, {"pull-request": f"#{pull.number}"}, by)
 
     def dispatch(self, inputs=None, by="maintainer"):
         return self.emit(payloads.workflow_dispatch(self, inputs or {}, by))
 
     def emit(self, event):
-        event.index = len(self.events)
-        self.events.append(event)
         if self.published:
             self.violations += self.published.payload_problems(event.name, event.payload)
-        runs = [self.runner(event) for _ in range(self.deliveries(event))]
-        return runs[-1] if runs else None
-
-    @contextmanager
-    def held(self):
-        """Collect events instead of delivering them. Those never delivered are dropped."""
-        events, before = [], self.deliveries
-        self.deliveries = lambda event: events.append(event) or 0
-        try:
-            yield events
-        finally:
-            self.deliveries = before
-
-    def clone(self, path):
-        """A person's clone, which needs no token."""
-        self.remote.git("clone", "-q", str(self.remote.path), str(path))
-        return Repo(path, self.remote.env)
-
-    def pulls(self):
-        return [item for item in list(self.issues.values()) if item.is_pull]
-
-    def comments(self):
-        return [comment for item in list(self.issues.values()) for comment in item.comments]
-
-    def status_history(self, sha, context=CONTEXT):
-        return [s for s in self.statuses if (s.sha, s.context.lower()) == (sha, context.lower())]
-
-    def status(self, sha, context=CONTEXT):
-        return next(reversed(self.status_history(sha, context)), None)
+        return super().emit(event)
 
     def git_shortcut(self, token):
         """Variables that let git reach the repository on disk, which takes half the processes.

@@ -37,10 +37,7 @@ def serve_git(github, request):
         return _backend(github.remote, request, ours[1])
     refs = _pushed_refs(request.body)
     reply = _refusal(github, refs) or _backend(github.remote, request, ours[1])
-    with github.lock:
-        for pull in github.pulls():
-            if pull.state == "open" and pull.ref in refs:
-                pull.follow_branch()
+    github.notice_push(*refs)
     return reply
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from email.message import Message
 from functools import cached_property
 
+from tests.support.github.faults import operation_of
+
 
 @dataclass
 class Request:
@@ -21,6 +23,10 @@ class Request:
 
     def __str__(self):
         return f"{self.method} {self.path}"
+
+    @property
+    def operation(self):
+        return operation_of(str(self))
 
     @cached_property
     def json(self):

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from tests.support.github import shapes
-from tests.support.github.records import Reaction
 from tests.support.github.rest.routing import by_id, checked_body, route
 from tests.support.github.wire import Reply, invalid
+from tests.support.hosts.records import Reaction
 
 REACTIONS = ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes")
 

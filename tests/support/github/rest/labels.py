@@ -3,9 +3,9 @@
 import re
 
 from tests.support.github import shapes
-from tests.support.github.records import Label
 from tests.support.github.rest.routing import checked_description, existing, route
 from tests.support.github.wire import ApiError, Reply, invalid
+from tests.support.hosts.records import Label
 
 
 @route("GET", "/labels")

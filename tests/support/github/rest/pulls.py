@@ -3,7 +3,6 @@
 from urllib.parse import quote
 
 from tests.support.github import shapes
-from tests.support.github.conversations import PullRequest
 from tests.support.github.rest.routing import checked_body, route
 from tests.support.github.wire import ApiError, Reply, invalid
 
@@ -32,7 +31,7 @@ def get_pull(call, number):
 @route("POST", "/pulls", "pull-requests")
 def create_pull(call):
     github, fields = call.github, call.json
-    if not github.actions_may_open_pulls:
+    if not github.may_open_pulls:
         raise ApiError(403, "GitHub Actions is not permitted to create or approve pull requests.")
     branch, base = fields["head"].removeprefix(f"{github.owner}:"), fields["base"]
     _check_branches(github, branch, base)
@@ -42,7 +41,7 @@ def create_pull(call):
             raise invalid("PullRequest", message)
     if not github.remote.commits(f"refs/heads/{base}", f"refs/heads/{branch}"):
         raise invalid("PullRequest", f"No commits between {base} and {branch}")
-    pull = PullRequest(
+    pull = github.pull_class(
         github,
         title=_checked_title(fields.get("title", "")),
         body=checked_body("PullRequest", fields.get("body"), optional=True),

@@ -3,9 +3,9 @@
 from fnmatch import fnmatchcase
 
 from tests.support.github import shapes
-from tests.support.github.records import Status
 from tests.support.github.rest.routing import checked_description, route
 from tests.support.github.wire import ApiError, Reply, invalid
+from tests.support.hosts.records import Status
 
 STATUS_LIMIT = 1000
 PERMISSION_OF_ROLE = {"maintain": "write", "triage": "read"}

@@ -1,10 +1,10 @@
 """Reviews and the comments in their threads."""
 
 from tests.support.github import shapes
-from tests.support.github.diffs import changed_files, followed_line
-from tests.support.github.records import Review, ReviewComment, Thread
 from tests.support.github.rest.routing import BODY_LIMIT, by_id, checked_body, route
 from tests.support.github.wire import ApiError, Reply, invalid
+from tests.support.hosts.diffs import changed_files
+from tests.support.hosts.records import Review
 
 STATES = {
     None: "PENDING",
@@ -20,7 +20,7 @@ def create_review(call, number):
     event, body, commit = fields.get("event"), fields.get("body", ""), fields.get("commit_id")
     if event not in STATES:
         raise _unprocessable("event is not included in the list")
-    if event == "APPROVE" and not github.actions_may_open_pulls:
+    if event == "APPROVE" and not github.may_open_pulls:
         raise _unprocessable("GitHub Actions is not permitted to approve pull requests.")
     if len(body) > BODY_LIMIT or (event in ("COMMENT", "REQUEST_CHANGES") and not body.strip()):
         raise _unprocessable(f"Body must have 1 to {BODY_LIMIT} characters")
@@ -31,7 +31,7 @@ def create_review(call, number):
     review = Review(
         user=github.bot_login, body=body, state=STATES[event], commit=commit or pull.head
     )
-    files = {file.path: file for file in changed_files(github.remote, pull.base_sha, review.commit)}
+    files = {file.path for file in changed_files(github.remote, pull.base_sha, review.commit)}
     pull.threads += [_thread(pull, review, files, each) for each in fields.get("comments", [])]
     pull.reviews.append(review)
     return _review(pull, review)
@@ -94,24 +94,14 @@ def _thread(pull, review, files, fields):
         raise _unprocessable("Line could not be resolved")
     if start is not None and (start >= line or fields.get("start_side", side) != side):
         raise _unprocessable("Start line must precede the end line.")
-    hunk = files[fields["path"]].hunk_around(side, line if start is None else start, line)
-    if not hunk:
-        raise _unprocessable("Line could not be resolved")
-    if not 0 < len(fields.get("body", "").strip()) <= BODY_LIMIT:
-        raise _unprocessable(f"Body must have 1 to {BODY_LIMIT} characters")
-    first = ReviewComment(number=pull.number, user=review.user, body=fields["body"], review=review)
-    thread = Thread(
-        path=fields["path"],
-        side=side,
-        commit=review.commit,
-        line=line,
-        original_line=line,
-        original_start_line=start,
-        hunk=hunk,
-        comments=[first],
+    body = fields.get("body", "")
+    thread = pull.new_thread(
+        review, body, path=fields["path"], line=line, start_line=start, side=side
     )
-    if review.commit != pull.head:
-        thread.line = followed_line(pull.github.remote, thread, pull.head)
+    if not thread:
+        raise _unprocessable("Line could not be resolved")
+    if not 0 < len(body.strip()) <= BODY_LIMIT:
+        raise _unprocessable(f"Body must have 1 to {BODY_LIMIT} characters")
     return thread
 
 
@@ -128,7 +118,7 @@ def _thread_of(pull, comment):
 
 
 def _review(pull, review):
-    github = pull.github
+    github = pull.host
     page = f"{pull.html_url}#pullrequestreview-{review.id}"
     pull_url = f"{github.repo_url}/pulls/{pull.number}"
     return {

@@ -1,4 +1,4 @@
-"""Set-ups and views that tests of the action share."""
+"""Set-ups and views that tests of pull requests share."""
 
 import json
 
@@ -8,14 +8,14 @@ CONFIG = ".roundtable/config.yml"
 BUG, FIXED = {"auth.py": "TTL = 0\n"}, {"auth.py": "TTL = 3600\n"}
 
 
-def configure(site, panel, **settings):
-    site.commit({CONFIG: panel.config(**settings)})
+def configure(host, panel, **settings):
+    host.commit({CONFIG: panel.config(**settings)})
 
 
-def open_unseen(github, files, **how):
+def open_unseen(host, files, **how):
     """A pull request whose `opened` event is dropped."""
-    with github.held():
-        return github.open_pr(files, **how)
+    with host.held():
+        return host.open_pr(files, **how)
 
 
 def summary(pr):
@@ -27,7 +27,7 @@ def answers(item):
     return [c.body for c in item.bot_comments() if not c.body.startswith("<!-- roundtable:summary")]
 
 
-def logged(github, topic, kind):
+def logged(host, topic, kind):
     """The data of a topic's events of one kind, read from the log's branch."""
-    lines = (github.remote.read("roundtable/log", file_of(topic)) or "").split("\n")[:-1]
+    lines = (host.remote.read("roundtable/log", file_of(topic)) or "").split("\n")[:-1]
     return [event["data"] for event in map(json.loads, lines) if event["type"] == kind]

@@ -1,4 +1,4 @@
-"""A pull request's diff as GitHub cuts it, which decides where a comment may go."""
+"""A pull request's diff as a host cuts it, which decides where a comment may go."""
 
 import re
 from dataclasses import dataclass

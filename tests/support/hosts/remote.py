@@ -8,6 +8,8 @@ from tests.support.repos import Repo
 
 ZERO = "0" * 40
 SETTINGS = """\
+[core]
+bare = true
 [uploadpack]
 allowFilter = true
 allowAnySHA1InWant = true
@@ -15,6 +17,8 @@ allowAnySHA1InWant = true
 receivepack = true
 [receive]
 autogc = false
+[fastimport]
+unpackLimit = 0
 [transfer]
 hideRefs = refs/forks
 """
@@ -24,10 +28,10 @@ class Remote(Repo):
     @classmethod
     def bare(cls, path, env, default_branch):
         remote = cls(path, env)
-        remote.path.mkdir(parents=True)
-        remote.git("init", "-q", "--bare", "--template=", "-b", default_branch)
-        with (remote.path / "config").open("a") as config:
-            config.write(SETTINGS)
+        for folder in ("objects/pack", "refs/heads"):
+            (remote.path / folder).mkdir(parents=True)
+        (remote.path / "HEAD").write_text(f"ref: refs/heads/{default_branch}\n")
+        (remote.path / "config").write_text(SETTINGS)
         return remote
 
     def attempt(self, *args, stdin=None):
@@ -39,10 +43,19 @@ class Remote(Repo):
 
     def sha(self, revision):
         # Most calls name a branch, and its file is far quicker to read than git is to start.
-        if revision.startswith("refs/heads/") and (self.path / revision).is_file():
+        if revision.startswith("refs/") and (self.path / revision).is_file():
             return (self.path / revision).read_text().strip()
         found = self.attempt("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
         return found and found.decode().strip()
+
+    def set_ref(self, ref, sha):
+        """As `git update-ref` does it, without the process."""
+        path = self.path / ref
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = path.with_name(f"{path.name}.lock")
+        with lock.open("x") as file:
+            file.write(f"{sha}\n")
+        lock.replace(path)
 
     def read(self, revision, path):
         content = self.attempt("cat-file", "blob", f"{revision}:{path}")
