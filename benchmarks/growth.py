@@ -6,12 +6,12 @@ from functools import partial
 from benchmarks import samples
 from benchmarks.measuring import LOG, against, heading, interleaved, require, review, row, workplace
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.core.engine import Settle, next_turns
-from roundtable_bot.core.ledger import Finish, Spend, TurnEnded
+from roundtable_bot.core.engine import Finish, Settle, next_turns
+from roundtable_bot.core.ledger import Spend, TurnEnded
 from roundtable_bot.core.review.answers import CheckRan, PatchesRead
+from roundtable_bot.core.review.gate import RecordVerdict
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import submit
-from roundtable_bot.core.review.verdicts import Conclude
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import file_of
@@ -62,7 +62,7 @@ def pushes(size, folder, env, model):
         edited = tuple(replace(file, digest=push) for file in first.files)
         pushed = replace(first, head=push, diff=push, files=edited, moderator=None)
         journal.submit(*submit(pushed, lambda place: (place, False)))
-        journal.submit(*map(_finished, next_turns(journal.state)), Settle(), Conclude())
+        journal.submit(*map(_finished, next_turns(journal.state)), Settle(), RecordVerdict())
     repo.commit(samples.modules(10, 30))
     return partial(review, repo, model.environ, log=repo.git("rev-parse", LOG))
 

@@ -13,16 +13,16 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from roundtable_bot.core.engine import Settle, apply, next_turns
-from roundtable_bot.core.ledger import Finish, Spend, TurnEnded
+from roundtable_bot.core.engine import Finish, Settle, apply, next_turns
+from roundtable_bot.core.ledger import Spend, TurnEnded
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.answers import PatchesRead, VotesCast
 from roundtable_bot.core.review.findings import Vote
+from roundtable_bot.core.review.gate import RecordVerdict
 from roundtable_bot.core.review.submission import ChangedFile, Panel, Reviewer, Submission
 from roundtable_bot.core.review.submitting import ChangeSubmitted
-from roundtable_bot.core.review.verdicts import Conclude
 from roundtable_bot.core.state import Event, State
-from roundtable_bot.log.codec import Link, decode, encode
+from roundtable_bot.log.codec import ChainEnd, decode, encode
 from roundtable_bot.log.store import COMMITTER, LOCAL_REF
 from roundtable_bot.log.topics import file_of
 
@@ -52,7 +52,7 @@ def one_review() -> list[Event]:
         ended = TurnEnded(turn.id, turn.task, turn.seat, "command", Spend(0.02, 9000, 400, 1))
         add(Finish(ended, [answer]).decide(state, 0))
         add(Settle().decide(state, 0))
-    add(Conclude().decide(state, 0))
+    add(RecordVerdict().decide(state, 0))
     return events
 
 
@@ -60,7 +60,7 @@ def write_log(folder: Path, topics: int, env: dict[str, str]) -> None:
     events = one_review()
     script = [f"commit {LOCAL_REF}\ncommitter {COMMITTER} 0 +0000\ndata 0\n".encode()]
     for topic in (f"pr-{number}" for number in range(topics)):
-        link, content = Link.start(topic), b""
+        link, content = ChainEnd.start(topic), b""
         for event in events:
             line = encode(event, time.time(), link, str)
             link, content = decode(line, link, topic).link, content + line + b"\n"

@@ -3,8 +3,8 @@
 import subprocess
 
 from benchmarks.measuring import against, heading, measure, row, workplace
-from roundtable_bot.core.review.verdicts import Conclude
-from roundtable_bot.log.codec import Link, decode, encode
+from roundtable_bot.core.review.gate import RecordVerdict
+from roundtable_bot.log.codec import ChainEnd, decode, encode
 from roundtable_bot.log.journal import FULL_FILE_BYTES
 from roundtable_bot.log.store import COMMITTER, LOCAL_REF
 from roundtable_bot.log.topics import file_of
@@ -21,13 +21,13 @@ def events():
     bench = Bench(batch_size=10**5).push(files).read("abc", "overflow", path="app/module_0.py")
     for push in range(1, PUSHES):
         files[f"app/module_{1 + push % (FILES - 1)}.py"] = push
-        bench.push(files).read().vote("abc", "uphold").do(Conclude())
+        bench.push(files).read().vote("abc", "uphold").do(RecordVerdict())
     return bench.events
 
 
 def commits():
     """For `git fast-import`: a commit for every two events, which is what a run makes."""
-    link, number, content = Link.start(TOPIC), 1, b""
+    link, number, content = ChainEnd.start(TOPIC), 1, b""
     for index, event in enumerate(all_events := events(), 1):
         line = encode(event, 0, link, str)
         link, content = decode(line, link, TOPIC).link, content + line + b"\n"

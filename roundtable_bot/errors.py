@@ -25,5 +25,9 @@ class TurnError(RoundtableError):
     """A seat or a check could not finish its turn. The others go on."""
 
 
+class EmptyReply(TurnError, ValueError):
+    """A seat's reply had no text. As a ValueError, it earns the seat a second try."""
+
+
 class BudgetStop(TurnError):
     """The next call does not fit in what is left of the budget."""

@@ -12,7 +12,6 @@ from roundtable_bot.core.plan_choice import PlanChosen, PlanFinished
 from roundtable_bot.core.precedents import PrecedentRetired, PrecedentSet
 from roundtable_bot.core.pulls import PostedAs, PostsClaimed, ReviewAllowed
 from roundtable_bot.core.reports import Place, Report
-from roundtable_bot.core.review.advice import AdviceDropped
 from roundtable_bot.core.review.answers import (
     CheckRan,
     Moderated,
@@ -22,12 +21,12 @@ from roundtable_bot.core.review.answers import (
     VotesCast,
 )
 from roundtable_bot.core.review.citing import PrecedentsCited
-from roundtable_bot.core.review.merging import CheckCounted, ReportsMerged
+from roundtable_bot.core.review.gate import VerdictReached
+from roundtable_bot.core.review.merging import AdviceDropped, CheckCounted, ReportsMerged
 from roundtable_bot.core.review.people import ChangeMerged, FindingAnswered, FindingDismissed
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import split_piece_id
 from roundtable_bot.core.review.submitting import ChangeSubmitted, RereadRequested
-from roundtable_bot.core.review.verdicts import VerdictReached
 from roundtable_bot.core.state import Task
 from roundtable_bot.core.text import counted
 

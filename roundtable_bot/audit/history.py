@@ -10,7 +10,7 @@ from roundtable_bot.audit.blobs import Blobs
 from roundtable_bot.audit.replay import Damage, Spot
 from roundtable_bot.audit.shelves import Shelf, pathspecs, topic_file
 from roundtable_bot.errors import LogError
-from roundtable_bot.log.codec import BadLine, Link, decode
+from roundtable_bot.log.codec import BadLine, ChainEnd, decode
 
 _RAW = re.compile(rb":\d+ \d+ (\w+) (\w+) \w+\0([^\0]*)\0|(\w+)\0")
 
@@ -114,7 +114,7 @@ def _sound_part(content: bytes) -> bytes:
 def _sound_lines(lines: list[bytes]) -> Iterator[bytes]:
     try:
         first = json.loads(lines[0])
-        link = Link(first["seq"] - 1, first["prev"])
+        link = ChainEnd(first["seq"] - 1, first["prev"])
     except (LookupError, ValueError, TypeError, RecursionError):
         return
     for index, line in enumerate(lines):

@@ -39,7 +39,7 @@ def _row(topic: Topic) -> Row:
     return Row(
         topic.id,
         topic.shelf.ref,
-        replayed.kind,
+        replayed.state.kind,
         replayed.gate.verdict if replayed.gate else None,
         state[Review].merge is not None,
         state.events,

@@ -9,10 +9,9 @@ from roundtable_bot.core.review.gate import Gate, gate
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Event, State
 from roundtable_bot.errors import LogError, Refused
-from roundtable_bot.log.codec import BadLine, Link, decode
+from roundtable_bot.log.codec import BadLine, ChainEnd, decode
 from roundtable_bot.log.topics import file_of
 
-_BOOKKEEPING = ("engine", "ledger", "github")
 _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 # What the rules raise when they meet a state that they could not have made.
 _MISFITS = (LookupError, ValueError, AssertionError, Refused)
@@ -68,14 +67,6 @@ class Replayed:
     # None unless the topic is a review.
     gate: Gate | None
 
-    @property
-    def kind(self) -> str:
-        """A protocol goes by the name of its module in `core`."""
-        if self.gate:
-            return "review"
-        modules = (part.__module__.split(".")[2] for part in self.state.parts)
-        return next((name for name in modules if name not in _BOOKKEEPING), "other")
-
 
 def replay(topic: Topic, watcher: Watcher | None = None) -> Replayed:
     """Raises Damage for the first line that cannot be read or does not fit."""
@@ -96,7 +87,7 @@ def stray_message(path: str) -> str:
 
 
 def _lines(topic: Topic) -> Iterator[Line]:
-    link, last = Link.start(topic.id), max(topic.blobs, default=1)
+    link, last = ChainEnd.start(topic.id), max(topic.blobs, default=1)
     for number in range(1, last + 1):
         *lines, rest = _content(topic, number).split(b"\n")
         path = file_of(topic.id, number)

@@ -14,7 +14,6 @@ from roundtable_bot.core.plan_choice import (
     submission_problem,
 )
 from roundtable_bot.core.precedents import TOPIC, PrecedentRetired, Precedents, PrecedentSet
-from roundtable_bot.core.review.advice import AdviceDropped, drop_stale_advice
 from roundtable_bot.core.review.answers import (
     CheckRan,
     Moderated,
@@ -25,18 +24,19 @@ from roundtable_bot.core.review.answers import (
 )
 from roundtable_bot.core.review.bindings import dismissal_covers, scan_counts
 from roundtable_bot.core.review.citing import PrecedentsCited
-from roundtable_bot.core.review.gate import gate
+from roundtable_bot.core.review.gate import VerdictReached, gate, open_review_turns, verdict_of
 from roundtable_bot.core.review.merging import (
+    AdviceDropped,
     CheckCounted,
     ReportsMerged,
     check_finding_ids,
+    drop_stale_advice,
     fresh_ids,
 )
 from roundtable_bot.core.review.people import ChangeMerged, FindingDismissed
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import ChangeSubmitted
 from roundtable_bot.core.review.turns import SUMMARY
-from roundtable_bot.core.review.verdicts import VerdictReached, verdict_of
 from roundtable_bot.core.state import Event, State, Task, Turn
 
 _Answer = PatchesRead | CheckRan | Moderated | Summarized | VotesCast
@@ -80,7 +80,7 @@ class Rules(Watcher):
             self._end_turn(state, event, line)
 
     def _end_turn(self, state: State, ended: TurnEnded, line: Line) -> None:
-        turn = next((turn for turn in state[Review].owed(state) if turn.id == ended.turn), None)
+        turn = next((turn for turn in open_review_turns(state) if turn.id == ended.turn), None)
         # Failures too: the gate goes by a failure's task, so a failed check could pass for less.
         if turn and (turn.task, turn.seat) != (ended.task, ended.seat):
             raise Damage.at(line.spot, f"gives {ended.seat} a turn that was not its own")

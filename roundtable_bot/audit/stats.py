@@ -8,9 +8,9 @@ from typing import Any
 
 from roundtable_bot.audit.replay import Damage, Line, Watcher, replay, stray_message
 from roundtable_bot.audit.shelves import Shelf
-from roundtable_bot.core.ledger import INTERRUPTED, Spend, TurnEnded
+from roundtable_bot.core.ledger import Cause, Spend, TurnEnded
 from roundtable_bot.core.review.answers import PatchesRead, ReportsSalvaged, VotesCast
-from roundtable_bot.core.review.findings import HOLDING
+from roundtable_bot.core.review.findings import BLOCKING_STATUSES
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import State
@@ -146,7 +146,7 @@ class _TopicCounter(Watcher):
     def _count_turn(self, ended: TurnEnded) -> None:
         self.model_of[ended.seat] = ended.model
         # A turn that the budget or a person stopped says nothing about the seat.
-        stopped = ended.stopped_by_budget or ended.error == INTERRUPTED
+        stopped = ended.stopped_by_budget or ended.cause == Cause.INTERRUPTED
         counts = Counter() if stopped else Counter(turns=1, failed=int(ended.error is not None))
         self.stats.seats[ended.seat, ended.model].add(Tally(counts, ended.spend))
         self.stats.models[ended.model].add(Tally(counts, ended.spend))
@@ -157,7 +157,7 @@ class _TopicCounter(Watcher):
             status = finding.status(review.current)
             seats = {(finding.check, _CHECK)} if finding.check else self.raisers[finding.id]
             names, models = {name for name, _ in seats}, {model for _, model in seats}
-            outcome = "open" if status in HOLDING else status
+            outcome = "open" if status in BLOCKING_STATUSES else status
             for seat in seats:
                 _count_finding(stats.seats[seat], outcome, alone=len(names) == 1)
             for model in models:

@@ -53,7 +53,7 @@ def story_of(topic: Topic) -> Story:
     teller = _Teller()
     replayed = replay(topic, teller)
     report = report_of(replayed.state) if replayed.gate else None
-    return Story(topic, replayed.kind, replayed.state, teller.entries, report)
+    return Story(topic, replayed.state.kind, replayed.state, teller.entries, report)
 
 
 class _Teller(Watcher):

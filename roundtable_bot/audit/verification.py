@@ -100,7 +100,7 @@ def _check(topic: Topic, loss: Damage | None, result: Verification) -> None:
         Checked(
             topic.id,
             topic.shelf.ref,
-            kind=replayed.kind,
+            kind=replayed.state.kind,
             events=replayed.state.events,
             verdict=reached.verdict if reached else None,
             reasons=reached.reasons if reached else (),

@@ -10,7 +10,7 @@ from roundtable_bot.cli.talk import AskFormat
 from roundtable_bot.cli.talk_stage import INTERRUPTED, Stage, cost, warn
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import Config
-from roundtable_bot.core.talk.protocol import Message
+from roundtable_bot.core.talk.protocol import TalkMessage
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.seats.heads import load_environment
@@ -68,7 +68,7 @@ def _write(path: Path, text: str, mode: str, failure: type[RoundtableError]) -> 
 
 
 class _Piped(Stage):
-    def heard(self, message: Message) -> None:
+    def heard(self, message: TalkMessage) -> None:
         """The transcript is printed whole, at the end."""
 
     def finish(self, report: TalkReport, written: str) -> None:
@@ -84,10 +84,10 @@ class _OnScreen(Stage):
 
         super().__init__(meeting, environ)
         self._screen = Screen()
-        self._answers: list[Message] = []
+        self._answers: list[TalkMessage] = []
         self._screen.heading(f"🪑 {self.agenda.question}")
 
-    def heard(self, message: Message) -> None:
+    def heard(self, message: TalkMessage) -> None:
         if message.role == "seat":
             self._answers.append(message)
             if self.floor_is_empty and not self.is_behind:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from roundtable_bot.cli.talk_stage import INTERRUPTED, Stage, cost, warn
 from roundtable_bot.config.model import TURN_SECONDS
-from roundtable_bot.core.talk.protocol import Message
+from roundtable_bot.core.talk.protocol import TalkMessage
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.masking import Masker
@@ -124,7 +124,7 @@ class _Debate(Stage):
             raise RoundtableError(f"{transcript.error} The log has it all, as {report.topic}.")
         return INTERRUPTED if interrupted else exit_code(report)
 
-    def heard(self, message: Message) -> None:
+    def heard(self, message: TalkMessage) -> None:
         title = f"{message.seat} · {f'round {message.round}' if message.round else 'opening'}"
         with self.between_spinners():
             if message.error:

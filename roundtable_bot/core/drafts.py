@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from roundtable_bot.core.state import Command, Event, Part, State, Task, Turn
+from roundtable_bot.core.state import Command, Event, Part, State, Task, TopicKind, Turn
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,13 @@ class Drafted(Event):
 
 @dataclass
 class Drafts(Part):
+    kind = TopicKind.DRAFTS
+
     goal: str = ""
     latest: DraftRequested | None = None
     written: dict[str, Drafted] = field(default_factory=dict)
 
-    def owed(self, state: State) -> Sequence[Turn]:
+    def open_turns(self, state: State) -> Sequence[Turn]:
         asked = self.latest
         if asked is None or asked.id in self.written:
             return ()

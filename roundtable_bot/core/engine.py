@@ -1,9 +1,18 @@
 """The functions that every way in shares. The fourth, `gate`, is in `review/gate.py`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from roundtable_bot.core.ledger import Ledger, owed_turns
+from roundtable_bot.core.ledger import (
+    ClaimsReleased,
+    Ledger,
+    TurnEnded,
+    TurnsClaimed,
+    TurnsReopened,
+)
+from roundtable_bot.core.review.gate import open_review_turns
+from roundtable_bot.core.review.merging import drop_stale_advice, merge_when_ready
+from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, Event, Part, State, Turn
 
 
@@ -21,9 +30,16 @@ def apply(state: State, event: Event, at: float) -> State:
     return state
 
 
+def open_turns(state: State) -> list[Turn]:
+    """The turns that are not done and can be taken now, claimed and failed ones included."""
+    # The review's rules import `Review`, so they cannot be its methods as those of other parts are.
+    turns = [turn for part in state.parts.values() for turn in part.open_turns(state)]
+    return [*turns, *open_review_turns(state)]
+
+
 def next_turns(state: State) -> list[Turn]:
     """The turns that are due. One that failed is not, until a `Retry`."""
-    return state[Ledger].unfailed(owed_turns(state))
+    return state[Ledger].without_failed(open_turns(state))
 
 
 @dataclass(frozen=True)
@@ -32,11 +48,12 @@ class Settle(Command):
         for part in state.parts.values():
             if events := part.settle(state, now):
                 return events
-        return ()
+        review = state[Review]
+        return merge_when_ready(state) if review.unmerged else drop_stale_advice(review)
 
 
 @dataclass
-class Handled(Part):
+class HandledCommands(Part):
     ids: set[str] = field(default_factory=set)
 
 
@@ -45,7 +62,7 @@ class CommandHandled(Event):
     id: str
 
     def apply(self, state: State) -> None:
-        state.edit(Handled).ids.add(self.id)
+        state.edit(HandledCommands).ids.add(self.id)
 
 
 @dataclass(frozen=True)
@@ -56,7 +73,77 @@ class Once(Command):
     command: Command | None = None
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
-        if self.id in state[Handled].ids:
+        if self.id in state[HandledCommands].ids:
             return ()
         events = self.command.decide(state, now) if self.command else ()
         return [*events, CommandHandled(self.id)]
+
+
+@dataclass(frozen=True)
+class Claim(Command):
+    """Take up to `most` of the free turns that `wanted` accepts."""
+
+    holder: str
+    seconds: float
+    most: int
+    wanted: Callable[[Turn], bool]
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        ledger = state[Ledger]
+        due = ledger.without_failed(open_turns(state))
+        free = [turn.id for turn in due if self.wanted(turn) and not ledger.holder(turn, now)]
+        taken = tuple(free[: max(self.most, 0)])
+        return [TurnsClaimed(taken, self.holder, now + self.seconds)] if taken else []
+
+
+@dataclass(frozen=True)
+class Renew(Command):
+    """Extend a holder's claims once one of them has less than `margin` seconds left."""
+
+    holder: str
+    seconds: float
+    margin: float
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        held = {t: c.until for t, c in state[Ledger].claims.items() if c.holder == self.holder}
+        if held and min(held.values()) - now < self.margin:
+            return [TurnsClaimed(tuple(held), self.holder, now + self.seconds)]
+        return ()
+
+
+@dataclass(frozen=True)
+class Release(Command):
+    """Free the claims of holders that will not finish them."""
+
+    gone: Callable[[str], bool]
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        turns = tuple(t for t, claim in state[Ledger].claims.items() if self.gone(claim.holder))
+        return [ClaimsReleased(turns)] if turns else []
+
+
+@dataclass(frozen=True)
+class Finish(Command):
+    """Record a turn. Its cost counts even if it is no longer owed."""
+
+    ended: TurnEnded
+    outcome: Sequence[Event] = ()
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        still_owed = any(turn.id == self.ended.turn for turn in open_turns(state))
+        if still_owed:
+            return [self.ended, *self.outcome]
+        return [self.ended, *(kept for event in self.outcome for kept in event.if_late(state))]
+
+
+@dataclass(frozen=True)
+class Retry(Command):
+    """Make failed turns due again. A run asks once, when it starts."""
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        turns = tuple(
+            turn
+            for turn, failure in state[Ledger].failures.items()
+            if failure.stopped_by_budget or not failure.optional
+        )
+        return [TurnsReopened(turns)] if turns else []

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import PLANNING, Submission
-from roundtable_bot.core.state import Command, Event, Part, State
+from roundtable_bot.core.state import Command, Event, Part, State, TopicKind
 from roundtable_bot.errors import Refused
 
 # What a flag or a line that says "no plan" is read as. It cannot be a plan's name.
@@ -18,6 +18,8 @@ NO_PLAN = "-"
 
 @dataclass
 class TopicPlan(Part):
+    kind = TopicKind.PLAN_CHOICE
+
     name: str | None = None
     # Whether a change was held to it. Until then the topic only waits for it.
     merged: bool = False

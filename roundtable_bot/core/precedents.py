@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from roundtable_bot.core.reports import Report
-from roundtable_bot.core.state import Command, Event, Part, State
+from roundtable_bot.core.state import Command, Event, Part, State, TopicKind
 from roundtable_bot.core.text import digest, shortened
 from roundtable_bot.errors import Refused
 
@@ -49,6 +49,8 @@ class PrecedentRetired(Event):
 
 @dataclass
 class Precedents(Part):
+    kind = TopicKind.PRECEDENTS
+
     by_id: dict[str, Precedent] = field(default_factory=dict)
     set_at: dict[str, float] = field(default_factory=dict)
     retired_by: dict[str, str] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TypeVar, cast
+from typing import ClassVar, TypeVar, cast
 
 # The version of the log's lines, and of the rules under which a new change is reviewed.
 FORMAT = 2
@@ -56,11 +56,25 @@ class Turn:
     optional: bool = False
 
 
+class TopicKind(StrEnum):
+    """What a topic is, as `log` and `verify` print it. Of several kinds, the first listed wins."""
+
+    REVIEW = "review"
+    DRAFTS = "drafts"
+    TALK = "talk"
+    TABLE = "table"
+    PRECEDENTS = "precedents"
+    PLAN_CHOICE = "plan_choice"
+    OTHER = "other"
+
+
 @dataclass
 class Part:
-    """What one protocol knows about a topic."""
+    """The part of a topic's state that one protocol keeps."""
 
-    def owed(self, state: "State") -> Sequence[Turn]:
+    kind: ClassVar[TopicKind] = TopicKind.OTHER
+
+    def open_turns(self, state: "State") -> Sequence[Turn]:
         """The turns that can be taken now and are not done, claimed and failed ones included."""
         return ()
 
@@ -83,6 +97,11 @@ class State:
     # While an event is applied, this is its time.
     updated_at: float = 0.0
     parts: dict[type[Part], Part] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> TopicKind:
+        kinds = {part.kind for part in self.parts}
+        return next((kind for kind in TopicKind if kind in kinds), TopicKind.OTHER)
 
     def __getitem__(self, kind: type[AnyPart]) -> AnyPart:
         """A part to read. It is empty if no event has touched it."""

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from roundtable_bot.core.ledger import Ledger, Spend, TurnEnded, owed_turns
+from roundtable_bot.core.engine import open_turns
+from roundtable_bot.core.ledger import Ledger, Spend, TurnEnded
 from roundtable_bot.core.reports import Report, rank
 from roundtable_bot.core.review.answers import PatchesRead
-from roundtable_bot.core.review.findings import HOLDING
+from roundtable_bot.core.review.findings import BLOCKING_STATUSES
 from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Submission
@@ -56,13 +57,13 @@ def record_of(store: Store, trial: Trial) -> Record:
     # A quorum may approve without one seat, but that is not the panel that is being measured.
     failed = [f for f in result.failures if f.stopped_by_budget or not f.optional]
     gaps = list(dict.fromkeys(f"{failure.seat} failed: {failure.error}" for failure in failed))
-    if not gaps and (review.unmerged or state[Ledger].unfailed(owed_turns(state))):
+    if not gaps and (review.unmerged or state[Ledger].without_failed(open_turns(state))):
         gaps = ["it was interrupted"]
     if not gaps and result.verdict not in ("approved", "changes_requested"):
         gaps = list(result.reasons)
     statuses = [(tuple(f.wordings), f.status(review.current)) for f in review.findings.values()]
     panel = Answer(
-        [claim for claim, status in statuses if status in HOLDING],
+        [claim for claim, status in statuses if status in BLOCKING_STATUSES],
         [claim for claim, status in statuses if status == "advisory"],
         spend,
     )

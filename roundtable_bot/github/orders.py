@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from roundtable_bot.core.engine import Handled, Once
+from roundtable_bot.core.engine import HandledCommands, Once
 from roundtable_bot.errors import Refused, RoundtableError, UsageError
 from roundtable_bot.github.client import GitHubError, Rejected
 from roundtable_bot.github.commands import VERBS, Order, orders_in
@@ -44,7 +44,7 @@ def _masked(order: Order, mask: Callable[[str], str]) -> Order:
 def _unhandled(conversation: Conversation) -> Iterator[Order]:
     for comment in _as_given(conversation):
         for order in () if conversation.key_of(comment) else orders_in(comment):
-            if order.id in conversation.state[Handled].ids:
+            if order.id in conversation.state[HandledCommands].ids:
                 continue
             if conversation.find(_reply_key(order)):
                 # A run answered it, and died before it could say so in the log.

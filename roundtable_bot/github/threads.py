@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from roundtable_bot.change.model import Change
-from roundtable_bot.core.engine import Handled, Once
+from roundtable_bot.core.engine import HandledCommands, Once
 from roundtable_bot.core.review.people import AnswerFinding
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.github.client import Rejected
@@ -82,7 +82,7 @@ class Threads:
             for comment in self._threads[finding][1:]:
                 key, login = f"reply-{comment.id}", comment.author.login
                 by_person = not comment.author.is_bot and not self._conversation.key_of(comment)
-                if key not in state[Handled].ids and by_person:
+                if key not in state[HandledCommands].ids and by_person:
                     heard = login == pull.author.login or self._api.may_write(login)
                     yield Once(key, AnswerFinding(finding, login, comment.body) if heard else None)
 

@@ -59,7 +59,7 @@ def _reply(hub: Hub, request: Request) -> object:
     method = "GET" if request.method == "HEAD" else request.method
     if method == "GET" and parts in ([], [""]):
         listed = [shapes.rest_summary(table) for table in hub.tables.all()]
-        return listed + shapes.unreadable(hub.tables.shelf.damaged)
+        return listed + shapes.unreadable(hub.tables.cache.damaged)
     # A name's slashes may also come as they are. The shortest name that fits a route wins.
     for length in range(1, min(len(parts), MOST_SEGMENTS) + 1):
         if handle := _handler(hub, request, method, parts[length:]):

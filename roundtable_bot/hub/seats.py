@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from roundtable_bot.core.ledger import Retry
+from roundtable_bot.core.engine import Retry
 from roundtable_bot.core.state import Command, Event
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.log.journal import Journal

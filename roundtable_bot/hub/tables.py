@@ -14,7 +14,7 @@ from roundtable_bot.core.table.members import NotFound
 from roundtable_bot.core.table.messages import Numbered
 from roundtable_bot.core.table.state import Table
 from roundtable_bot.hub.fair_lock import FairLock
-from roundtable_bot.hub.shelf import Shelf
+from roundtable_bot.log.cache import JournalCache
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
 
@@ -38,7 +38,7 @@ class Tables:
         self.store, self.lock = store, FairLock()
         # Journals lock their store, and must stand in the same line.
         store.lock = self.lock
-        self.shelf = Shelf(store, is_table)
+        self.cache = JournalCache(store, is_table)
         self.folder = store.repository.git_dir / "roundtable-hub"
         self.commits = 0
         # From when each topic needs settling, and from when its seats' turns are ours to take.
@@ -51,7 +51,7 @@ class Tables:
 
     def catch_up(self) -> None:
         with self.lock:
-            for topic in self.shelf.catch_up():
+            for topic in self.cache.catch_up():
                 self._index(topic, HEAD_START_SECONDS)
 
     def get(self, name: str) -> Table:
@@ -66,14 +66,14 @@ class Tables:
     def all(self) -> list[Table]:
         with self.lock:
             self.settle_due()
-            tables = (journal.state[Table] for journal in self.shelf.journals.values())
+            tables = (journal.state[Table] for journal in self.cache.journals.values())
             return sorted((table for table in tables if table.is_open), key=lambda t: t.id)
 
     def of_agent(self, name: str) -> list[Table]:
         with self.lock:
             self.settle_due()
             topics = self._topics_of.get(name, ())
-            return sorted((self.shelf.journals[t].state[Table] for t in topics), key=lambda t: t.id)
+            return sorted((self.cache.journals[t].state[Table] for t in topics), key=lambda t: t.id)
 
     def create(self, name: str, opening: Callable[[int], Command]) -> Table:
         """`opening` is given the new table's id."""
@@ -132,26 +132,26 @@ class Tables:
                 changed()
 
     def _named(self, name: str) -> Table:
-        table = self.shelf.journal(table_topic(name)).state[Table]
+        table = self.cache.journal(table_topic(name)).state[Table]
         if not table.is_open or table.name != name:
             raise NotFound(f"Topic {quoted(name)} not found. list_topics shows those there are.")
         return table
 
     def _store(self, topic: str, *commands: Command) -> State:
-        journal = self.shelf.journal(topic)
+        journal = self.cache.journal(topic)
         try:
             if journal.submit(*self.completed(*commands)):
-                self.shelf.wrote(journal)
+                self.cache.wrote(journal)
                 self.commits += 1
         finally:
-            if not journal.state.events and topic in self.shelf.journals:
+            if not journal.state.events and topic in self.cache.journals:
                 # A write that fails makes the journal forget what it had read.
                 journal.refresh()
         self._index(topic, 0)
         return journal.state
 
     def _index(self, topic: str, seats_delay: float) -> None:
-        journal, now = self.shelf.journals.get(topic), time.time()
+        journal, now = self.cache.journals.get(topic), time.time()
         state = journal.state if journal else State(topic)
         table = state[Table]
         self._last_table_id = max(self._last_table_id, table.id)

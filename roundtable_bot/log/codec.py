@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from roundtable_bot import core
+from roundtable_bot.core.ledger import Cause
 from roundtable_bot.core.state import FORMAT, Event
 from roundtable_bot.errors import LogError
 
@@ -30,21 +31,21 @@ _NAMES = frozenset(
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class ChainEnd:
     """The end of a chain: how many lines it has, and the last one's hash."""
 
     seq: int
     hash: str
 
     @classmethod
-    def start(cls, topic: str) -> "Link":
+    def start(cls, topic: str) -> "ChainEnd":
         # Seeded with the id, so that one topic's file cannot pass for another's.
         return cls(0, hashlib.sha256(topic.encode()).hexdigest())
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
-    link: Link
+class Decoded:
+    link: ChainEnd
     at: float
     event: Event
 
@@ -68,7 +69,7 @@ def json_text(value: object, indent: int | None = None) -> str:
     return _UNSAFE_RAW.sub(lambda found: f"\\u{ord(found.group()):04x}", text)
 
 
-def encode(event: Event, at: float, after: Link, mask: Callable[[str], str]) -> bytes:
+def encode(event: Event, at: float, after: ChainEnd, mask: Callable[[str], str]) -> bytes:
     fields = {
         "v": FORMAT,
         "seq": after.seq + 1,
@@ -81,7 +82,7 @@ def encode(event: Event, at: float, after: Link, mask: Callable[[str], str]) -> 
     return b'%s,"hash":"%s"}' % (body, hashlib.sha256(body).hexdigest().encode())
 
 
-def decode(line: bytes, after: Link, where: str) -> Record:
+def decode(line: bytes, after: ChainEnd, where: str) -> Decoded:
     try:
         fields = json.loads(line)
         version = fields["v"]
@@ -107,10 +108,24 @@ def decode(line: bytes, after: Link, where: str) -> Record:
                 "Upgrade roundtable-bot and run again."
             )
         at = datetime.fromisoformat(fields["at"]).timestamp()
-        event = adapter.validate_python(fields["data"])
-    except (ValueError, KeyError, TypeError):
+        event = adapter.validate_python(_with_cause(fields["type"], fields["data"]))
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise BadLine(where, "lacks a field of its event, or has a wrong one") from None
-    return Record(Link(after.seq + 1, fields["hash"]), at, event)
+    return Decoded(ChainEnd(after.seq + 1, fields["hash"]), at, event)
+
+
+def _with_cause(event_type: str, data: Any) -> Any:
+    """Earlier releases stored no `cause`, so it is read from their wording, which is frozen."""
+    if event_type in ("TurnEnded", "Spoke"):
+        failure = data["message"] if event_type == "Spoke" else data
+        error = failure.get("error") or ""
+        if error == "Interrupted.":
+            failure.setdefault("cause", Cause.INTERRUPTED)
+        elif error.startswith("It timed out"):
+            failure.setdefault("cause", Cause.TIMED_OUT)
+        elif "it was empty" in error:
+            failure.setdefault("cause", Cause.EMPTY_REPLY)
+    return data
 
 
 def _plain(value: Any, mask: Callable[[str], str]) -> Any:
@@ -124,6 +139,7 @@ def _plain(value: Any, mask: Callable[[str], str]) -> Any:
         return {
             field.name: _plain(getattr(value, field.name), str if field.name in _NAMES else mask)
             for field in dataclasses.fields(value)
+            if field.name != "cause" or value.cause  # type: ignore[union-attr]
         }
     return value
 

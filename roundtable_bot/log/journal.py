@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from roundtable_bot.core.engine import apply, decide
 from roundtable_bot.core.state import Command, Event, State
 from roundtable_bot.errors import LogError, Refused
-from roundtable_bot.log.codec import BadLine, Link, Record, decode, encode
+from roundtable_bot.log.codec import BadLine, ChainEnd, Decoded, decode, encode
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import file_of
 
@@ -29,7 +29,7 @@ class Journal:
 
     def _forget(self) -> None:
         self.state = State(self.topic)
-        self._link = Link.start(self.topic)
+        self._link = ChainEnd.start(self.topic)
         self._tip: str | None = ""
         self._file_number = 1
         self._content = b""
@@ -49,7 +49,7 @@ class Journal:
             self.store.sync()
             return self.read()
 
-    def history(self) -> Iterator[tuple[str, bytes, Record]]:
+    def history(self) -> Iterator[tuple[str, bytes, Decoded]]:
         """Replay from the start. Yields each line's `file:line`, bytes and record once applied."""
         self._forget()
         return self._read(self.store.tip())
@@ -58,7 +58,7 @@ class Journal:
         """Decide the commands in order, and store all their events or none."""
         deadline, pause = time.monotonic() + APPEND_SECONDS, 0.02
         events: list[Event] = []
-        attempt: Link | None = None
+        attempt: ChainEnd | None = None
         with self.store.lock:
             while time.monotonic() < deadline:
                 # A push can land although its answer is lost.
@@ -111,11 +111,11 @@ class Journal:
                 break
         return False
 
-    def _catch_up(self) -> set[Link]:
+    def _catch_up(self) -> set[ChainEnd]:
         tip = self.store.tip()
         return set() if tip == self._tip else {record.link for _, _, record in self._read(tip)}
 
-    def _read(self, tip: str | None) -> Iterator[tuple[str, bytes, Record]]:
+    def _read(self, tip: str | None) -> Iterator[tuple[str, bytes, Decoded]]:
         content = self._file(tip, self._file_number)
         if self._content and not (content or b"").startswith(self._content):
             # Someone rewound the ref.
@@ -133,7 +133,7 @@ class Journal:
             raise
         self._tip = tip
 
-    def _read_file(self, content: bytes) -> Iterator[tuple[str, bytes, Record]]:
+    def _read_file(self, content: bytes) -> Iterator[tuple[str, bytes, Decoded]]:
         path = self._path(self._file_number)
         *lines, rest = content[len(self._content) :].split(b"\n")
         first = self._content.count(b"\n") + 1
@@ -143,7 +143,7 @@ class Journal:
             raise BadLine(f"{path}:{first + len(lines)}", "is cut off")
         self._content = content
 
-    def _apply(self, line: bytes, where: str) -> Record:
+    def _apply(self, line: bytes, where: str) -> Decoded:
         record = decode(line, self._link, where)
         self._link = record.link
         try:

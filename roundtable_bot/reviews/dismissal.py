@@ -6,10 +6,10 @@ from contextlib import suppress
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.engine import Once
+from roundtable_bot.core.review.gate import RecordVerdict
 from roundtable_bot.core.review.people import Dismiss, FindingDismissed
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Submission
-from roundtable_bot.core.review.verdicts import Conclude
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.masking import Masker
@@ -26,7 +26,7 @@ def dismiss(
     an unknown or fixed finding or an empty reason.
     """
     command = Dismiss(finding, by, reason)
-    events = journal.submit(Once(command_id, command) if command_id else command, Conclude())
+    events = journal.submit(Once(command_id, command) if command_id else command, RecordVerdict())
     set_precedents(journal)
     return any(isinstance(event, FindingDismissed) for event in events)
 

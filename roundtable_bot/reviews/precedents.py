@@ -30,7 +30,7 @@ def set_precedents(journal: Journal) -> None:
     precedents = []
     for found in journal.state[Review].findings.values():
         if said := found.dismissal:
-            report = replace(found.shown, place=found.place, suggestion=None)
+            report = replace(found.lead_report, place=found.place, suggestion=None)
             precedents.append(Precedent("", journal.topic, found.id, report, said.by, said.text))
     if precedents:
         book = Journal(journal.store, TOPIC, clock=journal.clock)

@@ -8,8 +8,8 @@ from roundtable_bot.core.plan_choice import TopicPlan, plan_warnings
 from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.reports import Severity, rank
 from roundtable_bot.core.review.bindings import scan_counts
-from roundtable_bot.core.review.findings import HOLDING, Citation, Finding, Remark, Status
-from roundtable_bot.core.review.gate import Count, Gate, Standing, gate, phase_gates
+from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Citation, Finding, Remark, Status
+from roundtable_bot.core.review.gate import Gate, QuorumCount, SeatResult, gate, phase_gates
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import ChangedFile
 from roundtable_bot.core.review.turns import has_run, moderator_failures
@@ -55,7 +55,7 @@ class ReviewFinding:
 
     @property
     def blocks(self) -> bool:
-        return self.status in HOLDING
+        return self.status in BLOCKING_STATUSES
 
     @property
     def where(self) -> str:
@@ -99,8 +99,8 @@ class ReviewReport:
     tokens: int
     calls: int
     unpriced_calls: int
-    quorum: Count
-    seats: list[Standing]
+    quorum: QuorumCount
+    seats: list[SeatResult]
     # Those that hold the gate come first, and the gravest among them.
     findings: list[ReviewFinding]
     files: list[ReviewFile]
@@ -204,7 +204,7 @@ def _file(file: ChangedFile, unreviewed: set[str]) -> ReviewFile:
 
 
 def _finding(review: Review, finding: Finding) -> ReviewFinding:
-    submission, shown, place = review.current, finding.shown, finding.place
+    submission, shown, place = review.current, finding.lead_report, finding.place
     # Applying a masked suggestion would write the mask into the code.
     usable = not finding.outdated and MASK not in (shown.suggestion or "")
     wordings = dict.fromkeys(f"{w.title}\n{w.body}" for w in (shown, *finding.wordings))
@@ -238,10 +238,12 @@ def _plan(review: Review, result: Gate) -> ReviewPlan | None:
     said = {key: state for key, (state, _) in review.readings[panel.phase].criteria.items()}
     criteria = []
     for number, text in enumerate(plan.criteria, 1):
-        about = [f for f in review.findings.values() if f.shown.key == plan.key(number)]
+        about = [f for f in review.findings.values() if f.lead_report.key == plan.key(number)]
         statuses = {finding.status(submission): finding.id for finding in about}
         agreed = sum(said.get((seat, number)) == "met" for seat in panel.names)
-        if missed := next((statuses[status] for status in HOLDING if status in statuses), None):
+        if missed := next(
+            (statuses[status] for status in BLOCKING_STATUSES if status in statuses), None
+        ):
             criteria.append(Criterion(text, "missed", missed))
         elif "dismissed" in statuses:
             criteria.append(Criterion(text, "waived", statuses["dismissed"]))

@@ -5,10 +5,10 @@ from functools import cache, partial
 
 from roundtable_bot.change.anchors import relocate
 from roundtable_bot.core.engine import Settle
-from roundtable_bot.core.review.citing import CiteForOpenVotes, Citing
+from roundtable_bot.core.review.citing import CiteForOpenVotes, WithCitations
+from roundtable_bot.core.review.gate import RecordVerdict
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import submit
-from roundtable_bot.core.review.verdicts import Conclude
 from roundtable_bot.core.state import Command
 from roundtable_bot.errors import RoundtableError
 from roundtable_bot.log.journal import Journal
@@ -35,7 +35,7 @@ def review(
 ) -> ReviewReport:
     """Submit the change, then the `commands`, and take every turn that is due."""
     journal = take_review_turns(store, topic, job, run, commands)
-    journal.submit(Conclude())
+    journal.submit(RecordVerdict())
     if not journal.state[Review].current.is_same(job.submission):
         raise Superseded(topic)
     return report_of(journal.state, run.budget.spent)
@@ -53,10 +53,10 @@ def take_review_turns(
     submitting = submit(job.submission, partial(relocate, job.change))
     opening = [
         *job.plan_commands,
-        *(Citing(c, precedents) for c in submitting),
+        *(WithCitations(c, precedents) for c in submitting),
         *commands,
         CiteForOpenVotes(precedents),
     ]
     taker = ReviewTurns(journal, job)
-    take_turns(journal, taker, run, opening, Citing(Settle(), precedents))
+    take_turns(journal, taker, run, opening, WithCitations(Settle(), precedents))
     return journal

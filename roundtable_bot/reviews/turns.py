@@ -20,7 +20,7 @@ from roundtable_bot.core.review.answers import (
 )
 from roundtable_bot.core.review.ballots import Evidence
 from roundtable_bot.core.review.bindings import scan_counts
-from roundtable_bot.core.review.findings import HOLDING, Finding
+from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.merging import candidates
 from roundtable_bot.core.review.state import Assessment, Review
 from roundtable_bot.core.review.turns import SUMMARY
@@ -197,9 +197,10 @@ class ReviewTurns:
         new = [group.reports[0] for group in candidates(review, turn.phase) if not group.finding]
         findings = [_described(label, pending[label], pending[label].place) for label in new]
         findings += [
-            _described(finding.id, finding.shown, finding.place)
+            _described(finding.id, finding.lead_report, finding.place)
             for finding in review.findings_in(turn.phase)
-            if not finding.check and finding.status(review.current) in (*HOLDING, "advisory")
+            if not finding.check
+            and finding.status(review.current) in (*BLOCKING_STATUSES, "advisory")
         ]
         return findings[:MOST_TO_MODERATE] if new else []
 
@@ -219,7 +220,7 @@ class ReviewTurns:
             parse,
             {"findings": [_on_ballot(finding) for finding in findings]},
             excerpts={finding.id: self.prompts.excerpt(finding.place) for finding in findings},
-            carried={finding.id for finding in findings if finding.stood},
+            carried={finding.id for finding in findings if finding.blocked_earlier},
         )
 
 
@@ -235,10 +236,10 @@ def _described(name: str, report: Report, place: Place) -> dict[str, Any]:
 
 
 def _on_ballot(finding: Finding) -> dict[str, Any]:
-    shown = (finding.shown.title, finding.shown.body)
+    shown = (finding.lead_report.title, finding.lead_report.body)
     others = sorted({(w.title, w.body) for w in finding.wordings} - {shown})
     return {
-        **_described(finding.id, finding.shown, finding.place),
+        **_described(finding.id, finding.lead_report, finding.place),
         "severity": finding.severity,
         "other_wordings": [f"{title}\n{body}" for title, body in others],
         "replies": [{"by": reply.by, "text": reply.text} for reply in finding.replies[-20:]],

@@ -9,19 +9,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from roundtable_bot.core.engine import Settle, next_turns
-from roundtable_bot.core.ledger import (
-    INTERRUPTED,
-    Claim,
-    Finish,
-    Release,
-    Renew,
-    Retry,
-    TurnEnded,
-    TurnsClaimed,
-)
+from roundtable_bot.core.engine import Claim, Finish, Release, Renew, Retry, Settle, next_turns
+from roundtable_bot.core.ledger import Cause, TurnEnded, TurnsClaimed
 from roundtable_bot.core.state import Command, Turn
-from roundtable_bot.errors import BudgetStop, RoundtableError
+from roundtable_bot.errors import BudgetStop, EmptyReply, RoundtableError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.runner.budget import TurnMeter
 from roundtable_bot.runner.holders import Holder, local_holder
@@ -155,23 +146,24 @@ class _Loop:
             lambda text: self.run.progress.said(turn, self.journal.mask(text)),
         )
         ended = TurnEnded(turn.id, turn.task, turn.seat, model, meter.spend)
-        outcome, error, stopped = Outcome(()), None, False
+        outcome, error, stopped, cause = Outcome(()), None, False, None
         try:
             async with timeout:
                 outcome = await self.taker.take(turn, meter)
             self.run.budget.answered(meter.payer, meter.spend)
         except TimeoutError:
+            cause = Cause.TIMED_OUT
             error = (
                 f"It timed out after {self.run.timeout_seconds:g} seconds. "
                 "Run again, or raise `timeout_seconds` (in a talk, --timeout)."
             )
         except (RoundtableError, OSError) as failure:
             error, stopped = str(failure), isinstance(failure, BudgetStop)
+            cause = Cause.EMPTY_REPLY if isinstance(failure, EmptyReply) else None
         except asyncio.CancelledError:
             # What it cost so far is kept. The next run takes the turn again.
-            self.finished.append(
-                Finish(replace(ended, spend=meter.spend, error=INTERRUPTED), meter.kept)
-            )
+            ended = replace(ended, spend=meter.spend, error="Interrupted.", cause=Cause.INTERRUPTED)
+            self.finished.append(Finish(ended, meter.kept))
             raise
         ended = replace(
             ended,
@@ -179,6 +171,7 @@ class _Loop:
             spend=meter.spend,
             error=error and self.journal.mask(error),
             stopped_by_budget=stopped,
+            cause=cause,
             optional=turn.optional,
             notes=tuple(map(self.journal.mask, outcome.notes)),
         )

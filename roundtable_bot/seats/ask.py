@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from roundtable_bot.core.text import shortened
-from roundtable_bot.errors import TurnError
+from roundtable_bot.errors import EmptyReply, TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats.base import Answer, Draft, Meter, Reply, Request, Seat, Unfinished
 from roundtable_bot.seats.reply import admitted_failure, find_object, without_thinking
@@ -40,6 +40,7 @@ async def ask(
         except ValueError as error:
             reason = shortened(" ".join(str(error).split()), _LONGEST_REASON).rstrip(".")
             salvage(draft.text)
+            failure = EmptyReply if isinstance(error, EmptyReply) else TurnError
             if isinstance(error, _AdmittedFailure):
                 raise TurnError(
                     f"{draft.model} answered that it failed ({reason}). Fix that and run again."
@@ -48,7 +49,7 @@ async def ask(
             "seats/retry.md", instruction=request.instruction, reason=reason, prose=draft.is_prose
         )
         attempt = replace(request, instruction=instruction, is_retry=True)
-    raise TurnError(
+    raise failure(
         f"The reply of {draft.model} was of no use, twice: {reason}. "
         "Run again, or seat a model or program that keeps to the schema."
     )
@@ -57,7 +58,7 @@ async def ask(
 def _read(draft: Draft, request: Request[Reply]) -> Reply:
     text = without_thinking(draft.text).encode(errors="replace").decode()
     if not text:
-        raise ValueError("it was empty")
+        raise EmptyReply("it was empty")
     if draft.is_prose:
         return request.parse({"text": text})
     if request.parse_text:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
+from roundtable_bot.errors import EmptyReply
+
 _THINKING = re.compile(r"\A(?:\s*<(think|thinking|thought)>.*?(?:</\1>|\Z))+", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
 # Each failed decoding costs time in proportion to the whole text.
@@ -57,7 +59,7 @@ def admitted_failure(reply: dict[str, Any], keys: Collection[str]) -> str | None
 
 def _only_object(text: str, keys: Collection[str]) -> dict[str, Any]:
     if not text:
-        raise ValueError("it was empty")
+        raise EmptyReply("it was empty")
     found: dict[str, dict[str, Any]] = {}
     others: list[str] = []
     done = 0

@@ -6,8 +6,9 @@ from typing import Any
 
 from roundtable_bot.config.model import Config
 from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.core.ledger import Cause
 from roundtable_bot.core.talk.agenda import ADVISORY, DELIBERATION, Agenda
-from roundtable_bot.core.talk.protocol import Message
+from roundtable_bot.core.talk.protocol import TalkMessage
 from roundtable_bot.errors import UsageError
 from roundtable_bot.render import plain, render
 from roundtable_bot.runner.budget import Budget
@@ -103,17 +104,16 @@ def _usual_chair(environ: Mapping[str, str]) -> SeatConfig:
         raise UsageError("ROUNDTABLE_CHAIR_MODEL is not a model's name. Correct it.") from None
 
 
-def placeholder(agenda: Agenda, message: Message) -> str:
+def placeholder(agenda: Agenda, message: TalkMessage) -> str:
     """What stands where an answer is missing."""
-    error = message.error or ""
     if agenda.speaker(message.seat).absent:
         return "unavailable — skipped"
-    if error.startswith("It timed out"):
+    if message.cause == Cause.TIMED_OUT:
         return "timed out"
-    return "no output" if "it was empty" in error else "no answer"
+    return "no output" if message.cause == Cause.EMPTY_REPLY else "no answer"
 
 
-def verdict(ruling: Message) -> str:
+def verdict(ruling: TalkMessage) -> str:
     return "CONSENSUS" if ruling.agreed else "CONTINUE"
 
 

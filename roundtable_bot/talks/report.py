@@ -6,7 +6,7 @@ from typing import Any
 from roundtable_bot.core.ledger import Ledger, Spend
 from roundtable_bot.core.state import State
 from roundtable_bot.core.talk.agenda import Agenda
-from roundtable_bot.core.talk.protocol import Message, Stop, Talk
+from roundtable_bot.core.talk.protocol import Stop, Talk, TalkMessage
 from roundtable_bot.render import render
 
 
@@ -14,9 +14,9 @@ from roundtable_bot.render import render
 class TalkRound:
     number: int
     # In seat order, failed ones included.
-    answers: tuple[Message, ...]
+    answers: tuple[TalkMessage, ...]
     # In a council it follows the answers. In a debate it leads to them.
-    ruling: Message | None
+    ruling: TalkMessage | None
 
     @property
     def answered(self) -> int:
@@ -27,7 +27,7 @@ class TalkRound:
 class TalkReport:
     topic: str
     agenda: Agenda
-    messages: tuple[Message, ...]
+    messages: tuple[TalkMessage, ...]
     # None while the talk is under way, or was interrupted.
     stop: Stop | None
     # The same, as a sentence.
@@ -36,7 +36,7 @@ class TalkReport:
 
     @property
     def rounds(self) -> list[TalkRound]:
-        by_number: dict[int, list[Message]] = {}
+        by_number: dict[int, list[TalkMessage]] = {}
         for message in self.messages:
             if message.role != "synthesis":
                 by_number.setdefault(message.round, []).append(message)
@@ -50,15 +50,15 @@ class TalkReport:
         ]
 
     @property
-    def answers(self) -> list[Message]:
+    def answers(self) -> list[TalkMessage]:
         return [m for m in self.messages if m.role == "seat" and not m.error]
 
     @property
-    def synthesis(self) -> Message | None:
+    def synthesis(self) -> TalkMessage | None:
         return next((m for m in self.messages if m.role == "synthesis" and not m.error), None)
 
     @property
-    def failures(self) -> list[Message]:
+    def failures(self) -> list[TalkMessage]:
         return [message for message in self.messages if message.error]
 
     @property
@@ -71,7 +71,7 @@ class TalkReport:
             )
         return notes
 
-    def label(self, message: Message) -> str:
+    def label(self, message: TalkMessage) -> str:
         return self.agenda.speaker(message.seat).label
 
     def errors_as_json(self) -> list[dict[str, Any]]:

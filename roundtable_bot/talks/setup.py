@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.core.talk.agenda import DEBATE, Agenda, Form, Speaker
+from roundtable_bot.core.talk.agenda import DEBATE, Agenda, Speaker, TalkStyle
 from roundtable_bot.errors import UsageError
 from roundtable_bot.seats.base import ClaudeOptions
 from roundtable_bot.seats.catalog import why_unavailable
@@ -44,7 +44,7 @@ class Participant:
 
 @dataclass(frozen=True, slots=True)
 class TalkSetup:
-    form: Form
+    form: TalkStyle
     question: str
     members: Sequence[Participant]
     moderator: Participant | None
@@ -65,7 +65,7 @@ class TalkSetup:
 
 
 def panel_talk(
-    form: Form,
+    form: TalkStyle,
     question: str,
     seats: Sequence[SeatConfig],
     moderator: SeatConfig | None,

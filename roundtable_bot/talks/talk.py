@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from roundtable_bot.core.ledger import TurnEnded
 from roundtable_bot.core.state import Turn
-from roundtable_bot.core.talk.agenda import Form
-from roundtable_bot.core.talk.protocol import Message, OpenTalk, Spoke, missed
+from roundtable_bot.core.talk.agenda import TalkStyle
+from roundtable_bot.core.talk.protocol import OpenTalk, Spoke, TalkMessage, failure_message
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     pass
 
 
-def new_topic(form: Form) -> str:
+def new_topic(form: TalkStyle) -> str:
     return f"{form.kind}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
 
 
@@ -65,9 +65,9 @@ def run_talk(
 class OrderedProgress(Progress):
     def __init__(self) -> None:
         # Turns start in seat order.
-        self._unheard: dict[str, Message | None] = {}
+        self._unheard: dict[str, TalkMessage | None] = {}
 
-    def heard(self, message: Message) -> None:
+    def heard(self, message: TalkMessage) -> None:
         raise NotImplementedError
 
     @property
@@ -79,7 +79,7 @@ class OrderedProgress(Progress):
 
     def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
         spoken = (event.message for event in outcome.events if isinstance(event, Spoke))
-        self._unheard[turn.id] = next(spoken, None) or missed(turn, ended)
+        self._unheard[turn.id] = next(spoken, None) or failure_message(turn, ended)
         for turn_id, message in list(self._unheard.items()):
             if message is None:
                 return

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from roundtable_bot.core.talk.protocol import Message
+from roundtable_bot.core.talk.protocol import TalkMessage
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.render import render
@@ -55,7 +55,7 @@ def _cannot_write(path: object, error: OSError) -> str:
     return f"Cannot write the transcript {path}: {error.strerror}. Give another with --transcript."
 
 
-def spoken(message: Message) -> str:
+def spoken(message: TalkMessage) -> str:
     """A message's text. A ruling ends in its decision."""
     if message.role != "moderator":
         return message.text

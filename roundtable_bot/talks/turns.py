@@ -8,9 +8,9 @@ from roundtable_bot.config.seat import split_model
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.core.state import Task, Turn
 from roundtable_bot.core.talk.agenda import Role
-from roundtable_bot.core.talk.protocol import Message, Spoke, Talk
+from roundtable_bot.core.talk.protocol import Spoke, Talk, TalkMessage
 from roundtable_bot.core.text import digest
-from roundtable_bot.errors import BudgetStop
+from roundtable_bot.errors import BudgetStop, EmptyReply
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.render import render
 from roundtable_bot.reviews import replies
@@ -76,7 +76,7 @@ class TalkTurns:
         said, mask = answer.reply, self.journal.mask
         notes = tuple(map(mask, (*answer.notes, *said.notes)))
         role = cast(Role, turn.phase)
-        message = Message(turn.seat, role, turn.round, mask(said.text), said.agreed, notes)
+        message = TalkMessage(turn.seat, role, turn.round, mask(said.text), said.agreed, notes)
         return Outcome([Spoke(message)], answer.model if answer.notes else None, notes)
 
     async def aclose(self) -> None:
@@ -89,7 +89,7 @@ class TalkTurns:
         return self.meeting.form.sees_all and not leaves
 
     def _request(
-        self, turn: Turn, member: Participant, unseen: Sequence[Message], session: str | None
+        self, turn: Turn, member: Participant, unseen: Sequence[TalkMessage], session: str | None
     ) -> Request[rulings.TalkReply]:
         meeting, ruling = self.meeting, turn.task == Task.MODERATE
         # A chair compares the answers, for which it needs no more than the question.
@@ -142,7 +142,7 @@ class TalkTurns:
 
 def _speech(reply: dict[str, Any]) -> rulings.TalkReply:
     if not (text := replies.text(reply, "text", LONGEST_ANSWER)):
-        raise ValueError("it was empty")
+        raise EmptyReply("it was empty")
     return rulings.TalkReply(text)
 
 

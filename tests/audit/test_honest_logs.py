@@ -5,13 +5,14 @@ from hypothesis import strategies as st
 
 from roundtable_bot.audit.replay import Line, Spot
 from roundtable_bot.audit.rules import Rules
-from roundtable_bot.core.engine import Settle, apply, next_turns
-from roundtable_bot.core.ledger import Finish, Retry, Spend, TurnEnded
+from roundtable_bot.core.engine import Finish, Retry, Settle, apply, next_turns
+from roundtable_bot.core.ledger import Spend, TurnEnded
 from roundtable_bot.core.precedents import Precedent
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
-from roundtable_bot.core.review.citing import CiteForOpenVotes, Citing
+from roundtable_bot.core.review.citing import CiteForOpenVotes, WithCitations
 from roundtable_bot.core.review.findings import Vote
+from roundtable_bot.core.review.gate import RecordVerdict
 from roundtable_bot.core.review.people import Dismiss, RecordMerge
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import (
@@ -22,7 +23,6 @@ from roundtable_bot.core.review.submission import (
     Submission,
 )
 from roundtable_bot.core.review.submitting import Reread, submit
-from roundtable_bot.core.review.verdicts import Conclude
 from roundtable_bot.core.state import State
 from roundtable_bot.errors import Refused
 
@@ -85,7 +85,7 @@ def test_every_log_that_the_engine_writes_obeys_the_rules(random):
 
     def run(*commands):
         for command in commands:
-            for event in Citing(command, precedents).decide(state, 0):
+            for event in WithCitations(command, precedents).decide(state, 0):
                 rules.before(state, Line(Spot(1, state.events + 1, "pr-1"), b"", 0, 0, event))
                 apply(state, event, 0)
 
@@ -112,5 +112,5 @@ def test_every_log_that_the_engine_writes_obeys_the_rules(random):
             run(RecordMerge("Maintainer", "commit", as_reviewed=True))
         elif step in ("reread", "retry"):
             run(Reread("Maintainer") if step == "reread" else Retry())
-        run(Settle(), Conclude())
+        run(Settle(), RecordVerdict())
     assert rules.answering is None and state[Review].last_verdict

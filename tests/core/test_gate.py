@@ -3,8 +3,13 @@
 import pytest
 
 from roundtable_bot.core.review.answers import CheckRan, PatchesRead
-from roundtable_bot.core.review.gate import Count, Gate, Standing
-from roundtable_bot.core.review.verdicts import Conclude, VerdictReached
+from roundtable_bot.core.review.gate import (
+    Gate,
+    QuorumCount,
+    RecordVerdict,
+    SeatResult,
+    VerdictReached,
+)
 from tests.support.rules import Bench, panel_of
 
 X = {"x": 1, "y": 1}
@@ -16,12 +21,12 @@ def test_each_seat_has_approved_rejected_or_failed():
     bench = Bench("abcd").push(X).read("a", "overflow").read("bc").fail("d")
     bench.vote("a", "uphold").vote("b", "refute").fail("c", "d")
     assert bench.gate.seats == (
-        Standing("a", "rejected"),
-        Standing("b", "approved"),
-        Standing("c", "failed", "down"),
-        Standing("d", "failed", "down"),
+        SeatResult("a", "rejected"),
+        SeatResult("b", "approved"),
+        SeatResult("c", "failed", "down"),
+        SeatResult("d", "failed", "down"),
     )
-    assert bench.gate.quorum == Count("majority", needed=3, approvals=1, seats=4)
+    assert bench.gate.quorum == QuorumCount("majority", needed=3, approvals=1, seats=4)
     assert bench.gate.reasons == ("F1 is disputed", "c failed: down", "d failed: down")
     assert {(f.seat, f.task) for f in bench.gate.failures} == {
         ("c", "vote"),
@@ -89,14 +94,14 @@ def test_a_quorum_of_one_is_one():
 
 
 def test_an_empty_change_is_approved_and_says_that_nobody_read_it():
-    nobody = Count("majority", 2, 0, 3)
+    nobody = QuorumCount("majority", 2, 0, 3)
     reasons = ("there is nothing to review",)
     assert Bench().push({}).gate == Gate("approved", reasons, "implementation", nobody)
 
 
 def test_waiting_comes_before_a_finding_that_holds():
     bench = Bench().push(X).read("abc", "overflow").push(X, waiting="no plan")
-    nobody = Count("majority", 2, 0, 3)
+    nobody = QuorumCount("majority", 2, 0, 3)
     assert bench.gate == Gate("waiting", ("no plan",), "implementation", nobody, (), ("x", "y"))
 
 
@@ -141,4 +146,4 @@ def test_a_verdict_is_put_on_record_once():
     bench = Bench().push(X, head="tip").read("abc", "overflow")
     diff = bench.review.current.diff
     reached = VerdictReached("changes_requested", "implementation", "tip", diff, bench.gate.reasons)
-    assert [bench.do(Conclude()), bench.do(Conclude())] == [[reached], []]
+    assert [bench.do(RecordVerdict()), bench.do(RecordVerdict())] == [[reached], []]

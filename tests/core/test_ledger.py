@@ -4,17 +4,8 @@ import hashlib
 
 import pytest
 
-from roundtable_bot.core.engine import Once, apply
-from roundtable_bot.core.ledger import (
-    Claim,
-    ClaimsReleased,
-    Ledger,
-    Release,
-    Renew,
-    Spend,
-    TurnsClaimed,
-    TurnsReopened,
-)
+from roundtable_bot.core.engine import Claim, Once, Release, Renew, apply
+from roundtable_bot.core.ledger import ClaimsReleased, Ledger, Spend, TurnsClaimed, TurnsReopened
 from roundtable_bot.core.pulls import ClaimPosts, NoteLogin, PullState
 from roundtable_bot.core.text import digest
 from tests.support.rules import Bench, Topic

@@ -2,7 +2,7 @@
 
 import pytest
 
-from roundtable_bot.core.ledger import Retry
+from roundtable_bot.core.engine import Retry
 from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.core.review.submitting import Reread
 from tests.support.rules import Bench, panel_of
@@ -39,7 +39,7 @@ def test_the_wording_that_is_shown_does_not_depend_on_who_was_quickest(order):
 
 def test_the_wording_that_is_shown_has_a_line_if_any_has():
     bench = Bench("ab").push(X).read("a", "overflow", line=None).read("b", "overflow", line=4)
-    assert (bench.first.shown.source, bench.first.place.line) == ("b", 4)
+    assert (bench.first.lead_report.source, bench.first.place.line) == ("b", 4)
 
 
 def test_a_new_wording_voids_the_refutations_but_no_vote_to_uphold():
@@ -69,7 +69,7 @@ def test_each_of_a_checks_reports_keeps_its_id_and_its_dismissal():
     bench = Bench(checks=["lint"]).push(X).read().check("one", "two")
     bench.do(DISMISS)
     bench.push(Y_CHANGED).read().check("three", "two", "one")
-    findings = [(f.id, f.shown.key, f.phase) for f in bench.review.findings.values()]
+    findings = [(f.id, f.lead_report.key, f.phase) for f in bench.review.findings.values()]
     keys = {"F1": "one", "F2": "two", "F3": "three"}
     assert findings == [(name, key, "implementation") for name, key in keys.items()]
     assert bench.statuses == ["dismissed", "confirmed", "confirmed"]
@@ -102,7 +102,7 @@ def test_each_dismissal_covers_its_own_repeat():
 
 def test_another_defect_at_a_known_findings_place_is_a_new_finding():
     bench = Bench("a").push(X).read("a", "overflow").push(Y_CHANGED).read("a", "deadlock")
-    assert [f.shown.title for f in bench.review.findings.values()] == ["overflow", "deadlock"]
+    assert [f.lead_report.title for f in bench.review.findings.values()] == ["overflow", "deadlock"]
 
 
 @pytest.mark.parametrize("repeated", [(), ("overflow",)])

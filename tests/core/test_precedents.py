@@ -7,7 +7,7 @@ import pytest
 from roundtable_bot.core.engine import Settle
 from roundtable_bot.core.precedents import Precedent, Precedents, RetirePrecedent, SetPrecedent
 from roundtable_bot.core.reports import Place, Report
-from roundtable_bot.core.review.citing import CiteForOpenVotes, Citing
+from roundtable_bot.core.review.citing import CiteForOpenVotes, WithCitations
 from roundtable_bot.core.review.findings import Citation
 from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.errors import Refused
@@ -27,7 +27,7 @@ class WithPrecedents(Bench):
         self.live = list(live)
 
     def do(self, *commands, now=0):
-        citing = (Citing(c, lambda: self.live) if c == Settle() else c for c in commands)
+        citing = (WithCitations(c, lambda: self.live) if c == Settle() else c for c in commands)
         return super().do(*citing, now=now)
 
     @property

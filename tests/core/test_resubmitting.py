@@ -142,7 +142,7 @@ def test_a_wording_is_outdated_from_when_its_lines_change_until_it_is_said_again
     assert bench.first.outdated
     bench.read("b", "overflow", line=2).read()
     first = bench.first
-    assert (first.outdated, first.shown.source, first.place.line) == (False, "b", 2)
+    assert (first.outdated, first.lead_report.source, first.place.line) == (False, "b", 2)
 
 
 def test_going_back_brings_back_the_votes_and_the_wordings_of_then():

@@ -5,16 +5,15 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roundtable_bot.core.engine import apply
-from roundtable_bot.core.ledger import Retry
+from roundtable_bot.core.engine import Retry, apply
 from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead
-from roundtable_bot.core.review.findings import HOLDING
+from roundtable_bot.core.review.findings import BLOCKING_STATUSES
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.review.turns import SUMMARY
 from roundtable_bot.core.state import State
-from roundtable_bot.log.codec import Link, decode, encode
+from roundtable_bot.log.codec import ChainEnd, decode, encode
 from tests.support.rules import Bench
 
 TITLES = ("overflow", "injection", "deadlock")
@@ -97,7 +96,7 @@ class Story:
 
     def holding(self):
         pairs = zip(self.bench.review.findings, self.bench.statuses, strict=True)
-        return {name for name, status in pairs if status in HOLDING}
+        return {name for name, status in pairs if status in BLOCKING_STATUSES}
 
     def steps(self, count):
         actions = [self.take, self.begin, self.land, self.fail, self.retry]
@@ -152,7 +151,7 @@ def test_a_clean_run_always_reaches_a_verdict_and_loses_no_report(story):
 @settings(max_examples=30)
 def test_a_replay_of_the_stored_lines_gives_the_same_state(story):
     list(story.steps(100))
-    state, link = State("topic"), Link.start("topic")
+    state, link = State("topic"), ChainEnd.start("topic")
     for event in story.bench.events:
         record = decode(encode(event, 0, link, str), link, "here")
         apply(state, record.event, record.at)

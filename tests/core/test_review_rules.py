@@ -1,7 +1,7 @@
 import pytest
 
-from roundtable_bot.core.engine import Once
-from roundtable_bot.core.ledger import Claim, Ledger, Release, Renew, Retry
+from roundtable_bot.core.engine import Claim, Once, Release, Renew, Retry
+from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.answers import PatchesRead
 from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.core.review.submitting import Reread

@@ -2,7 +2,7 @@
 
 import pytest
 
-from roundtable_bot.core.ledger import Retry
+from roundtable_bot.core.engine import Retry
 from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
 from roundtable_bot.core.review.ballots import FINDINGS_PER_VOTE
 from roundtable_bot.core.review.people import Dismiss

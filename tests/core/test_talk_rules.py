@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from roundtable_bot.core.talk.agenda import ADVISORY, CHAT, DEBATE, DELIBERATION, Agenda, Speaker
-from roundtable_bot.core.talk.protocol import Message, OpenTalk, Spoke, Talk
+from roundtable_bot.core.talk.protocol import OpenTalk, Spoke, Talk, TalkMessage
 from roundtable_bot.errors import Refused
 from tests.support.rules import Topic
 
@@ -36,7 +36,7 @@ class Held(Topic):
                 if name in f"{fails} {stopped}".split():
                     self.finish(turn, error="down", stopped=name in stopped.split())
                 else:
-                    said = Message(turn.seat, turn.phase, turn.round, name, name == agrees)
+                    said = TalkMessage(turn.seat, turn.phase, turn.round, name, name == agrees)
                     self.finish(turn, Spoke(said))
         return self
 
@@ -94,7 +94,7 @@ def test_the_synthesis_sees_the_ruling_that_ended_the_talk():
 
 def test_a_failure_is_on_record_with_its_cause():
     held = Held().hold(agenda(ADVISORY, 1), fails="a1")
-    assert held.talk.messages[0] == Message("a", "seat", 1, error="down")
+    assert held.talk.messages[0] == TalkMessage("a", "seat", 1, error="down")
 
 
 @pytest.mark.parametrize(

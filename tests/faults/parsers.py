@@ -16,7 +16,7 @@ from roundtable_bot.core.review.state import Review
 from roundtable_bot.errors import LogError, Refused
 from roundtable_bot.github.commands import orders_in
 from roundtable_bot.github.records import Account, Comment
-from roundtable_bot.log.codec import Link, decode, encode
+from roundtable_bot.log.codec import ChainEnd, decode, encode
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import LOCAL_REF
 from roundtable_bot.log.topics import file_of
@@ -105,7 +105,7 @@ def check_reply(text, change):
             assert str(reason)
             continue
         if event:
-            start = Link.start(TOPIC)
+            start = ChainEnd.start(TOPIC)
             assert decode(encode(event, 0, start, str), start, "here").event == event
 
 

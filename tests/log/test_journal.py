@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from roundtable_bot.change.commits import commit_files
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.core.engine import CommandHandled, Handled, Once
+from roundtable_bot.core.engine import CommandHandled, HandledCommands, Once
 from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.errors import LogError, Refused
-from roundtable_bot.log.codec import Link, decode, encode
+from roundtable_bot.log.codec import ChainEnd, decode, encode
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import LOCAL_REF, Store
 from roundtable_bot.log.topics import file_of, topic_id, topic_in
@@ -42,7 +42,7 @@ def test_eight_writers_lose_and_double_nothing(repo, store):
     assert [writer.wait() for writer in writers] == [0] * 8
     for topic in store.topics():
         state = Journal(store, topic).refresh()
-        assert (state.events, len(state[Handled].ids)) == (50, 50)
+        assert (state.events, len(state[HandledCommands].ids)) == (50, 50)
     assert store.topics() != []
 
 
@@ -110,7 +110,7 @@ def test_any_two_names_get_two_safe_topics(one, other):
 
 @given(st.text(), st.data())
 def test_a_line_is_one_line_and_any_edit_is_refused(text, data):
-    start = Link.start("topic")
+    start = ChainEnd.start("topic")
     line = encode(CommandHandled(text), 1.5, start, str)
     assert len(line.decode().splitlines()) == 1
     assert decode(line, start, "here").event == CommandHandled(text)

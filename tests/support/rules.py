@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from roundtable_bot.core.engine import Settle, apply, decide, next_turns
-from roundtable_bot.core.ledger import Finish, Spend, TurnEnded
+from roundtable_bot.core.engine import Finish, Settle, apply, decide, next_turns
+from roundtable_bot.core.ledger import Spend, TurnEnded
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.answers import (
     CheckRan,

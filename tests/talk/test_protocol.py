@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.core.engine import Settle, apply, next_turns
-from roundtable_bot.core.ledger import Finish, Spend, TurnEnded
+from roundtable_bot.core.engine import Finish, Settle, apply, next_turns
+from roundtable_bot.core.ledger import Spend, TurnEnded
 from roundtable_bot.core.state import State
 from roundtable_bot.core.talk.agenda import ADVISORY, CHAT, DEBATE, DELIBERATION, Agenda, Speaker
-from roundtable_bot.core.talk.protocol import Message, OpenTalk, Spoke, Talk
+from roundtable_bot.core.talk.protocol import OpenTalk, Spoke, Talk, TalkMessage
 from roundtable_bot.log.local import local_store
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Run
@@ -51,7 +51,7 @@ def test_every_talk_ends_with_a_reason_and_tries_for_a_synthesis(form, size, rou
             fate = data.draw(st.sampled_from(["speaks"] * 6 + ["agrees", "fails", "budget"]))
             error = fate if fate in ("fails", "budget") else None
             agreed = fate == "agrees" and turn.phase == "moderator"
-            said = Spoke(Message(turn.seat, turn.phase, turn.round, "Words.", agreed))
+            said = Spoke(TalkMessage(turn.seat, turn.phase, turn.round, "Words.", agreed))
             ended = TurnEnded(turn.id, turn.task, turn.seat, "", Spend(), error, fate == "budget")
             submit(Finish(ended, [] if error else [said]))
 

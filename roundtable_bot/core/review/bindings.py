@@ -24,12 +24,12 @@ def dismissal_covers(dismissed: Finding, report: Report, submission: Submission)
 
     It also lapses when those lines change, which `ChangeSubmitted` records.
     """
-    if report.key and report.key == dismissed.shown.key and not dismissed.check:
+    if report.key and report.key == dismissed.lead_report.key and not dismissed.check:
         # A waived criterion, whose severity only follows `block_on`.
         return True
     ours, theirs = dismissed.place, report.place
     graver = rank(report.severity) >= rank(submission.block_on) and not dismissed.blocks(submission)
-    if graver or ours.path != theirs.path or dismissed.shown.rule != report.rule:
+    if graver or ours.path != theirs.path or dismissed.lead_report.rule != report.rule:
         return False
     if not (ours.line and theirs.line):
         return ours.line == theirs.line
@@ -47,7 +47,7 @@ def _same_text(one: Place, other: Place) -> bool:
 
 
 @dataclass(frozen=True)
-class Step:
+class VersionChange:
     """From one version of a change to the next."""
 
     old: Submission
@@ -103,7 +103,9 @@ class Step:
             return False
         # A fresh reading takes the place of a vote on a false alarm, and on lines that were
         # rewritten and stay so.
-        if self.is_read_afresh and (not finding.stood or (finding.outdated and not lines_changed)):
+        if self.is_read_afresh and (
+            not finding.blocked_earlier or (finding.outdated and not lines_changed)
+        ):
             return True
         assert finding.closed_at is not None
         return own not in self.changed and not any(

@@ -29,7 +29,7 @@ class PrecedentsCited(Event):
 
 
 @dataclass(frozen=True)
-class Citing(Command):
+class WithCitations(Command):
     """Decide `command`, and cite precedents for the findings that it makes blocking.
 
     A finding that already holds the gate is left alone, so no verdict is rolled again.

@@ -9,7 +9,7 @@ from roundtable_bot.core.review.submission import CRITERION, Submission
 
 Status = Literal["confirmed", "disputed", "cleared", "advisory", "fixed", "dismissed"]
 Closure = Literal["cleared", "fixed"]
-HOLDING: tuple[Status, ...] = ("confirmed", "disputed")
+BLOCKING_STATUSES: tuple[Status, ...] = ("confirmed", "disputed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class Citation:
 class Finding:
     id: str
     phase: str
-    shown: Report
+    lead_report: Report
     place: Place
     check: str | None = None
     wordings: list[Report] = field(default_factory=list)
@@ -61,8 +61,8 @@ class Finding:
     # It goes to a vote even if a majority raised it.
     carried: bool = False
     # It held the gate on an earlier diff.
-    stood: bool = False
-    # The lines changed since `shown` was written, so its suggestion no longer fits.
+    blocked_earlier: bool = False
+    # The lines changed since `lead_report` was written, so its suggestion no longer fits.
     outdated: bool = False
     closed: Closure | None = None
     # The versions of the change between which a fix can have come. See `bindings.py`.
@@ -119,7 +119,7 @@ class Finding:
             return self.closed
         if not submission.files:
             # Not closed: if the change comes back, so does the finding, and it needs a vote.
-            return self.gone(submission)
+            return self.obsolete_status(submission)
         if self._lost_its_criterion(submission):
             return "cleared"
         if not self.blocks(submission):
@@ -128,19 +128,19 @@ class Finding:
         if self.check or is_majority(len(self.upheld_by(submission)), len(panel.reviewers)):
             return "confirmed"
         if clears(len(self.refuted_by(submission)), panel.quorum, len(panel.reviewers)):
-            if not self.stood:
+            if not self.blocked_earlier:
                 return "cleared"
             said_fixed = any(vote.fixed for vote in (*self.votes.values(), *self.earlier_votes))
-            return "fixed" if said_fixed else self.gone(submission)
+            return "fixed" if said_fixed else self.obsolete_status(submission)
         return "disputed"
 
     def _lost_its_criterion(self, submission: Submission) -> bool:
         """It is about a criterion of a plan that has since been dropped or revised."""
-        key = self.shown.key or ""
+        key = self.lead_report.key or ""
         applies = submission.format > 1 and not (self.check or submission.waiting)
         return applies and key.startswith(CRITERION) and key not in submission.criterion_keys
 
-    def gone(self, submission: Submission) -> Closure:
+    def obsolete_status(self, submission: Submission) -> Closure:
         """The word for a finding that no longer applies. `fixed` needs its file changed."""
         unchanged = self.upheld_blob and self.upheld_blob == self.place.blob
         return "cleared" if unchanged and submission.format > 1 else "fixed"

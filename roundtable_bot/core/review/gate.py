@@ -6,25 +6,25 @@ from typing import Literal
 
 from roundtable_bot.core.ledger import Ledger, TurnEnded
 from roundtable_bot.core.quorum import Quorum, needed
-from roundtable_bot.core.review.findings import HOLDING, Finding
+from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import Panel
-from roundtable_bot.core.review.turns import owed_in, summary_turns
-from roundtable_bot.core.state import State, Task, Turn
+from roundtable_bot.core.review.turns import open_turns_in, summary_turns
+from roundtable_bot.core.state import Command, Event, State, Task, Turn
 from roundtable_bot.core.text import counted
 
 NOTHING_TO_REVIEW = "there is nothing to review"
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class SeatResult:
     name: str
     status: Literal["approved", "rejected", "failed"]
     error: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Count:
+class QuorumCount:
     policy: Quorum
     needed: int
     approvals: int
@@ -37,8 +37,8 @@ class Gate:
     reasons: tuple[str, ...]
     # The first phase that has not approved, or else the last.
     phase: str
-    quorum: Count
-    seats: tuple[Standing, ...] = ()
+    quorum: QuorumCount
+    seats: tuple[SeatResult, ...] = ()
     # Files that fewer than a quorum have read.
     unreviewed: tuple[str, ...] = ()
     failures: tuple[TurnEnded, ...] = ()
@@ -69,27 +69,29 @@ def current_panel(state: State) -> Panel:
     return next(unapproved, last)
 
 
-def owed_now(state: State) -> Sequence[Turn]:
+def open_review_turns(state: State) -> Sequence[Turn]:
     review = state[Review]
-    return [*owed_in(review, state[Ledger], current_panel(state)), *summary_turns(review)]
+    if review.submission is None:
+        return ()
+    return [*open_turns_in(review, state[Ledger], current_panel(state)), *summary_turns(review)]
 
 
 def _holds(review: Review, finding: Finding) -> bool:
-    return finding.status(review.current) in HOLDING
+    return finding.status(review.current) in BLOCKING_STATUSES
 
 
 def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     submission = review.current
     seats = len(panel.reviewers)
-    count = Count(panel.quorum, needed(panel.quorum, seats), 0, seats)
+    count = QuorumCount(panel.quorum, needed(panel.quorum, seats), 0, seats)
     if submission.waiting:
         unread = tuple(submission.readable)
         return Gate("waiting", (submission.waiting,), panel.phase, count, unreviewed=unread)
     if not submission.files:
         return Gate("approved", (NOTHING_TO_REVIEW,), panel.phase, count)
 
-    owed = owed_in(review, ledger, panel)
-    failures = tuple(ledger.failures[turn.id] for turn in owed if turn.id in ledger.failures)
+    open_turns = open_turns_in(review, ledger, panel)
+    failures = tuple(ledger.failures[turn.id] for turn in open_turns if turn.id in ledger.failures)
     holding = [found for found in review.findings_in(panel.phase) if _holds(review, found)]
     read = review.readings[panel.phase].read
     readers = {
@@ -104,7 +106,9 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     count = replace(count, approvals=sum(seat.status == "approved" for seat in standings))
     unreviewed = tuple(path for path, who in readers.items() if len(who) < count.needed)
 
-    gaps = _gaps(failures, unreviewed, len(ledger.unfailed(owed)), review.unmerged_in(panel))
+    gaps = _gaps(
+        failures, unreviewed, len(ledger.without_failed(open_turns)), review.unmerged_in(panel)
+    )
     tally = f"{count.approvals} of {seats} reviewers approved; the quorum is {count.needed}"
     failed = [f"{seat.name} failed: {seat.error}" for seat in standings if seat.status == "failed"]
     gaps += [
@@ -129,13 +133,15 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     return Gate(verdict, tuple(reasons), panel.phase, count, standings, unreviewed, failures)
 
 
-def _standing(seat: str, read_all: bool, upholds: bool, failures: Sequence[TurnEnded]) -> Standing:
+def _standing(
+    seat: str, read_all: bool, upholds: bool, failures: Sequence[TurnEnded]
+) -> SeatResult:
     for failure in failures:
         if failure.seat == seat and failure.task in (Task.REVIEW, Task.VOTE):
-            return Standing(seat, "failed", failure.error)
+            return SeatResult(seat, "failed", failure.error)
     if not read_all:
-        return Standing(seat, "failed", "it has not read every patch yet")
-    return Standing(seat, "rejected" if upholds else "approved")
+        return SeatResult(seat, "failed", "it has not read every patch yet")
+    return SeatResult(seat, "rejected" if upholds else "approved")
 
 
 def _gaps(
@@ -156,3 +162,29 @@ def _gaps(
     if unmerged:
         gaps.append("some reports are not counted yet")
     return gaps
+
+
+@dataclass(frozen=True)
+class VerdictReached(Event):
+    verdict: Verdict
+    phase: str
+    head: str
+    diff: str
+    reasons: tuple[str, ...]
+
+    def apply(self, state: State) -> None:
+        state.edit(Review).last_verdict = self
+
+
+def verdict_of(state: State) -> VerdictReached:
+    result, submission = gate(state), state[Review].current
+    return VerdictReached(
+        result.verdict, result.phase, submission.head, submission.diff, result.reasons
+    )
+
+
+@dataclass(frozen=True)
+class RecordVerdict(Command):
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        reached = verdict_of(state)
+        return [] if reached == state[Review].last_verdict else [reached]

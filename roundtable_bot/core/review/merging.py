@@ -7,6 +7,7 @@ from itertools import count
 
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.matching import groups as matching
+from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.reports import Place, Report, rank
 from roundtable_bot.core.review.bindings import dismissal_covers
 from roundtable_bot.core.review.findings import Finding
@@ -50,9 +51,9 @@ def _join(finding: Finding, reports: Sequence[Report], submission: Submission) -
     reopens = bool(finding.wordings) and finding.status(submission) in ("cleared", "fixed")
     if reopens:
         finding.reopen()
-        finding.carried, finding.stood, finding.wordings = False, False, []
+        finding.carried, finding.blocked_earlier, finding.wordings = False, False, []
     if reopens or finding.outdated:
-        finding.shown, finding.place, finding.outdated = reports[0], reports[0].place, False
+        finding.lead_report, finding.place, finding.outdated = reports[0], reports[0].place, False
     finding.upheld_blob = finding.place.blob
     known = {(w.source, w.severity, w.title, w.body) for w in finding.wordings}
     finding.wordings += [r for r in reports if (r.source, r.severity, r.title, r.body) not in known]
@@ -74,7 +75,7 @@ class CheckCounted(Event):
         submission = review.current
         for finding in review.findings.values():
             if finding.check == self.check:
-                finding.closed = finding.closed or finding.gone(submission)
+                finding.closed = finding.closed or finding.obsolete_status(submission)
         phase = submission.panels[0].phase
         for name, report in zip(self.findings, review.check_reports.pop(self.check), strict=True):
             fresh = Finding(name, phase, report, report.place, self.check, [report])
@@ -94,11 +95,11 @@ def check_finding_ids(review: Review, check: str, new_ids: Iterator[str]) -> tup
     if review.current.format > 1:
         placed: dict[Hashable, deque[str]] = {}
         for found in sorted(free.values(), key=lambda f: bool(f.closed)):
-            placed.setdefault(_identity(found.shown, found.place), deque()).append(found.id)
+            placed.setdefault(_identity(found.lead_report, found.place), deque()).append(found.id)
         for index, report in enumerate(reports):
             if same := placed.get(_identity(report, report.place)):
                 names[index] = free.pop(same.popleft()).id
-    by_key = {found.shown.key: found for found in free.values()}
+    by_key = {found.lead_report.key: found for found in free.values()}
     for index, report in enumerate(reports):
         known = None if index in names else by_key.pop(report.key, None)
         if known and known.dismissal and review.current.format > 1:
@@ -119,7 +120,9 @@ def merge_when_ready(state: State) -> list[Event]:
     """Merge once nobody is still reading, so that ids do not depend on who was quickest."""
     review, ledger = state[Review], state[Ledger]
     panels = review.current.panels
-    return merge(review, [p for p in panels if not ledger.unfailed(blind_turns(review, ledger, p))])
+    return merge(
+        review, [p for p in panels if not ledger.without_failed(blind_turns(review, ledger, p))]
+    )
 
 
 def merge(review: Review, panels: Iterable[Panel]) -> list[Event]:
@@ -147,10 +150,10 @@ def candidates(review: Review, phase: str) -> list[Group]:
     for label in labels:
         keyed.setdefault(pending[label].key, []).append(label)
     free = keyed.pop(None, [])
-    by_key = {finding.shown.key: finding.id for finding in known}
+    by_key = {finding.lead_report.key: finding.id for finding in known}
     groups = [(by_key.get(key), members) for key, members in keyed.items()]
 
-    known = [finding for finding in known if finding.shown.key is None]
+    known = [finding for finding in known if finding.lead_report.key is None]
     reports = {label: pending[label] for label in free}
     groups += _absorbed(reports, [f for f in known if f.dismissal], review.current)
     groups += _matched(reports, [f for f in known if not f.dismissal])
@@ -203,7 +206,7 @@ def _moderated(review: Review, phase: str, groups: list[Group]) -> list[Group]:
     named = {group.finding or group.reports[0]: group for group in groups}
     # What has a key, a check's finding or a missed criterion, stands alone.
     standing = {
-        f.id for f in review.findings_in(phase) if not (f.check or f.shown.key or f.dismissal)
+        f.id for f in review.findings_in(phase) if not (f.check or f.lead_report.key or f.dismissal)
     }
     pending = review.readings[phase].pending
     loose = {label for label, report in pending.items() if not report.key}
@@ -215,3 +218,42 @@ def _moderated(review: Review, phase: str, groups: list[Group]) -> list[Group]:
                 kept = named.get(target, Group(target, ()))
                 named[target] = Group(kept.finding, kept.reports + named.pop(name).reports)
     return list(named.values())
+
+
+@dataclass(frozen=True)
+class AdviceDropped(Event):
+    findings: tuple[str, ...]
+
+    def apply(self, state: State) -> None:
+        for name in self.findings:
+            state.edit(Review).findings[name].closed = "cleared"
+
+
+def drop_stale_advice(review: Review) -> list[Event]:
+    if review.submission is None or review.current.format == 1 or review.unmerged:
+        return []
+    names = tuple(name for panel in review.current.panels for name in _not_repeated(review, panel))
+    return [AdviceDropped(names)] if names else []
+
+
+def _not_repeated(review: Review, panel: Panel) -> Iterator[str]:
+    submission, reading = review.current, review.readings[panel.phase]
+    advice = [
+        found
+        for found in review.findings_in(panel.phase)
+        if found.epoch < review.epoch and not found.check and found.status(submission) == "advisory"
+    ]
+    if not advice or not submission.readable:
+        return
+    # What each seat has read in this round, not what it still counts as having read.
+    fresh: dict[str, set[str]] = {seat: set() for seat in panel.names}
+    for turn in reading.batches.values():
+        if reading.read.get(turn.seat, set()).issuperset(turn.about):
+            fresh[turn.seat].update(turn.about)
+    for finding in advice:
+        file = submission.readable.get(finding.place.path or "")
+        pieces = file.piece_ids if file else submission.piece_ids
+        readers = {seat for seat, read in fresh.items() if read.issuperset(pieces)}
+        quorate = len(readers) >= needed(panel.quorum, len(fresh))
+        if quorate and readers >= finding.raised_by & fresh.keys():
+            yield finding.id

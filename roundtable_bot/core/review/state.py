@@ -7,7 +7,7 @@ from typing import Literal
 from roundtable_bot.core.reports import Report
 from roundtable_bot.core.review.findings import Finding
 from roundtable_bot.core.review.submission import Panel, Submission
-from roundtable_bot.core.state import Event, Part, State, Turn
+from roundtable_bot.core.state import Event, Part, TopicKind, Turn
 from roundtable_bot.errors import Refused
 
 Verdict = Literal["approved", "changes_requested", "incomplete", "waiting"]
@@ -22,7 +22,7 @@ class Assessment:
 
 
 @dataclass
-class Reading:
+class BlindRound:
     """One phase's blind round."""
 
     # The pieces that each reviewer has read, and the turns that would read the rest.
@@ -40,10 +40,10 @@ class Reading:
 
 
 @dataclass(frozen=True, slots=True)
-class Earlier:
+class EarlierDiff:
     """How a diff stood when the change moved on, in case it comes back."""
 
-    readings: dict[str, Reading]
+    readings: dict[str, BlindRound]
     findings: list[Finding]
 
 
@@ -57,6 +57,8 @@ class Merge:
 
 @dataclass
 class Review(Part):
+    kind = TopicKind.REVIEW
+
     submission: Submission | None = None
     # Rises whenever work in flight becomes void.
     epoch: int = 0
@@ -65,7 +67,7 @@ class Review(Part):
     last_version: Submission | None = None
     # The versions in which each file's patch changed.
     changes: dict[str, list[int]] = field(default_factory=dict)
-    readings: dict[str, Reading] = field(default_factory=dict)
+    readings: dict[str, BlindRound] = field(default_factory=dict)
     findings: dict[str, Finding] = field(default_factory=dict)
     reports: int = 0
     # Each check's key and `scan_key` when it last ran, and its reports until they are merged.
@@ -75,7 +77,7 @@ class Review(Part):
     voted: bool = False
     summary: str = ""
     summary_due: bool = False
-    earlier: dict[str, Earlier] = field(default_factory=dict)
+    earlier: dict[str, EarlierDiff] = field(default_factory=dict)
     last_verdict: Event | None = None
     merge: Merge | None = None
     merge_commits: set[str] = field(default_factory=set)
@@ -116,15 +118,3 @@ class Review(Part):
     def findings_in(self, phase: str) -> list[Finding]:
         panel = self.current.panel
         return [found for found in self.findings.values() if panel(found.phase).phase == phase]
-
-    # The rules import this module, so it reaches them late.
-    def owed(self, state: State) -> Sequence[Turn]:
-        from roundtable_bot.core.review.gate import owed_now
-
-        return owed_now(state) if self.submission else ()
-
-    def settle(self, state: State, now: float) -> Sequence[Event]:
-        from roundtable_bot.core.review.advice import drop_stale_advice
-        from roundtable_bot.core.review.merging import merge_when_ready
-
-        return merge_when_ready(state) if self.unmerged else drop_stale_advice(self)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from roundtable_bot.core.plan_choice import TopicPlan, note_submission, submission_problem
 from roundtable_bot.core.reports import Place
-from roundtable_bot.core.review.bindings import Step, scan_counts
-from roundtable_bot.core.review.findings import HOLDING, Finding
+from roundtable_bot.core.review.bindings import VersionChange, scan_counts
+from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.merging import merge
-from roundtable_bot.core.review.state import Earlier, Reading, Review
+from roundtable_bot.core.review.state import BlindRound, EarlierDiff, Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.turns import plan_batches
 from roundtable_bot.core.state import Command, Event, State
@@ -58,7 +58,7 @@ class ChangeSubmitted(Event):
 def _next_version(review: Review, lines_changed: set[str]) -> None:
     """Note what changed, and send the findings whose closure rested on it to a new vote."""
     new = review.current
-    step = Step(review.last_version or replace(new, files=()), new)
+    step = VersionChange(review.last_version or replace(new, files=()), new)
     for finding in review.findings.values():
         if finding.check or not finding.closed:
             continue
@@ -91,10 +91,10 @@ def _leave(review: Review, old: Submission, *, diff_changed: bool) -> None:
             finding.closed = status
             continue
         still_open.append(finding.copy())
-        if status in HOLDING:
+        if status in BLOCKING_STATUSES:
             finding.carry(old)
-            finding.stood = finding.stood or diff_changed
-    review.earlier[old.binding] = Earlier(review.readings, still_open)
+            finding.blocked_earlier = finding.blocked_earlier or diff_changed
+    review.earlier[old.binding] = EarlierDiff(review.readings, still_open)
     review.checked.clear()
     review.last_scanned.clear()
 
@@ -107,24 +107,24 @@ def _move(finding: Finding, move: Move, submission: Submission) -> None:
     if finding.dismissal:
         finding.dismissal = None
         finding.carry(submission)
-        finding.stood = True
+        finding.blocked_earlier = True
     if move.place.path and not finding.blocks(submission):
         # Advice gets no vote. Its lines are read again, and it reopens if it is raised again.
-        finding.closed = finding.closed or finding.gone(submission)
+        finding.closed = finding.closed or finding.obsolete_status(submission)
 
 
-def _kept(review: Review, phase: str, old: Submission | None, new: Submission) -> Reading:
+def _kept(review: Review, phase: str, old: Submission | None, new: Submission) -> BlindRound:
     """The pieces that need no second reading."""
-    unchanged = Step(old, new).pieces_still_read if old else set()
+    unchanged = VersionChange(old, new).pieces_still_read if old else set()
     if not unchanged:
-        return Reading()
+        return BlindRound()
     before = review.readings[phase]
     read = {seat: pieces & unchanged for seat, pieces in before.read.items()}
     criteria = {key: said for key, said in before.criteria.items() if unchanged >= {*said[1]}}
-    return Reading(read, criteria=criteria)
+    return BlindRound(read, criteria=criteria)
 
 
-def _restore(review: Review, earlier: Earlier) -> None:
+def _restore(review: Review, earlier: EarlierDiff) -> None:
     """Going back to a diff brings back its findings and votes: a detour re-rolls nothing."""
     for phase, reading in earlier.readings.items():
         review.readings[phase].criteria.update(reading.criteria)
@@ -184,7 +184,7 @@ class Submit(Command):
         if not self.submission.files:
             # It keeps its place and its dismissal, in case the change comes back.
             return Move(finding.id, replace(finding.place, blob=place.blob), lines_changed=False)
-        first = finding.shown.place
+        first = finding.lead_report.place
         if finding.outdated and first.line and not (finding.dismissal or finding.check):
             # The lines on which it was raised were changed or removed, and may be back.
             back, missing = self.relocate(replace(first, path=place.path or first.path))
@@ -207,17 +207,19 @@ class RereadRequested(Event):
         review = state.edit(Review)
         for finding in review.findings.values():
             status = finding.status(review.current)
-            if status in HOLDING:
+            if status in BLOCKING_STATUSES:
                 finding.carry(review.current)
             elif status == "cleared" or status == "fixed":
                 finding.closed = status
         # Reports that were not merged yet stay, so that asking again loses nothing.
         review.readings = {
-            phase: Reading(pending=reading.pending, read_in=reading.read_in)
+            phase: BlindRound(pending=reading.pending, read_in=reading.read_in)
             for phase, reading in review.readings.items()
         }
         # Going back to an earlier diff still brings back its findings, but not its readings.
-        review.earlier = {key: Earlier({}, then.findings) for key, then in review.earlier.items()}
+        review.earlier = {
+            key: EarlierDiff({}, then.findings) for key, then in review.earlier.items()
+        }
         _begin(review)
 
 

@@ -62,7 +62,11 @@ def blind_turns(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
             for check in submission.checks
             if not has_run(review, check)
         ]
-    if submission.moderator and not ledger.unfailed(turns) and _needs_moderator(review, panel):
+    if (
+        submission.moderator
+        and not ledger.without_failed(turns)
+        and _needs_moderator(review, panel)
+    ):
         turn_id = _merge_turn_id(review, panel.phase)
         turns.append(Turn(turn_id, Task.MERGE, submission.moderator, 1, panel.phase, optional=True))
     return turns
@@ -97,11 +101,11 @@ def has_run(review: Review, check: CheckInput) -> bool:
     return review.last_scanned.get(check.name) == review.current.scan_key
 
 
-def owed_in(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
+def open_turns_in(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
     if review.current.waiting or not review.current.files:
         return []
     turns = blind_turns(review, ledger, panel)
-    if ledger.unfailed(turns) or review.readings[panel.phase].pending:
+    if ledger.without_failed(turns) or review.readings[panel.phase].pending:
         return turns
     if panel.phase not in review.vote_turns:
         review.vote_turns[panel.phase] = _vote_turns(review, panel)

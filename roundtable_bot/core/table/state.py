@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from roundtable_bot.core.quorum import needed
-from roundtable_bot.core.state import Event, Part, State, Task, Turn
+from roundtable_bot.core.state import Event, Part, State, Task, TopicKind, Turn
 
 Status = Literal[
     "WAITING_FOR_INPUT",
@@ -97,6 +97,8 @@ class Pause:
 
 @dataclass
 class Table(Part):
+    kind = TopicKind.TABLE
+
     is_open: bool = False
     id: int = 0
     name: str = ""
@@ -156,7 +158,7 @@ class Table(Part):
     def since(self, message_id: int) -> list[Message]:
         return self.messages[bisect_right(self.messages, message_id, key=lambda m: m.id) :]
 
-    def owed(self, state: State) -> Sequence[Turn]:
+    def open_turns(self, state: State) -> Sequence[Turn]:
         return [self.current.turn_of(seat) for seat in self.working_seats]
 
     def settle(self, state: State, now: float) -> Sequence[Event]:

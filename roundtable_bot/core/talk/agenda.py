@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["ask", "debate", "chat"]
+TalkKind = Literal["ask", "debate", "chat"]
 Role = Literal["seat", "moderator", "synthesis"]
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
-    kind: Kind
+class TalkStyle:
+    kind: TalkKind
     first_round: int
     # The first seat opens alone, and then closes each round. Otherwise all speak at once.
     in_turn: bool = False
@@ -22,10 +22,10 @@ class Form:
     fewest_answers: int = 1
 
 
-ADVISORY = Form("ask", 1, sees_all=False)
-DELIBERATION = Form("ask", 1, sees_all=False, rulings="after", fewest_answers=2)
-DEBATE = Form("debate", 0, rulings="before")
-CHAT = Form("chat", 0, in_turn=True)
+ADVISORY = TalkStyle("ask", 1, sees_all=False)
+DELIBERATION = TalkStyle("ask", 1, sees_all=False, rulings="after", fewest_answers=2)
+DEBATE = TalkStyle("debate", 0, rulings="before")
+CHAT = TalkStyle("chat", 0, in_turn=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class Speaker:
 
 
 @dataclass(frozen=True, slots=True)
-class Floor:
+class SpeakingSlot:
     """Those who speak at the same time, blind to each other."""
 
     role: Role
@@ -49,7 +49,7 @@ class Floor:
 
 @dataclass(frozen=True, slots=True)
 class Agenda:
-    form: Form
+    form: TalkStyle
     question: str
     speakers: tuple[Speaker, ...]
     # Rules on the rounds and writes the synthesis. Without one there is neither.
@@ -57,21 +57,23 @@ class Agenda:
     last_round: int
     notes: tuple[str, ...] = ()
 
-    def floors(self) -> Iterator[Floor]:
+    def floors(self) -> Iterator[SpeakingSlot]:
         """The whole talk, if nothing stops it early. The synthesis follows."""
         form, first = self.form, self.form.first_round
         everyone = tuple(speaker.name for speaker in self.speakers)
         present = tuple(speaker.name for speaker in self.speakers if not speaker.absent)
         for number in range(first, self.last_round + 1):
             if self.moderator and form.rulings == "before" and number > first:
-                yield Floor("moderator", number, (self.moderator.name,))
+                yield SpeakingSlot("moderator", number, (self.moderator.name,))
             if form.in_turn:
                 replying = everyone[1:] if number > first else ()
-                yield from (Floor("seat", number, (name,)) for name in (*replying, everyone[0]))
+                yield from (
+                    SpeakingSlot("seat", number, (name,)) for name in (*replying, everyone[0])
+                )
             else:
-                yield Floor("seat", number, everyone if number == first else present)
+                yield SpeakingSlot("seat", number, everyone if number == first else present)
             if self.moderator and form.rulings == "after":
-                yield Floor("moderator", number, (self.moderator.name,))
+                yield SpeakingSlot("moderator", number, (self.moderator.name,))
 
     def speaker(self, name: str) -> Speaker:
         return next(s for s in (*self.speakers, self.moderator) if s and s.name == name)

@@ -1,13 +1,13 @@
 """A talk moves from floor to floor until something stops it, and ends in a synthesis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Literal, cast
 
-from roundtable_bot.core.ledger import Ledger, TurnEnded
-from roundtable_bot.core.state import Command, Event, Part, State, Task, Turn
-from roundtable_bot.core.talk.agenda import Agenda, Floor, Role
+from roundtable_bot.core.ledger import Cause, Ledger, TurnEnded
+from roundtable_bot.core.state import Command, Event, Part, State, Task, TopicKind, Turn
+from roundtable_bot.core.talk.agenda import Agenda, Role, SpeakingSlot
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import Refused
 
@@ -15,7 +15,7 @@ Stop = Literal["agreed", "round_limit", "budget", "too_few_answers", "moderator_
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class TalkMessage:
     """What one turn yielded: text, or the reason why there is none."""
 
     seat: str
@@ -27,35 +27,38 @@ class Message:
     notes: tuple[str, ...] = ()
     error: str | None = None
     stopped_by_budget: bool = False
+    cause: Cause | None = None
 
 
-def missed(turn: Turn, ended: TurnEnded) -> Message:
-    role, by_budget = cast(Role, turn.phase), ended.stopped_by_budget
-    return Message(turn.seat, role, turn.round, error=ended.error, stopped_by_budget=by_budget)
+def failure_message(turn: Turn, ended: TurnEnded) -> TalkMessage:
+    message = TalkMessage(turn.seat, cast(Role, turn.phase), turn.round, error=ended.error)
+    return replace(message, stopped_by_budget=ended.stopped_by_budget, cause=ended.cause)
 
 
 @dataclass
 class Talk(Part):
+    kind = TopicKind.TALK
+
     agenda: Agenda | None = None
-    floor: Floor | None = None
-    on_floor: dict[str, Message] = field(default_factory=dict)
+    floor: SpeakingSlot | None = None
+    on_floor: dict[str, TalkMessage] = field(default_factory=dict)
     # From the floors that are over, in seat order.
-    earlier: list[Message] = field(default_factory=list)
+    earlier: list[TalkMessage] = field(default_factory=list)
     floors_given: int = 0
     # Each new start has turns of its own.
     starts: int = 0
     stop: Stop | None = None
 
     @property
-    def messages(self) -> list[Message]:
+    def messages(self) -> list[TalkMessage]:
         seats = self.floor.seats if self.floor else ()
         return self.earlier + [self.on_floor[seat] for seat in seats if seat in self.on_floor]
 
-    def latest_answers(self) -> list[Message]:
+    def latest_answers(self) -> list[TalkMessage]:
         answers = (m for m in self.messages if m.role == "seat" and not m.error)
         return list({message.seat: message for message in answers}.values())
 
-    def shown(self) -> list[Message]:
+    def shown(self) -> list[TalkMessage]:
         """What those who have the floor may see."""
         assert self.agenda and self.floor
         said = [message for message in self.earlier if not message.error]
@@ -67,7 +70,7 @@ class Talk(Part):
         rulings = [m for m in said if m.role == "moderator" and self.floor.role == "synthesis"]
         return answers + rulings[-1:]
 
-    def owed(self, state: State) -> Sequence[Turn]:
+    def open_turns(self, state: State) -> Sequence[Turn]:
         if not (floor := self.floor):
             return ()
         task = Task.MODERATE if floor.role == "moderator" else Task.SPEAK
@@ -79,10 +82,10 @@ class Talk(Part):
         ]
 
     def settle(self, state: State, now: float) -> Sequence[Event]:
-        owed, ledger = self.owed(state), state[Ledger]
-        if not (self.agenda and self.floor) or ledger.unfailed(owed):
+        open_turns, ledger = self.open_turns(state), state[Ledger]
+        if not (self.agenda and self.floor) or ledger.without_failed(open_turns):
             return ()
-        misses = [missed(turn, ledger.failures[turn.id]) for turn in owed]
+        misses = [failure_message(turn, ledger.failures[turn.id]) for turn in open_turns]
         if misses:
             return [Spoke(message) for message in misses]
         if self.floor.role == "synthesis":
@@ -92,7 +95,9 @@ class Talk(Part):
             return [TalkStopped(stop), FloorGiven(self.synthesis_floor())]
         return [FloorGiven(following)]
 
-    def _reason_to_stop(self, agenda: Agenda, floor: Floor, following: Floor | None) -> Stop | None:
+    def _reason_to_stop(
+        self, agenda: Agenda, floor: SpeakingSlot, following: SpeakingSlot | None
+    ) -> Stop | None:
         said = self.on_floor.values()
         if any(message.stopped_by_budget for message in said):
             return "budget"
@@ -106,18 +111,18 @@ class Talk(Part):
             return "moderator_failed"
         return None if following else "round_limit"
 
-    def synthesis_floor(self) -> Floor | None:
+    def synthesis_floor(self) -> SpeakingSlot | None:
         if not (self.agenda and self.agenda.moderator and self.latest_answers()):
             return None
-        return Floor("synthesis", self.messages[-1].round, (self.agenda.moderator.name,))
+        return SpeakingSlot("synthesis", self.messages[-1].round, (self.agenda.moderator.name,))
 
-    def _stand_in(self, floor: Floor) -> Floor | None:
+    def _stand_in(self, floor: SpeakingSlot) -> SpeakingSlot | None:
         """If the moderator cannot write the synthesis, a seat that has just answered tries once."""
         assert self.agenda and self.agenda.moderator
         if floor.seats != (self.agenda.moderator.name,) or not self.messages[-1].error:
             return None
         seat = max(self.latest_answers(), key=lambda answer: answer.round).seat
-        return Floor("synthesis", floor.round, (seat,))
+        return SpeakingSlot("synthesis", floor.round, (seat,))
 
 
 @dataclass(frozen=True)
@@ -132,7 +137,7 @@ class TalkOpened(Event):
 class FloorGiven(Event):
     """With no floor, the talk is over."""
 
-    floor: Floor | None
+    floor: SpeakingSlot | None
 
     def apply(self, state: State) -> None:
         talk = state.edit(Talk)
@@ -142,7 +147,7 @@ class FloorGiven(Event):
 
 @dataclass(frozen=True)
 class Spoke(Event):
-    message: Message
+    message: TalkMessage
 
     def apply(self, state: State) -> None:
         state.edit(Talk).on_floor[self.message.seat] = self.message

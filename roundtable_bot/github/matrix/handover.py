@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from pydantic import Field, TypeAdapter, ValidationError
 
 from roundtable_bot.core.engine import next_turns
-from roundtable_bot.core.ledger import INTERRUPTED, Ledger, Spend, TurnsReopened
+from roundtable_bot.core.ledger import Cause, Ledger, Spend, TurnsReopened
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, Event, State, Task, Turn
 from roundtable_bot.errors import UsageError
@@ -94,7 +94,9 @@ class Resume(Command):
             turn
             for turn, ended in state[Ledger].failures.items()
             if turn in self.turns
-            and (ended.error == INTERRUPTED or (self.budget_stops and ended.stopped_by_budget))
+            and (
+                ended.cause == Cause.INTERRUPTED or (self.budget_stops and ended.stopped_by_budget)
+            )
         )
         return [TurnsReopened(stopped)] if stopped else []
 

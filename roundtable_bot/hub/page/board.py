@@ -6,8 +6,8 @@ from roundtable_bot.core.state import State
 from roundtable_bot.core.table.members import NotFound
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.page.cards import Card, card_of, damaged_card
-from roundtable_bot.hub.shelf import Shelf
 from roundtable_bot.hub.tables import is_table
+from roundtable_bot.log.cache import JournalCache
 from roundtable_bot.log.local import project_store
 from roundtable_bot.log.store import Store
 
@@ -19,8 +19,8 @@ class Board:
 
     def __init__(self, hub: Hub) -> None:
         self._hub, self._repository = hub, hub.tables.store.repository
-        self._local = self._shelf(Store(self._repository))
-        self._fetched: Shelf | None = None
+        self._local = self._cache(Store(self._repository))
+        self._fetched: JournalCache | None = None
         self._looked_at = -float("inf")
         self._cards: dict[str, tuple[tuple[int, float], Card | None]] = {}
 
@@ -28,13 +28,13 @@ class Board:
         """The most recently active first."""
         self._hub.tables.settle_due()
         cards: dict[str, Card | None] = {}
-        for shelf in (*self._others(), self._hub.tables.shelf):
-            with shelf.store.lock:
+        for cache in (*self._others(), self._hub.tables.cache):
+            with cache.store.lock:
                 cards |= {
-                    topic: self.card(journal.state) for topic, journal in shelf.journals.items()
+                    topic: self.card(journal.state) for topic, journal in cache.journals.items()
                 }
                 cards |= {
-                    topic: damaged_card(topic, error) for topic, error in shelf.damaged.items()
+                    topic: damaged_card(topic, error) for topic, error in cache.damaged.items()
                 }
         return sorted(filter(None, cards.values()), key=lambda card: -card.updated_at)
 
@@ -44,26 +44,26 @@ class Board:
             self._cards[state.topic] = version, card_of(state)
         return self._cards[state.topic][1]
 
-    def shelf_with(self, topic: str) -> Shelf:
+    def cache_with(self, topic: str) -> JournalCache:
         self._hub.tables.settle_due()
-        for shelf in [self._hub.tables.shelf] if is_table(topic) else reversed(self._others()):
-            if topic in shelf.journals or topic in shelf.damaged:
-                return shelf
+        for cache in [self._hub.tables.cache] if is_table(topic) else reversed(self._others()):
+            if topic in cache.journals or topic in cache.damaged:
+                return cache
         raise NotFound("There is no such topic. It may have been deleted.")
 
-    def is_fetched(self, shelf: Shelf) -> bool:
-        return shelf is self._fetched
+    def is_fetched(self, cache: JournalCache) -> bool:
+        return cache is self._fetched
 
-    def _others(self) -> list[Shelf]:
+    def _others(self) -> list[JournalCache]:
         if time.monotonic() - self._looked_at > LOOK_FOR_FETCHED_SECONDS:
             self._looked_at = time.monotonic()
             store = project_store(self._repository, self._hub.environ)
             if not (store and self._fetched and store.ref == self._fetched.store.ref):
-                self._fetched = self._shelf(store) if store else None
-        shelves = [self._fetched, self._local] if self._fetched else [self._local]
-        for shelf in shelves:
-            shelf.catch_up()
-        return shelves
+                self._fetched = self._cache(store) if store else None
+        caches = [self._fetched, self._local] if self._fetched else [self._local]
+        for cache in caches:
+            cache.catch_up()
+        return caches
 
-    def _shelf(self, store: Store) -> Shelf:
-        return Shelf(store, lambda topic: not is_table(topic))
+    def _cache(self, store: Store) -> JournalCache:
+        return JournalCache(store, lambda topic: not is_table(topic))

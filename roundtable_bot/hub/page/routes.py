@@ -73,14 +73,14 @@ class Page:
         return self._render(views.index(self._board.cards(), request.query_params.get("q", "")))
 
     def _topic(self, topic: str, request: Request) -> str:
-        shelf = self._board.shelf_with(topic)
-        with shelf.store.lock:
-            state = shelf.journal(topic).state
+        cache = self._board.cache_with(topic)
+        with cache.store.lock:
+            state = cache.journal(topic).state
             card = self._board.card(state)
             if card is None:
                 raise NotFound("This topic was deleted. Its events are still in git's history.")
             view = views.detail(state, self._hub.presence, _number(request.query_params, "before"))
-            return self._render(view, card=card, deletable=not self._board.is_fetched(shelf))
+            return self._render(view, card=card, deletable=not self._board.is_fetched(cache))
 
     def _render(self, view: views.View, **more: object) -> str:
         top = self._hub.tables.store.repository.top
@@ -109,12 +109,12 @@ class Page:
 
     def _act(self, topic: str, action: str, form: Mapping[str, str]) -> None:
         with self._lock:
-            shelf = self._board.shelf_with(topic)
-            with shelf.store.lock:
-                journal = shelf.journal(topic)
+            cache = self._board.cache_with(topic)
+            with cache.store.lock:
+                journal = cache.journal(topic)
                 if is_table(topic):
                     self._hub.tables.submit(journal.state[Table].name, _command(action, form))
-                elif action == "delete" and not self._board.is_fetched(shelf):
+                elif action == "delete" and not self._board.is_fetched(cache):
                     journal.submit(Hide())
                 else:
                     raise Refused("This topic cannot be changed from here.")

@@ -68,7 +68,7 @@ def register(server: MCPServer, hub: Hub) -> None:
         """List every topic with its status and round."""
         with tables.lock:
             listed = [shapes.listed(table) for table in tables.all()]
-            return listed + shapes.unreadable(tables.shelf.damaged)
+            return listed + shapes.unreadable(tables.cache.damaged)
 
     def get_topic_status(topicName: TopicName) -> Json:
         """A topic's status, phase, round, planner and agents."""

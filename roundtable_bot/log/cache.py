@@ -14,7 +14,7 @@ _TOPIC_FILE = re.compile(
 )
 
 
-class Shelf:
+class JournalCache:
     """Callers hold `store.lock`."""
 
     def __init__(self, store: Store, wanted: Callable[[str], bool]) -> None:
