@@ -7,8 +7,7 @@ import typer
 from typer.cli import get_docs_for_click
 
 from roundtable_bot.cli.app import app
-from roundtable_bot.config.github import GitHubConfig
-from roundtable_bot.config.model import Config, PathRule, Phase
+from roundtable_bot.config.model import Config, GitHubConfig, PathRule, Phase
 from roundtable_bot.config.seat import Prices, SeatConfig
 
 DOCS = Path(__file__).parent

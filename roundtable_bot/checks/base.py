@@ -1,5 +1,7 @@
 """What the runner and a check expect of each other."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -17,3 +19,14 @@ class Check:
     input_digest: str = ""
     # For another program's scan: the commit that it is of, or "" if that is not known.
     scanned: str | None = None
+
+
+class ReportKeys:
+    """Gives keys that are unique within one run of a check and hold no line number."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[tuple[str, ...]] = Counter()
+
+    def next(self, *parts: str) -> str:
+        self._seen[parts] += 1
+        return hashlib.sha256(ascii((parts, self._seen[parts])).encode()).hexdigest()[:16]

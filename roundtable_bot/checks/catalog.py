@@ -43,8 +43,11 @@ def _run_built_in(
 
 
 def _sarif_check(file: str, folder: Path, outputs: Set[Path], change: Change | None) -> Check:
-    from roundtable_bot.checks import sarif, sarif_commit, sarif_failures, sarif_format
-    from roundtable_bot.checks.workspace import workspace_of
+    from roundtable_bot.checks.sarif import commit as sarif_commit
+    from roundtable_bot.checks.sarif import failures as sarif_failures
+    from roundtable_bot.checks.sarif import results as sarif
+    from roundtable_bot.checks.sarif import schema as sarif_format
+    from roundtable_bot.checks.sarif.commit import workspace_of
 
     name, top = f"sarif:{file}", None
     try:
@@ -53,7 +56,7 @@ def _sarif_check(file: str, folder: Path, outputs: Set[Path], change: Change | N
         return Check(name, partial(_fail, error), scanned="")
     digest = hashlib.sha256(data).hexdigest()
     # A broken file names no commit, so it is judged by its checkout alone.
-    runs: list[sarif_format.Run] = []
+    runs: list[sarif_format.SarifRun] = []
     problem = None
     try:
         runs = sarif_format.read_runs(data, file)

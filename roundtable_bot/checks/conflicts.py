@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.checks.keys import Keys
-from roundtable_bot.checks.roles import is_fixture, is_prose, is_test
+from roundtable_bot.checks.base import ReportKeys
+from roundtable_bot.checks.path_kinds import is_fixture, is_prose, is_test
 from roundtable_bot.core.reports import Place, Report
 
 # Git labels the outer markers. A bare row of any of these signs can be a heading's underline.
@@ -42,7 +42,7 @@ def explains_breakage(change: Change, file: FileChange, line: int, enabled: Set[
 def _find_conflicts(change: Change, file: FileChange) -> Iterator[Report]:
     if "<<<<<<<" not in file.patch and ">>>>>>>" not in file.patch:
         return
-    on_purpose, keys = _is_merge_fixture(change, file), Keys()
+    on_purpose, keys = _is_merge_fixture(change, file), ReportKeys()
     for conflict in _grouped(_markers(file.path, change.after.lines(file.path) or [])):
         first, last = conflict[0].line, conflict[-1].line
         # A new conflict in the place of an old one adds no marker, only lines between them.
@@ -94,7 +94,7 @@ def _markers(path: str, lines: Sequence[str]) -> Iterator[_Marker]:
             quoted ^= len(_STRING_DELIMITER.findall(line)) % 2 == 1
 
 
-def _report(place: Place, keys: Keys, *, blocks: bool) -> Report:
+def _report(place: Place, keys: ReportKeys, *, blocks: bool) -> Report:
     advice = (
         "Finish the merge and remove the markers."
         if blocks

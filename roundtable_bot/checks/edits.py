@@ -10,7 +10,7 @@ from roundtable_bot.change.tree import SYMLINK
 
 
 @dataclass(slots=True)
-class Edit:
+class LineEdit:
     """Adjacent changed lines. A side with no lines starts at the line that follows the edit."""
 
     old_start: int
@@ -27,9 +27,9 @@ class Edit:
         return self.new_start + len(self.added)
 
 
-class Edits:
+class LineEdits:
     def __init__(self, file: FileChange) -> None:
-        self.all: list[Edit] = []
+        self.all: list[LineEdit] = []
         for hunk in parse(file.patch)[1]:
             span = hunk.span
             old, new = span.old_start + (not span.old_count), span.new_start + (not span.new_count)
@@ -40,7 +40,7 @@ class Edits:
                     edit = None
                 elif sign in "+-":
                     if edit is None:
-                        self.all.append(edit := Edit(old, new))
+                        self.all.append(edit := LineEdit(old, new))
                     (edit.added if sign == "+" else edit.removed).append(line[1:])
                 old, new = old + (sign in " -"), new + (sign in " +")
 

@@ -30,25 +30,25 @@ _RARE_YAML = (
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class ParseFailure:
     line: int | None
     message: str
     # False if some reader may accept the file.
     certain: bool = True
 
 
-_TOO_DEEP = Fault(None, "it nests too deeply to be checked", certain=False)
+_TOO_DEEP = ParseFailure(None, "it nests too deeply to be checked", certain=False)
 
 
-def json_fault(path: str, text: str) -> Fault | None:
-    fault = _json_values_fault(text)
-    if fault is None or _STRICT_JSON.search(path.lower()):
-        return fault
+def json_failure(path: str, text: str) -> ParseFailure | None:
+    failure = _json_values_failure(text)
+    if failure is None or _STRICT_JSON.search(path.lower()):
+        return failure
     plain = _JSON_COMMENT.sub(_blank, text)
     # A reader that takes comments takes trailing commas too.
     if plain != text or _RELAXED_JSON.search(path.lower()):
-        return _json_values_fault(_TRAILING_COMMA.sub(_blank, plain))
-    return fault
+        return _json_values_failure(_TRAILING_COMMA.sub(_blank, plain))
+    return failure
 
 
 def _blank(match: re.Match[str]) -> str:
@@ -57,7 +57,7 @@ def _blank(match: re.Match[str]) -> str:
     return match[1] or " " + "\n" * match[0].count("\n")
 
 
-def _json_values_fault(text: str) -> Fault | None:
+def _json_values_failure(text: str) -> ParseFailure | None:
     """Any number of values, each starting on a new line: so also JSON Lines and empty files."""
     decoder = json.JSONDecoder(parse_int=len, parse_float=len, object_pairs_hook=len)
     end = 0
@@ -67,25 +67,25 @@ def _json_values_fault(text: str) -> Fault | None:
                 raise json.JSONDecodeError("Extra data", text, end)
             _, end = decoder.raw_decode(text, space.end())
     except json.JSONDecodeError as error:
-        return Fault(error.lineno, error.msg.removesuffix(" at").removesuffix(" starting"))
+        return ParseFailure(error.lineno, error.msg.removesuffix(" at").removesuffix(" starting"))
     except RecursionError:
         return _TOO_DEEP
     return None
 
 
-def yaml_fault(path: str, text: str) -> Fault | None:
-    fault = _yaml_fault(text)
-    if fault is None or not fault.certain:
-        return fault
+def yaml_failure(path: str, text: str) -> ParseFailure | None:
+    failure = _yaml_failure(text)
+    if failure is None or not failure.certain:
+        return failure
     plain = text
     for spelling, usual in _RARE_YAML:
         plain = spelling.sub(usual, plain)
     if plain == text:
-        return fault
-    return _yaml_fault(plain) or replace(fault, certain=False)
+        return failure
+    return _yaml_failure(plain) or replace(failure, certain=False)
 
 
-def _yaml_fault(text: str, *, fast: bool = True) -> Fault | None:
+def _yaml_failure(text: str, *, fast: bool = True) -> ParseFailure | None:
     import yaml
 
     # Events only: no tag is looked up and no alias expanded.
@@ -96,7 +96,7 @@ def _yaml_fault(text: str, *, fast: bool = True) -> Fault | None:
         for event in yaml.parse(text, loader):
             if isinstance(event, yaml.AliasEvent) and event.anchor not in anchors:
                 line = event.start_mark.line + 1 if event.start_mark else None
-                return Fault(line, "an alias has no anchor before it")
+                return ParseFailure(line, "an alias has no anchor before it")
             if isinstance(event, yaml.NodeEvent):
                 anchors.add(event.anchor)
             depth += isinstance(event, yaml.CollectionStartEvent)
@@ -107,20 +107,20 @@ def _yaml_fault(text: str, *, fast: bool = True) -> Fault | None:
         if "nesting depth" in (error.problem or ""):
             return _TOO_DEEP
         if fast and _LIBYAML_LIMIT.search(error.problem or ""):
-            return _yaml_fault(text, fast=False)
+            return _yaml_failure(text, fast=False)
         # An unclosed quote or a missing colon is noticed only further down.
         scanning = (error.context or "").startswith("while scanning")
         mark = (scanning and error.context_mark) or error.problem_mark
         message = " ".join(filter(None, (error.problem, error.context)))
         # YAML 1.2 allows more in an anchor's name than this parser does.
         newer = mark and "an anchor" in message
-        return Fault(mark.line + 1 if mark else None, message, certain=not newer)
+        return ParseFailure(mark.line + 1 if mark else None, message, certain=not newer)
     except yaml.YAMLError:
-        return Fault(None, "it holds a control character", certain=False)
+        return ParseFailure(None, "it holds a control character", certain=False)
     return None
 
 
-def toml_fault(path: str, text: str) -> Fault | None:
+def toml_failure(path: str, text: str) -> ParseFailure | None:
     import tomllib
 
     # The parser's cost grows with the square of a dotted key's length.
@@ -136,7 +136,7 @@ def toml_fault(path: str, text: str) -> Fault | None:
             return None
         message, _, where = str(error).partition(" (at ")
         line = re.search(r"\d+", where)
-        return Fault(int(line[0]) if line else text.count("\n") + 1, message)
+        return ParseFailure(int(line[0]) if line else text.count("\n") + 1, message)
     return None
 
 

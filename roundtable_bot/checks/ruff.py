@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.checks import python, syntax
-from roundtable_bot.checks.edits import Edits
-from roundtable_bot.checks.keys import Keys
-from roundtable_bot.checks.names import Names
-from roundtable_bot.checks.python import Diagnostic, Linted
-from roundtable_bot.checks.roles import is_excerpt_or_copy, is_fixture, is_test
+from roundtable_bot.checks import ruff_process as ruff_process
+from roundtable_bot.checks import syntax
+from roundtable_bot.checks.base import ReportKeys
+from roundtable_bot.checks.edits import LineEdits
+from roundtable_bot.checks.path_kinds import is_excerpt_or_copy, is_fixture, is_test
+from roundtable_bot.checks.ruff_process import Diagnostic, Linted
 from roundtable_bot.checks.templating import has_python_tag, is_template_path
+from roundtable_bot.checks.undefined_names import UndefinedNames
 from roundtable_bot.core.reports import Place, Report, Severity
 
 _UNDEFINED_NAME = "F821"
@@ -37,8 +38,8 @@ _RULES = f"{_BROKEN} {_RAISES} {_EMPTY_ASSERTION} {_DOUBTFUL} {_POINTLESS}".spli
 
 def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Iterator[Report]:
     files = [file for file in files if not is_template_path(file.path)]
-    for linted in python.lint(change, files, _RULES):
-        if not python.syntax_error(linted.after):
+    for linted in ruff_process.lint(change, files, _RULES):
+        if not ruff_process.syntax_error(linted.after):
             yield from _reports(change, linted)
         elif "syntax" not in enabled:
             yield from syntax.python_reports("ruff", change, linted, enabled)
@@ -53,9 +54,9 @@ def _introduced(change: Change, linted: Linted, lines: Sequence[str]) -> list[Di
     file, new = linted.file, list(linted.after)
     if not linted.before:
         return new
-    if python.syntax_error(linted.before):
+    if ruff_process.syntax_error(linted.before):
         return [found for found in new if found.line in file.added]
-    edits, old = Edits(file), list(linted.before)
+    edits, old = LineEdits(file), list(linted.before)
     old_lines = change.before.lines(file.old_path or "") or []
     # One more use of a name that was already undefined: something provides it.
     provided = {found.message for found in old if found.rule == _UNDEFINED_NAME}
@@ -85,9 +86,9 @@ def _unpaired(
 
 
 def _reports(change: Change, linted: Linted) -> Iterator[Report]:
-    file, keys = linted.file, Keys()
+    file, keys = linted.file, ReportKeys()
     lines = change.after.lines(file.path) or []
-    names = Names(file.path, lines)
+    names = UndefinedNames(file.path, lines)
     # A line that has the same problem twice gets one report.
     for found in dict.fromkeys(_introduced(change, linted, lines)):
         everyday = found.rule in _POINTLESS.split() and is_test(file.path)

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 from roundtable_bot.change.lines import blocks, lines_of
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.checks.keys import Keys
-from roundtable_bot.checks.roles import is_illustration
+from roundtable_bot.checks.base import ReportKeys
+from roundtable_bot.checks.path_kinds import is_illustration
 from roundtable_bot.core.reports import Place, Report, Severity
-from roundtable_bot.masking import shapes
+from roundtable_bot.masking import credentials as credentials
 from roundtable_bot.masking.assignments import ASSIGNED, find_assigned
 from roundtable_bot.masking.placeholders import is_placeholder, is_random
 
 # These turn up in working code that leaks nothing: expired, public or meant for a browser.
-_DOUBTFUL = (ASSIGNED, shapes.AUTHORIZATION, shapes.WEB_TOKEN, shapes.GOOGLE_KEY)
+_DOUBTFUL = (ASSIGNED, credentials.AUTHORIZATION, credentials.WEB_TOKEN, credentials.GOOGLE_KEY)
 # A large patch is scanned in blocks, and a private key must be whole in one of them.
 _LONGEST_SECRET = 32_000
 _KEY_LINE = re.compile(r"(?:\\n)*+([A-Za-z0-9+/=]{40,})")
@@ -37,7 +37,7 @@ class _Secret:
 
 
 def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Iterator[Report]:
-    keys = Keys()
+    keys = ReportKeys()
     for file in files:
         added = [
             secret
@@ -97,16 +97,18 @@ def _scan(text: str) -> Iterator[_Secret]:
     for found, values in sorted([*shaped, *assigned], key=lambda each: each[0].start):
         line, position = line + text.count("\n", position, found.start), found.start
         end_line = line + text.count("\n", found.start, found.end - 1)
-        in_url = found.kind == shapes.URL_PASSWORD
+        in_url = found.kind == credentials.URL_PASSWORD
         local = in_url and _LOCAL_HOST.match(text, found.end, found.end + 99)
         yield _Secret(found.kind, values, line, end_line, found.kind in _DOUBTFUL or bool(local))
 
 
-def _shaped(text: str) -> Iterator[tuple[shapes.Found, tuple[str, ...]]]:
-    matches = shapes.find_credentials(text)
+def _shaped(text: str) -> Iterator[tuple[credentials.CredentialMatch, tuple[str, ...]]]:
+    matches = credentials.find_credentials(text)
     covered = 0
     # A provider's token says more than the header or the URL that carries it.
-    for found in sorted(matches, key=lambda found: (found.start, found.kind in shapes.CARRIERS)):
+    for found in sorted(
+        matches, key=lambda found: (found.start, found.kind in credentials.CARRIERS)
+    ):
         value = text[found.start : found.end]
         if found.start >= covered and (values := _live_values(found.kind, value)):
             covered = found.end
@@ -114,9 +116,9 @@ def _shaped(text: str) -> Iterator[tuple[shapes.Found, tuple[str, ...]]]:
 
 
 def _live_values(kind: str, value: str) -> tuple[str, ...]:
-    if kind == shapes.PRIVATE_KEY:
+    if kind == credentials.PRIVATE_KEY:
         return tuple(line for line in _KEY_LINE.findall(value) if not is_placeholder(line[-64:]))
-    live = is_random(value) if kind in shapes.CARRIERS else not is_placeholder(value)
+    live = is_random(value) if kind in credentials.CARRIERS else not is_placeholder(value)
     return (value,) if live else ()
 
 
@@ -128,14 +130,14 @@ def _severity(file: FileChange, lines: Sequence[str], secret: _Secret) -> Severi
     if _PRAGMA.search(lines[secret.line - 1][-200:]) or _NEXT_LINE_PRAGMA.search(above):
         return "low"
     # Tests need keys of their own making, but no test needs a provider's live token.
-    home_made = illustration and secret.kind in (shapes.PRIVATE_KEY, shapes.URL_PASSWORD)
+    home_made = illustration and secret.kind in (credentials.PRIVATE_KEY, credentials.URL_PASSWORD)
     if secret.doubtful or home_made:
         return "medium"
-    return "high" if secret.kind == shapes.URL_PASSWORD else "critical"
+    return "high" if secret.kind == credentials.URL_PASSWORD else "critical"
 
 
 def _reports(
-    file: FileChange, lines: Sequence[str], secret: _Secret, keys: Keys
+    file: FileChange, lines: Sequence[str], secret: _Secret, keys: ReportKeys
 ) -> Iterator[Report]:
     severity = _severity(file, lines, secret)
     if severity is None:

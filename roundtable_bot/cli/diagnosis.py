@@ -23,7 +23,13 @@ from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.trusted import config_in
 from roundtable_bot.seats.budget_gaps import budget_gaps
 from roundtable_bot.seats.catalog import can_be_probed, probe, why_unavailable, with_fallback
-from roundtable_bot.seats.seating import HOW_TO_SEAT, all_seats, key_variables, model_name, seated
+from roundtable_bot.seats.seating import (
+    HOW_TO_SEAT,
+    all_seats,
+    key_variables,
+    model_name,
+    resolve_seats,
+)
 from roundtable_bot.seats.target import resolve
 
 _PROBED = {
@@ -44,7 +50,7 @@ def diagnose(
     environ: Mapping[str, str], base: str | None, file: Path | None, *, offline: bool, live: bool
 ) -> bool:
     config, source, tree = (read_config(file), str(file), None) if file else _base_config(base)
-    config = seated(config, environ)
+    config = resolve_seats(config, environ)
     seats = [
         tried if tried is seat else tried.model_copy(update={"name": f"fallback of {seat.name}"})
         for seat in all_seats(config)

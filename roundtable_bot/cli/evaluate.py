@@ -89,7 +89,7 @@ def evaluate(
     from roundtable_bot.evaluation.measuring import measure, require_seats
     from roundtable_bot.evaluation.record import record_of
     from roundtable_bot.render import render
-    from roundtable_bot.seats.heads import load_environment
+    from roundtable_bot.seats.variables import load_environment
 
     files = read_cases(BUILTIN if cases is None else cases)
     bench = configured_bench(config, base, budget_usd, load_environment(os.environ))

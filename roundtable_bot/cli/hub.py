@@ -38,7 +38,7 @@ def serve(
     from roundtable_bot.config.load import read_config
     from roundtable_bot.hub.context import Hub
     from roundtable_bot.hub.serving import serve_http, serve_stdio
-    from roundtable_bot.seats.heads import load_environment
+    from roundtable_bot.seats.variables import load_environment
 
     def announce(address: str) -> None:
         print(

@@ -42,7 +42,7 @@ def local(
     from roundtable_bot.reviews.local import Work, local_change
     from roundtable_bot.reviews.local_merges import record_merges
     from roundtable_bot.reviews.review import review
-    from roundtable_bot.seats.heads import load_environment
+    from roundtable_bot.seats.variables import load_environment
 
     repository = Repository.discover(Path.cwd())
     work: Work = "staged" if staged else "uncommitted" if uncommitted else "committed"
@@ -81,7 +81,7 @@ def dismiss(
     from roundtable_bot.reviews import dismissal
     from roundtable_bot.reviews.dismissal import learn_local_review
     from roundtable_bot.reviews.local import topic_to_dismiss_in
-    from roundtable_bot.seats.heads import load_environment
+    from roundtable_bot.seats.variables import load_environment
 
     repository = Repository.discover(Path.cwd())
     store = Store(repository)

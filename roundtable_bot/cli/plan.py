@@ -43,7 +43,7 @@ def plan(
     from roundtable_bot.reviews.local import trusted_base_for
     from roundtable_bot.reviews.plan_files import checked_name, plan_path
     from roundtable_bot.runner.redaction import learn_text, learn_trusted_base
-    from roundtable_bot.seats.heads import load_environment
+    from roundtable_bot.seats.variables import load_environment
 
     repository = Repository.discover(Path.cwd())
     _, trusted = trusted_base_for(repository, base, load_environment(os.environ), config)
@@ -94,7 +94,7 @@ def fix(
     from roundtable_bot.render import one_line
     from roundtable_bot.reviews.local import local_change
     from roundtable_bot.reviews.review import review
-    from roundtable_bot.seats.heads import load_environment
+    from roundtable_bot.seats.variables import load_environment
 
     repository = Repository.discover(Path.cwd())
     store, environ = Store(repository), load_environment(os.environ)

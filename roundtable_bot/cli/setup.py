@@ -69,7 +69,7 @@ def doctor(
     without --live, which tries a tool round and a schema on each seat.
     """
     from roundtable_bot.cli.diagnosis import diagnose
-    from roundtable_bot.seats.heads import load_environment
+    from roundtable_bot.seats.variables import load_environment
 
     if live and offline:
         raise UsageError("--live calls the providers and --offline forbids that: give only one.")

@@ -13,7 +13,7 @@ from roundtable_bot.config.model import Config
 from roundtable_bot.core.talk.protocol import TalkMessage
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.codec import json_text
-from roundtable_bot.seats.heads import load_environment
+from roundtable_bot.seats.variables import load_environment
 from roundtable_bot.talks import council
 from roundtable_bot.talks.report import TalkReport
 from roundtable_bot.talks.setup import TalkSetup, read_text

@@ -15,7 +15,7 @@ from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line, plain, render
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Run
-from roundtable_bot.seats.heads import load_environment
+from roundtable_bot.seats.variables import load_environment
 from roundtable_bot.talks import debates
 from roundtable_bot.talks.panel_file import BUILT_IN, read_panel
 from roundtable_bot.talks.setup import TalkSetup

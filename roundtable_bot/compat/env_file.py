@@ -12,7 +12,7 @@ from dotenv.parser import parse_stream
 from roundtable_bot.masking import Masker
 from roundtable_bot.masking.masker import MASK
 from roundtable_bot.render import plain
-from roundtable_bot.seats.heads import read_variables
+from roundtable_bot.seats.variables import read_variables
 
 # What needs no quotes, whoever reads the file. It leaves out no key or model of any head.
 VALUE = re.compile(r"[\w.,:/@+=%\[\]-]+", re.ASCII)

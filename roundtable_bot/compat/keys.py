@@ -10,7 +10,7 @@ import typer
 from roundtable_bot.config.providers import Provider
 from roundtable_bot.errors import UsageError
 from roundtable_bot.render import one_line
-from roundtable_bot.seats.heads import (
+from roundtable_bot.seats.variables import (
     HEADS,
     config_env_path,
     load_environment,

@@ -16,7 +16,7 @@ def mcp(action: Annotated[str, typer.Argument(metavar="serve|config|selftest")])
     """Run the MCP server on standard input and output, print its JSON entry, or test it."""
     if action == "serve":
         from roundtable_bot.hub.serving import serve_stdio
-        from roundtable_bot.seats.heads import load_environment
+        from roundtable_bot.seats.variables import load_environment
 
         serve_stdio(Path.cwd(), load_environment(os.environ))
     elif action == "config":

@@ -13,7 +13,6 @@ from pydantic import (
 )
 
 from roundtable_bot.config import patterns
-from roundtable_bot.config.github import GitHubConfig
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.config.section import AnyCase, OneOrMany, Section
 from roundtable_bot.core.quorum import Quorum
@@ -89,6 +88,15 @@ def _phase(value: Any) -> Any:
 
 
 PhaseSetting = Annotated[Phase, BeforeValidator(_phase, json_schema_input_type=str | Phase)]
+
+
+class GitHubConfig(Section):
+    auto_review: Annotated[Literal["writers", "everyone", "nobody"], AnyCase] = "writers"
+    """Whose pull requests are reviewed unasked. With `everyone`, strangers spend the budget."""
+    review_drafts: bool = False
+    """Whether drafts are reviewed unasked too."""
+    labels: bool = True
+    """Whether pull requests get labels for their phase and state."""
 
 
 class Config(Section):

@@ -25,7 +25,7 @@ from roundtable_bot.reviews.plan_files import name_meant, plans_in
 from roundtable_bot.reviews.plan_lines import names_in
 from roundtable_bot.reviews.plan_selection import PlanRequest
 from roundtable_bot.runner.trusted import TrustedBase, config_in
-from roundtable_bot.seats.seating import HOW_TO_SEAT, seated
+from roundtable_bot.seats.seating import HOW_TO_SEAT, resolve_seats
 from roundtable_bot.seats.target import resolve
 
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar")
@@ -77,7 +77,7 @@ def configured_bench(
     config = config or (config_in(tree) if tree else Config())
     if budget_usd is not None:
         config = overridden(config, {"budget_usd": budget_usd}, "--budget-usd")
-    config = seated(config, environ)
+    config = resolve_seats(config, environ)
     if not all(phase.seats or config.seats for phase in config.code_phases):
         raise UsageError(f"There is no panel to measure. {HOW_TO_SEAT}")
     context = {}

@@ -8,7 +8,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Comment, String
 
-from roundtable_bot.checks.roles import is_excerpt_or_copy, is_prose, is_test
+from roundtable_bot.checks.path_kinds import is_excerpt_or_copy, is_prose, is_test
 
 _DIRECTIVES = {Comment.Preproc, Comment.PreprocFile}
 _TEST_NAME = re.compile(r"(?:Tests?|Spec|IT)\.\w+$|(?:^|/)tests?\.\w+$")

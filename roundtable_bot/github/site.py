@@ -22,7 +22,7 @@ from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.redaction import learn_keys
 from roundtable_bot.runner.run import Run
 from roundtable_bot.runner.trusted import TrustedBase, config_in
-from roundtable_bot.seats.seating import all_seats, seated
+from roundtable_bot.seats.seating import all_seats, resolve_seats
 
 # Every append is a push, and GitHub advises at most six a minute.
 GATHER_SECONDS = 10
@@ -106,7 +106,9 @@ class Site:
                 "Commit it there, or correct the path."
             )
         inputs = self.context.config_inputs()
-        config = seated(overridden(config_in(tree, path), inputs, "The action's inputs"), environ)
+        config = resolve_seats(
+            overridden(config_in(tree, path), inputs, "The action's inputs"), environ
+        )
         learn_keys(self.masker, environ, all_seats(config))
         self.budget.usd, self.budget.tokens = config.budget_usd, config.budget_tokens
         self._last_config = config

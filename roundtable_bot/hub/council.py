@@ -90,7 +90,7 @@ def _ask(
     from roundtable_bot.config.load import read_config
     from roundtable_bot.config.model import Config
     from roundtable_bot.seats.base import SeatContext
-    from roundtable_bot.seats.heads import load_environment
+    from roundtable_bot.seats.variables import load_environment
     from roundtable_bot.talks import council
     from roundtable_bot.talks.talk import new_topic, run_talk
 

@@ -102,7 +102,7 @@ class _SeatTurns:
             reports.update(dict.fromkeys(found))
             # A blocker rejects the work even if the seat goes on to fail.
             if (vote := self._vote(turn, list(reports))).kind == "REJECTION":
-                meter.keep(vote)
+                meter.store_on_failure(vote)
 
         def salvage(reply: str) -> None:
             note(replies.usable_findings(reply, turn.seat, change))

@@ -7,8 +7,8 @@ No language is parsed. An assignment is a telling name, then only punctuation an
 import re
 from collections.abc import Iterator
 
+from roundtable_bot.masking.credentials import CredentialMatch
 from roundtable_bot.masking.placeholders import looks_generated
-from roundtable_bot.masking.shapes import Found
 
 ASSIGNED = "hard-coded secret"
 
@@ -46,12 +46,12 @@ _NAME_END = re.compile(r"\w{0,40}+(?:[.-][A-Za-z]{1,11}\b){0,3}", re.ASCII)
 _NO_ASSIGNMENT = re.compile(r"(?:[,(\[)#&+@]|==)[ \t]*\Z")
 
 
-def find_assigned(text: str) -> Iterator[Found]:
+def find_assigned(text: str) -> Iterator[CredentialMatch]:
     """In the order of their names."""
     for name_end in sorted(set(_secret_name_ends(text))):
         for start, end in _values_after(text, name_end):
             if looks_generated(text[start:end]):
-                yield Found(ASSIGNED, start, end)
+                yield CredentialMatch(ASSIGNED, start, end)
                 break
 
 

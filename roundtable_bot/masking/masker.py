@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from roundtable_bot.core.text import CUT
 from roundtable_bot.masking.assignments import find_assigned
-from roundtable_bot.masking.shapes import find_credentials
+from roundtable_bot.masking.credentials import find_credentials
 
 MASK = "[redacted]"
 

@@ -76,7 +76,9 @@ class ReviewTurns:
         def salvage(reply: str) -> None:
             if turn.task == Task.REVIEW and (reports := self._usable_reports(turn, reply)):
                 salvaged.update(dict.fromkeys(reports))
-                meter.keep(ReportsSalvaged(turn.phase, turn.seat, turn.about, tuple(salvaged)))
+                meter.store_on_failure(
+                    ReportsSalvaged(turn.phase, turn.seat, turn.about, tuple(salvaged))
+                )
 
         seat = open_seat(self._seat(turn), self.seat_context)
         answer = await ask(seat, build(turn), meter, salvage)

@@ -36,7 +36,7 @@ class Budget:
                 spent.usd / spent.calls, spent.tokens // spent.calls
             )
 
-    def room(self) -> tuple[float | None, int | None]:
+    def remaining(self) -> tuple[float | None, int | None]:
         taken = self.spent + (self._kept_back or self._dearest or Spend())
         return (
             None if self.usd is None else max(self.usd - taken.usd, 0),
@@ -85,11 +85,11 @@ class Budget:
     def _fits(self, wanted: Spend) -> bool:
         return all(
             left is None or (left > _ROUNDING and amount <= left + _ROUNDING)
-            for left, amount in zip(self.room(), (wanted.usd, wanted.tokens), strict=True)
+            for left, amount in zip(self.remaining(), (wanted.usd, wanted.tokens), strict=True)
         )
 
     def _why_stopped(self, wanted: Spend) -> str:
-        tokens_left = self.room()[1]
+        tokens_left = self.remaining()[1]
         if tokens_left is not None and (not tokens_left or wanted.tokens > tokens_left):
             key, used = "budget_tokens", f"{self.spent.tokens:,} of {self.tokens:,} tokens used"
         else:
@@ -115,7 +115,7 @@ class TurnMeter:
 
     @asynccontextmanager
     async def call(self, ceiling: Spend | None) -> AsyncIterator[Callable[[Spend], None]]:
-        with self.off_the_clock():
+        with self.timer_paused():
             self._reservation = reservation = await self.budget.reserve(ceiling, self.payer)
         charges: list[Spend] = []
         try:
@@ -125,10 +125,10 @@ class TurnMeter:
             self.spend += cost
             self.budget.settle(reservation, cost)
 
-    def say(self, text: str) -> None:
+    def show_progress(self, text: str) -> None:
         self._say(text)
 
-    def keep(self, *events: Event) -> None:
+    def store_on_failure(self, *events: Event) -> None:
         self.kept = events
 
     def seconds_left(self) -> float:
@@ -138,7 +138,7 @@ class TurnMeter:
         return max(deadline - asyncio.get_running_loop().time(), 0)
 
     @contextmanager
-    def off_the_clock(self) -> Iterator[None]:
+    def timer_paused(self) -> Iterator[None]:
         deadline, clock = self._timeout.when(), asyncio.get_running_loop().time
         if deadline is None or self._timeout.expired():
             yield
@@ -151,8 +151,8 @@ class TurnMeter:
             self._timeout.reschedule(clock() + left)
 
     def usd_left(self) -> float | None:
-        left = self.budget.room()[0]
+        left = self.budget.remaining()[0]
         return None if left is None else left - self.budget.reserved().usd + self._reservation.usd
 
-    def room(self) -> tuple[float | None, int | None]:
-        return self.budget.room()
+    def remaining(self) -> tuple[float | None, int | None]:
+        return self.budget.remaining()

@@ -15,7 +15,7 @@ from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Progress, Run
 from roundtable_bot.seats.base import SeatContext
 from roundtable_bot.seats.budget_gaps import budget_gaps
-from roundtable_bot.seats.seating import all_seats, seated
+from roundtable_bot.seats.seating import all_seats, resolve_seats
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def read_trusted_base(
 ) -> TrustedBase:
     config = read_config(config_file) if config_file else config_in(base)
     return TrustedBase(
-        base, seated(config, environ), environ, Path.cwd(), None if config_file else base
+        base, resolve_seats(config, environ), environ, Path.cwd(), None if config_file else base
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import EmptyReply, TurnError
 from roundtable_bot.render import render
-from roundtable_bot.seats.base import Answer, Draft, Meter, Reply, Request, Seat, Unfinished
+from roundtable_bot.seats.base import Meter, ParsedReply, RawReply, Reply, Request, Seat, Unfinished
 from roundtable_bot.seats.reply import admitted_failure, find_object, without_thinking
 
 _LONGEST_REASON = 400
@@ -23,7 +23,7 @@ async def ask(
     request: Request[Reply],
     meter: Meter,
     salvage: Callable[[str], None] = lambda text: None,
-) -> Answer[Reply]:
+) -> ParsedReply[Reply]:
     """Raises TurnError for every failure, and its subclass BudgetStop when the money runs out.
 
     `salvage` is given each reply that could not be used whole.
@@ -31,12 +31,12 @@ async def ask(
     attempt = request = replace(request, salvage=salvage)
     for _ in range(2):
         try:
-            draft = await seat.draft(attempt, meter)
+            draft = await seat.send(attempt, meter)
         except Unfinished as error:
             salvage(error.text)
             raise
         try:
-            return Answer(_read(draft, request), draft.model, draft.session, draft.notes)
+            return ParsedReply(_read(draft, request), draft.model, draft.session, draft.notes)
         except ValueError as error:
             reason = shortened(" ".join(str(error).split()), _LONGEST_REASON).rstrip(".")
             salvage(draft.text)
@@ -55,7 +55,7 @@ async def ask(
     )
 
 
-def _read(draft: Draft, request: Request[Reply]) -> Reply:
+def _read(draft: RawReply, request: Request[Reply]) -> Reply:
     text = without_thinking(draft.text).encode(errors="replace").decode()
     if not text:
         raise EmptyReply("it was empty")

@@ -57,7 +57,7 @@ class Request(Generic[Reply]):
 
 
 @dataclass(frozen=True, slots=True)
-class Answer(Generic[Reply]):
+class ParsedReply(Generic[Reply]):
     reply: Reply
     model: str
     session: str | None = None
@@ -75,19 +75,19 @@ class Meter(Protocol):
     def usd_left(self) -> float | None:
         """Inside a call: the most that it may spend, or None without a cap."""
 
-    def room(self) -> tuple[float | None, int | None]:
+    def remaining(self) -> tuple[float | None, int | None]:
         """The dollars and the tokens not yet spent, each None without a cap."""
 
     def seconds_left(self) -> float:
         """Until the turn times out."""
 
-    def say(self, text: str) -> None:
+    def show_progress(self, text: str) -> None:
         """Show one line of progress, in the terminal or the job's log. It is not stored."""
 
-    def keep(self, *events: Event) -> None:
+    def store_on_failure(self, *events: Event) -> None:
         """What to store if the turn fails from here on, in place of what was kept before."""
 
-    def off_the_clock(self) -> AbstractContextManager[None]:
+    def timer_paused(self) -> AbstractContextManager[None]:
         """Stops the turn's timer, for a wait that has a limit of its own."""
 
 
@@ -109,12 +109,12 @@ class SeatContext:
         made: Shared = self._shared[key]
         return made
 
-    async def set_up(self, key: Hashable, work: Callable[[], Shared], meter: Meter) -> Shared:
+    async def prepare_once(self, key: Hashable, work: Callable[[], Shared], meter: Meter) -> Shared:
         """Slow work that all seats need, such as an export: done once, on no turn's time."""
         if key not in self._set_ups:
             self._set_ups[key] = asyncio.ensure_future(asyncio.to_thread(work))
         try:
-            with meter.off_the_clock():
+            with meter.timer_paused():
                 result: Shared = await asyncio.shield(self._set_ups[key])
         except RoundtableError as error:
             raise TurnError(str(error)) from error
@@ -146,7 +146,7 @@ class ClaudeOptions:
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class RawReply:
     """What a seat said, before anyone has checked it."""
 
     text: str
@@ -158,7 +158,7 @@ class Draft:
 
 
 class Seat(Protocol):
-    async def draft(self, request: Request[Any], meter: Meter) -> Draft:
+    async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         """Put the request once. Every failure is a TurnError."""
 
 

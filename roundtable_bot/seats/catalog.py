@@ -14,16 +14,15 @@ from roundtable_bot.errors import BudgetStop, TurnError
 from roundtable_bot.seats import federation
 from roundtable_bot.seats.base import (
     ClaudeOptions,
-    Draft,
     Meter,
+    RawReply,
     Request,
     Seat,
     SeatContext,
     Unavailable,
     Unfinished,
 )
-from roundtable_bot.seats.efforts import nearest_effort
-from roundtable_bot.seats.target import Target, first_set, resolve
+from roundtable_bot.seats.target import Target, first_set, nearest_effort, resolve
 
 _WEB_ADDRESS = re.compile(r"https?://(\S*@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?([/?]\S*)?", re.I)
 
@@ -103,7 +102,7 @@ async def probe(config: SeatConfig, environ: Mapping[str, str]) -> str:
     """
     if not can_be_probed(config, environ):
         return "unreachable" if why_unavailable(config, environ) else "ok"
-    from roundtable_bot.seats.api.probe import try_key
+    from roundtable_bot.seats.api.http import try_key
 
     return await try_key(resolve(config, environ))
 
@@ -114,7 +113,7 @@ class _ModelSeat:
     seat_context: SeatContext
     claude: ClaudeOptions | None
 
-    async def draft(self, request: Request[Any], meter: Meter) -> Draft:
+    async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         if not self.config.tools:
             request = replace(request, tree=None)
         try:
@@ -136,7 +135,7 @@ class _ModelSeat:
             note = f"{draft.model} answered in place of {self.config.model}. {first}"
             return replace(draft, session=None, notes=(note, *draft.notes))
 
-    async def _draft(self, config: SeatConfig, request: Request[Any], meter: Meter) -> Draft:
+    async def _draft(self, config: SeatConfig, request: Request[Any], meter: Meter) -> RawReply:
         if reason := why_unavailable(config, self.seat_context.environ):
             raise Unavailable(reason)
         target = resolve(config, self.seat_context.environ)
@@ -146,7 +145,7 @@ class _ModelSeat:
             if config.effort != wanted:
                 used = f"`{config.effort}`" if config.effort else "its own default"
                 notes = (f"{target.label} does not take the effort `{wanted}`, so it used {used}.",)
-        draft = await self._backing(config, target).draft(request, meter)
+        draft = await self._backing(config, target).send(request, meter)
         return replace(draft, notes=(*notes, *draft.notes))
 
     def _backing(self, config: SeatConfig, target: Target) -> Seat:

@@ -6,7 +6,7 @@ from typing import Any
 
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.ledger import Spend
-from roundtable_bot.seats.base import Draft, Meter, Request, SeatContext, Unfinished
+from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext, Unfinished
 from roundtable_bot.seats.environment import excerpt, for_child
 from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.process import run_program
@@ -22,9 +22,9 @@ class CommandSeat:
     config: SeatConfig
     seat_context: SeatContext
 
-    async def draft(self, request: Request[Any], meter: Meter) -> Draft:
+    async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         environ, program = self.seat_context.environ, f"`{self.command[0]}`"
-        folder = await self.seat_context.set_up(
+        folder = await self.seat_context.prepare_once(
             CommandSeat, self.seat_context.command_folder, meter
         )
         async with meter.call(None) as charge:
@@ -46,7 +46,7 @@ class CommandSeat:
                 f"{excerpt(said, environ, self.config.api_key_env)}. Fix that and run again.",
                 finished.stdout,
             )
-        return Draft(finished.stdout, self.command[0])
+        return RawReply(finished.stdout, self.command[0])
 
     def _input(self, request: Request[Any]) -> str:
         message = {

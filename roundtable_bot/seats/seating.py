@@ -17,7 +17,7 @@ HOW_TO_SEAT = (
 )
 
 
-def seated(config: Config, environ: Mapping[str, str]) -> Config:
+def resolve_seats(config: Config, environ: Mapping[str, str]) -> Config:
     """Fill in the default panel. With no model to be found, `seats` stays None."""
     seats, moderator, planner = config.seats, config.moderator, config.planner
     models = DefaultModels(*[config.model] * 3) if config.model else default_models(environ)

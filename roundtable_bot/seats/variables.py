@@ -1,7 +1,69 @@
-"""The environment variables that seats and their CLIs read, for a client that must pass them on."""
+"""The seven named heads, and the files that hold their keys and models."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
 
 from roundtable_bot.config.providers import PROVIDERS
-from roundtable_bot.seats.heads import FILE_VARIABLES
+from roundtable_bot.errors import UsageError
+
+HEADS = {
+    name: PROVIDERS[name]
+    for name in ("grok", "codex", "openai", "glm", "minimax", "claude", "gemini")
+}
+FILE_VARIABLES = frozenset(
+    name
+    for provider in PROVIDERS.values()
+    for name in (*provider.key_variables, provider.model_variable, provider.url_variable)
+    if name
+) | {"ROUNDTABLE_HEADS", "ROUNDTABLE_CHAIR_MODEL", "ROUNDTABLE_GROK_CLI_MODEL"}
+
+
+def config_env_path(environ: Mapping[str, str]) -> Path:
+    folder = Path(environ.get("XDG_CONFIG_HOME", ""))
+    # A relative folder would be looked for in the code under review.
+    return (
+        folder if folder.is_absolute() else _home(environ) / ".config"
+    ) / "roundtable/config.env"
+
+
+def variable_files(environ: Mapping[str, str]) -> tuple[Path, Path]:
+    """Strongest first."""
+    return config_env_path(environ), _home(environ) / ".api_keys"
+
+
+def load_environment(environ: Mapping[str, str]) -> dict[str, str]:
+    """The environment, with what it leaves unset or empty filled in from the files."""
+    merged = dict(environ)
+    for path in variable_files(environ):
+        for name, value in read_variables(path).items():
+            if not merged.get(name):
+                merged[name] = value
+    return merged
+
+
+def read_variables(path: Path) -> dict[str, str]:
+    """The providers' variables in a file of `KEY=value` lines. Nothing is run or expanded."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return {}
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Fix or remove it.") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    from dotenv.parser import parse_stream
+
+    return {
+        line.key.upper(): line.value
+        for line in parse_stream(io.StringIO(text))
+        if line.key and line.value and "\0" not in line.value and line.key.upper() in FILE_VARIABLES
+    }
+
+
+def _home(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
+
 
 _OF_PROVIDERS = [
     name

@@ -14,8 +14,8 @@ from roundtable_bot.render import plain, render
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Run
 from roundtable_bot.seats.cli import grok
-from roundtable_bot.seats.heads import HEADS
-from roundtable_bot.seats.seating import model_name, seated
+from roundtable_bot.seats.seating import model_name, resolve_seats
+from roundtable_bot.seats.variables import HEADS
 from roundtable_bot.talks.report import TalkReport
 from roundtable_bot.talks.setup import Participant, TalkSetup, as_moderator, participants_of
 
@@ -46,7 +46,7 @@ def council(
 ) -> TalkSetup:
     if not question.strip():
         raise UsageError('There is no question. Give one, as in: ask "Which queue should we use?"')
-    own = seated(config, environ).seats if config.seats or config.model else None
+    own = resolve_seats(config, environ).seats if config.seats or config.model else None
     members = _chosen(participants_of(own or ()), heads, environ, warn)
     chair, notes = _chair(config.moderator, members, environ)
     form = DELIBERATION if rounds > 1 else ADVISORY

@@ -33,7 +33,7 @@ from roundtable_bot.reviews.review import review
 from roundtable_bot.runner.holders import Holder
 from roundtable_bot.runner.trusted import read_trusted_base
 from roundtable_bot.seats import prompt
-from roundtable_bot.seats.base import Draft
+from roundtable_bot.seats.base import RawReply
 from tests.differential import seat
 from tests.differential.project import SCAN_FILE
 from tests.differential.scanner import scan
@@ -120,14 +120,14 @@ class MemorySeat:
     def __init__(self, name, trouble, readings):
         self.name, self.trouble, self.readings = name, trouble, readings
 
-    async def draft(self, request, meter):
+    async def send(self, request, meter):
         text = prompt.joined(request.rules, request.material, prompt.closing(request, prose=False))
         sent = {**request.fields, "task": request.task, "seat": self.name, "prompt": text}
         printed, reading = seat.answer(sent, self.trouble)
         self.readings += [reading] if reading else []
         if printed is None:
             raise TurnError("The model is overloaded.")
-        return Draft(printed, "command")
+        return RawReply(printed, "command")
 
 
 class CoreDriver:

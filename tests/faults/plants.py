@@ -76,7 +76,7 @@ PLANTS = {
         "green against the checks",
         "review",
         ("scan cut short", "scan fails"),
-        "checks.sarif_format.read_runs",
+        "checks.sarif.schema.read_runs",
         _always([]),
         suits=lambda s: s.opinions == ("clean",) and s.flaws == ("scanner's result",),
         features=("checks",),

@@ -100,29 +100,29 @@ class Ledger:
     def seconds_left(self):
         return self.deadline - time.monotonic()
 
-    def say(self, text):
+    def show_progress(self, text):
         self.said.append(text)
 
-    def off_the_clock(self):
+    def timer_paused(self):
         return nullcontext()
 
     @property
     def spent(self):
         return sum(self.charges, Spend())
 
-    def room(self):
+    def remaining(self):
         return (
             None if self.usd is None else self.usd - self.spent.usd,
             None if self.tokens is None else self.tokens - self.spent.tokens,
         )
 
     def usd_left(self):
-        return self.room()[0]
+        return self.remaining()[0]
 
     @asynccontextmanager
     async def call(self, ceiling):
         needs = (ceiling.usd, ceiling.tokens) if ceiling else (0, 0)
-        for need, left in zip(needs, self.room(), strict=True):
+        for need, left in zip(needs, self.remaining(), strict=True):
             if left is not None and need > left:
                 raise BudgetStop("The budget is spent.")
         self.ceilings.append(ceiling)
@@ -151,9 +151,9 @@ class Desk:
     def put(self, request=None, **seat):
         return self.run(self.turn(request, **seat))[0]
 
-    def draft(self, request=None, **seat):
+    def send(self, request=None, **seat):
         opened = open_seat(SeatConfig(**seat), self._surroundings)
-        return self.run(opened.draft(request or review(), self.ledger))[0]
+        return self.run(opened.send(request or review(), self.ledger))[0]
 
     def failure(self, request=None, **seat):
         try:

@@ -8,7 +8,7 @@ import pytest
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.errors import UsageError
 from roundtable_bot.seats.catalog import default_models, probe, why_unavailable
-from roundtable_bot.seats.heads import load_environment
+from roundtable_bot.seats.variables import load_environment
 from tests.seats.harness import program, speak
 from tests.support.model_server import KEY, Raw, Say, in_turn
 

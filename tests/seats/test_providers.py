@@ -8,10 +8,9 @@ from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.errors import UsageError
 from roundtable_bot.seats.budget_gaps import budget_gaps
 from roundtable_bot.seats.catalog import why_unavailable
-from roundtable_bot.seats.efforts import nearest_effort
 from roundtable_bot.seats.prices import Usage, price
-from roundtable_bot.seats.seating import all_seats, key_variables, seated
-from roundtable_bot.seats.target import resolve
+from roundtable_bot.seats.seating import all_seats, key_variables, resolve_seats
+from roundtable_bot.seats.target import nearest_effort, resolve
 from tests.seats.harness import CLEAN, program
 from tests.support.model_server import Say, in_turn
 
@@ -24,7 +23,7 @@ def config(seat="", top=""):
 def test_any_one_key_gives_a_priced_panel_and_wins_over_codex(env, provider):
     program(env["PATH"].partition(":")[0], "codex", "")
     env = env | {f"{provider.upper()}_API_KEY": "key"}
-    seats = all_seats(seated(parse_config(b"", "file"), env))
+    seats = all_seats(resolve_seats(parse_config(b"", "file"), env))
     assert [resolve(seat, env).provider for seat in seats] == [provider] * 5
     assert [why_unavailable(seat, env) for seat in seats] == [None] * 5
     assert budget_gaps(5, seats, env) == []
@@ -32,7 +31,9 @@ def test_any_one_key_gives_a_priced_panel_and_wins_over_codex(env, provider):
 
 def test_a_model_named_in_the_environment_also_moderates():
     env = {"OPENAI_API_KEY": "key", "ROUNDTABLE_OPENAI_MODEL": "mine"}
-    assert {seat.model for seat in all_seats(seated(parse_config(b"", ""), env))} == {"openai:mine"}
+    assert {seat.model for seat in all_seats(resolve_seats(parse_config(b"", ""), env))} == {
+        "openai:mine"
+    }
 
 
 def test_every_default_model_and_alias_has_a_price():

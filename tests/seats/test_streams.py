@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from roundtable_bot.errors import TurnError
 from roundtable_bot.seats.api.chat_stream import ChatStream
-from roundtable_bot.seats.api.conversation import Incoming
+from roundtable_bot.seats.api.conversation import PartialReply
 from roundtable_bot.seats.base import Refusal, Unfinished
 from roundtable_bot.seats.prices import Usage
 from tests.seats.harness import CLEAN, FOUND, Ledger, review
@@ -34,7 +34,7 @@ def chunk(finish_reason=None, **delta):
 def test_a_reply_that_is_cut_off_keeps_its_text(desk, server, model):
     server.script = in_turn(Say(BEGUN, stop="max_tokens"))
     with pytest.raises(Unfinished) as raised:
-        desk.draft(model=model)
+        desk.send(model=model)
     assert raised.value.text == BEGUN
 
 
@@ -51,7 +51,7 @@ def test_a_reply_that_is_cut_off_keeps_its_text(desk, server, model):
 def test_what_an_abandoned_reply_said_is_salvaged(desk, server, model, no_backoff, replies, usd):
     desk.ledger, server.script, salvaged = Ledger(usd), in_turn(*replies), []
     with suppress(TurnError):
-        desk.draft(review(salvage=salvaged.append), model=model, fallback_model="spare")
+        desk.send(review(salvage=salvaged.append), model=model, fallback_model="spare")
     assert salvaged == [BEGUN]
 
 
@@ -77,7 +77,7 @@ def test_a_whole_answer_in_a_stream_that_ends_early_fails(desk, server, no_backo
     st.sampled_from([None, 0, "each"]),
 )
 def test_tool_calls_are_joined_however_they_are_split_and_numbered(calls, numbering):
-    stream = ChatStream(Incoming(Usage(), lambda: None))
+    stream = ChatStream(PartialReply(Usage(), lambda: None))
     for number, pieces in enumerate(calls):
         index = number if numbering == "each" else numbering
         stream.add(chunk(tool_calls=[{"index": index, "id": f"c{number}"}]))
@@ -178,12 +178,12 @@ def test_a_request_larger_than_the_rate_limit_is_not_waited_for(desk, server, mo
 def test_a_refusal_names_its_category(desk, server, model, reply, category):
     server.script = in_turn(reply)
     with pytest.raises(Refusal, match=f"category: {category}"):
-        desk.draft(model=model)
+        desk.send(model=model)
     assert len(server.calls) == 1
 
 
 def test_a_full_context_keeps_the_text(desk, server):
     server.script = in_turn(Say("So far", stop="model_context_window_exceeded"))
     with pytest.raises(Unfinished, match="context") as raised:
-        desk.draft(model="anthropic:sonnet")
+        desk.send(model="anthropic:sonnet")
     assert raised.value.text == "So far"

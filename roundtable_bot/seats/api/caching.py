@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 
-from roundtable_bot.seats.api.conversation import Setup, estimate_tokens
+from roundtable_bot.seats.api.conversation import TurnContext, estimate_tokens
 from roundtable_bot.seats.base import Meter
 
 CACHE_CONTROL = {"cache_control": {"type": "ephemeral"}}
@@ -23,18 +23,18 @@ _TOKENS_PER_SECOND = 1_000
 _LIFETIME_SECONDS = 270
 
 
-def takes_cache_marks(setup: Setup) -> bool:
-    dialect, target = setup.dialect, setup.target
-    if not dialect.cache_hints or dialect.api == "messages":
-        return dialect.cache_hints
+def takes_cache_marks(turn: TurnContext) -> bool:
+    features, target = turn.features, turn.target
+    if not features.cache_hints or features.api == "messages":
+        return features.cache_hints
     # Each provider words its marks for the API that it prefers.
-    models = target.spec.cache_mark_models if dialect.api == target.spec.api else ""
+    models = target.spec.cache_mark_models if features.api == target.spec.api else ""
     return bool(models and re.match(models, target.model))
 
 
-def prefix_digest(setup: Setup) -> str:
-    request = setup.request
-    prefix = [bool(setup.tools), request.rules, request.material, dict(request.schema)]
+def prefix_digest(turn: TurnContext) -> str:
+    request = turn.request
+    prefix = [bool(turn.tools), request.rules, request.material, dict(request.schema)]
     return sha256(json.dumps(prefix).encode()).hexdigest()[:32]
 
 
@@ -47,18 +47,18 @@ class Warmup:
         self._used_at = -math.inf
 
     @classmethod
-    def of(cls, setup: Setup) -> "Warmup":
-        request, target = setup.request, setup.target
+    def of(cls, turn: TurnContext) -> "Warmup":
+        request, target = turn.request, turn.target
 
         def make() -> Warmup:
-            tokens = estimate_tokens([setup.tools, request.rules, request.material])
-            by_itself = target.spec.caches and not setup.dialect.cuts_prompts
-            caches = by_itself or takes_cache_marks(setup)
+            tokens = estimate_tokens([turn.tools, request.rules, request.material])
+            by_itself = target.spec.caches and not turn.features.cuts_prompts
+            caches = by_itself or takes_cache_marks(turn)
             wait = min(_SHORTEST_WAIT_SECONDS + tokens / _TOKENS_PER_SECOND, _LONGEST_WAIT_SECONDS)
             return cls(wait if caches and tokens >= _SHORTEST_CACHED_TOKENS else 0)
 
-        account = (target.url, target.key_variable, target.model, setup.config.effort)
-        return setup.seat_context.shared((Warmup, account, prefix_digest(setup)), make)
+        account = (target.url, target.key_variable, target.model, turn.config.effort)
+        return turn.seat_context.shared((Warmup, account, prefix_digest(turn)), make)
 
     @asynccontextmanager
     async def attempt(self, meter: Meter) -> AsyncIterator[Callable[[], None]]:
@@ -71,7 +71,7 @@ class Warmup:
                 writes = False
                 self._writing.release()
 
-        def begun() -> None:
+        def on_start() -> None:
             nonlocal has_begun
             if not has_begun:
                 has_begun, self._used_at = True, time.monotonic()
@@ -79,12 +79,12 @@ class Warmup:
 
         try:
             if self._longest_wait and self._is_cold():
-                with meter.off_the_clock(), suppress(TimeoutError):
+                with meter.timer_paused(), suppress(TimeoutError):
                     async with asyncio.timeout(self._longest_wait):
                         writes = await self._writing.acquire()
                 if not self._is_cold():
                     hand_over()
-            yield begun
+            yield on_start
         finally:
             hand_over()
 

@@ -12,17 +12,17 @@ from roundtable_bot.seats import prices
 from roundtable_bot.seats.api.caching import Warmup
 from roundtable_bot.seats.api.conversation import (
     BYTES_PER_TOKEN,
-    Conversation,
-    Dialect,
-    Failure,
-    Incoming,
-    Setup,
-    Step,
+    ApiConversation,
+    Features,
+    ModelResponse,
+    PartialReply,
+    RequestFailure,
     ToolResult,
+    TurnContext,
     estimate_tokens,
 )
-from roundtable_bot.seats.api.dialect import Learned, adapt
 from roundtable_bot.seats.api.failures import explain, explain_stop
+from roundtable_bot.seats.api.features import AcceptedFeatures, adapt
 from roundtable_bot.seats.api.limits import affordable_limit, wanted_limit, worst_case
 from roundtable_bot.seats.api.retries import Retries
 from roundtable_bot.seats.api.truncation import TruncationCheck
@@ -36,129 +36,129 @@ _TOKENS_PER_SECOND = 50
 class Caller:
     """Makes the calls of one conversation."""
 
-    def __init__(self, setup: Setup, meter: Meter) -> None:
-        self.setup, self._meter = setup, meter
-        target = setup.target
-        server = (Learned, target.url, target.key_variable, target.model, setup.dialect)
-        self._learned = setup.seat_context.shared(server, lambda: Learned(setup.dialect))
-        self._warmup = Warmup.of(setup)
+    def __init__(self, turn: TurnContext, meter: Meter) -> None:
+        self.turn, self._meter = turn, meter
+        target = turn.target
+        server = (AcceptedFeatures, target.url, target.key_variable, target.model, turn.features)
+        self._learned = turn.seat_context.shared(server, lambda: AcceptedFeatures(turn.features))
+        self._warmup = Warmup.of(turn)
         self.truncation = TruncationCheck()
-        self.truncation.add(*setup.prompt())
-        self._conversation = _open(setup)
+        self.truncation.add(*turn.prompt())
+        self._conversation = _open(turn)
         self._first_call, self._adapted = True, False
         # Of the latest attempt.
-        self._limit, self._incoming = 0, Incoming(Usage(), lambda: None)
+        self._limit, self._incoming = 0, PartialReply(Usage(), lambda: None)
 
-    async def call(self, *, last: bool) -> Step:
-        retries = Retries(self.setup, self._meter)
+    async def call(self, *, last: bool) -> ModelResponse:
+        retries = Retries(self.turn, self._meter)
         while True:
             await retries.wait_out_pause()
-            async with self._warmup.attempt(self._meter) as begun:
+            async with self._warmup.attempt(self._meter) as on_start:
                 if retries.paused:
                     continue
                 if self._first_call and not self._adapted:
-                    self._use(self._learned.dialect)
+                    self._use(self._learned.features)
                 try:
-                    return self._accepted(await self._paid(last, begun))
-                except Failure as failure:
+                    return self._accepted(await self._paid(last, on_start))
+                except RequestFailure as failure:
                     delay = 0 if self._adapt_to(failure) else retries.delay_after(failure)
                     if delay is None:
-                        raise explain(failure, self.setup) from None
+                        raise explain(failure, self.turn) from None
             await asyncio.sleep(delay)
 
-    def go_on(self, results: Sequence[ToolResult]) -> None:
+    def add_tool_results(self, results: Sequence[ToolResult]) -> None:
         self._first_call = False
-        self._conversation.go_on(results)
+        self._conversation.add_tool_results(results)
         self.truncation.add(*(result.text for result in results))
 
-    def _use(self, dialect: Dialect) -> None:
-        before, self.setup = self.setup, replace(self.setup, dialect=dialect)
+    def _use(self, features: Features) -> None:
+        before, self.turn = self.turn, replace(self.turn, features=features)
         # The opening message holds the cache marks.
-        reopens = (dialect.api, dialect.cache_hints) != (
-            before.dialect.api,
-            before.dialect.cache_hints,
+        reopens = (features.api, features.cache_hints) != (
+            before.features.api,
+            before.features.cache_hints,
         )
         if reopens:
-            self._conversation = _open(self.setup)
+            self._conversation = _open(self.turn)
 
-    def _adapt_to(self, failure: Failure) -> bool:
-        dialect = adapt(self.setup, failure, self._limit, first_call=self._first_call)
-        if dialect:
+    def _adapt_to(self, failure: RequestFailure) -> bool:
+        features = adapt(self.turn, failure, self._limit, first_call=self._first_call)
+        if features:
             self._adapted = True
-            self._use(dialect)
-        return dialect is not None
+            self._use(features)
+        return features is not None
 
-    def _accepted(self, step: Step) -> Step:
-        setup, incoming, limit = self.setup, self._incoming, self._limit
+    def _accepted(self, step: ModelResponse) -> ModelResponse:
+        turn, partial, limit = self.turn, self._incoming, self._limit
         if step.stop != "refusal":
-            self.truncation.check(incoming.usage.input if incoming.input_counted else None, setup)
+            self.truncation.check(partial.usage.input if partial.input_counted else None, turn)
         if step.stop not in ("done", "paused"):
-            setup.request.salvage(incoming.text)
-        if step.stop == "length" and limit < wanted_limit(setup):
+            turn.request.salvage(partial.text)
+        if step.stop == "length" and limit < wanted_limit(turn):
             raise BudgetStop(
-                f"The budget left {setup.target.label} room for {limit} tokens, and its reply was "
+                f"The budget left {turn.target.label} room for {limit} tokens, and its reply was "
                 "cut off. Raise the budget and run again."
             )
         if step.stop not in ("done", "paused"):
-            raise explain_stop(step, limit, setup)
+            raise explain_stop(step, limit, turn)
         return step
 
-    async def _paid(self, last: bool, cache_written: Callable[[], None]) -> Step:
-        setup = self.setup
-        body = self._conversation.body(setup, last=last)
+    async def _paid(self, last: bool, cache_written: Callable[[], None]) -> ModelResponse:
+        turn = self.turn
+        body = self._conversation.body(turn, last=last)
         size = estimate_tokens(body)
 
-        def begun() -> None:
+        def on_start() -> None:
             # Only what worked is remembered: a hopeless request gives up much before it fails.
             if self._adapted:
-                self._learned.dialect = replace(setup.dialect, fitting_tokens=None)
+                self._learned.features = replace(turn.features, fitting_tokens=None)
             cache_written()
 
         async with AsyncExitStack() as stack:
             charge = await self._reserve(stack, size)
             # A call that is cancelled or broken off is billed too, so the estimate stands for it.
-            self._incoming = incoming = Incoming(Usage(input=size), begun)
+            self._incoming = partial = PartialReply(Usage(input=size), on_start)
             sent_at, billed, ended = time.monotonic(), True, False
             try:
-                step = await self._conversation.send(setup, body, self._limit, incoming)
+                step = await self._conversation.send(turn, body, self._limit, partial)
                 ended = True
-            except Failure as failure:
-                billed = failure.kind in ("stream", "garbled") or incoming.characters > 0
+            except RequestFailure as failure:
+                billed = failure.kind in ("stream", "garbled") or partial.characters > 0
                 raise
             finally:
-                if not incoming.output_counted:
+                if not partial.output_counted:
                     by_time = 0 if ended else (time.monotonic() - sent_at) * _TOKENS_PER_SECOND
-                    by_size = incoming.characters // BYTES_PER_TOKEN
-                    incoming.usage.output = min(max(by_size, int(by_time)), self._limit)
-                charge(prices.spend(setup.target, incoming.usage if billed else Usage()))
-                if not ended and incoming.pieces:
-                    setup.request.salvage(incoming.text)
-        begun()
+                    by_size = partial.characters // BYTES_PER_TOKEN
+                    partial.usage.output = min(max(by_size, int(by_time)), self._limit)
+                charge(prices.spend(turn.target, partial.usage if billed else Usage()))
+                if not ended and partial.pieces:
+                    turn.request.salvage(partial.text)
+        on_start()
         return step
 
     async def _reserve(self, stack: AsyncExitStack, size: int) -> Callable[[Spend], None]:
         """Sets the output limit, and waits until the budget has room for the call."""
-        self._limit = affordable_limit(self.setup, self._meter, size)
+        self._limit = affordable_limit(self.turn, self._meter, size)
         while True:
-            ceiling = prices.spend(self.setup.target, worst_case(self.setup, size, self._limit))
+            ceiling = prices.spend(self.turn.target, worst_case(self.turn, size, self._limit))
             try:
                 return await stack.enter_async_context(self._meter.call(ceiling))
             except BudgetStop:
                 # While this call waited, others may have spent some of the room but not all.
-                refused, self._limit = self._limit, affordable_limit(self.setup, self._meter, size)
+                refused, self._limit = self._limit, affordable_limit(self.turn, self._meter, size)
                 if self._limit >= refused:
                     raise
 
 
-def _open(setup: Setup) -> Conversation:
-    if setup.dialect.api == "messages":
+def _open(turn: TurnContext) -> ApiConversation:
+    if turn.features.api == "messages":
         from roundtable_bot.seats.api.messages import Messages
 
-        return Messages(setup)
-    if setup.dialect.api == "responses":
+        return Messages(turn)
+    if turn.features.api == "responses":
         from roundtable_bot.seats.api.responses import Responses
 
-        return Responses(setup)
+        return Responses(turn)
     from roundtable_bot.seats.api.chat import Chat
 
-    return Chat(setup)
+    return Chat(turn)

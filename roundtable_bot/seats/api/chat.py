@@ -8,16 +8,16 @@ from pydantic import BaseModel, ConfigDict, Field
 from roundtable_bot.seats.api.caching import CACHE_CONTROL, takes_cache_marks
 from roundtable_bot.seats.api.chat_stream import ChatStream
 from roundtable_bot.seats.api.conversation import (
-    Failure,
-    Incoming,
-    Setup,
-    Step,
+    ModelResponse,
+    PartialReply,
+    RequestFailure,
     Stop,
     ToolCall,
     ToolResult,
+    TurnContext,
 )
 from roundtable_bot.seats.api.http import checked, post
-from roundtable_bot.seats.api.usage import record_openai_usage
+from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.prompt import joined
 
 _STOPS: dict[str, Stop] = {
@@ -74,77 +74,115 @@ class _Completion(_Open):
 
 
 class Chat:
-    def __init__(self, setup: Setup) -> None:
-        system, shared, own = setup.prompt()
+    def __init__(self, turn: TurnContext) -> None:
+        system, shared, own = turn.prompt()
         question: object = joined(shared, own)
-        if shared and takes_cache_marks(setup):
+        if shared and takes_cache_marks(turn):
             marked = {"type": "text", "text": shared, **CACHE_CONTROL}
             question = [marked, {"type": "text", "text": own}]
         self._messages: list[dict[str, Any]] = [{"role": "user", "content": question}]
         if system:
             self._messages.insert(0, {"role": "system", "content": system})
-        self._said: dict[str, Any] = {}
+        self._last_output: dict[str, Any] = {}
 
-    def body(self, setup: Setup, *, last: bool) -> dict[str, Any]:
-        dialect = setup.dialect
-        tools: list[dict[str, Any]] = [{"type": "function", "function": t} for t in setup.tools]
+    def body(self, turn: TurnContext, *, last: bool) -> dict[str, Any]:
+        features = turn.features
+        tools: list[dict[str, Any]] = [{"type": "function", "function": t} for t in turn.tools]
         body = {
-            "model": setup.target.model,
+            "model": turn.target.model,
             "messages": self._messages,
-            "tools": [*tools, _GLM_SEARCH] if setup.search else tools,
+            "tools": [*tools, _GLM_SEARCH] if turn.search else tools,
             "tool_choice": "none" if last and tools else None,
-            "response_format": _response_format(setup),
-            "reasoning_effort": dialect.effort,
-            "stream_options": dialect.stream and {"include_usage": True},
+            "response_format": _response_format(turn),
+            "reasoning_effort": features.effort,
+            "stream_options": features.stream and {"include_usage": True},
         }
-        if setup.target.spec.has_thinking_switch:
-            thinks = setup.search or dialect.effort or not setup.request.wants_prose
+        if turn.target.spec.has_thinking_switch:
+            thinks = turn.search or features.effort or not turn.request.wants_prose
             body["thinking"] = {"type": "enabled" if thinks else "disabled"}
-        return {key: value for key, value in body.items() if value} | {"stream": dialect.stream}
+        return {key: value for key, value in body.items() if value} | {"stream": features.stream}
 
     async def send(
-        self, setup: Setup, body: dict[str, Any], max_tokens: int, incoming: Incoming
-    ) -> Step:
-        body = {**body, setup.dialect.token_parameter: max_tokens}
-        stream = ChatStream(incoming)
-        whole = await post(setup, setup.target.url or "", body, stream.add)
+        self, turn: TurnContext, body: dict[str, Any], max_tokens: int, partial: PartialReply
+    ) -> ModelResponse:
+        body = {**body, turn.features.token_parameter: max_tokens}
+        stream = ChatStream(partial)
+        whole = await post(turn, turn.target.url or "", body, stream.add)
         completion = checked(_Completion, stream.completion() if whole is None else whole)
         choice = completion.choices[0]
         message, calls = choice.message, choice.message.tool_calls or []
         for index, call in enumerate(calls):
             call.id = call.id or f"call_{len(self._messages)}_{index}"
-        self._said = {"content": None, **message.model_dump(exclude_none=True), "role": "assistant"}
+        self._last_output = {
+            "content": None,
+            **message.model_dump(exclude_none=True),
+            "role": "assistant",
+        }
         if whole is not None:
-            incoming.add(message.text, is_text=True)
-        record_openai_usage(completion.usage, incoming, "prompt", "completion")
+            partial.add(message.text, is_text=True)
+        record_openai_usage(completion.usage, partial, "prompt", "completion")
         # Gemini adds its own word, as in `content_filter: PROHIBITED_CONTENT`.
         reason = (choice.finish_reason or "").partition(":")[0].strip()
         if reason in _BROKEN_OFF:
-            raise Failure("stream", f"it ended with `{reason}`")
+            raise RequestFailure("stream", f"it ended with `{reason}`")
         if message.refusal:
-            return Step(message.refusal, "refusal")
+            return ModelResponse(message.refusal, "refusal")
         stop = _STOPS.get(reason, "done")
-        return Step(
+        return ModelResponse(
             message.text,
             stop,
             tuple(ToolCall(str(c.id), c.function.name, c.function.arguments) for c in calls),
             category=str(choice.finish_reason) if stop == "refusal" else "",
         )
 
-    def go_on(self, results: Sequence[ToolResult]) -> None:
-        self._messages.append(self._said)
+    def add_tool_results(self, results: Sequence[ToolResult]) -> None:
+        self._messages.append(self._last_output)
         self._messages += [
             {"role": "tool", "tool_call_id": r.id, "content": r.text} for r in results
         ]
 
 
-def _response_format(setup: Setup) -> dict[str, Any] | None:
-    kind = setup.reply_format
+def _response_format(turn: TurnContext) -> dict[str, Any] | None:
+    kind = turn.reply_format
     if kind == "json_schema":
-        return {"type": kind, kind: named_schema(setup)}
+        return {"type": kind, kind: named_schema(turn)}
     return None if kind == "text" else {"type": kind}
 
 
-def named_schema(setup: Setup) -> dict[str, Any]:
+def named_schema(turn: TurnContext) -> dict[str, Any]:
     # The name is part of the cached prefix, so it does not say which task this is.
-    return {"name": "reply", "strict": True, "schema": dict(setup.request.schema)}
+    return {"name": "reply", "strict": True, "schema": dict(turn.request.schema)}
+
+
+def record_openai_usage(reported: object, partial: PartialReply, asked: str, answered: str) -> None:
+    """Where a server leaves a count out, the estimate stays."""
+    counts, usage = _mapping(reported), partial.usage
+    details = _mapping(counts.get(f"{asked}_tokens_details"))
+    read, written = count(counts.get(f"{asked}_tokens")), count(counts.get(f"{answered}_tokens"))
+    total = count(counts.get("total_tokens"))
+    usage.cache_read = max(
+        count(details.get("cached_tokens")),
+        count(counts.get("prompt_cache_hit_tokens")),
+        count(counts.get("cache_read_input_tokens")),
+    )
+    usage.cache_write = max(
+        count(details.get("cache_write_tokens")), count(counts.get("cache_creation_input_tokens"))
+    )
+    # Cached tokens are part of the input, unless the figures show that they were counted apart.
+    cached = usage.cache_read + usage.cache_write
+    if cached > read or total == read + cached + written:
+        read += cached
+    if read:
+        usage.input, partial.input_counted = read, True
+    # Some vendors count thinking only in the total.
+    if written := max(written, total - read if read else 0):
+        usage.output, partial.output_counted = written, True
+    # With a key of one's own at OpenRouter, `cost` is only its fee.
+    upstream = _mapping(counts.get("cost_details")).get("upstream_inference_cost")
+    cost = (amount(counts.get("cost")) or 0) + (amount(counts.get("is_byok") and upstream) or 0)
+    # A gateway that knows no price says 0, which must not get round the budget.
+    usage.usd = cost or None
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

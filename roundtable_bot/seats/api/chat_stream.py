@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from roundtable_bot.seats.api.conversation import Failure, Incoming
+from roundtable_bot.seats.api.conversation import PartialReply, RequestFailure
 from roundtable_bot.seats.api.http import DONE, checked
 
 # These come a piece at a time. Any other field comes whole, and some servers repeat it.
@@ -40,8 +40,8 @@ class _Chunk(BaseModel):
 
 
 class ChatStream:
-    def __init__(self, incoming: Incoming) -> None:
-        self._incoming = incoming
+    def __init__(self, partial: PartialReply) -> None:
+        self._incoming = partial
         self._message: dict[str, Any] = {}
         self._calls: list[dict[str, Any]] = []
         self._call_at: dict[str, dict[str, Any]] = {}
@@ -55,13 +55,13 @@ class ChatStream:
             self._done = True
             return
         if not event.keys() & {"choices", "usage"} and event.get("type") != "ping":
-            raise Failure("garbled", f"an event has no `choices`: {event}")
+            raise RequestFailure("garbled", f"an event has no `choices`: {event}")
         chunk = checked(_Chunk, event)
         self._usage = chunk.usage or self._usage
         for choice in (chunk.choices or [])[:1]:
             if choice.error:
-                raise Failure.reported(choice.error, 200, {})
-            self._incoming.begun()
+                raise RequestFailure.reported(choice.error, 200, {})
+            self._incoming.on_start()
             self._finish_reason = choice.finish_reason or self._finish_reason
             if choice.delta:
                 self._add_delta(choice.delta)
@@ -69,7 +69,7 @@ class ChatStream:
     def completion(self) -> dict[str, Any]:
         # The usage comes last, and is what shows whether the prompt was read.
         if not self._finish_reason or not (self._done or self._usage):
-            raise Failure("stream", "the stream ended early")
+            raise RequestFailure("stream", "the stream ended early")
         for call in self._calls:
             call.pop("index", None)
         lists = {"tool_calls": self._calls, "reasoning_details": self._reasoning}

@@ -23,7 +23,7 @@ Stop = Literal["done", "paused", "length", "refusal", "overflow"]
 
 
 @dataclass(frozen=True, slots=True)
-class Dialect:
+class Features:
     """The features that requests to one server use. `dialect.py` chooses them."""
 
     api: str
@@ -50,25 +50,25 @@ class Dialect:
 
 
 @dataclass(frozen=True, slots=True)
-class Setup:
+class TurnContext:
     config: SeatConfig
     target: Target
     seat_context: SeatContext
     request: Request[Any]
     wanted_tools: Sequence[dict[str, Any]]
     search: bool
-    dialect: Dialect
+    features: Features
 
     @property
     def tools(self) -> Sequence[dict[str, Any]]:
-        return self.wanted_tools if self.dialect.tools else ()
+        return self.wanted_tools if self.features.tools else ()
 
     def prompt(self) -> tuple[str, str, str]:
         """The system message, and the shared and the seat's own part of the user's message."""
         shared, own = shared_and_own(self.request)
         # When tool results fill its context, Ollama drops the oldest message that is not the
         # system's. The count need not show it, so the question goes where it is kept.
-        if self.dialect.cuts_prompts and self.wanted_tools:
+        if self.features.cuts_prompts and self.wanted_tools:
             return joined(self.request.rules, shared, own), "", own
         return joined(self.request.rules), shared, own
 
@@ -76,9 +76,9 @@ class Setup:
     def reply_format(self) -> str:
         """With `text`, only the prompt asks for JSON."""
         # A server that forces the reply into a format may leave no way to call a tool.
-        if self.request.wants_prose or (self.tools and not self.dialect.format_with_tools):
+        if self.request.wants_prose or (self.tools and not self.features.format_with_tools):
             return "text"
-        return self.dialect.response_format
+        return self.features.response_format
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +97,7 @@ class ToolResult:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class ModelResponse:
     text: str
     stop: Stop
     calls: tuple[ToolCall, ...] = ()
@@ -106,13 +106,13 @@ class Step:
 
 
 @dataclass(slots=True)
-class Incoming:
+class PartialReply:
     """What has come of one reply so far. It outlives a failure or a time-out."""
 
     # Starts as an estimate, and is corrected as the server's counts come in.
     usage: Usage
     # To be called once the server has read the prompt.
-    begun: Callable[[], None]
+    on_start: Callable[[], None]
     pieces: list[str] = field(default_factory=list)
     # Of all output, thinking and tool calls included.
     characters: int = 0
@@ -129,7 +129,7 @@ class Incoming:
         return "".join(self.pieces)
 
 
-class Failure(Exception):
+class RequestFailure(Exception):
     """One request failed. `status` is the HTTP status, if that was what went wrong."""
 
     def __init__(
@@ -145,7 +145,7 @@ class Failure(Exception):
         self.headers = headers or {}
 
     @classmethod
-    def reported(cls, body: object, status: int, headers: Mapping[str, str]) -> "Failure":
+    def reported(cls, body: object, status: int, headers: Mapping[str, str]) -> "RequestFailure":
         """From an error's body. With the status 200, it came in the middle of a reply."""
         detail, code = _read_error(body)
         # A server that opens its stream at once can turn the request down only inside it.
@@ -157,53 +157,53 @@ class Failure(Exception):
             return cls("stream", detail, code=code)
         return cls("status", detail, status, headers, code)
 
-    def names(self, pattern: str) -> bool:
+    def mentions(self, pattern: str) -> bool:
         return re.search(pattern, f"{self.detail} {self.code}", re.IGNORECASE) is not None
 
     @property
     def is_bad_key(self) -> bool:
         # Gemini and xAI answer a bad key with 400.
         wording = r"(invalid|incorrect|valid) api.?key|api.?key.(not valid|invalid|expired)"
-        if self.status == 403 and not self.names(wording):
-            return not (self.is_refusal or self.names(r"\bmodels?\b"))
-        return self.status in (401, 403) or (self.status == 400 and self.names(wording))
+        if self.status == 403 and not self.mentions(wording):
+            return not (self.is_refusal or self.mentions(r"\bmodels?\b"))
+        return self.status in (401, 403) or (self.status == 400 and self.mentions(wording))
 
     @property
     def is_refusal(self) -> bool:
-        moderated = self.status == 403 and self.names("moderation|flagged")
+        moderated = self.status == 403 and self.mentions("moderation|flagged")
         return moderated or bool(re.search(r"_policy|content_filter|invalid_prompt", self.code))
 
     @property
     def is_too_long(self) -> bool:
         wording = r"context.(length|size|window|limit)|too long|too many tokens"
         # Bedrock's rate limit also says "too many tokens".
-        return self.status != 429 and (self.status == 413 or self.names(wording))
+        return self.status != 429 and (self.status == 413 or self.mentions(wording))
 
     @property
     def exceeds_rate_limit(self) -> bool:
         """This one request is more than a minute's allowance, so no wait helps."""
-        return self.names(r"request too large for\b")
+        return self.mentions(r"request too large for\b")
 
     @property
     def has_no_quota(self) -> bool:
         """As for a paid model on Gemini's free tier. The wait that it names is of no use."""
-        return self.status == 429 and self.names(r"limit: 0\b(?![.,]\d)")
+        return self.status == 429 and self.mentions(r"limit: 0\b(?![.,]\d)")
 
     @property
     def is_out_of_credit(self) -> bool:
-        return self.status == 402 or self.names(r"insufficient.(quota|balance)|credit balance")
+        return self.status == 402 or self.mentions(r"insufficient.(quota|balance)|credit balance")
 
 
-class Conversation(Protocol):
-    def body(self, setup: Setup, *, last: bool) -> dict[str, Any]:
+class ApiConversation(Protocol):
+    def body(self, turn: TurnContext, *, last: bool) -> dict[str, Any]:
         """The next request, but for its output limit. On the last one, no tool may be called."""
 
     async def send(
-        self, setup: Setup, body: dict[str, Any], max_tokens: int, incoming: Incoming
-    ) -> Step:
+        self, turn: TurnContext, body: dict[str, Any], max_tokens: int, partial: PartialReply
+    ) -> ModelResponse:
         """Raises Failure."""
 
-    def go_on(self, results: Sequence[ToolResult]) -> None:
+    def add_tool_results(self, results: Sequence[ToolResult]) -> None:
         """Append the model's last message and what its tools gave."""
 
 

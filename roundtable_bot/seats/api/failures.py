@@ -1,19 +1,19 @@
 """What to tell a person about a request that failed."""
 
 from roundtable_bot.errors import TurnError
-from roundtable_bot.seats.api.conversation import Failure, Setup, Step
+from roundtable_bot.seats.api.conversation import ModelResponse, RequestFailure, TurnContext
 from roundtable_bot.seats.base import Refusal, Unavailable, Unfinished
 from roundtable_bot.seats.environment import excerpt, without_secrets
 
 _SMALLER = "Seat a model with a larger context, or lower `batch_chars`."
 
 
-def explain(failure: Failure, setup: Setup) -> TurnError:
-    target, status = setup.target, failure.status
+def explain(failure: RequestFailure, turn: TurnContext) -> TurnError:
+    target, status = turn.target, failure.status
     model, host = target.label, target.host
     if failure.is_refusal:
-        return _refusal("moderation" if status == 403 else failure.code, failure.detail, setup)
-    said = _quoted(failure.detail, setup)
+        return _refusal("moderation" if status == 403 else failure.code, failure.detail, turn)
+    said = _quoted(failure.detail, turn)
     later = "Run again later."
     if failure.kind == "connection":
         return Unavailable(f"Cannot reach {host}: {said}. Check the network and the address.")
@@ -31,7 +31,7 @@ def explain(failure: Failure, setup: Setup) -> TurnError:
     said = f"(HTTP {status}): {said}"
     if failure.is_bad_key:
         remedy = f"Check {target.key_variable}" if target.key else "Name one in `api_key_env`"
-        remedy += ", or check the seat's `headers`" if setup.config.headers else ""
+        remedy += ", or check the seat's `headers`" if turn.config.headers else ""
         return TurnError(f"{host} rejected the key {said}. {remedy}.")
     if status == 403:
         return Unavailable(f"The key may not use {model} {said}. Get access, or change `model`.")
@@ -63,14 +63,14 @@ def explain(failure: Failure, setup: Setup) -> TurnError:
     )
 
 
-def explain_stop(step: Step, max_tokens: int, setup: Setup) -> TurnError:
-    model = setup.target.label
+def explain_stop(step: ModelResponse, max_tokens: int, turn: TurnContext) -> TurnError:
+    model = turn.target.label
     if step.stop == "refusal":
-        return _refusal(step.category, step.text, setup)
+        return _refusal(step.category, step.text, turn)
     if step.stop == "overflow":
         return Unfinished(f"{model} ran out of context before it finished. {_SMALLER}", step.text)
     remedy = "Raise `max_tokens`, or lower"
-    if max_tokens == setup.dialect.highest_limit:
+    if max_tokens == turn.features.highest_limit:
         remedy = "The server takes no higher `max_tokens`: lower"
     return Unfinished(
         f"The reply of {model} was cut off at its limit of {max_tokens} tokens. "
@@ -79,14 +79,14 @@ def explain_stop(step: Step, max_tokens: int, setup: Setup) -> TurnError:
     )
 
 
-def _refusal(category: str, reason: str, setup: Setup) -> Refusal:
-    category = f" (category: {_quoted(category, setup)})" if category else ""
-    reason = f": {_quoted(reason, setup)}" if reason.strip() else ""
-    return Refusal(f"{setup.target.label} refused to answer{category}{reason}.")
+def _refusal(category: str, reason: str, turn: TurnContext) -> Refusal:
+    category = f" (category: {_quoted(category, turn)})" if category else ""
+    reason = f": {_quoted(reason, turn)}" if reason.strip() else ""
+    return Refusal(f"{turn.target.label} refused to answer{category}{reason}.")
 
 
-def _quoted(text: str, setup: Setup) -> str:
-    environ = setup.seat_context.environ
-    for variable in setup.config.header_variables:
+def _quoted(text: str, turn: TurnContext) -> str:
+    environ = turn.seat_context.environ
+    for variable in turn.config.header_variables:
         text = without_secrets(text, environ, variable)
-    return excerpt(text, environ, setup.target.key_variable)
+    return excerpt(text, environ, turn.target.key_variable)

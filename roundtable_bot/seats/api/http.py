@@ -3,6 +3,7 @@
 OpenAI's SDK would add a second to every run, and checks nothing in the replies.
 """
 
+import asyncio
 import json
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -14,11 +15,12 @@ from roundtable_bot import __version__
 from roundtable_bot.seats.api.conversation import (
     MOST_REPLY_BYTES,
     MOST_STREAM_BYTES,
-    Failure,
-    Setup,
+    RequestFailure,
+    TurnContext,
     with_extra_body,
 )
 from roundtable_bot.seats.base import SeatContext
+from roundtable_bot.seats.target import CHAT_PATH, Target
 
 # The turn has a time limit of its own.
 TIMEOUT = httpx2.Timeout(None, connect=10)
@@ -42,7 +44,7 @@ def new_client() -> httpx2.AsyncClient:
         )
     except (ValueError, ImportError, OSError, httpx2.InvalidURL) as error:
         detail = f"the proxy or certificate variables are of no use ({type(error).__name__})"
-        raise Failure("connection", detail) from error
+        raise RequestFailure("connection", detail) from error
 
 
 def http_client(seat_context: SeatContext) -> httpx2.AsyncClient:
@@ -58,23 +60,23 @@ def bearer(key: str) -> dict[str, str]:
     return {"authorization": f"Bearer {key}"} if key else {}
 
 
-def transport_failure(error: BaseException) -> Failure:
+def transport_failure(error: BaseException) -> RequestFailure:
     if not isinstance(error, httpx2.HTTPError):
         error = error.__cause__ or error
     detail = str(error) or type(error).__name__
-    return Failure("connection" if isinstance(error, _NEVER_SENT) else "stream", detail)
+    return RequestFailure("connection" if isinstance(error, _NEVER_SENT) else "stream", detail)
 
 
 async def post(
-    setup: Setup, url: str, body: dict[str, Any], on_event: Callable[[dict[str, Any]], None]
+    turn: TurnContext, url: str, body: dict[str, Any], on_event: Callable[[dict[str, Any]], None]
 ) -> dict[str, Any] | None:
     """Returns the reply if it came whole, whatever was asked for. Else `on_event` gets each event.
 
     The `[DONE]` that ends a chat stream comes as an event of that type.
     """
-    client, target = http_client(setup.seat_context), setup.target
+    client, target = http_client(turn.seat_context), turn.target
     headers = {"content-type": "application/json", **bearer(target.key), **target.headers}
-    body = with_extra_body(body, setup.config)
+    body = with_extra_body(body, turn.config)
     content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
     try:
         async with client.stream("POST", url, content=content, headers=headers) as response:
@@ -83,7 +85,7 @@ async def post(
                 return await read_whole(response)
             async for event in httpx2.EventSource(response, MOST_REPLY_BYTES):
                 if response.num_bytes_downloaded > MOST_STREAM_BYTES:
-                    raise Failure("garbled", "its reply had no end")
+                    raise RequestFailure("garbled", "its reply had no end")
                 if event.data.strip() == DONE:
                     on_event({"type": DONE})
                     break
@@ -92,7 +94,7 @@ async def post(
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise transport_failure(error) from error
     except RecursionError:
-        raise Failure("garbled", "an event was nested too deeply") from None
+        raise RequestFailure("garbled", "an event was nested too deeply") from None
     return None
 
 
@@ -101,7 +103,7 @@ def checked(shape: type[Shape], value: object) -> Shape:
         return shape.model_validate(value)
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
-        raise Failure("garbled", f"`{where}` is missing or odd: {value}") from error
+        raise RequestFailure("garbled", f"`{where}` is missing or odd: {value}") from error
 
 
 async def read_whole(response: httpx2.Response) -> dict[str, Any]:
@@ -109,10 +111,10 @@ async def read_whole(response: httpx2.Response) -> dict[str, Any]:
     async for chunk in response.aiter_bytes():
         received += chunk
         if len(received) > MOST_REPLY_BYTES:
-            raise Failure("garbled", "its reply had no end")
+            raise RequestFailure("garbled", "its reply had no end")
     reply = _decoded(received.decode("utf-8-sig", errors="replace"))
     if not response.is_success:
-        raise Failure.reported(reply, response.status_code, response.headers)
+        raise RequestFailure.reported(reply, response.status_code, response.headers)
     return _object(reply)
 
 
@@ -125,7 +127,38 @@ def _decoded(text: str) -> object:
 
 def _object(reply: object) -> dict[str, Any]:
     if not isinstance(reply, dict):
-        raise Failure("garbled", f"it sent no JSON object: {reply}")
+        raise RequestFailure("garbled", f"it sent no JSON object: {reply}")
     if reply.get("error") or reply.get("type") == "error":
-        raise Failure.reported(reply, httpx2.codes.OK, {})
+        raise RequestFailure.reported(reply, httpx2.codes.OK, {})
     return reply
+
+
+# Other seats' clients start up meanwhile, which takes seconds on a busy machine.
+_SECONDS = 20
+
+
+async def try_key(target: Target) -> str:
+    if target.speaks_anthropic:
+        url = f"{target.url}{target.spec.probe_path}"
+        headers = {"x-api-key": target.key or "none", "anthropic-version": "2023-06-01"}
+    else:
+        url = (target.url or "").replace(CHAT_PATH, target.spec.probe_path)
+        headers = bearer(target.key)
+    try:
+        async with (
+            new_client() as client,
+            asyncio.timeout(_SECONDS),
+            client.stream("GET", url, headers={**headers, **target.headers}) as response,
+        ):
+            if response.is_success:
+                return "ok"
+            try:
+                await read_whole(response)
+            except RequestFailure as failure:
+                if failure.is_bad_key:
+                    return "key rejected"
+            return "reachable"
+    except (httpx2.LocalProtocolError, UnicodeEncodeError):
+        return "key rejected"
+    except (TimeoutError, RequestFailure, httpx2.HTTPError, httpx2.InvalidURL):
+        return "unreachable"

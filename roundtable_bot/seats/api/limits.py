@@ -2,7 +2,7 @@
 
 from roundtable_bot.seats import prices
 from roundtable_bot.seats.api.caching import takes_cache_marks
-from roundtable_bot.seats.api.conversation import MOST_SEARCHES, Setup
+from roundtable_bot.seats.api.conversation import MOST_SEARCHES, TurnContext
 from roundtable_bot.seats.base import Meter
 from roundtable_bot.seats.prices import Usage
 
@@ -17,39 +17,39 @@ _FEWEST_USEFUL_TOKENS = 1_000
 _TOKENS_PER_SEARCH = 8_000
 
 
-def wanted_limit(setup: Setup) -> int:
-    config = setup.config
-    brief = setup.request.wants_prose and config.effort not in _DEEP_EFFORTS
-    wanted = config.max_tokens or (setup.target.max_tokens if brief else None) or MAX_TOKENS
-    return min(wanted, setup.dialect.highest_limit or wanted)
+def wanted_limit(turn: TurnContext) -> int:
+    config = turn.config
+    brief = turn.request.wants_prose and config.effort not in _DEEP_EFFORTS
+    wanted = config.max_tokens or (turn.target.max_tokens if brief else None) or MAX_TOKENS
+    return min(wanted, turn.features.highest_limit or wanted)
 
 
-def affordable_limit(setup: Setup, meter: Meter, size: int) -> int:
+def affordable_limit(turn: TurnContext, meter: Meter, size: int) -> int:
     """Lowered to what the budget can pay for, while that is of any use."""
-    wanted = wanted_limit(setup)
-    limit = _paid_for(setup, meter, size, 1)
-    if not setup.config.max_tokens and setup.config.effort not in _DEEP_EFFORTS:
-        limit = min(limit, max(_paid_for(setup, meter, size, _SHARE_OF_BUDGET), _AMPLE_TOKENS))
+    wanted = wanted_limit(turn)
+    limit = _paid_for(turn, meter, size, 1)
+    if not turn.config.max_tokens and turn.config.effort not in _DEEP_EFFORTS:
+        limit = min(limit, max(_paid_for(turn, meter, size, _SHARE_OF_BUDGET), _AMPLE_TOKENS))
     return max(limit, min(wanted, _FEWEST_USEFUL_TOKENS))
 
 
-def worst_case(setup: Setup, size: int, limit: int) -> Usage:
-    searches = MOST_SEARCHES if setup.search else 0
+def worst_case(turn: TurnContext, size: int, limit: int) -> Usage:
+    searches = MOST_SEARCHES if turn.search else 0
     size += searches * _TOKENS_PER_SEARCH
-    written = size if takes_cache_marks(setup) else 0
+    written = size if takes_cache_marks(turn) else 0
     return Usage(size, limit, cache_write=written, searches=searches)
 
 
-def _paid_for(setup: Setup, meter: Meter, size: int, share: float) -> int:
-    usd, tokens = meter.room()
-    silent = worst_case(setup, size, 0)
-    limit = wanted = wanted_limit(setup)
+def _paid_for(turn: TurnContext, meter: Meter, size: int, share: float) -> int:
+    usd, tokens = meter.remaining()
+    silent = worst_case(turn, size, 0)
+    limit = wanted = wanted_limit(turn)
     if tokens is not None:
         limit = min(limit, int(tokens * share) - silent.input)
     if usd is not None:
         usd *= share
-        least = prices.price(setup.target, silent) or 0.0
-        most = prices.price(setup.target, worst_case(setup, size, wanted)) or 0.0
+        least = prices.price(turn.target, silent) or 0.0
+        most = prices.price(turn.target, worst_case(turn, size, wanted)) or 0.0
         if most > max(usd, least):
             limit = min(limit, int(wanted * (usd - least) / (most - least)) - 1)
     return limit

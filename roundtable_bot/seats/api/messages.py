@@ -13,13 +13,13 @@ from roundtable_bot.seats.api.caching import CACHE_CONTROL, takes_cache_marks
 from roundtable_bot.seats.api.conversation import (
     MOST_SEARCHES,
     MOST_STREAM_BYTES,
-    Failure,
-    Incoming,
-    Setup,
-    Step,
+    ModelResponse,
+    PartialReply,
+    RequestFailure,
     Stop,
     ToolCall,
     ToolResult,
+    TurnContext,
     with_extra_body,
 )
 from roundtable_bot.seats.api.http import TIMEOUT, http_client, transport_failure
@@ -44,34 +44,34 @@ Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.
 
 
 class Messages:
-    def __init__(self, setup: Setup) -> None:
-        self._system, shared, own = setup.prompt()
-        self._mark = CACHE_CONTROL if takes_cache_marks(setup) else {}
+    def __init__(self, turn: TurnContext) -> None:
+        self._system, shared, own = turn.prompt()
+        self._mark = CACHE_CONTROL if takes_cache_marks(turn) else {}
         self._messages: list[dict[str, Any]] = [
             {"role": "user", "content": [*_text(shared, **self._mark), *_text(own)]}
         ]
-        self._said: list[dict[str, Any]] = []
+        self._last_output: list[dict[str, Any]] = []
         # Where a search runs its code. A paused turn goes on only there.
         self._container: str | None = None
 
-    def body(self, setup: Setup, *, last: bool) -> dict[str, Any]:
-        request, effort = setup.request, setup.dialect.effort
+    def body(self, turn: TurnContext, *, last: bool) -> dict[str, Any]:
+        request, effort = turn.request, turn.features.effort
         tools = [
             {"name": t["name"], "description": t["description"], "input_schema": t["parameters"]}
-            for t in setup.tools
+            for t in turn.tools
         ]
-        if setup.search:
-            kind = setup.target.spec.search_tool
+        if turn.search:
+            kind = turn.target.spec.search_tool
             tools.append({"type": kind, "name": "web_search", "max_uses": MOST_SEARCHES})
         output: dict[str, Any] = {"effort": effort} if effort else {}
         # A search's citations cannot be part of structured output.
-        if setup.reply_format == "json_schema" and not setup.search:
+        if turn.reply_format == "json_schema" and not turn.search:
             schema = anthropic.transform_schema(dict(request.schema))
             output["format"] = {"type": "json_schema", "schema": schema}
         body = {
-            "model": setup.target.model,
+            "model": turn.target.model,
             "tools": tools,
-            "tool_choice": {"type": "none"} if last and setup.tools else None,
+            "tool_choice": {"type": "none"} if last and turn.tools else None,
             "system": _text(self._system, **self._mark),
             "messages": self._marked_messages(),
             "output_config": output,
@@ -80,31 +80,33 @@ class Messages:
         return {key: value for key, value in body.items() if value}
 
     async def send(
-        self, setup: Setup, body: dict[str, Any], max_tokens: int, incoming: Incoming
-    ) -> Step:
-        merged = with_extra_body(body, setup.config)
+        self, turn: TurnContext, body: dict[str, Any], max_tokens: int, partial: PartialReply
+    ) -> ModelResponse:
+        merged = with_extra_body(body, turn.config)
         arguments = {
             **body,
             "max_tokens": max_tokens,
-            "extra_body": {name: merged[name] for name in setup.config.extra_body},
-            "extra_headers": _headers(setup.target),
+            "extra_body": {name: merged[name] for name in turn.config.extra_body},
+            "extra_headers": _headers(turn.target),
         }
-        receive = _stream if setup.dialect.stream else _whole
+        receive = _stream if turn.features.stream else _whole
         try:
-            return self._step(await receive(_client(setup), arguments, incoming))
+            return self._step(await receive(_client(turn), arguments, partial))
         except anthropic.APIStatusError as error:
-            raise Failure.reported(error.body, error.status_code, error.response.headers) from error
+            raise RequestFailure.reported(
+                error.body, error.status_code, error.response.headers
+            ) from error
         except (anthropic.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise transport_failure(error) from error
-        except _sign_in_errors(setup.target.provider) as error:
-            raise Failure("credentials", str(error)) from error
+        except _sign_in_errors(turn.target.provider) as error:
+            raise RequestFailure("credentials", str(error)) from error
         except (anthropic.AnthropicError, *_GARBLED) as error:
             # This is how the SDK says that AWS has no credentials.
             signing = isinstance(error, RuntimeError) and "credentials" in str(error)
-            raise Failure("credentials" if signing else "garbled", str(error)) from error
+            raise RequestFailure("credentials" if signing else "garbled", str(error)) from error
 
-    def go_on(self, results: Sequence[ToolResult]) -> None:
-        self._messages.append({"role": "assistant", "content": self._said})
+    def add_tool_results(self, results: Sequence[ToolResult]) -> None:
+        self._messages.append({"role": "assistant", "content": self._last_output})
         blocks = [
             {"type": "tool_result", "tool_use_id": r.id, "content": r.text, "is_error": r.is_error}
             for r in results
@@ -120,20 +122,20 @@ class Messages:
         *blocks, final = newest["content"]
         return [*earlier, {"role": "user", "content": [*blocks, final | self._mark]}]
 
-    def _step(self, message: Any) -> Step:
+    def _step(self, message: Any) -> ModelResponse:
         if message.stop_reason not in _STOPS:
-            raise Failure("stream", message.stop_reason or "the stream ended early")
+            raise RequestFailure("stream", message.stop_reason or "the stream ended early")
         if message.stop_reason == "refusal":
             explanation, category = (
                 str(getattr(message.stop_details, name, "") or "")
                 for name in ("explanation", "category")
             )
-            return Step(explanation, "refusal", category=category)
+            return ModelResponse(explanation, "refusal", category=category)
         self._container = getattr(message.container, "id", None) or self._container
         texts = [block for block in message.content if block.type == "text"]
         cited = [getattr(c, "url", None) for block in texts for c in block.citations or ()]
         calls = [ToolCall(b.id, b.name, b.input) for b in message.content if b.type == "tool_use"]
-        self._said = [
+        self._last_output = [
             block.model_dump(
                 mode="json", exclude_none=True, exclude={"parsed_output"}, warnings=False
             )
@@ -142,34 +144,34 @@ class Messages:
             if block.type != "text" or block.text
         ]
         text = with_sources("".join(block.text for block in texts), cited)
-        return Step(text, _STOPS[message.stop_reason], tuple(calls))
+        return ModelResponse(text, _STOPS[message.stop_reason], tuple(calls))
 
 
-async def _stream(client: Client, arguments: dict[str, Any], incoming: Incoming) -> Any:
+async def _stream(client: Client, arguments: dict[str, Any], partial: PartialReply) -> Any:
     message = None
     async with client.messages.stream(**arguments) as stream:
         async for event in stream:
-            incoming.begun()
+            partial.on_start()
             message = stream.current_message_snapshot
             if event.type == "content_block_delta":
                 for name in ("text", "thinking", "partial_json"):
-                    incoming.add(getattr(event.delta, name, ""), is_text=name == "text")
+                    partial.add(getattr(event.delta, name, ""), is_text=name == "text")
             elif event.type in ("message_start", "message_delta"):
-                _record(message.usage, incoming, final=event.type == "message_delta")
+                _record(message.usage, partial, final=event.type == "message_delta")
             if stream.response.num_bytes_downloaded > MOST_STREAM_BYTES:
-                raise Failure("garbled", "its reply had no end")
+                raise RequestFailure("garbled", "its reply had no end")
     if message is None and "stream" not in stream.response.headers.get("content-type", ""):
-        raise Failure("garbled", "it sent no event stream")
+        raise RequestFailure("garbled", "it sent no event stream")
     if message is None:
-        raise Failure("stream", "it held no event")
+        raise RequestFailure("stream", "it held no event")
     return message
 
 
-async def _whole(client: Client, arguments: dict[str, Any], incoming: Incoming) -> Any:
+async def _whole(client: Client, arguments: dict[str, Any], partial: PartialReply) -> Any:
     message = await client.messages.create(**arguments)
     for block in message.content:
-        incoming.add(getattr(block, "text", ""), is_text=True)
-    _record(message.usage, incoming, final=True)
+        partial.add(getattr(block, "text", ""), is_text=True)
+    _record(message.usage, partial, final=True)
     return message
 
 
@@ -177,35 +179,35 @@ def _text(text: str, **marks: object) -> list[dict[str, Any]]:
     return [{"type": "text", "text": joined(text), **marks}] if text.strip() else []
 
 
-def _record(reported: object, incoming: Incoming, *, final: bool) -> None:
+def _record(reported: object, partial: PartialReply, *, final: bool) -> None:
     def number(name: str, holder: object = reported) -> int:
         return count(getattr(holder, name, None))
 
-    usage = incoming.usage
+    usage = partial.usage
     usage.cache_read = number("cache_read_input_tokens")
     usage.cache_write = number("cache_creation_input_tokens")
     if read := number("input_tokens") + usage.cache_read + usage.cache_write:
-        usage.input, incoming.input_counted = read, True
+        usage.input, partial.input_counted = read, True
     if final and (written := number("output_tokens")):
-        usage.output, incoming.output_counted = written, True
+        usage.output, partial.output_counted = written, True
     usage.searches = number("web_search_requests", getattr(reported, "server_tool_use", None))
 
 
 def _headers(target: Target) -> dict[str, object]:
     """The SDK's custom headers are meant for the usual server, and may hold its credentials."""
-    names = anthropic_custom_headers(os.environ) if target.has_own_url else {}
+    mentions = anthropic_custom_headers(os.environ) if target.has_own_url else {}
     ours = {"x-api-key": target.key or "none"}
-    hidden = {name.lower(): ours.get(name.lower(), anthropic.omit) for name in names}
+    hidden = {name.lower(): ours.get(name.lower(), anthropic.omit) for name in mentions}
     return {**hidden, **target.headers}
 
 
-def _client(setup: Setup) -> Client:
-    target, environ = setup.target, setup.seat_context.environ
+def _client(turn: TurnContext) -> Client:
+    target, environ = turn.target, turn.seat_context.environ
 
     def make() -> Client:
         common: dict[str, Any] = {
             "base_url": target.url,
-            "http_client": http_client(setup.seat_context),
+            "http_client": http_client(turn.seat_context),
             "timeout": TIMEOUT,
             # Its own retries would get round the budget.
             "max_retries": 0,
@@ -221,13 +223,13 @@ def _client(setup: Setup) -> Client:
                 region=environ["CLOUD_ML_REGION"], access_token=target.key or None, **common
             )
         if target.is_federated:
-            identity = setup.seat_context.cleanup.enter_context(federation.credentials(environ))
+            identity = turn.seat_context.cleanup.enter_context(federation.credentials(environ))
             return anthropic.AsyncAnthropic(credentials=identity, **common)
         # Given no key, the SDK would send whatever credentials it can find.
         return anthropic.AsyncAnthropic(api_key=target.key or "none", **common)
 
     login = target.key_variable, target.is_federated
-    return setup.seat_context.shared((target.provider, target.url, login), make)
+    return turn.seat_context.shared((target.provider, target.url, login), make)
 
 
 def _sign_in_errors(provider: str) -> tuple[type[Exception], ...]:

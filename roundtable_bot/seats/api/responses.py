@@ -6,18 +6,17 @@ from typing import Any
 from pydantic import BaseModel
 
 from roundtable_bot.seats.api.caching import prefix_digest, takes_cache_marks
-from roundtable_bot.seats.api.chat import named_schema
+from roundtable_bot.seats.api.chat import named_schema, record_openai_usage
 from roundtable_bot.seats.api.conversation import (
     MOST_SEARCHES,
-    Failure,
-    Incoming,
-    Setup,
-    Step,
+    ModelResponse,
+    PartialReply,
+    RequestFailure,
     ToolCall,
     ToolResult,
+    TurnContext,
 )
 from roundtable_bot.seats.api.http import checked, post
-from roundtable_bot.seats.api.usage import record_openai_usage
 from roundtable_bot.seats.prompt import with_sources
 from roundtable_bot.seats.target import CHAT_PATH
 
@@ -51,90 +50,90 @@ class _Response(BaseModel):
 class Responses:
     """The server stores nothing, so each request repeats its earlier output, reasoning included."""
 
-    def __init__(self, setup: Setup) -> None:
-        system, shared, own = setup.prompt()
-        mark = {"prompt_cache_breakpoint": {"mode": "explicit"}} if takes_cache_marks(setup) else {}
+    def __init__(self, turn: TurnContext) -> None:
+        system, shared, own = turn.prompt()
+        mark = {"prompt_cache_breakpoint": {"mode": "explicit"}} if takes_cache_marks(turn) else {}
         parts = [{"type": "input_text", "text": shared, **mark}] if shared else []
         parts.append({"type": "input_text", "text": own})
         self._items: list[dict[str, Any]] = [{"role": "user", "content": parts}]
         if system:
             self._items.insert(0, {"role": "system", "content": system})
-        self._said: list[dict[str, Any]] = []
+        self._last_output: list[dict[str, Any]] = []
 
-    def body(self, setup: Setup, *, last: bool) -> dict[str, Any]:
-        dialect, from_openai = setup.dialect, setup.target.spec.api == "responses"
+    def body(self, turn: TurnContext, *, last: bool) -> dict[str, Any]:
+        features, from_openai = turn.features, turn.target.spec.api == "responses"
         # Left to itself, this API makes a tool strict, and so every argument required.
-        tools = [{"type": "function", **tool, "strict": False} for tool in setup.tools]
-        kind = setup.reply_format
-        shape = {"type": kind, **(named_schema(setup) if kind == "json_schema" else {})}
-        replays = tools and dialect.encrypted_reasoning
+        tools = [{"type": "function", **tool, "strict": False} for tool in turn.tools]
+        kind = turn.reply_format
+        shape = {"type": kind, **(named_schema(turn) if kind == "json_schema" else {})}
+        replays = tools and features.encrypted_reasoning
         body = {
-            "model": setup.target.model,
+            "model": turn.target.model,
             "input": self._items,
-            "tools": [*tools, {"type": setup.target.spec.search_tool}] if setup.search else tools,
+            "tools": [*tools, {"type": turn.target.spec.search_tool}] if turn.search else tools,
             "tool_choice": last and tools and "none",
-            "max_tool_calls": setup.search and from_openai and MOST_SEARCHES,
+            "max_tool_calls": turn.search and from_openai and MOST_SEARCHES,
             "text": kind != "text" and {"format": shape},
-            "reasoning": dialect.effort and {"effort": dialect.effort},
+            "reasoning": features.effort and {"effort": features.effort},
             "include": ["reasoning.encrypted_content"] if replays else None,
             # Sends calls with one prefix to the machine that has it cached.
-            "prompt_cache_key": from_openai and dialect.cache_hints and prefix_digest(setup),
+            "prompt_cache_key": from_openai and features.cache_hints and prefix_digest(turn),
         }
         sent = {key: value for key, value in body.items() if value}
-        return sent | {"store": False, "stream": dialect.stream}
+        return sent | {"store": False, "stream": features.stream}
 
     async def send(
-        self, setup: Setup, body: dict[str, Any], max_tokens: int, incoming: Incoming
-    ) -> Step:
-        address, mark, query = (setup.target.url or "").partition("?")
+        self, turn: TurnContext, body: dict[str, Any], max_tokens: int, partial: PartialReply
+    ) -> ModelResponse:
+        address, mark, query = (turn.target.url or "").partition("?")
         url = f"{address.removesuffix(CHAT_PATH)}/responses{mark}{query}"
-        stream = _Stream(incoming)
-        whole = await post(setup, url, {**body, "max_output_tokens": max_tokens}, stream.add)
+        stream = _Stream(partial)
+        whole = await post(turn, url, {**body, "max_output_tokens": max_tokens}, stream.add)
         response = stream.response() if whole is None else whole
         reply = checked(_Response, response)
-        self._said = response["output"]
+        self._last_output = response["output"]
         parts = [p for item in reply.output if item.type == "message" for p in item.content or ()]
         text = "\n\n".join(part.text for part in parts)
-        if not incoming.pieces:
-            incoming.add(text, is_text=True)
-        incoming.usage.searches = sum(item.type == "web_search_call" for item in reply.output)
-        record_openai_usage(reply.usage, incoming, "input", "output")
+        if not partial.pieces:
+            partial.add(text, is_text=True)
+        partial.usage.searches = sum(item.type == "web_search_call" for item in reply.output)
+        record_openai_usage(reply.usage, partial, "input", "output")
         if reply.error:
-            raise Failure.reported(reply.error, 200, {})
+            raise RequestFailure.reported(reply.error, 200, {})
         reason = (reply.incomplete_details or {}).get("reason")
         if (refusal := "".join(part.refusal for part in parts)) or reason == "content_filter":
-            return Step(refusal, "refusal", category="" if refusal else str(reason))
+            return ModelResponse(refusal, "refusal", category="" if refusal else str(reason))
         if reply.status == "incomplete" and reason in (None, "max_output_tokens"):
-            return Step(text, "length")
+            return ModelResponse(text, "length")
         if reply.status != "completed":
-            raise Failure("stream", f"it ended as `{reason or reply.status}`")
+            raise RequestFailure("stream", f"it ended as `{reason or reply.status}`")
         cited = [note.get("url") for part in parts for note in part.annotations or ()]
         calls = [item for item in reply.output if item.type == "function_call"]
-        return Step(
+        return ModelResponse(
             with_sources(text, cited),
             "done",
             tuple(ToolCall(call.call_id, call.name, call.arguments) for call in calls),
         )
 
-    def go_on(self, results: Sequence[ToolResult]) -> None:
-        self._items += self._said
+    def add_tool_results(self, results: Sequence[ToolResult]) -> None:
+        self._items += self._last_output
         self._items += [
             {"type": "function_call_output", "call_id": r.id, "output": r.text} for r in results
         ]
 
 
 class _Stream:
-    def __init__(self, incoming: Incoming) -> None:
-        self._incoming = incoming
+    def __init__(self, partial: PartialReply) -> None:
+        self._incoming = partial
         self._items: list[object] = []
         self._ending: dict[str, Any] | None = None
 
     def add(self, event: dict[str, Any]) -> None:
         kind = event.get("type")
         if not isinstance(kind, str):
-            raise Failure("garbled", f"an event has no type: {event}")
+            raise RequestFailure("garbled", f"an event has no type: {event}")
         if kind not in _OPENINGS:
-            self._incoming.begun()
+            self._incoming.on_start()
         if isinstance(delta := event.get("delta"), str):
             self._incoming.add(delta, is_text=kind == "response.output_text.delta")
         elif kind == "response.output_item.done":
@@ -144,6 +143,6 @@ class _Stream:
 
     def response(self) -> dict[str, Any]:
         if self._ending is None:
-            raise Failure("stream", "the stream ended early")
+            raise RequestFailure("stream", "the stream ended early")
         # Some gateways do not repeat the items at the end.
         return {**self._ending, "output": self._ending.get("output") or self._items}

@@ -8,7 +8,7 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from math import ceil
 
-from roundtable_bot.seats.api.conversation import Failure, Setup
+from roundtable_bot.seats.api.conversation import RequestFailure, TurnContext
 from roundtable_bot.seats.api.failures import explain
 from roundtable_bot.seats.base import Meter
 from roundtable_bot.seats.prices import amount
@@ -34,16 +34,16 @@ class _Pause:
     def __init__(self) -> None:
         self.until = self.gap = 0.0
         self.waiting = 0
-        self.cause: Failure | None = None
+        self.cause: RequestFailure | None = None
 
 
 class Retries:
     """Of one request."""
 
-    def __init__(self, setup: Setup, meter: Meter) -> None:
-        self._setup, self._meter = setup, meter
-        key = (_Pause, setup.target.host, setup.target.key)
-        self._pause = setup.seat_context.shared(key, _Pause)
+    def __init__(self, turn: TurnContext, meter: Meter) -> None:
+        self._setup, self._meter = turn, meter
+        key = (_Pause, turn.target.host, turn.target.key)
+        self._pause = turn.seat_context.shared(key, _Pause)
         self._faults = self._waits = self._instant = 0
 
     @property
@@ -57,7 +57,9 @@ class Retries:
             if not self._can_wait(seconds):
                 raise explain(pause.cause, self._setup)
             cause = "is rate-limited" if _is_rate_limit(pause.cause) else "is overloaded"
-            self._meter.say(f"{self._setup.target.label} {cause}. Waiting {ceil(seconds)} s.")
+            self._meter.show_progress(
+                f"{self._setup.target.label} {cause}. Waiting {ceil(seconds)} s."
+            )
             # A call that was refused goes behind the others, or it would pause them for ever.
             pause.waiting += 1
             place = pause.waiting
@@ -67,7 +69,7 @@ class Retries:
             finally:
                 pause.waiting -= 1
 
-    def delay_after(self, failure: Failure) -> float | None:
+    def delay_after(self, failure: RequestFailure) -> float | None:
         """Seconds that this call alone sleeps before it tries again, or None to give up."""
         unpaid = failure.is_out_of_credit or failure.has_no_quota
         if unpaid or failure.is_refusal or failure.exceeds_rate_limit:
@@ -83,7 +85,7 @@ class Retries:
         self._faults += 1
         return seconds if self._can_wait(seconds) else None
 
-    def _start_pause(self, failure: Failure) -> bool:
+    def _start_pause(self, failure: RequestFailure) -> bool:
         seconds = _asked_wait(failure)
         if seconds is None:
             seconds = _jittered(min(2 ** min(self._waits, 10) / 2, _LONGEST_BACKOFF_SECONDS))
@@ -106,20 +108,20 @@ class Retries:
         return seconds < left
 
 
-def _is_rate_limit(failure: Failure) -> bool:
+def _is_rate_limit(failure: RequestFailure) -> bool:
     return failure.status == 429 or _mid_stream(failure, r"rate.?limit|throttl|\b429\b")
 
 
-def _is_overload(failure: Failure) -> bool:
+def _is_overload(failure: RequestFailure) -> bool:
     wording = r"overload|service.?unavailable|\b(503|529)\b"
     return failure.status in (503, 529) or _mid_stream(failure, wording)
 
 
-def _mid_stream(failure: Failure, wording: str) -> bool:
-    return failure.kind == "stream" and failure.names(wording)
+def _mid_stream(failure: RequestFailure, wording: str) -> bool:
+    return failure.kind == "stream" and failure.mentions(wording)
 
 
-def _asked_wait(failure: Failure) -> float | None:
+def _asked_wait(failure: RequestFailure) -> float | None:
     if (milliseconds := amount(failure.headers.get("retry-after-ms"))) is not None:
         return milliseconds / 1000
     header = failure.headers.get("retry-after", "")

@@ -11,9 +11,9 @@ from roundtable_bot.render import render
 from roundtable_bot.seats import prices
 from roundtable_bot.seats.api import tools
 from roundtable_bot.seats.api.call import Caller
-from roundtable_bot.seats.api.conversation import Setup
-from roundtable_bot.seats.api.dialect import first_dialect, given_up
-from roundtable_bot.seats.base import Draft, Meter, Request, SeatContext
+from roundtable_bot.seats.api.conversation import TurnContext
+from roundtable_bot.seats.api.features import downgrade_notes, initial_features
+from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.prompt import no_search
 from roundtable_bot.seats.target import CHAT_PATH, Target
@@ -27,50 +27,50 @@ class ApiSeat:
     target: Target
     seat_context: SeatContext
 
-    async def draft(self, request: Request[Any], meter: Meter) -> Draft:
+    async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         await load(*(["anthropic"] if self.target.speaks_anthropic else []), prices.LIBRARY)
         turns = self.config.max_turns or MAX_TURNS
-        setup = self._setup(request, turns)
-        caller, said = Caller(setup, meter), ""
+        turn = self._setup(request, turns)
+        caller, said = Caller(turn, meter), ""
         for left in reversed(range(turns)):
             step = await caller.call(last=not left)
             said = "" if step.calls else said + step.text
             if step.stop == "done" and not step.calls:
-                notes = tuple(self._notes(setup, caller, turns))
-                return Draft(said, self.target.label, notes=notes, is_prose=request.wants_prose)
+                notes = tuple(self._notes(turn, caller, turns))
+                return RawReply(said, self.target.label, notes=notes, is_prose=request.wants_prose)
             if request.tree and any(call.name == "search" for call in step.calls):
-                await self.seat_context.set_up(request.tree, request.tree.prefetch, meter)
+                await self.seat_context.prepare_once(request.tree, request.tree.prefetch, meter)
             results = await asyncio.to_thread(tools.run_tools, request.tree, step.calls)
             if results and left == 1:
                 text = render("seats/last-turn.md", result=results[-1].text)
                 results[-1] = replace(results[-1], text=text)
-            caller.go_on(results)
+            caller.add_tool_results(results)
         raise TurnError(
             f"{self.target.label} was still using tools after {turns} calls. "
             "Raise the seat's `max_turns`, or set `tools: false`."
         )
 
-    def _setup(self, request: Request[Any], turns: int) -> Setup:
+    def _setup(self, request: Request[Any], turns: int) -> TurnContext:
         offered = tools.definitions() if request.tree is not None and turns > 1 else []
         search = request.research and self._can_search(request)
-        dialect = first_dialect(self.config, self.target)
+        features = initial_features(self.config, self.target)
         if search and self.target.spec.searches_by_responses:
-            dialect = replace(dialect, api="responses")
-        setup = Setup(
-            self.config, self.target, self.seat_context, request, offered, search, dialect
+            features = replace(features, api="responses")
+        turn = TurnContext(
+            self.config, self.target, self.seat_context, request, offered, search, features
         )
         # Where a reply format and tools exclude each other, a model that failed without the format
         # gets it on its second try.
-        without_tools = replace(setup, wanted_tools=[])
-        if request.is_retry and without_tools.reply_format != setup.reply_format:
+        without_tools = replace(turn, wanted_tools=[])
+        if request.is_retry and without_tools.reply_format != turn.reply_format:
             return without_tools
-        return setup
+        return turn
 
-    def _notes(self, first: Setup, caller: Caller, turns: int) -> Iterator[str]:
+    def _notes(self, first: TurnContext, caller: Caller, turns: int) -> Iterator[str]:
         label, request = self.target.label, first.request
         if request.research and not first.search:
             yield no_search(label)
-        yield from given_up(first.dialect, caller.setup.dialect, label)
+        yield from downgrade_notes(first.features, caller.turn.features, label)
         if request.tree is not None and turns > 1 and not first.wanted_tools:
             yield f"{label} broke the schema, so it was asked again with it enforced and no tools."
         if caller.truncation.went_uncounted:

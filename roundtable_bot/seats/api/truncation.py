@@ -2,7 +2,7 @@
 
 import re
 
-from roundtable_bot.seats.api.conversation import Setup
+from roundtable_bot.seats.api.conversation import TurnContext
 from roundtable_bot.seats.base import Unavailable
 
 _CJK = "\u3040-\ud7a3"
@@ -29,7 +29,7 @@ class TruncationCheck:
         """These are part of every request from here on."""
         self._least_sent += sum(map(least_tokens, texts))
 
-    def check(self, read: int | None, setup: Setup) -> None:
+    def check(self, read: int | None, turn: TurnContext) -> None:
         """`read` is the server's own count, if it gave one."""
         # A conversation only grows. A full context may lose its oldest message, which is the diff.
         least = max(self._least_sent, self._read_before)
@@ -38,17 +38,17 @@ class TruncationCheck:
             return
         too_few = read < least * _LEAST_SHARE_READ and least - read > _SLACK_TOKENS
         # Tokenizers differ too much for any estimate to clear a count that is a context's size.
-        if too_few or (setup.dialect.cuts_prompts and _is_context_size(read)):
+        if too_few or (turn.features.cuts_prompts and _is_context_size(read)):
             sent = (
                 f"a prompt of {least:,} or more" if too_few else "a prompt that filled its context"
             )
             ample = _ample_context(max(least, read))
             raise Unavailable(
-                f"{setup.target.label} read only {read:,} tokens of {sent}, "
+                f"{turn.target.label} read only {read:,} tokens of {sent}, "
                 "so its answer does not count. Give the server a larger context (for Ollama, start "
                 f"it with OLLAMA_CONTEXT_LENGTH={ample}), or lower `batch_chars`."
             )
-        if not setup.search:
+        if not turn.search:
             # A search adds its results to the count of that call alone.
             self._read_before = read
 

@@ -1,7 +1,9 @@
 """A seat backed by the `claude` CLI."""
 
 import json
-from dataclasses import dataclass
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +14,13 @@ from roundtable_bot.errors import BudgetStop, TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats.base import (
     ClaudeOptions,
-    Draft,
     Meter,
+    RawReply,
     Request,
     SeatContext,
     Unavailable,
 )
 from roundtable_bot.seats.cli import workspace
-from roundtable_bot.seats.cli.claude_login import Login, read_login
 from roundtable_bot.seats.environment import excerpt
 from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.process import Finished, run_program
@@ -44,13 +45,20 @@ _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 
 
 @dataclass(frozen=True, slots=True)
+class Login:
+    # For `--settings`.
+    settings: Mapping[str, object] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class ClaudeSeat:
     config: SeatConfig
     target: Target
     seat_context: SeatContext
     options: ClaudeOptions | None
 
-    async def draft(self, request: Request[Any], meter: Meter) -> Draft:
+    async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         # Whatever was granted, code under review is read under confinement.
         options = self.options if request.tree is None else None
         if options:
@@ -141,7 +149,7 @@ class ClaudeSeat:
 
     def _draft(
         self, result: dict[str, Any], finished: Finished, request: Request[Any], login: Login
-    ) -> Draft:
+    ) -> RawReply:
         label, subtype = self.target.label, str(result.get("subtype"))
         structured, text = result.get("structured_output"), result.get("result")
         if subtype == "error_max_budget_usd":
@@ -157,7 +165,7 @@ class ClaudeSeat:
         session, used = result.get("session_id"), result.get("modelUsage")
         if isinstance(used, dict) and len(used) == 1:
             label = f"{self.target.provider}:{next(iter(used))}"
-        return Draft(
+        return RawReply(
             json.dumps(structured) if isinstance(structured, dict) else str(text),
             label,
             session if isinstance(session, str) else None,
@@ -212,3 +220,36 @@ def _result(output: str) -> dict[str, Any]:
         results = [e for e in printed if isinstance(e, dict) and e.get("type") == "result"]
         return results[-1] if results else {}
     return printed if isinstance(printed, dict) else {}
+
+
+_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
+
+
+def read_login(environ: Mapping[str, str]) -> Login:
+    folder = workspace.settings_folder(environ, "CLAUDE_CONFIG_DIR", ".claude")
+    stored = _read_settings(folder / "settings.json")
+    # The CLI runs these in the code under review, where `./key.sh` would be that code's.
+    leave = f"cd {shlex.quote(str(workspace.home(environ)))} || exit\n"
+    settings = {name: f"{leave}{stored[name]}" for name in _COMMANDS if stored.get(name)}
+    if "modelOverrides" in stored:
+        settings["modelOverrides"] = stored["modelOverrides"]
+    variables = {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in stored.get("env", {}).items()
+    }
+    return Login(settings, variables)
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    # Going on without the file could send the code past the gateway that it names.
+    try:
+        stored = json.loads(path.read_text(encoding="utf-8-sig").strip() or "{}")
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise TurnError(
+            f"Cannot read the `claude` login in {path}: {error}. Fix that file."
+        ) from None
+    if not isinstance(stored, dict) or not isinstance(stored.get("env", {}), dict):
+        raise TurnError(f"{path} and its `env` must be JSON objects. Fix that file.")
+    return stored

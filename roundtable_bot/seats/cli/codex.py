@@ -12,14 +12,13 @@ from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats import prices
-from roundtable_bot.seats.base import Draft, Meter, Request, SeatContext, Unavailable
+from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext, Unavailable
 from roundtable_bot.seats.cli import workspace
-from roundtable_bot.seats.efforts import nearest_effort
 from roundtable_bot.seats.environment import excerpt
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.process import Finished, run_program
 from roundtable_bot.seats.prompt import closing, joined
-from roundtable_bot.seats.target import Target, first_set
+from roundtable_bot.seats.target import Target, first_set, nearest_effort
 
 _FLAGS = ("--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
 _FEATURES_OFF = ("hooks", "plugins", "apps", "shell_snapshot", "unbounded_connection_retries")
@@ -49,7 +48,7 @@ class CodexSeat:
     target: Target
     seat_context: SeatContext
 
-    async def draft(self, request: Request[Any], meter: Meter) -> Draft:
+    async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         tree = None
         if request.tree is not None:
             tree = await workspace.exported(request.tree, self.seat_context, meter)
@@ -79,7 +78,7 @@ class CodexSeat:
         if finished.code or "turn.failed" in events:
             raise self._failure(events, finished)
         session = events.get("thread.started", {}).get("thread_id")
-        return Draft(
+        return RawReply(
             text or str(events.get("agent_message", {}).get("text") or ""),
             self.target.label,
             session if isinstance(session, str) else None,

@@ -11,7 +11,7 @@ from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats import prices
-from roundtable_bot.seats.base import Draft, Meter, Request, SeatContext, Unavailable
+from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext, Unavailable
 from roundtable_bot.seats.cli import gemini_home, workspace
 from roundtable_bot.seats.environment import excerpt
 from roundtable_bot.seats.loading import load
@@ -50,7 +50,7 @@ class GeminiSeat:
     target: Target
     seat_context: SeatContext
 
-    async def draft(self, request: Request[Any], meter: Meter) -> Draft:
+    async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         tree = None
         if request.tree is not None:
             tree = await workspace.exported(request.tree, self.seat_context, meter)
@@ -82,7 +82,7 @@ class GeminiSeat:
             raise self._failure(result, finished)
         used = list(_tokens_by_model(result))
         label = f"{self.target.provider}:{used[0]}" if len(used) == 1 else self.target.label
-        return Draft(str(reply), label, is_prose=request.wants_prose)
+        return RawReply(str(reply), label, is_prose=request.wants_prose)
 
     @property
     def _has_own_access(self) -> bool:

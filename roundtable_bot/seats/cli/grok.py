@@ -8,7 +8,7 @@ from typing import Any
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import BudgetStop, TurnError
 from roundtable_bot.render import render
-from roundtable_bot.seats.base import Draft, Meter, Request, Seat, SeatContext
+from roundtable_bot.seats.base import Meter, RawReply, Request, Seat, SeatContext
 from roundtable_bot.seats.cli import workspace
 from roundtable_bot.seats.environment import excerpt
 from roundtable_bot.seats.process import run_program
@@ -28,15 +28,15 @@ class OrGrokCli:
     first: Seat
     seat_context: SeatContext
 
-    async def draft(self, request: Request[Any], meter: Meter) -> Draft:
+    async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         try:
-            return await self.first.draft(request, meter)
+            return await self.first.send(request, meter)
         except BudgetStop:
             raise
         except TurnError as failure:
             return await self._instead(request, meter, str(failure))
 
-    async def _instead(self, request: Request[Any], meter: Meter, cause: str) -> Draft:
+    async def _instead(self, request: Request[Any], meter: Meter, cause: str) -> RawReply:
         environ, prose = self.seat_context.environ, request.wants_prose
         text = joined(request.rules, request.material, closing(request, prose=prose))
         prompt = render("seats/cli-prompt.md", prompt=text.replace("\0", ""), tree=None)
@@ -57,4 +57,4 @@ class OrGrokCli:
             said = excerpt(finished.stderr or finished.stdout or "no reason given", environ, None)
             raise TurnError(f"{cause} The `grok` CLI failed too: {said}.")
         note = f"The `grok` CLI ({model}) answered in place of the API. {cause}"
-        return Draft(finished.stdout, f"grok:{model}", notes=(note,), is_prose=prose)
+        return RawReply(finished.stdout, f"grok:{model}", notes=(note,), is_prose=prose)

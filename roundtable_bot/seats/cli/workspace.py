@@ -62,7 +62,7 @@ async def exported(tree: "Tree", seat_context: SeatContext, meter: Meter) -> Pat
         tree.export(folder)
         return folder
 
-    return await seat_context.set_up((exported, tree.commit), export, meter)
+    return await seat_context.prepare_once((exported, tree.commit), export, meter)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from roundtable_bot.checks.sarif_format import Invocation, Notification, Reference, Run
+from roundtable_bot.checks.sarif.schema import Invocation, Notification, Reference, SarifRun
 from roundtable_bot.core.reports import Report, rank
 from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import TurnError
@@ -10,7 +10,7 @@ from roundtable_bot.errors import TurnError
 _CAUSE_LENGTH = 400
 
 
-def require_finished(runs: Sequence[Run], file: str) -> None:
+def require_finished(runs: Sequence[SarifRun], file: str) -> None:
     for run in runs:
         if any(map(run.external_property_file_references.get, ("results", "invocations"))):
             raise TurnError(
@@ -23,7 +23,7 @@ def require_finished(runs: Sequence[Run], file: str) -> None:
                 raise _failed(run, file, cause)
 
 
-def require_compiled(run: Run, reports: Sequence[Report], file: str) -> None:
+def require_compiled(run: SarifRun, reports: Sequence[Report], file: str) -> None:
     """golangci-lint runs no linter on code that does not compile, and says so only in a result."""
     rule = "typecheck"
     errors = [result for result in run.results if result.rule_id == rule]
@@ -34,7 +34,7 @@ def require_compiled(run: Run, reports: Sequence[Report], file: str) -> None:
         raise _failed(run, file, errors[0].message.text)
 
 
-def _failed(run: Run, file: str, cause: str | None) -> TurnError:
+def _failed(run: SarifRun, file: str, cause: str | None) -> TurnError:
     said = f" ({shortened(' '.join(cause.split()), _CAUSE_LENGTH)})" if cause else ""
     return TurnError(
         f"{file} says that {run.tool.driver.name} failed{said}, so its results are incomplete. "
@@ -42,7 +42,7 @@ def _failed(run: Run, file: str, cause: str | None) -> TurnError:
     )
 
 
-def _causes(run: Run, invocation: Invocation) -> Iterator[str]:
+def _causes(run: SarifRun, invocation: Invocation) -> Iterator[str]:
     """An exit code is none: most analysers exit with 1 when they find something."""
     for notification in (
         *invocation.tool_configuration_notifications,
@@ -57,7 +57,7 @@ def _causes(run: Run, invocation: Invocation) -> Iterator[str]:
         yield f"stopped by signal {signal}"
 
 
-def _level(run: Run, invocation: Invocation, notification: Notification) -> str:
+def _level(run: SarifRun, invocation: Invocation, notification: Notification) -> str:
     """Its own level, or else the one that the run or the tool sets for its kind."""
     if notification.level:
         return notification.level
@@ -73,7 +73,7 @@ def _level(run: Run, invocation: Invocation, notification: Notification) -> str:
     return next(filter(None, levels), "error" if notification.exception else "warning")
 
 
-def _descriptor_id(run: Run, reference: Reference) -> str | None:
+def _descriptor_id(run: SarifRun, reference: Reference) -> str | None:
     kinds = run.tool.driver.notifications
     listed = kinds[reference.index].id if 0 <= reference.index < len(kinds) else None
     return reference.id or listed

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.checks.keys import Keys
-from roundtable_bot.checks.sarif_blame import Blame, Blamer
-from roundtable_bot.checks.sarif_failures import require_compiled
-from roundtable_bot.checks.sarif_format import Component, Result, Rule, Run
-from roundtable_bot.checks.sarif_paths import Paths
+from roundtable_bot.checks.base import ReportKeys
+from roundtable_bot.checks.sarif.blame import Blame, Blamer
+from roundtable_bot.checks.sarif.failures import require_compiled
+from roundtable_bot.checks.sarif.paths import PathResolver
+from roundtable_bot.checks.sarif.schema import Component, Rule, SarifResult, SarifRun
 from roundtable_bot.core.reports import Place, Report, Severity, rank
 from roundtable_bot.core.text import shortened
 
@@ -30,19 +30,19 @@ class _Described:
 
 def reports(
     source: str,
-    runs: Sequence[Run],
+    runs: Sequence[SarifRun],
     change: Change,
     files: Sequence[FileChange],
     top: Path | None = None,
 ) -> list[Report]:
     """`top` is the top folder of the checkout that holds the SARIF file."""
-    paths, keys = Paths(change, top or change.after.repository.top), Keys()
+    paths, keys = PathResolver(change, top or change.after.repository.top), ReportKeys()
     blamer = Blamer(change, files, paths)
     found: list[Report] = []
     for run in runs:
         rules, tool = _Rules(run), run.tool.driver.name
         first = len(found)
-        for result in filter(_stands, run.results):
+        for result in filter(_is_active, run.results):
             described = rules.describe(result)
             is_error = rank(described.severity) >= rank("high")
             for blame in blamer.blame(run, result, described.message, is_error):
@@ -59,7 +59,7 @@ def reports(
     return found
 
 
-def _stands(result: Result) -> bool:
+def _is_active(result: SarifResult) -> bool:
     statuses = {suppression.status for suppression in result.suppressions or ()}
     return (
         result.kind in ("fail", "open", "review")
@@ -68,7 +68,7 @@ def _stands(result: Result) -> bool:
     )
 
 
-def _report(source: str, tool: str, result: _Described, blame: Blame, keys: Keys) -> Report:
+def _report(source: str, tool: str, result: _Described, blame: Blame, keys: ReportKeys) -> Report:
     body = f"{shortened(result.message, _BODY_LENGTH)}\n\nReported by {tool}, rule {result.rule}."
     title = shortened(result.title, _TITLE_LENGTH)
     return Report(
@@ -86,7 +86,7 @@ def _report(source: str, tool: str, result: _Described, blame: Blame, keys: Keys
 class _Rules:
     """Fills in what a result leaves to its rule."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: SarifRun) -> None:
         self._tool = run.tool
         components = (*run.tool.extensions, run.tool.driver)
         self._by_id = {rule.id: rule for part in components for rule in part.rules or () if rule.id}
@@ -97,7 +97,7 @@ class _Rules:
             if (level := each.configuration.level)
         }
 
-    def describe(self, result: Result) -> _Described:
+    def describe(self, result: SarifResult) -> _Described:
         extension = result.rule.tool_component.index if result.rule.tool_component else -1
         extensions = self._tool.extensions
         component = extensions[extension] if 0 <= extension < len(extensions) else self._tool.driver
@@ -113,7 +113,7 @@ class _Rules:
             return self._by_id[rule_id]
         return rules[index] if 0 <= index < len(rules) else Rule(id=rule_id)
 
-    def _severity(self, result: Result, rule: Rule) -> Severity:
+    def _severity(self, result: SarifResult, rule: Rule) -> Severity:
         if result.kind != "fail":
             return "low"
         for properties in (result.properties, rule.properties):
@@ -130,7 +130,7 @@ def _title(message: str) -> str:
     return (field[1] if field else message.partition("\n")[0]).strip()
 
 
-def _message(result: Result, rule: Rule, component: Component) -> str:
+def _message(result: SarifResult, rule: Rule, component: Component) -> str:
     message = result.message
     name = message.id or ""
     template = rule.message_strings.get(name) or component.global_message_strings.get(name)

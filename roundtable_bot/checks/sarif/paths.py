@@ -9,13 +9,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from roundtable_bot.change.model import Change
-from roundtable_bot.checks.sarif_format import ArtifactLocation, Run
+from roundtable_bot.checks.sarif.schema import ArtifactLocation, SarifRun
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z][\w+.-]*:/")
 _MAX_BASES = 10
 
 
-def location_uri(run: Run, location: ArtifactLocation) -> str | None:
+def location_uri(run: SarifRun, location: ArtifactLocation) -> str | None:
     """The location's URI, joined to the bases that the run defines."""
     if location.uri is None and 0 <= location.index < len(run.artifacts or ()):
         location = (run.artifacts or [])[location.index].location
@@ -30,7 +30,7 @@ def location_uri(run: Run, location: ArtifactLocation) -> str | None:
     return uri
 
 
-class Paths:
+class PathResolver:
     def __init__(self, change: Change, top: Path | None = None) -> None:
         self._entries = change.after.entries
         self._top = f"{top.as_posix()}/" if top else None

@@ -25,7 +25,7 @@ _TARGETS = re.compile(r"([\w, ]+?)(?::[^=]*)? = ")
 _LINE_LENGTH = 500
 
 
-class Names:
+class UndefinedNames:
     def __init__(self, path: str, lines: Sequence[str]) -> None:
         source = "\n".join(lines)
         self._makes_names = bool(_HOSTED_FILE.search(path) or _MAKES_NAMES.search(source))

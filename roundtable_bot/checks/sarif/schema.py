@@ -16,7 +16,7 @@ class _Part(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
 
 
-class Message(_Part):
+class SarifMessage(_Part):
     text: str | None = None
     markdown: str | None = None
     id: str | None = None
@@ -40,7 +40,7 @@ class Region(_Part):
     char_length: int = 0
     byte_offset: int = -1
     byte_length: int = 0
-    snippet: Message | None = None
+    snippet: SarifMessage | None = None
 
 
 class PhysicalLocation(_Part):
@@ -70,8 +70,8 @@ class Configuration(_Part):
 
 class Rule(_Part):
     id: str | None = None
-    message_strings: dict[str, Message] = {}
-    short_description: Message | None = None
+    message_strings: dict[str, SarifMessage] = {}
+    short_description: SarifMessage | None = None
     default_configuration: Configuration | None = None
     properties: dict[str, Any] | None = None
 
@@ -80,7 +80,7 @@ class Component(_Part):
     name: str = "The analyser"
     rules: list[Rule] | None = None
     notifications: list[Rule] = []
-    global_message_strings: dict[str, Message] = {}
+    global_message_strings: dict[str, SarifMessage] = {}
 
 
 class Tool(_Part):
@@ -98,8 +98,8 @@ class Suppression(_Part):
     status: Annotated[str, AnyCase] = "accepted"
 
 
-class Result(_Part):
-    message: Message
+class SarifResult(_Part):
+    message: SarifMessage
     rule_id: str | None = None
     rule_index: int = -1
     rule: Reference = Reference()
@@ -121,7 +121,7 @@ class Override(_Part):
 
 
 class Notification(_Part):
-    message: Message = Message()
+    message: SarifMessage = SarifMessage()
     level: Level | None = None
     descriptor: Reference = Reference()
     exception: dict[str, Any] | None = None
@@ -146,10 +146,10 @@ class Provenance(_Part):
     revision_id: str | None = None
 
 
-class Run(_Part):
+class SarifRun(_Part):
     tool: Tool
     # A run without results is one that did not get as far as looking.
-    results: list[Result]
+    results: list[SarifResult]
     invocations: list[Invocation] | None = None
     conversion: Conversion = Conversion()
     artifacts: list[Artifact] | None = None
@@ -160,10 +160,10 @@ class Run(_Part):
 
 class _Log(_Part):
     version: Annotated[str, Field(pattern=r"^2\.1")] = "2.1.0"
-    runs: Annotated[list[Run], Field(min_length=1)]
+    runs: Annotated[list[SarifRun], Field(min_length=1)]
 
 
-def read_runs(data: bytes, file: str) -> list[Run]:
+def read_runs(data: bytes, file: str) -> list[SarifRun]:
     """The runs in a SARIF file, whether or not they succeeded."""
     remedy = "Have the analyser write SARIF 2.1.0 to it before the review."
     try:

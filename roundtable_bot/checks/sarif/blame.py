@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.checks.edits import Edits
-from roundtable_bot.checks.sarif_format import Location, Region, Result, Run
-from roundtable_bot.checks.sarif_paths import Paths, location_uri
+from roundtable_bot.checks.edits import LineEdits
+from roundtable_bot.checks.sarif.paths import PathResolver, location_uri
+from roundtable_bot.checks.sarif.schema import Location, Region, SarifResult, SarifRun
 from roundtable_bot.core.reports import Place, Severity
 
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -51,13 +51,15 @@ class _Deleted:
 
 
 class Blamer:
-    def __init__(self, change: Change, files: Sequence[FileChange], paths: Paths) -> None:
+    def __init__(self, change: Change, files: Sequence[FileChange], paths: PathResolver) -> None:
         self._change, self._paths = change, paths
         self._reviewed = {file.path: file for file in files}
-        self._edits = cache(lambda path: Edits(self._reviewed[path]))
+        self._edits = cache(lambda path: LineEdits(self._reviewed[path]))
         self._deleted = cache(self._find_deleted)
 
-    def blame(self, run: Run, result: Result, message: str, is_error: bool) -> list[Blame]:
+    def blame(
+        self, run: SarifRun, result: SarifResult, message: str, is_error: bool
+    ) -> list[Blame]:
         """One for each place where the result counts against the change."""
         locations = [self._places(run, each) for each in result.locations or ()]
         if not any(each.physical_location for each in result.locations or ()):
@@ -92,7 +94,7 @@ class Blamer:
     def _ignored(self, place: Place) -> bool:
         return place.path in self._change.files and place.path not in self._reviewed
 
-    def _places(self, run: Run, location: Location, *, main: bool = True) -> list[Place]:
+    def _places(self, run: SarifRun, location: Location, *, main: bool = True) -> list[Place]:
         physical = location.physical_location
         uri = physical and location_uri(run, physical.artifact_location)
         if not physical or not uri:
@@ -143,7 +145,7 @@ class Blamer:
         first = place.line
         return first is not None and self._edits(file.path).touch(first, place.end_line or first)
 
-    def _touched_step(self, run: Run, result: Result) -> Place | None:
+    def _touched_step(self, run: SarifRun, result: SarifResult) -> Place | None:
         """A changed line on the way to the result, such as the source of tainted data."""
         threads = (thread for flow in result.code_flows for thread in flow.thread_flows)
         steps = [step.location for thread in threads for step in thread.locations]

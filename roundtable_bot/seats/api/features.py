@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.seats.api.conversation import Dialect, Failure, Setup
+from roundtable_bot.seats.api.conversation import Features, RequestFailure, TurnContext
 from roundtable_bot.seats.target import Target
 
 _OPENAI_MODEL = re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt-|codex-|o\d)")
@@ -32,13 +32,13 @@ _FORMAT += r"|structured.output|invalid schema|grammar"
 
 
 @dataclass(slots=True)
-class Learned:
+class AcceptedFeatures:
     """What a server has accepted in this run."""
 
-    dialect: Dialect
+    features: Features
 
 
-def first_dialect(config: SeatConfig, target: Target) -> Dialect:
+def initial_features(config: SeatConfig, target: Target) -> Features:
     spec = target.spec
     api, parameter = spec.api, spec.token_parameter
     is_unknown = False
@@ -51,7 +51,7 @@ def first_dialect(config: SeatConfig, target: Target) -> Dialect:
             api, parameter = "chat", "max_tokens"
     elif target.provider == "anthropic" and "claude" not in target.model:
         is_unknown = True
-    return Dialect(
+    return Features(
         api=api,
         response_format=config.response_format or spec.response_format,
         format_with_tools=spec.schema_with_tools and not is_unknown,
@@ -61,25 +61,27 @@ def first_dialect(config: SeatConfig, target: Target) -> Dialect:
     )
 
 
-def adapt(setup: Setup, failure: Failure, limit: int, *, first_call: bool) -> Dialect | None:
+def adapt(
+    turn: TurnContext, failure: RequestFailure, limit: int, *, first_call: bool
+) -> Features | None:
     """The dialect to ask again in, or None if the failure names nothing that may change.
 
     A conversation that has begun keeps its endpoint and its tools.
     """
     if failure.kind != "status" or failure.is_bad_key or failure.is_refusal:
         return None
-    if first_call and setup.dialect.cache_hints and failure.names("prompt_cache|cache_control"):
-        return replace(setup.dialect, cache_hints=False)
+    if first_call and turn.features.cache_hints and failure.mentions("prompt_cache|cache_control"):
+        return replace(turn.features, cache_hints=False)
     if failure.is_too_long or failure.status in (402, 413, 429):
-        return _with_lower_limit(setup.dialect, failure, limit)
-    if first_call and not setup.search and (moved := _other_endpoint(setup.dialect, failure)):
+        return _with_lower_limit(turn.features, failure, limit)
+    if first_call and not turn.search and (moved := _other_endpoint(turn.features, failure)):
         return moved
-    if failure.status not in (400, 422) and not failure.names(_UNSUPPORTED):
+    if failure.status not in (400, 422) and not failure.mentions(_UNSUPPORTED):
         return None
-    return next(_without_feature(setup, failure, limit, first_call), None)
+    return next(_without_feature(turn, failure, limit, first_call), None)
 
 
-def given_up(first: Dialect, now: Dialect, model: str) -> Iterator[str]:
+def downgrade_notes(first: Features, now: Features, model: str) -> Iterator[str]:
     """Notes for the report."""
     if now.api != first.api:
         names = {"chat": "Chat Completions", "responses": "the Responses API"}
@@ -109,62 +111,62 @@ def given_up(first: Dialect, now: Dialect, model: str) -> Iterator[str]:
         yield f"{model} refused tools, so it could not read or search the repository."
 
 
-def _other_endpoint(dialect: Dialect, failure: Failure) -> Dialect | None:
-    names_responses = failure.names(r"/responses|responses api|responses endpoint")
-    if dialect.api == "responses":
-        no_route = failure.status in (404, 405, 501) and not failure.names(r"\bmodel|deployment")
-        no_route |= failure.status >= 500 and failure.names("not implemented|unimplemented")
+def _other_endpoint(features: Features, failure: RequestFailure) -> Features | None:
+    names_responses = failure.mentions(r"/responses|responses api|responses endpoint")
+    if features.api == "responses":
+        no_route = failure.status in (404, 405, 501) and not failure.mentions(r"\bmodel|deployment")
+        no_route |= failure.status >= 500 and failure.mentions("not implemented|unimplemented")
         if no_route or names_responses:
-            return replace(dialect, api="chat", may_have_responses=False)
-    elif dialect.api == "chat" and dialect.may_have_responses and names_responses:
-        return replace(dialect, api="responses")
+            return replace(features, api="chat", may_have_responses=False)
+    elif features.api == "chat" and features.may_have_responses and names_responses:
+        return replace(features, api="responses")
     return None
 
 
 def _without_feature(
-    setup: Setup, failure: Failure, limit: int, first_call: bool
-) -> Iterator[Dialect]:
+    turn: TurnContext, failure: RequestFailure, limit: int, first_call: bool
+) -> Iterator[Features]:
     """The changes that the failure calls for, cheapest first."""
-    now, names = setup.dialect, failure.names
+    now, mentions = turn.features, failure.mentions
     # A stream without `stream_options` has no token count, which would hide a cut prompt.
-    if now.stream and names(r"\bstream(ing|_options)?\b|include_usage"):
+    if now.stream and mentions(r"\bstream(ing|_options)?\b|include_usage"):
         yield replace(now, stream=False)
     may_rename = now.api == "chat" and not now.parameter_renamed
-    if may_rename and names(now.token_parameter) and names(_UNSUPPORTED):
+    if may_rename and mentions(now.token_parameter) and mentions(_UNSUPPORTED):
         other = _OTHER_PARAMETER[now.token_parameter]
         yield replace(now, token_parameter=other, parameter_renamed=True)
     if lower := _with_lower_limit(now, failure, limit):
         yield lower
-    if now.encrypted_reasoning and names("encrypted.content"):
+    if now.encrypted_reasoning and mentions("encrypted.content"):
         yield replace(now, encrypted_reasoning=False)
-    if now.effort and names(r"effort|\breasoning\b|\bthink(ing)?\b|thinking.level"):
+    if now.effort and mentions(r"effort|\breasoning\b|\bthink(ing)?\b|thinking.level"):
         yield replace(now, effort=_LOWER_EFFORT.get(now.effort))
-    names_format = names(_FORMAT) or (names("output_config") and not names("effort"))
-    names_tools = bool(setup.tools) and names(_TOOLS) and (names(_UNSUPPORTED) or names_format)
-    if setup.reply_format != "text":
+    names_format = mentions(_FORMAT) or (mentions("output_config") and not mentions("effort"))
+    names_tools = bool(turn.tools) and mentions(_TOOLS) and (mentions(_UNSUPPORTED) or names_format)
+    if turn.reply_format != "text":
         if names_tools:
             yield replace(now, format_with_tools=False)
         if names_format:
             has_json_mode = now.response_format == "json_schema" and now.api != "messages"
             yield replace(now, response_format="json_object" if has_json_mode else "text")
-    if now.effort and names("output_config"):
+    if now.effort and mentions("output_config"):
         yield replace(now, effort=None)
     if names_tools and first_call:
         yield replace(now, tools=False)
 
 
-def _with_lower_limit(dialect: Dialect, failure: Failure, limit: int) -> Dialect | None:
+def _with_lower_limit(features: Features, failure: RequestFailure, limit: int) -> Features | None:
     numbers = [int(n.replace(",", "")) for n in re.findall(_NUMBER, failure.detail)]
-    named = limit in numbers or failure.names(r"max.?(completion|output|new)?.?tokens")
+    named = limit in numbers or failure.mentions(r"max.?(completion|output|new)?.?tokens")
     if not (failure.exceeds_rate_limit or (named and failure.status != 429)):
         return None
     stated = [number for number in numbers if _LOWEST_STATED_LIMIT <= number < limit]
     # What is left of a context or a rate limit also depends on the prompt.
     depends_on_prompt = failure.is_too_long or failure.exceeds_rate_limit
     if stated and not depends_on_prompt:
-        return replace(dialect, most_tokens=max(stated))
+        return replace(features, most_tokens=max(stated))
     if limit // 2 < _LOWEST_GUESSED_LIMIT:
         return None
     if depends_on_prompt:
-        return replace(dialect, fitting_tokens=limit // 2)
-    return replace(dialect, most_tokens=limit // 2)
+        return replace(features, fitting_tokens=limit // 2)
+    return replace(features, most_tokens=limit // 2)

@@ -17,14 +17,14 @@ CARRIERS = (URL_PASSWORD, AUTHORIZATION)
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class CredentialMatch:
     kind: str
     start: int
     end: int
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class CredentialPattern:
     kind: str
     # A literal, so that most texts are passed over without compiling anything.
     prefix: str
@@ -35,14 +35,16 @@ class Shape:
     plugin: str | None = None
 
 
-def _token(kind: str, prefixes: str, rest: str, plugin: str | None = None) -> list[Shape]:
+def _token(
+    kind: str, prefixes: str, rest: str, plugin: str | None = None
+) -> list[CredentialPattern]:
     """Tokens that start a word, or follow an escape such as \\n or %3D."""
-    shapes = []
+    credentials = []
     for prefix in prefixes.split():
         p = re.escape(prefix)
         starts_word = rf"(?:(?<![A-Za-z0-9]{p})|(?<=\\[nrt]{p})|(?<=%\w\w{p}))"
-        shapes.append(Shape(kind, prefix, starts_word + rest, plugin))
-    return shapes
+        credentials.append(CredentialPattern(kind, prefix, starts_word + rest, plugin))
+    return credentials
 
 
 # Between the lines of a key there may be quotes, diff signs, line numbers and escapes.
@@ -55,7 +57,7 @@ _KEY_BLOCK = (
     r"(?:[\s\S]{0,160}?-----END [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?"
 )
 
-_SHAPES = (
+_PATTERNS = (
     *_token("AWS access key", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}(?!\w)", "aws.AWSKeyDetector"),
     *_token("GitHub token", "gh", r"[pousr]_[\w-]{36,}+", "github_token.GitHubTokenDetector"),
     *_token("GitLab token", "gl", r"[a-z]{2,5}-[\w-]{20,}+", "gitlab_token.GitLabTokenDetector"),
@@ -66,7 +68,7 @@ _SHAPES = (
     *_token("Square secret", "sq0csp-", r"[\w-]{43,}+", "square_oauth.SquareOAuthDetector"),
     *_token("Stripe key", "sk_live_ rk_live_", r"\w{24,}+", "stripe.StripeDetector"),
     *_token("OpenAI key", "sk-", r"[A-Za-z0-9]{48}(?![\w-])", "openai.OpenAIDetector"),
-    Shape(
+    CredentialPattern(
         "Azure storage key",
         "AccountKey=",
         rf"({_BASE64}{{88}})",
@@ -92,25 +94,29 @@ _SHAPES = (
     *_token("Vault token", "hvs.", r"[\w-]{60,}+"),
     *_token("Bedrock key", "ABSK", rf"{_BASE64}{{100,}}+"),
     *_token("age key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{58,}+"),
-    Shape(WEB_TOKEN, "eyJ", r"[\w-]{8,1000}+\.eyJ[\w-]{8,}+\.[\w-]{16,}+"),
+    CredentialPattern(WEB_TOKEN, "eyJ", r"[\w-]{8,1000}+\.eyJ[\w-]{8,}+\.[\w-]{16,}+"),
     *(
-        Shape(
+        CredentialPattern(
             "AWS secret key",
             name,
             r"['\"]?\]? {0,20}[:=] {0,20}['\"]?([\w/+]{40})(?![\w/+])",
         )
         for name in ("SECRET_ACCESS_KEY", "secret_access_key", "ecretAccessKey")
     ),
-    Shape(PRIVATE_KEY, "-----BEGIN ", _KEY_BLOCK),
-    Shape(PRIVATE_KEY, "Private-Lines: ", rf"\d{{1,3}}(?:\s{{1,4}}{_BASE64}{{16,}}+)++"),
-    Shape(
+    CredentialPattern(PRIVATE_KEY, "-----BEGIN ", _KEY_BLOCK),
+    CredentialPattern(
+        PRIVATE_KEY, "Private-Lines: ", rf"\d{{1,3}}(?:\s{{1,4}}{_BASE64}{{16,}}+)++"
+    ),
+    CredentialPattern(
         URL_PASSWORD,
         "://",
         r"[^\s/:?#\"'<>]{0,200}+:(?!\d{1,5}[?#,])([^\s/\"'<>`]{1,1000})@(?=[\w\[])",
     ),
-    Shape(URL_PASSWORD, "://", r"(?=[\w-]{0,200}\d)([\w-]{32,1000}+)@(?=[\w\[])"),
+    CredentialPattern(URL_PASSWORD, "://", r"(?=[\w-]{0,200}\d)([\w-]{32,1000}+)@(?=[\w\[])"),
     *(
-        Shape(AUTHORIZATION, name, r"['\"]?: ?['\"]?(?i:bearer|basic|token) ([\w.+/=~-]{20,}+)")
+        CredentialPattern(
+            AUTHORIZATION, name, r"['\"]?: ?['\"]?(?i:bearer|basic|token) ([\w.+/=~-]{20,}+)"
+        )
         for name in ("uthorization", "UTHORIZATION")
     ),
 )
@@ -118,7 +124,7 @@ _LONGEST_CANDIDATE = 400
 
 
 @cache
-def _compiled(shape: Shape) -> re.Pattern[str]:
+def _compiled(shape: CredentialPattern) -> re.Pattern[str]:
     return re.compile(re.escape(shape.prefix) + shape.rest, re.ASCII)
 
 
@@ -131,9 +137,9 @@ def library_plugin(name: str) -> Any:
     return getattr(import_module(f"detect_secrets.plugins.{module}"), detector)()
 
 
-def find_credentials(text: str) -> Iterator[Found]:
+def find_credentials(text: str) -> Iterator[CredentialMatch]:
     """Every well-known credential in the text, in no order. They may overlap."""
-    for shape in _SHAPES:
+    for shape in _PATTERNS:
         if shape.prefix not in text:
             continue
         for match in _compiled(shape).finditer(text):
@@ -141,4 +147,4 @@ def find_credentials(text: str) -> Iterator[Found]:
             if not shape.plugin or any(
                 p.match(candidate) for p in library_plugin(shape.plugin).denylist
             ):
-                yield Found(shape.kind, *match.span(match.lastindex or 0))
+                yield CredentialMatch(shape.kind, *match.span(match.lastindex or 0))
