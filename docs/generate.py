@@ -6,7 +6,8 @@ from pathlib import Path
 import typer
 from typer.cli import get_docs_for_click
 
-from roundtable_bot.cli.app import app
+from roundtable_bot.cli.app import COMMANDS, app
+from roundtable_bot.cli.lazy import load_command
 from roundtable_bot.config.model import Config, GitHubConfig, PathRule, Phase
 from roundtable_bot.config.seat import Prices, SeatConfig
 
@@ -23,7 +24,9 @@ SECTIONS = {
 
 
 def command_reference() -> str:
-    command = typer.main.get_command(app)
+    command = typer.main.get_group(app)
+    for name, (location, _) in COMMANDS.items():
+        command.add_command(load_command(name, location))
     text = get_docs_for_click(obj=command, ctx=typer.Context(command), name="roundtable-bot")
     return f"{MARK}\n\n{text.strip()}\n"
 

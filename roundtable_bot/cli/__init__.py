@@ -1,1 +1,1 @@
-"""The command line. Modules here import the engine late, so that `--help` is quick."""
+"""The command line. `app.py` has the table of commands."""

@@ -4,10 +4,7 @@ import os
 
 import typer
 
-app = typer.Typer()
 
-
-@app.command()
 def action() -> None:
     """Handle an event in GitHub Actions. This is what action.yml runs.
 

@@ -1,27 +1,29 @@
-"""`eval`."""
+"""`eval`: measures the panel on changes with known defects, or builds such cases."""
 
 import json
 import os
 import sys
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from roundtable_bot.cli.options import ConfigFile
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.cli.options import ConfigFile, PlainFormat, TextOrJson
+from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.errors import RoundtableError, UsageError
+from roundtable_bot.evaluation.bench import configured_bench, staged, state_store
+from roundtable_bot.evaluation.files import BUILTIN, read_cases
+from roundtable_bot.evaluation.forecast import forecast
+from roundtable_bot.evaluation.history import write_history_cases
+from roundtable_bot.evaluation.measuring import measure, require_seats
+from roundtable_bot.evaluation.record import record_of
+from roundtable_bot.render import one_line, render
+from roundtable_bot.reviews.local import commit_of
+from roundtable_bot.seats.variables import load_environment
 
-app = typer.Typer()
 
-
-class EvalFormat(StrEnum):
-    text = "text"
-    json = "json"
-
-
-@app.command("eval")
 def evaluate(
     cases: Annotated[
         str | None,
@@ -37,9 +39,7 @@ def evaluate(
             "and HEAD's history.",
         ),
     ] = None,
-    format: Annotated[
-        EvalFormat, typer.Option("--format", case_sensitive=False, help="The form of the report.")
-    ] = EvalFormat.text,
+    format: PlainFormat = TextOrJson.text,
     budget_usd: Annotated[
         float | None,
         typer.Option("--budget-usd", help="The most that this run may spend, on all its cases."),
@@ -75,21 +75,13 @@ def evaluate(
     """
     if from_history or out:
         measuring = cases or config or dry_run or state or budget_usd is not None
-        if not from_history or not out or measuring or format is not EvalFormat.text:
+        if not from_history or not out or measuring or format is not TextOrJson.text:
             raise UsageError(
                 "Build cases with `eval --from-history N --out DIR` and at most --base. "
                 "Then measure with `eval DIR`."
             )
         _build_cases(from_history, out, base)
         return
-    from roundtable_bot.cli.progress import showing_progress
-    from roundtable_bot.evaluation.bench import configured_bench, staged, state_store
-    from roundtable_bot.evaluation.files import BUILTIN, read_cases
-    from roundtable_bot.evaluation.forecast import forecast
-    from roundtable_bot.evaluation.measuring import measure, require_seats
-    from roundtable_bot.evaluation.record import record_of
-    from roundtable_bot.render import render
-    from roundtable_bot.seats.variables import load_environment
 
     files = read_cases(BUILTIN if cases is None else cases)
     bench = configured_bench(config, base, budget_usd, load_environment(os.environ))
@@ -99,7 +91,7 @@ def evaluate(
         expected = forecast(bench, records)
         outlook = render("eval/forecast.txt", expected=expected).strip()
         if dry_run:
-            print(outlook if format is EvalFormat.text else json.dumps(asdict(expected), indent=2))
+            print(outlook if format is TextOrJson.text else json.dumps(asdict(expected), indent=2))
             return
         print(outlook, file=sys.stderr)
         if expected.cases_left:
@@ -109,7 +101,7 @@ def evaluate(
                 raise RoundtableError("Nothing was measured or spent. Run again to start.")
         with showing_progress() as progress:
             result = measure(store, records, progress, _say)
-    if format is EvalFormat.json:
+    if format is TextOrJson.json:
         print(json.dumps({**asdict(result), "forecast": asdict(expected)}, indent=2))
     else:
         print(render("eval/report.txt", result=result), end="")
@@ -117,10 +109,6 @@ def evaluate(
 
 
 def _build_cases(most: int, out: Path, base: str | None) -> None:
-    from roundtable_bot.change.repository import Repository
-    from roundtable_bot.evaluation.history import write_history_cases
-    from roundtable_bot.render import render
-    from roundtable_bot.reviews.local import commit_of
 
     repository = Repository.discover(Path.cwd())
     cases = write_history_cases(repository, commit_of(repository, base or "HEAD"), most, out)
@@ -128,6 +116,5 @@ def _build_cases(most: int, out: Path, base: str | None) -> None:
 
 
 def _say(line: str) -> None:
-    from roundtable_bot.render import one_line
 
     print(one_line(line), file=sys.stderr, flush=True)

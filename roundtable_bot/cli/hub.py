@@ -9,12 +9,20 @@ from typing import Annotated
 import typer
 
 from roundtable_bot.cli.options import ConfigFile
+from roundtable_bot.config.load import read_config
+from roundtable_bot.core.table.inputs import one_of, quoted
+from roundtable_bot.core.table.members import NotFound
+from roundtable_bot.core.table.state import GUARDS
+from roundtable_bot.core.table.topics import ReleasePause, RemoveBreakpoint
 from roundtable_bot.errors import UsageError
+from roundtable_bot.hub import install as installer
+from roundtable_bot.hub.context import Hub
+from roundtable_bot.hub.tables import Tables
+from roundtable_bot.log.local import local_store
+from roundtable_bot.render import one_line
+from roundtable_bot.seats.variables import load_environment
 
-app = typer.Typer()
 
-
-@app.command()
 def serve(
     host: Annotated[
         str, typer.Option("--host", help="Any address but loopback needs ROUNDTABLE_HUB_TOKEN.")
@@ -35,10 +43,8 @@ def serve(
     config: ConfigFile = None,
 ) -> None:
     """Run the hub, where coding agents plan and review together over MCP."""
-    from roundtable_bot.config.load import read_config
-    from roundtable_bot.hub.context import Hub
+    # The MCP SDK takes a second to import, and the other commands here do not need it.
     from roundtable_bot.hub.serving import serve_http, serve_stdio
-    from roundtable_bot.seats.variables import load_environment
 
     def announce(address: str) -> None:
         print(
@@ -55,7 +61,6 @@ def serve(
         serve_http(hub, host, port, allow_host or (), announce)
 
 
-@app.command()
 def approve(
     topic: Annotated[str, typer.Argument(help="The topic's name at the hub.")],
     remove: Annotated[
@@ -64,13 +69,6 @@ def approve(
     ] = None,
 ) -> None:
     """Release a topic that is paused at a breakpoint."""
-    from roundtable_bot.core.table.inputs import one_of, quoted
-    from roundtable_bot.core.table.members import NotFound
-    from roundtable_bot.core.table.state import GUARDS
-    from roundtable_bot.core.table.topics import ReleasePause, RemoveBreakpoint
-    from roundtable_bot.hub.tables import Tables
-    from roundtable_bot.log.local import local_store
-    from roundtable_bot.render import one_line
 
     tables = Tables(local_store(Path.cwd()))
     try:
@@ -117,7 +115,6 @@ def install_command(program: str, *args: str) -> Callable[..., None]:
         ] = None,
     ) -> None:
         """Add the MCP server and its skills to Claude Code, Codex and Cursor."""
-        from roundtable_bot.hub import install as installer
 
         if url is not None and not url.startswith(("http://", "https://")):
             raise UsageError("Give --url as `serve` prints it, such as http://127.0.0.1:4545/mcp.")
@@ -134,4 +131,4 @@ def install_command(program: str, *args: str) -> Callable[..., None]:
     return install
 
 
-app.command("install")(install_command("roundtable-bot", "serve", "--stdio"))
+install = install_command("roundtable-bot", "serve", "--stdio")

@@ -1,18 +1,32 @@
-"""`local` and `dismiss`."""
+"""`local`: reviews the current branch."""
 
-import os
+import shlex
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from roundtable_bot import api
+from roundtable_bot.change.snapshot import has_edits
 from roundtable_bot.cli.options import Base, ConfigFile, Format, PlanName, ReportFormat
+from roundtable_bot.cli.progress import showing_progress
+from roundtable_bot.cli.reports import print_report
+from roundtable_bot.config.model import CONFIG_PATH
+from roundtable_bot.core.text import counted
 from roundtable_bot.errors import UsageError
+from roundtable_bot.render import one_line
+from roundtable_bot.reviews.local import LocalChange, Work
+from roundtable_bot.seats.seating import HOW_TO_SEAT
 
-app = typer.Typer()
+_OTHER_WORK = {
+    "committed": "To review other work, give --base REF, --staged or --uncommitted.",
+    "staged": "For unstaged edits give --uncommitted. For the branch's commits, drop --staged.",
+    "uncommitted": "For the branch's commits, drop --uncommitted.",
+}
 
 
-@app.command()
 def local(
     base: Base = None,
     config: ConfigFile = None,
@@ -34,60 +48,46 @@ def local(
     """
     if staged and uncommitted:
         raise UsageError("Give --staged or --uncommitted, not both.")
-    from roundtable_bot.change.repository import Repository
-    from roundtable_bot.cli.progress import showing_progress
-    from roundtable_bot.cli.reports import announce, print_report
-    from roundtable_bot.core.review.submitting import Reread
-    from roundtable_bot.log.store import Store
-    from roundtable_bot.reviews.local import Work, local_change
-    from roundtable_bot.reviews.local_merges import record_merges
-    from roundtable_bot.reviews.review import review
-    from roundtable_bot.seats.variables import load_environment
 
-    repository = Repository.discover(Path.cwd())
     work: Work = "staged" if staged else "uncommitted" if uncommitted else "committed"
-    change = local_change(
-        repository, load_environment(os.environ), base=base, config=config, work=work, plan=plan
-    )
-    announce(change)
-    commands = [Reread(repository.user_name() or "local")] if full else []
-    store = Store(repository)
-    record_merges(store, change)
     with showing_progress() as progress:
-        run = change.job.trusted.run(progress)
-        report = review(store, change.topic, change.job, run, commands)
-    print_report(report, format, change.job)
+        terminal = _Terminal(progress=progress)
+        report = api.review(
+            Path.cwd(), base, config, work=work, plan=plan, full=full, _frontend=terminal
+        )
+    print_report(report, format, terminal.change.job)
     raise typer.Exit(report.exit_code)
 
 
-@app.command()
-def dismiss(
-    finding: Annotated[str, typer.Argument(help="The finding's id, such as F3.")],
-    reason: Annotated[str, typer.Option("--reason", help="Why it does not apply.")],
-    topic: Annotated[
-        str | None,
-        typer.Option("--topic", help="A topic or a branch. By default, this branch's last review."),
-    ] = None,
-) -> None:
-    """Set a finding aside, on the record, until its lines change.
+class _Terminal(api.Frontend):
+    change: LocalChange
 
-    The reason becomes a precedent, which later panels see when a like finding comes up.
-    """
-    from roundtable_bot.change.repository import Repository
-    from roundtable_bot.core.review.gate import gate
-    from roundtable_bot.log.journal import Journal
-    from roundtable_bot.log.store import Store
-    from roundtable_bot.render import one_line
-    from roundtable_bot.reviews import dismissal
-    from roundtable_bot.reviews.dismissal import learn_local_review
-    from roundtable_bot.reviews.local import topic_to_dismiss_in
-    from roundtable_bot.seats.variables import load_environment
+    def on_start(self, change: LocalChange) -> Sequence[str]:
+        self.change = change
+        announce(change)
+        return ()
 
-    repository = Repository.discover(Path.cwd())
-    store = Store(repository)
-    journal = Journal(store, topic_to_dismiss_in(store, topic, finding, os.environ))
-    learn_local_review(journal, load_environment(os.environ))
-    stored = dismissal.dismiss(journal, finding, repository.user_name() or "local", reason)
-    said = "is dismissed" if stored else "was already dismissed"
-    verdict = gate(journal.state).verdict.replace("_", " ")
-    print(f"{one_line(finding.upper())} {said}. The verdict on {journal.topic} is now: {verdict}.")
+
+def announce(change: LocalChange) -> None:
+    """Say what is about to be reviewed, and what a newcomer may not expect."""
+    trusted, submission = change.job.trusted, change.job.submission
+    files = counted(len(submission.files), "changed file")
+    lines = [f"Reviewing {change.topic} against {change.against}: {files}.", *change.notes]
+    if not submission.files:
+        lines.append(_OTHER_WORK[change.work])
+    elif not trusted.config.seats and not any(panel.reviewers for panel in submission.panels):
+        lines.append(f"No model was found, so only the checks run. {HOW_TO_SEAT}")
+    if change.work == "committed" and has_edits(trusted.base.repository):
+        lines.append(
+            "Your uncommitted edits are left out. Commit them, or review them too with "
+            f"`roundtable-bot local --uncommitted --base {shlex.quote(change.against)}`."
+        )
+    on_disk = (trusted.base.repository.top or trusted.folder) / CONFIG_PATH
+    if trusted.config_tree and on_disk.is_file():
+        in_use = trusted.config_tree.read(CONFIG_PATH, follow=True) or b""
+        if on_disk.read_bytes().split() != in_use.split():
+            lines.append(
+                f"The config comes from the base branch, not from your copy of {CONFIG_PATH}. "
+                f"To try yours, add --config {CONFIG_PATH}."
+            )
+    print(*map(one_line, lines), sep="\n", file=sys.stderr, flush=True)

@@ -1,4 +1,4 @@
-"""`log`."""
+"""`log`, `verify` and `stats`: the commands that read whole logs."""
 
 import json
 import sys
@@ -9,9 +9,15 @@ from typing import Annotated
 
 import typer
 
+from roundtable_bot.audit import commits, outputs, verification
+from roundtable_bot.audit.listing import rows_of
+from roundtable_bot.audit.shelves import find_topic, shelves_in
+from roundtable_bot.audit.stats import stats_of
+from roundtable_bot.audit.story import story_of
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.cli.options import PlainFormat, TextOrJson
 from roundtable_bot.errors import LogError, UsageError
-
-app = typer.Typer()
+from roundtable_bot.log.codec import json_text
 
 
 class LogFormat(StrEnum):
@@ -21,7 +27,6 @@ class LogFormat(StrEnum):
     html = "html"
 
 
-@app.command()
 def log(
     topic: Annotated[str | None, typer.Argument(help="A topic, such as pr-7, or a branch.")] = None,
     format: Annotated[
@@ -43,10 +48,6 @@ def log(
 def _list_topics(format: LogFormat) -> None:
     if format is LogFormat.html:
         raise UsageError("A page shows one topic. Name one that `roundtable-bot log` lists.")
-    from roundtable_bot.audit import outputs
-    from roundtable_bot.audit.listing import rows_of
-    from roundtable_bot.audit.shelves import shelves_in
-    from roundtable_bot.log.codec import json_text
 
     rows = rows_of(shelves_in(Path.cwd()))
     if format is LogFormat.json:
@@ -62,9 +63,6 @@ def _list_topics(format: LogFormat) -> None:
 
 
 def _print_topic(name: str, format: LogFormat) -> None:
-    from roundtable_bot.audit import outputs
-    from roundtable_bot.audit.shelves import find_topic
-    from roundtable_bot.audit.story import story_of
 
     story = story_of(find_topic(Path.cwd(), name))
     if format is LogFormat.jsonl:
@@ -75,3 +73,52 @@ def _print_topic(name: str, format: LogFormat) -> None:
         outputs.print_page(story=story)
     else:
         outputs.print_text("events", entries=story.entries)
+
+
+def verify(
+    topic: Annotated[str | None, typer.Argument(help="A topic. By default, all of them.")] = None,
+    commit: Annotated[
+        str | None,
+        typer.Option("--commit", metavar="SHA", help="Also require that its diff was approved."),
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(
+            "--base", metavar="REF", help="The commit's target. By default, the default branch."
+        ),
+    ] = None,
+    format: PlainFormat = TextOrJson.text,
+) -> None:
+    """Check the log, and work out every verdict again, with no model and no network.
+
+    Exits 0 if the record holds, whatever the verdict, and 1 if it does not, or if the diff of
+    --commit was not approved.
+    """
+    if base is not None and commit is None:
+        raise UsageError("--base says where a commit's diff begins, so it needs --commit.")
+
+    result, proof = verification.verify(Path.cwd(), topic), None
+    if commit is not None and result.holds:
+        repository = Repository.discover(Path.cwd())
+        named = commits.commit_named(repository, commit)
+        proof = commits.prove(repository, named, base, result.rulings)
+    if format is TextOrJson.json:
+        outputs.print_json(outputs.verification_json(result, proof))
+    else:
+        outputs.print_text("verify", result=result, proof=proof)
+    raise typer.Exit(0 if result.holds and (proof is None or proof.approved) else 1)
+
+
+def stats(format: PlainFormat = TextOrJson.text) -> None:
+    """Show what each seat and model found, how often it failed or agreed, and what it cost.
+
+    Exits 3 if a damaged topic had to be left out.
+    """
+
+    figures = stats_of(shelves_in(Path.cwd()))
+    if format is TextOrJson.json:
+        outputs.print_json(figures.as_json())
+    else:
+        outputs.print_text("stats", stats=figures)
+    if figures.damaged:
+        raise LogError("\n".join(["These figures leave out what is damaged:", *figures.damaged]))

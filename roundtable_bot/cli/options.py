@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +12,27 @@ class ReportFormat(StrEnum):
     json = "json"
     markdown = "markdown"
     sarif = "sarif"
+
+
+class TextOrJson(StrEnum):
+    text = "text"
+    json = "json"
+
+
+def option(*names: str, metavar: str, help: str, **more: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, **more)
+
+
+def _seconds(value: float | None) -> float | None:
+    if value is not None and not 0 < value <= 86_400:
+        raise typer.BadParameter("give seconds, more than 0 and at most 86400.")
+    return value
+
+
+def _dollars(value: float | None) -> float | None:
+    if value is not None and not 0 <= value < float("inf"):
+        raise typer.BadParameter("give dollars, 0 or more.")
+    return value
 
 
 Base = Annotated[
@@ -29,6 +50,9 @@ ConfigFile = Annotated[
 Format = Annotated[
     ReportFormat, typer.Option("--format", case_sensitive=False, help="The form of the report.")
 ]
+PlainFormat = Annotated[
+    TextOrJson, typer.Option("--format", case_sensitive=False, help="The form of the output.")
+]
 PlanName = Annotated[
     str | None,
     typer.Option(
@@ -36,4 +60,12 @@ PlanName = Annotated[
         metavar="NAME",
         help="The plan that the change is held to, or `none`. The branch keeps this choice.",
     ),
+]
+Timeout = Annotated[
+    float | None,
+    option("--timeout", metavar="S", help="Seconds for one turn. [1200]", callback=_seconds),
+]
+MaxBudget = Annotated[
+    float | None,
+    option("--max-budget-usd", metavar="USD", help="The most to spend.", callback=_dollars),
 ]

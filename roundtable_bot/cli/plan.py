@@ -7,13 +7,26 @@ from typing import Annotated
 
 import typer
 
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.cli.local import announce
 from roundtable_bot.cli.options import Base, ConfigFile, Format, PlanName, ReportFormat
+from roundtable_bot.cli.progress import showing_progress
+from roundtable_bot.cli.reports import print_report
 from roundtable_bot.errors import UsageError
+from roundtable_bot.log.store import Store
+from roundtable_bot.log.topics import topic_id
+from roundtable_bot.plans.fixes import FIX_BRANCH, findings_to_fix, fix_job, write_fix
+from roundtable_bot.plans.local_branches import LocalPlanBranch, place_fix
+from roundtable_bot.plans.planner import PlanTask, name_for, run_planner
+from roundtable_bot.render import one_line
+from roundtable_bot.reviews.job import prepare_review
+from roundtable_bot.reviews.local import local_change, trusted_base_for
+from roundtable_bot.reviews.plan_files import checked_name, plan_path
+from roundtable_bot.reviews.review import review
+from roundtable_bot.runner.redaction import learn_text, learn_trusted_base
+from roundtable_bot.seats.variables import load_environment
 
-app = typer.Typer()
 
-
-@app.command()
 def plan(
     goal: Annotated[str, typer.Argument(help="What the plan should achieve.")] = "",
     name: Annotated[
@@ -33,17 +46,6 @@ def plan(
     """
     if not goal.strip() and name is None:
         raise UsageError('Give a goal, as in `roundtable-bot plan "Retry failed uploads"`.')
-    from roundtable_bot.change.repository import Repository
-    from roundtable_bot.cli.progress import showing_progress
-    from roundtable_bot.cli.reports import print_report
-    from roundtable_bot.log.store import Store
-    from roundtable_bot.plans.local_branches import LocalPlanBranch
-    from roundtable_bot.plans.planner import PlanTask, name_for, run_planner
-    from roundtable_bot.reviews.job import prepare_review
-    from roundtable_bot.reviews.local import trusted_base_for
-    from roundtable_bot.reviews.plan_files import checked_name, plan_path
-    from roundtable_bot.runner.redaction import learn_text, learn_trusted_base
-    from roundtable_bot.seats.variables import load_environment
 
     repository = Repository.discover(Path.cwd())
     _, trusted = trusted_base_for(repository, base, load_environment(os.environ), config)
@@ -66,7 +68,6 @@ def plan(
     raise typer.Exit(report.exit_code)
 
 
-@app.command()
 def fix(
     findings: Annotated[
         list[str] | None, typer.Argument(help="Such as F3. By default, all that hold the gate.")
@@ -84,17 +85,6 @@ def fix(
     The patch goes on a branch of its own, and is reviewed like any other change. The report and
     the exit codes are those of that review.
     """
-    from roundtable_bot.change.repository import Repository
-    from roundtable_bot.cli.progress import showing_progress
-    from roundtable_bot.cli.reports import announce, print_report
-    from roundtable_bot.log.store import Store
-    from roundtable_bot.log.topics import topic_id
-    from roundtable_bot.plans.fixes import FIX_BRANCH, findings_to_fix, fix_job, write_fix
-    from roundtable_bot.plans.local_branches import place_fix
-    from roundtable_bot.render import one_line
-    from roundtable_bot.reviews.local import local_change
-    from roundtable_bot.reviews.review import review
-    from roundtable_bot.seats.variables import load_environment
 
     repository = Repository.discover(Path.cwd())
     store, environ = Store(repository), load_environment(os.environ)

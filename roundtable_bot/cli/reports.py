@@ -1,53 +1,43 @@
-"""Printing a review's report in the form that was asked for."""
+"""Printing a review's report in the format that was asked for."""
 
-import shlex
+import os
+import shutil
 import sys
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterator
 
-from roundtable_bot.change.snapshot import has_edits
+import typer
+
 from roundtable_bot.cli.options import ReportFormat
-from roundtable_bot.config.model import CONFIG_PATH
 from roundtable_bot.core.text import counted
 from roundtable_bot.log.codec import json_text
-from roundtable_bot.render import one_line, render
+from roundtable_bot.masking import Masker
+from roundtable_bot.render import one_line, plain, render
 from roundtable_bot.reviews.job import ReviewJob
-from roundtable_bot.reviews.local import LocalChange
-from roundtable_bot.reviews.report import ReviewReport
+from roundtable_bot.reviews.report import ReviewFinding, ReviewReport
 from roundtable_bot.reviews.sarif import sarif_of
+from roundtable_bot.runner.redaction import learn_trusted_base
 from roundtable_bot.seats.seating import HOW_TO_SEAT
 
-_OTHER_WORK = {
-    "committed": "To review other work, give --base REF, --staged or --uncommitted.",
-    "staged": "For unstaged edits give --uncommitted. For the branch's commits, drop --staged.",
-    "uncommitted": "For the branch's commits, drop --uncommitted.",
+MOST_CODE_LINES = 8
+MOST_LISTED = 20
+_HEADLINES = {
+    "approved": ("Approved", "green"),
+    "changes_requested": ("Changes requested", "red"),
+    "incomplete": ("Incomplete: the review could not finish", "yellow"),
+    "waiting": ("Waiting for a plan", "yellow"),
 }
+_HOW_TO_RELEASE = (
+    'Merge the plan into the base branch (`roundtable-bot plan "GOAL"` writes one), push that if '
+    "it has a remote, and run again with --plan NAME. Unless `require_plan` covers the change, "
+    "--plan none reviews it without a plan."
+)
+_COLOURS = {"approved": "green", "met": "green", "rejected": "red", "missed": "red"}
 
 
-def announce(change: LocalChange) -> None:
-    """Say what is about to be reviewed, and what a newcomer may not expect."""
-    trusted, submission = change.job.trusted, change.job.submission
-    files = counted(len(submission.files), "changed file")
-    lines = [f"Reviewing {change.topic} against {change.against}: {files}.", *change.notes]
-    if not submission.files:
-        lines.append(_OTHER_WORK[change.work])
-    elif not trusted.config.seats and not any(panel.reviewers for panel in submission.panels):
-        lines.append(f"No model was found, so only the checks run. {HOW_TO_SEAT}")
-    if change.work == "committed" and has_edits(trusted.base.repository):
-        lines.append(
-            "Your uncommitted edits are left out. Commit them, or review them too with "
-            f"`roundtable-bot local --uncommitted --base {shlex.quote(change.against)}`."
-        )
-    on_disk = (trusted.base.repository.top or trusted.folder) / CONFIG_PATH
-    if trusted.config_tree and on_disk.is_file():
-        in_use = trusted.config_tree.read(CONFIG_PATH, follow=True) or b""
-        if on_disk.read_bytes().split() != in_use.split():
-            lines.append(
-                f"The config comes from the base branch, not from your copy of {CONFIG_PATH}. "
-                f"To try yours, add --config {CONFIG_PATH}."
-            )
-    print(*map(one_line, lines), sep="\n", file=sys.stderr, flush=True)
-
-
-def print_report(report: ReviewReport, form: ReportFormat, job: ReviewJob) -> None:
+def print_report(report: ReviewReport, form: ReportFormat, job: ReviewJob | None = None) -> None:
+    """With the `job`, the text format also shows the code of each finding."""
     if form is ReportFormat.json:
         print(json_text(report.as_json(), indent=2))
     elif form is ReportFormat.sarif:
@@ -55,6 +45,127 @@ def print_report(report: ReviewReport, form: ReportFormat, job: ReviewJob) -> No
     elif form is ReportFormat.markdown:
         print(render("review/report.md", report=report), end="")
     else:
-        from roundtable_bot.cli.text_report import print_text
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        typer.echo("\n".join(_lines(report, job)), color=colour)
 
-        print_text(report, job)
+
+def _lines(report: ReviewReport, job: ReviewJob | None) -> Iterator[str]:
+    """The verdict comes last, where the eye lands."""
+    if report.summary:
+        yield from ("", *_wrapped(report.summary, ""))
+    standing = [f for f in report.findings if f.blocks or f.status == "advisory"]
+    mask = _mask_for_code(job) if job and standing else str
+    for finding in standing:
+        yield from _finding(finding, job, mask)
+    if settled := [f for f in report.findings if not f.blocks and f.status != "advisory"]:
+        yield ""
+        for finding in settled:
+            line = f"{finding.id} {finding.status}: {finding.title} ({_voices(finding)})"
+            yield typer.style(one_line(line), dim=True)
+    if report.plan and report.plan.criteria:
+        yield from ("", f"Plan {report.plan.name}")
+        for criterion in report.plan.criteria:
+            yield f"  {_word(criterion.state)} {one_line(criterion.text)}"
+    yield from _files(report)
+    yield from _verdict(report)
+
+
+def _mask_for_code(job: ReviewJob) -> Callable[[str], str]:
+    masker = Masker({})
+    learn_trusted_base(masker, job.trusted, job.change)
+    return masker.mask
+
+
+def _finding(
+    finding: ReviewFinding, job: ReviewJob | None, mask: Callable[[str], str]
+) -> Iterator[str]:
+    label = f"{finding.id} {finding.severity}, {finding.status}"
+    yield ""
+    yield typer.style(label, "red" if finding.blocks else "yellow", bold=True) + typer.style(
+        f"  {one_line(finding.title)}", bold=True
+    )
+    yield typer.style(f"  {one_line(finding.where)}", "cyan")
+    if job and finding.path and finding.line and finding.check != "secrets":
+        lines = job.change.after.lines(finding.path) or []
+        last = min(finding.end_line or finding.line, finding.line + MOST_CODE_LINES - 1)
+        for number, line in enumerate(lines[finding.line - 1 : last], finding.line):
+            yield typer.style(f"  {number:>5} | ", dim=True) + plain(mask(line).rstrip())[:200]
+    yield from _wrapped(finding.body, "  ")
+    for line in plain(finding.suggestion).splitlines() if finding.suggestion else ():
+        yield typer.style(f"    fix | {line}", "green")
+    yield typer.style(f"  {one_line(_voices(finding))}", dim=True)
+    for precedent in finding.precedents:
+        earlier = f"like {precedent.id}, which {precedent.by} dismissed: {precedent.reason}"
+        yield from _wrapped(earlier, "    ")
+    for vote in finding.votes:
+        if vote.vote == "refute":
+            yield from _wrapped(f"{vote.seat}: {vote.reason}", "    ")
+
+
+def _voices(finding: ReviewFinding) -> str:
+    if finding.dismissal:
+        return f"dismissed by {finding.dismissal.by}: {finding.dismissal.text}"
+    closed = finding.status in ("fixed", "cleared")
+    if finding.check:
+        return f"{'no longer seen' if closed else 'reported'} by {finding.check}"
+    if closed and not finding.refuted_by:
+        return "it no longer applies to this change"
+    sides = (("upheld", finding.upheld_by), ("refuted", finding.refuted_by))
+    return (
+        "; ".join(f"{verb} by {', '.join(seats)}" for verb, seats in sides if seats) or "no votes"
+    )
+
+
+def _files(report: ReviewReport) -> Iterator[str]:
+    if not report.files:
+        return
+    counts = Counter(file.status for file in report.files)
+    yield from ("", "Files: " + ", ".join(f"{count} {word}" for word, count in counts.items()))
+    notable = [file for file in report.files if file.status != "reviewed" or file.note]
+    for file in notable[:MOST_LISTED]:
+        note = f" ({file.note})" if file.note else ""
+        yield f"  {file.status:<10} {one_line(file.path + note)}"
+    if len(notable) > MOST_LISTED:
+        yield f"  and {len(notable) - MOST_LISTED} more; --format json lists them all"
+
+
+def _verdict(report: ReviewReport) -> Iterator[str]:
+    if report.seats:
+        yield "Seats" + (f" in the {report.phase} phase:" if len(report.phases) > 1 else ":")
+        yield from (f"  {_word(seat.status)} {one_line(seat.name)}" for seat in report.seats)
+    if report.files:
+        unpriced = f", {report.unpriced_calls} of unknown price" if report.unpriced_calls else ""
+        yield f"Cost: ${report.cost_usd:.2f} for {counted(report.calls, 'call')}{unpriced}"
+    headline, colour = _HEADLINES[report.verdict]
+    if report.nothing_to_review:
+        yield from ("", typer.style("Nothing to review", colour, bold=True))
+        return
+    if report.caveat:
+        headline, colour = f"{headline}, but {report.caveat}", "yellow"
+    yield from ("", typer.style(headline, colour, bold=True))
+    for reason in [*report.reasons, *report.warnings]:
+        yield from _wrapped(reason, "  ")
+    if report.blockers:
+        dismiss = f'roundtable-bot dismiss {report.blockers[0].id} --reason "..."'
+        if not report.topic.startswith(("branch-", "commit-")):
+            dismiss += f" --topic {report.topic}"
+        yield f"Fix what blocks and run again. If a finding is wrong: {dismiss}"
+    if report.verdict == "waiting":
+        yield from _wrapped(_HOW_TO_RELEASE, "")
+    elif report.files and not report.quorum.seats:
+        yield from _wrapped(HOW_TO_SEAT, "")
+    elif report.verdict == "incomplete":
+        yield "Remove the cause and run again: only the turns that failed are paid for again,"
+        yield "unless you change the panel or its rules."
+
+
+def _word(status: str) -> str:
+    return typer.style(f"{status:<10}", _COLOURS.get(status, "yellow"))
+
+
+def _wrapped(text: str, indent: str) -> Iterator[str]:
+    """Piped lines stay whole, so that they can be searched."""
+    width = min(shutil.get_terminal_size().columns, 110) - len(indent)
+    for line in plain(text).split("\n"):
+        parts = textwrap.wrap(line, max(width, 20)) if sys.stdout.isatty() else [line]
+        yield from (plain(indent + part) for part in parts or [""])

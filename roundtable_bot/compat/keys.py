@@ -1,15 +1,28 @@
 """`auth`, `models`, `heads`, `config` and `doctor`: setting up the named heads."""
 
+import asyncio
+import io
 import os
+import re
+import shlex
+import subprocess
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
+from getpass import getpass
+from pathlib import Path
 from typing import Annotated
 
 import typer
+from dotenv.parser import parse_stream
 
 from roundtable_bot.config.providers import Provider
+from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.errors import UsageError
-from roundtable_bot.render import one_line
+from roundtable_bot.masking import Masker
+from roundtable_bot.masking.masker import MASK
+from roundtable_bot.render import one_line, plain
+from roundtable_bot.seats.catalog import probe, why_unavailable
 from roundtable_bot.seats.variables import (
     HEADS,
     config_env_path,
@@ -18,16 +31,16 @@ from roundtable_bot.seats.variables import (
     variable_files,
 )
 
-app = typer.Typer()
-
 _BY_VENDOR = {"xai": "grok", "zai": "glm", "z.ai": "glm", "anthropic": "claude", "google": "gemini"}
+# What needs no quotes, whoever reads the file. It leaves out no key or model of any head.
+_VALUE = re.compile(r"[\w.,:/@+=%\[\]-]+", re.ASCII)
+_SECRET = re.compile(r"((?:KEY|TOKEN|SECRET|PASSWORD)\w{0,40}[ \t]*[=:]).+", re.IGNORECASE)
 
 
 class NotStored(UsageError):
     exit_code = 1
 
 
-@app.command()
 def auth(
     provider: Annotated[str | None, typer.Argument(help="A head or its vendor.")] = None,
 ) -> None:
@@ -49,7 +62,6 @@ def auth(
     _store({variable: key})
 
 
-@app.command()
 def models() -> None:
     """Choose the model of each head that has a key. Blank keeps it, and - resets it."""
     environ = load_environment(os.environ)
@@ -63,7 +75,6 @@ def models() -> None:
     _store({name: None if said == "-" else said for name, said in answers.items() if said})
 
 
-@app.command()
 def heads() -> None:
     """Choose the heads that are asked by default. Blank keeps them, and - clears them."""
     now = load_environment(os.environ).get("ROUNDTABLE_HEADS") or "all"
@@ -74,23 +85,18 @@ def heads() -> None:
     _store({"ROUNDTABLE_HEADS": None if names == ["-"] else ",".join(names)} if names else {})
 
 
-@app.command()
 def config(action: Annotated[str | None, typer.Argument(metavar="[edit]")] = None) -> None:
     """Print config.env with its secrets masked, or open it in $EDITOR."""
-    import shlex
-    import subprocess
-
-    from roundtable_bot.compat import env_file
 
     path = config_env_path(os.environ)
     if action is None:
         print(one_line(f"# {path}{'' if path.exists() else ' is not there yet'}"))
-        print(env_file.masked(path).rstrip("\n"))
+        print(_masked_file(path).rstrip("\n"))
         return
     if action != "edit":
         raise UsageError(f"There is no `config {action}`. Use `config` or `config edit`.")
     if not path.exists():
-        env_file.store(path, {})
+        _update_file(path, {})
     editor = os.environ.get("EDITOR", "").strip() or "vi"
     try:
         raise typer.Exit(subprocess.run([*shlex.split(editor), path]).returncode)
@@ -98,13 +104,8 @@ def config(action: Annotated[str | None, typer.Argument(metavar="[edit]")] = Non
         raise UsageError(f"Cannot start `{editor}`. Set EDITOR to your editor.") from None
 
 
-@app.command()
 def doctor() -> None:
     """Say which heads are set up, and whether their servers take their keys."""
-    import asyncio
-
-    from roundtable_bot.config.seat import SeatConfig
-    from roundtable_bot.seats.catalog import probe, why_unavailable
 
     environ = load_environment(os.environ)
 
@@ -132,23 +133,20 @@ def _source(head: Provider) -> str:
 
 def _prompt(label: str, *, hidden: bool = False) -> str:
     if hidden and sys.stdin.isatty():
-        from getpass import getpass
-
         return getpass(f"{label}: ").strip()
     print(f"{one_line(label)}: ", end="" if sys.stdin.isatty() else "\n", flush=True)
     return sys.stdin.buffer.readline().decode("utf-8-sig", errors="replace").strip()
 
 
 def _store(changes: dict[str, str | None]) -> None:
-    from roundtable_bot.compat import env_file
 
     for name, value in changes.items():
-        if value and not env_file.VALUE.fullmatch(value):
+        if value and not _VALUE.fullmatch(value):
             raise NotStored(f"{name} cannot hold a space, a quote or the like. Enter it again.")
     if not changes:
         print("Nothing was changed.")
         return
-    env_file.store(path := config_env_path(os.environ), changes)
+    _update_file(path := config_env_path(os.environ), changes)
     print(one_line(f"Saved {', '.join(changes)} in {path}."))
     for name in filter(os.environ.get, changes):
         print(f"{name} is also set in the environment, which wins over the file.")
@@ -158,3 +156,28 @@ def _table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _masked_file(path: Path) -> str:
+    return plain(Masker(read_variables(path)).mask(_SECRET.sub(rf"\1{MASK}", _text(path))))
+
+
+def _update_file(path: Path, changes: Mapping[str, str | None]) -> None:
+    """None removes a variable. Other lines stay, and only the owner can read the result."""
+    lines = parse_stream(io.StringIO(_text(path)))
+    kept = "".join(
+        line.original.string for line in lines if (line.key or "").upper() not in changes
+    )
+    if kept and not kept.endswith("\n"):
+        kept += "\n"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.parent.chmod(0o700)
+    target = path.resolve()
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=target.parent, delete=False) as new:
+        new.write(kept + "".join(f"{name}={value}\n" for name, value in changes.items() if value))
+    os.replace(new.name, target)
+
+
+def _text(path: Path) -> str:
+    read_variables(path)  # It refuses a file that cannot be read, and says why.
+    return path.read_text(encoding="utf-8-sig") if path.exists() else ""

@@ -1,31 +1,34 @@
-"""`roundtable mcp`."""
+"""`roundtable mcp` and `roundtable install`. Only two actions import the slow MCP SDK."""
 
+import asyncio
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from roundtable_bot.cli.hub import install_command
 from roundtable_bot.errors import RoundtableError, UsageError
+from roundtable_bot.hub.install import Launch
+from roundtable_bot.seats.variables import load_environment
 
 SERVE = ("roundtable", "mcp", "serve")
 _SELFTEST_SECONDS = 60
 
+app = typer.Typer()
 
+
+@app.command(context_settings={"ignore_unknown_options": True})
 def mcp(action: Annotated[str, typer.Argument(metavar="serve|config|selftest")]) -> None:
     """Run the MCP server on standard input and output, print its JSON entry, or test it."""
     if action == "serve":
         from roundtable_bot.hub.serving import serve_stdio
-        from roundtable_bot.seats.variables import load_environment
 
         serve_stdio(Path.cwd(), load_environment(os.environ))
     elif action == "config":
-        from roundtable_bot.hub.install import Launch
-
         print(Launch.of(*SERVE).snippet())
     elif action in ("selftest", "--selftest"):
-        import asyncio
-
         tools = asyncio.run(_tools_served())
         if "roundtable" not in tools:
             raise RoundtableError("The server lacks the tool `roundtable`. Install it again.")
@@ -34,9 +37,10 @@ def mcp(action: Annotated[str, typer.Argument(metavar="serve|config|selftest")])
         raise UsageError(f"There is no `mcp {action}`. Use serve, config or selftest.")
 
 
+install = install_command(*SERVE)
+
+
 async def _tools_served() -> list[str]:
-    import asyncio
-    import sys
 
     from mcp import Client, StdioServerParameters
     from mcp.shared.exceptions import MCPError

@@ -2,17 +2,17 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pkgutil import resolve_name
 
 import typer
 
-from roundtable_bot import __version__
-from roundtable_bot.cli import talk
+from roundtable_bot.cli.app import COMMANDS as BOT_COMMANDS
 from roundtable_bot.cli.exits import run_app
-from roundtable_bot.cli.hub import install_command
-from roundtable_bot.compat import keys, mcp
+from roundtable_bot.cli.lazy import Commands, lazy_group, load_command, new_app
 from roundtable_bot.errors import UsageError
+from roundtable_bot.version import __version__
 
 NAME = "roundtable"
 _PANELS = ("debate", "code-review", "microservices")
@@ -28,23 +28,21 @@ To start the hub, run `roundtable-bot serve`. To review a branch, run `roundtabl
 """
 
 
-def _new_app(**settings: Any) -> typer.Typer:
-    return typer.Typer(
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-        **settings,
-    )
+COMMANDS: Commands = {
+    **{name: BOT_COMMANDS[name] for name in ("ask", "debate")},
+    "auth": ("compat.keys:auth", "Show which keys are set, or store one."),
+    "models": ("compat.keys:models", "Choose the model of each head."),
+    "heads": ("compat.keys:heads", "Choose the heads that are asked by default."),
+    "config": ("compat.keys:config", "Print config.env, or edit it."),
+    "doctor": ("compat.keys:doctor", "Say which heads are set up and reachable."),
+    "mcp": ("compat.mcp:app", "Run, describe or test the MCP server."),
+    "install": ("compat.mcp:install", BOT_COMMANDS["install"][1]),
+}
 
-
-app = _new_app(help=_HELP)
-app.command()(talk.ask)
 # `debate` is also a panel's name, so here it needs no topic.
-app.command(context_settings={"default_map": {"config": "debate"}})(talk.debate)
-app.add_typer(keys.app)
-app.command(context_settings={"ignore_unknown_options": True})(mcp.mcp)
-app.command("install")(install_command(*mcp.SERVE))
+_DEFAULTS = {"debate": {"config": "debate"}}
+
+app = new_app(_DEFAULTS, cls=lazy_group(COMMANDS), help=_HELP, add_completion=False)
 
 
 @app.command()
@@ -61,9 +59,10 @@ def update() -> None:
     print(render("talk/update.txt", version=__version__), end="")
 
 
-def run_alone(command: Callable[..., None], name: str, args: Sequence[str] | None = None) -> None:
-    alone = _new_app()
-    alone.command()(command)
+def run_alone(command: str, name: str, args: Sequence[str] | None = None) -> None:
+    """Run one command of `roundtable-bot` as a program of its own."""
+    alone = new_app(add_completion=False)
+    alone.command()(resolve_name(f"roundtable_bot.{BOT_COMMANDS[command][0]}"))
     run_app(alone, name, args)
 
 
@@ -76,8 +75,8 @@ def main() -> None:
         run_app(app, NAME, [args[1], "--help"])
     elif args[0] in commands:
         run_app(app, NAME, args)
-    elif _is_debate(args, commands["ask"].params, commands["debate"].params):
-        run_alone(talk.debate, NAME, args)
+    elif _is_debate(args):
+        run_alone("debate", NAME, args)
     elif meant := _command_meant(args, list(commands)):
         print(
             f"error: `{args[0]}` is no command of `{NAME}`. Did you mean `{meant}`? "
@@ -86,26 +85,26 @@ def main() -> None:
         )
         sys.exit(UsageError.exit_code)
     else:
-        run_alone(talk.ask, NAME, args)
+        run_alone("ask", NAME, args)
 
 
 def _command_meant(args: Sequence[str], commands: list[str]) -> str | None:
     """A lone word that is, or nearly is, a command would be a costly question."""
-    from difflib import get_close_matches
-
-    from roundtable_bot.cli.app import app as bot
 
     if not args[0].isalpha() or (args[1:] and not args[1].startswith("-")):
         return None
-    if args[0] in typer.main.get_group(bot).commands:
+    if args[0] in BOT_COMMANDS:
         return f"roundtable-bot {args[0]}"
     close = get_close_matches(args[0].lower(), commands, n=1, cutoff=0.85)
     return f"{NAME} {close[0]}" if close else None
 
 
-def _is_debate(args: Sequence[str], of_ask: Sequence[Any], of_debate: Sequence[Any]) -> bool:
+def _is_debate(args: Sequence[str]) -> bool:
     """The first flag that only one of them has decides. Failing that, a panel as the only word."""
-    asking, debating = ({flag for p in params for flag in p.opts} for params in (of_ask, of_debate))
+    asking, debating = (
+        {flag for p in load_command(name, COMMANDS[name][0]).params for flag in p.opts}
+        for name in ("ask", "debate")
+    )
     words: list[str] = []
     rest = iter(args)
     for word in rest:

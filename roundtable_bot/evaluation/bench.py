@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from roundtable_bot import __version__
 from roundtable_bot.change.filenames import quoted
 from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.repository import Repository
@@ -27,6 +26,7 @@ from roundtable_bot.reviews.plan_selection import PlanRequest
 from roundtable_bot.runner.trusted import TrustedBase, config_in
 from roundtable_bot.seats.seating import HOW_TO_SEAT, resolve_seats
 from roundtable_bot.seats.target import resolve
+from roundtable_bot.version import __version__
 
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar")
 

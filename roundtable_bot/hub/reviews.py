@@ -1,7 +1,8 @@
 """Reviews of branches and pull requests, as a coding agent asks for them."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
+from roundtable_bot import api
 from roundtable_bot.change.snapshot import has_edits
 from roundtable_bot.errors import UsageError
 from roundtable_bot.hub.context import Hub
@@ -10,9 +11,7 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import project_store, store_with
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
-from roundtable_bot.reviews.local import Work, latest_topic, local_change
-from roundtable_bot.reviews.local_merges import record_merges
-from roundtable_bot.reviews.review import review
+from roundtable_bot.reviews.local import LocalChange, Work, latest_topic
 
 _ONLY_COMMITS = (
     "This verdict is on commits only. For edits and new files that are not committed, "
@@ -20,18 +19,21 @@ _ONLY_COMMITS = (
 )
 
 
+class _Agent(api.Frontend):
+    def on_start(self, change: LocalChange) -> Sequence[str]:
+        job = change.job
+        left_out = not job.submission.files or has_edits(job.trusted.base.repository)
+        return [
+            *change.notes,
+            *([_ONLY_COMMITS] if change.work == "committed" and left_out else []),
+        ]
+
+
 def review_checkout(hub: Hub, work: Work, plan: str | None) -> Json:
     """What `roundtable-bot local` does, on the same topic."""
-    store = Store(hub.checkout(), masker=hub.masker)
-    change = local_change(
-        store.repository, hub.environ, config=hub.config, work=work, plan=plan, may_drop_plan=False
-    )
-    record_merges(store, change)
-    report = review(store, change.topic, change.job, change.job.trusted.run(hub.workers))
-    report = replace(report, warnings=[*report.warnings, *change.notes])
-    if work == "committed" and (not report.files or has_edits(store.repository)):
-        report = replace(report, warnings=[*report.warnings, _ONLY_COMMITS])
-    return report.as_json()
+    hub.checkout()
+    agent = _Agent(hub.environ, hub.workers, hub.masker, may_drop_plan=False)
+    return api.review(hub.folder, None, hub.config, work=work, plan=plan, _frontend=agent).as_json()
 
 
 def reviewed(hub: Hub, branch: str, pull_request: int) -> Journal:

@@ -3,12 +3,12 @@
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.prompts.base import Prompt, PromptArgument
 
-from roundtable_bot import __version__
 from roundtable_bot.hub import council
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.skills import Skill, skills
 from roundtable_bot.hub.tools import breakpoints, messages, panel, pilot, topics
 from roundtable_bot.render import render
+from roundtable_bot.version import __version__
 
 
 def build_server(hub: Hub) -> MCPServer:

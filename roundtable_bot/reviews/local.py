@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -98,6 +98,7 @@ def local_change(
     work: Work = "committed",
     plan: str | None = None,
     may_drop_plan: bool = True,
+    folder: Path | None = None,
 ) -> LocalChange:
     """Work that is not committed is compared with HEAD, unless a base is named."""
     commit = commit_of(repository, "HEAD")
@@ -107,6 +108,7 @@ def local_change(
     against, trusted = trusted_base_for(
         repository, _default_or_head(repository) if on_head else base, environ, config
     )
+    trusted = replace(trusted, folder=folder or trusted.folder)
     take = {"staged": snapshot.staged, "uncommitted": snapshot.uncommitted}.get(work)
     head = take(repository) if take else commit
     start, notes = None, []

@@ -3,8 +3,8 @@
 from typing import Any
 from urllib.parse import quote
 
-from roundtable_bot import __version__
 from roundtable_bot.reviews.report import ReviewFinding, ReviewReport
+from roundtable_bot.version import __version__
 
 
 def sarif_of(report: ReviewReport) -> dict[str, Any]:

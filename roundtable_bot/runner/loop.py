@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -35,6 +36,10 @@ def take_turns(
 
     `settle` stands in for `Settle` where what follows also depends on another topic.
     """
+    if _is_in_event_loop():
+        # A notebook or an async program has a loop on this thread, and asyncio allows only one.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(take_turns, journal, taker, run, opening, settle).result()
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             # Asyncio leaves the defaults behind, not the caller's handlers.
@@ -45,6 +50,13 @@ def take_turns(
             asyncio.run(_Loop(journal, taker, run, holder, settle or Settle()).work(opening))
         except asyncio.CancelledError:
             raise KeyboardInterrupt from None
+
+
+def _is_in_event_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
 
 
 class _Loop:

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from roundtable_bot.cli.init_github import write_workflows
+from roundtable_bot.cli.init import write_workflows
 from roundtable_bot.errors import UsageError
 
 COMMIT = "0123456789" * 4

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from roundtable_bot.cli.init_github import write_workflows
+from roundtable_bot.cli.init import write_workflows
 from roundtable_bot.errors import UsageError
 
 TOP = Path(__file__).parents[2]

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from roundtable_bot.cli.init_github import write_workflows
+from roundtable_bot.cli.init import write_workflows
 from tests.support.act import ACTION
 from tests.support.namespace import TOP
 from tests.support.repos import BIN

@@ -11,7 +11,8 @@ import typer.main
 
 import roundtable_bot
 from roundtable_bot import render
-from roundtable_bot.cli.app import app
+from roundtable_bot.cli.app import COMMANDS, app
+from roundtable_bot.cli.lazy import load_command
 from roundtable_bot.config.model import Config
 from roundtable_bot.log import codec
 
@@ -27,6 +28,9 @@ Config()
 genai_prices.calc_price(genai_prices.Usage(input_tokens=1), "gpt-4o", provider_id="openai")
 typer.main.get_command = cache(typer.main.get_command)
 typer.main.get_command(app)
+for name, (location, _) in COMMANDS.items():
+    with suppress(Exception):
+        load_command(name, location)
 for name in codec.event_types():
     codec._adapter(name)
 for template in render._environment().list_templates():

@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 import httpx2
 from pydantic import BaseModel, ValidationError
 
-from roundtable_bot import __version__
 from roundtable_bot.seats.api.conversation import (
     MOST_REPLY_BYTES,
     MOST_STREAM_BYTES,
@@ -21,6 +20,7 @@ from roundtable_bot.seats.api.conversation import (
 )
 from roundtable_bot.seats.base import SeatContext
 from roundtable_bot.seats.target import CHAT_PATH, Target
+from roundtable_bot.version import __version__
 
 # The turn has a time limit of its own.
 TIMEOUT = httpx2.Timeout(None, connect=10)

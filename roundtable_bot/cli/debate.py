@@ -1,11 +1,15 @@
-"""What `debate` and `chat` do."""
+"""`debate` and `chat`: their flags, their transcript and what they print."""
 
 import os
 import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from roundtable_bot.cli.options import MaxBudget, Timeout, option
 from roundtable_bot.cli.talk_stage import INTERRUPTED, Stage, cost, warn
 from roundtable_bot.config.model import TURN_SECONDS
 from roundtable_bot.core.talk.protocol import TalkMessage
@@ -28,25 +32,85 @@ from roundtable_bot.talks.transcript import (
 )
 
 _RULE = 72
+TranscriptFile = Annotated[
+    Path | None,
+    option("--transcript", metavar="FILE", help="The JSONL file to append to. [a temporary one]"),
+]
+Model = Annotated[
+    str | None,
+    option("-m", "--model", metavar="MODEL", help="Every seat's model: sonnet, PROVIDER:NAME, …"),
+]
 
 
 class CannotStart(UsageError):
     exit_code = 1
 
 
-def relay(text: str) -> None:
-    masked = Masker(load_environment(os.environ)).mask(text)
-    print(plain(masked), end="", file=sys.stderr, flush=True)
+def debate(
+    config: Annotated[
+        str | None, typer.Argument(help="debate, code-review, microservices, or a TOML file.")
+    ] = None,
+    topic: Annotated[str | None, option("--topic", metavar="TEXT", help="What to debate.")] = None,
+    rounds: Annotated[
+        int | None,
+        option("-r", "--rounds", metavar="N", help="The most after the opening.", min=0, max=100),
+    ] = None,
+    model: Model = None,
+    moderator_model: Annotated[
+        str | None, option("--moderator-model", metavar="MODEL", help="The moderator's model.")
+    ] = None,
+    fallback_model: Annotated[
+        str | None, option("--fallback-model", metavar="MODEL", help="For when one is overloaded.")
+    ] = None,
+    max_budget_usd: MaxBudget = None,
+    permission_mode: Annotated[
+        str | None, option("--permission-mode", metavar="MODE", help="Passed to `claude`.")
+    ] = None,
+    effort: Annotated[
+        str | None, option("--effort", metavar="LEVEL", help="low, medium, high, xhigh or max.")
+    ] = None,
+    mcp_config: Annotated[
+        str | None, option("--mcp-config", metavar="FILE", help="Passed to `claude`.")
+    ] = None,
+    add_dir: Annotated[
+        list[str] | None, option("--add-dir", metavar="DIR", help="Passed to `claude`. Repeats.")
+    ] = None,
+    context_file: Annotated[
+        list[str] | None, option("--context-file", metavar="FILE", help="Shown to all. Repeats.")
+    ] = None,
+    cwd: Annotated[
+        Path | None,
+        option("--cwd", metavar="DIR", help="Where the seats run.", exists=True, file_okay=False),
+    ] = None,
+    transcript_file: TranscriptFile = None,
+    output_json: Annotated[
+        bool, typer.Option("--output-json", help="Print one line of JSON and nothing else.")
+    ] = False,
+    verbose: Annotated[
+        bool, typer.Option("-v", "--verbose", help="Relay what `claude` writes to standard error.")
+    ] = False,
+    timeout: Timeout = None,
+) -> None:
+    """Have a panel argue a topic out under a moderator.
 
+    Exits 1 for a wrong config or a failed opening, 2 for a wrong call, and 3 if a later call
+    failed or no model could write the synthesis.
+    """
 
-def run_debate(
-    config: str | None,
-    flags: debates.Flags,
-    budget_usd: float | None,
-    timeout: float | None,
-    transcript_path: Path | None,
-    as_one_line: bool,
-) -> int:
+    flags = debates.Flags(
+        topic=topic,
+        rounds=rounds,
+        model=model,
+        moderator_model=moderator_model,
+        fallback_model=fallback_model,
+        permission_mode=permission_mode,
+        effort=effort,
+        mcp_config=mcp_config,
+        add_dirs=add_dir or (),
+        context_files=context_file or (),
+        cwd=cwd,
+        on_stderr=relay if verbose else None,
+    )
     if config is None and flags.topic is None:
         raise CannotStart(
             f"There is no topic. Give --topic, a TOML file or one of {', '.join(BUILT_IN)}."
@@ -55,23 +119,40 @@ def run_debate(
         environ = load_environment(os.environ)
         panel = read_panel("debate" if config is None else config, warn)
         meeting = debates.debate(panel, flags, environ)
-        transcript = Transcript(transcript_path, "roundtable")
+        transcript = Transcript(transcript_file, "roundtable")
     except UsageError as error:
         raise CannotStart(str(error)) from None
-    budget = Budget(panel.session.max_budget_usd if budget_usd is None else budget_usd)
+    budget = Budget(panel.session.max_budget_usd if max_budget_usd is None else max_budget_usd)
     run = Run(budget, timeout or panel.session.timeout_seconds, len(meeting.members))
-    return _Debate(meeting, environ, transcript, quiet=as_one_line).run(run, flags.cwd)
+    raise typer.Exit(_Debate(meeting, environ, transcript, quiet=output_json).run(run, flags.cwd))
 
 
-def run_chat(
-    topic: str,
-    seats: Mapping[str, tuple[str, str | None]],
-    rounds: int,
-    model: str | None,
-    max_turns: int,
-    timeout: float | None,
-    transcript_path: Path | None,
-) -> int:
+def chat(
+    topic: Annotated[str, typer.Argument(help="What to talk about.")],
+    rounds: Annotated[
+        int, option("-r", "--rounds", metavar="N", help="After A's opening.", min=0, max=100)
+    ] = 3,
+    name_a: Annotated[str, option("--name-a", metavar="NAME", help="Opens.")] = "Pragmatist",
+    name_b: Annotated[str, option("--name-b", metavar="NAME", help="Answers.")] = "Architect",
+    role_a: Annotated[
+        str | None, option("--role-a", metavar="TEXT", help="[a practical engineer]")
+    ] = None,
+    role_b: Annotated[
+        str | None, option("--role-b", metavar="TEXT", help="[a forward-looking architect]")
+    ] = None,
+    model: Model = None,
+    max_turns: Annotated[
+        int, option("--max-turns", metavar="N", help="Model calls for one reply.", min=1)
+    ] = 2,
+    transcript_file: TranscriptFile = None,
+    timeout: Timeout = None,
+) -> None:
+    """Have two seats talk a topic over.
+
+    Exits 1 if the opening failed, 2 for a wrong call, and 3 if a later call failed.
+    """
+
+    seats = {"a": (name_a, role_a), "b": (name_b, role_b)}
     usual = tomllib.loads(render("talk/chat/roles.toml"))
     roles = [(name, role or usual[letter]) for letter, (name, role) in seats.items()]
     try:
@@ -79,10 +160,17 @@ def run_chat(
         meeting = debates.chat(
             topic, roles, environ, rounds=rounds, model=model, max_turns=max_turns
         )
-        transcript = Transcript(transcript_path, "roundtable-chat")
+        transcript = Transcript(transcript_file, "roundtable-chat")
     except UsageError as error:
         raise CannotStart(str(error)) from None
-    return _Debate(meeting, environ, transcript).run(Run(Budget(), timeout or TURN_SECONDS))
+    raise typer.Exit(
+        _Debate(meeting, environ, transcript).run(Run(Budget(), timeout or TURN_SECONDS))
+    )
+
+
+def relay(text: str) -> None:
+    masked = Masker(load_environment(os.environ)).mask(text)
+    print(plain(masked), end="", file=sys.stderr, flush=True)
 
 
 class _Debate(Stage):

@@ -1,10 +1,15 @@
-"""`init --github`: writes the workflows that run the action."""
+"""`init`: writes a config and, with --github, the workflows that run the action."""
 
 import json
 import re
 from importlib import metadata
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.config.model import CONFIG_PATH
 from roundtable_bot.errors import UsageError
 from roundtable_bot.render import TEMPLATES, render
 
@@ -15,6 +20,40 @@ _RUNNER = re.compile(r"^    (runs-on|timeout-minutes): .*\n", re.MULTILINE)
 _ACTION = re.compile(r"[\w-]+(/[\w.-]+)+@[\w./+-]+", re.ASCII)
 _USES = re.compile(rf"id: roundtable\s+uses: ({_ACTION.pattern})")
 _GITHUB_URL = re.compile(r"\w+://(?:[^/]*@)?github\.com/([^/]+/[^/]+?)(?:\.git)?/?", re.IGNORECASE)
+
+
+def init(
+    github: Annotated[
+        bool, typer.Option("--github", help="Also write the GitHub workflows.")
+    ] = False,
+    action: Annotated[
+        str | None,
+        typer.Option("--action", metavar="OWNER/REPO@REF", help="The action that they use."),
+    ] = None,
+    matrix: Annotated[
+        bool, typer.Option("--matrix", help="Have them spread large reviews over several runners.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite files that differ.")] = False,
+) -> None:
+    """Write a commented config."""
+
+    top = Repository.discover(Path.cwd()).top
+    if top is None:
+        raise UsageError("This repository has no working tree. Run `init` in a clone of it.")
+    if (action or matrix) and not github:
+        flag = "--action" if action else "--matrix"
+        raise UsageError(f"{flag} is for the GitHub workflows: add --github.")
+    path = top / CONFIG_PATH
+    # With --github, --force is about the workflows: the config holds the team's own choices.
+    if path.exists() and (github or not force):
+        print(f"{CONFIG_PATH} is already there, and was left as it is.")
+    else:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(render("config.yml"), encoding="utf-8")
+        print(f"Wrote {CONFIG_PATH}. It counts once it is on the base branch. To try it before:")
+        print(f"  roundtable-bot local --config {CONFIG_PATH}")
+    if github:
+        print(f"\n{write_workflows(top, action=action, force=force, matrix=matrix)}")
 
 
 def write_workflows(top: Path, *, action: str | None, force: bool, matrix: bool = False) -> str:

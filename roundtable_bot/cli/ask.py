@@ -1,12 +1,16 @@
-"""What `ask` does."""
+"""`ask`: puts a question to several models, and prints their answers."""
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
+from typing import Annotated
 
-from roundtable_bot.cli.talk import AskFormat
+import typer
+
+from roundtable_bot.cli.options import MaxBudget, Timeout, option
 from roundtable_bot.cli.talk_stage import INTERRUPTED, Stage, cost, warn
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import Config
@@ -19,33 +23,72 @@ from roundtable_bot.talks.report import TalkReport
 from roundtable_bot.talks.setup import TalkSetup, read_text
 
 
-def run_ask(
-    question: str,
-    *,
-    context: Sequence[Path],
-    heads: str | None,
-    rounds: int,
-    timeout: float | None,
-    research: bool,
-    out: Path | None,
-    form: AskFormat,
-    config_file: Path | None,
-    budget_usd: float | None,
-) -> int:
+class AskFormat(StrEnum):
+    text = "text"
+    markdown = "markdown"
+    json = "json"
+
+
+def ask(
+    words: Annotated[list[str] | None, typer.Argument(metavar="QUESTION")] = None,
+    question: Annotated[
+        str | None, option("-q", "--question", metavar="TEXT", help="In place of QUESTION.")
+    ] = None,
+    context: Annotated[
+        list[Path] | None,
+        option("-c", "--context", metavar="FILE", help="Shown before the question. Repeats."),
+    ] = None,
+    heads: Annotated[
+        str | None,
+        option(
+            "--heads",
+            metavar="CSV",
+            help="Some of grok, codex, openai, glm, minimax, claude, gemini. "
+            "[ROUNDTABLE_HEADS, or all]",
+        ),
+    ] = None,
+    rounds: Annotated[
+        int,
+        option("--rounds", metavar="N", help="Above 1, they deliberate.", min=1, max=100),
+    ] = 1,
+    timeout: Timeout = None,
+    research: Annotated[bool, typer.Option("--research", help="Let them search the web.")] = False,
+    out: Annotated[
+        Path | None, option("--out", metavar="FILE", help="Also write the transcript here.")
+    ] = None,
+    format: Annotated[
+        AskFormat,
+        typer.Option("--format", case_sensitive=False, help="When piped, text is Markdown."),
+    ] = AskFormat.text,
+    config_file: Annotated[
+        Path | None,
+        option("--config", metavar="FILE", help="Its seats are the heads; its moderator chairs."),
+    ] = None,
+    max_budget_usd: MaxBudget = None,
+) -> None:
+    """Put a question to several models.
+
+    Each answers blind, and the chair gives a recommendation. Exits 2 for a wrong call, and 3 if
+    there is no answer or no recommendation.
+    """
+    if question is not None and words:
+        raise typer.BadParameter("give the question once: after -q in quotes, or as bare words.")
+
     environ = load_environment(os.environ)
     config = read_config(config_file) if config_file else Config()
-    limits = {"timeout_seconds": timeout, "budget_usd": budget_usd}
+    limits = {"timeout_seconds": timeout, "budget_usd": max_budget_usd}
     config = config.model_copy(update={k: v for k, v in limits.items() if v is not None})
+    question = question or " ".join(words or ())
     meeting = council.council(question, environ, config, warn=warn, heads=heads, rounds=rounds)
-    material = {str(path): read_text(path, "context file") for path in context}
+    material = {str(path): read_text(path, "context file") for path in context or ()}
     meeting = replace(meeting, material=material, research=research)
     if out:
         _write(out, "", "a", UsageError)
 
-    on_screen = form is AskFormat.text and sys.stdout.isatty()
+    on_screen = format is AskFormat.text and sys.stdout.isatty()
     stage = (_OnScreen if on_screen else _Piped)(meeting, environ)
     report, interrupted = stage.run_talk(council.run_for(config))
-    if form is AskFormat.json:
+    if format is AskFormat.json:
         written = json_text(council.as_json(report), indent=2) + "\n"
     else:
         written = council.as_markdown(report)
@@ -53,10 +96,9 @@ def run_ask(
     if out:
         _write(out, written, "w", RoundtableError)
     if interrupted:
-        return INTERRUPTED
+        raise typer.Exit(INTERRUPTED)
     if problem := council.shortfall(report):
         raise RoundtableError(problem)
-    return 0
 
 
 def _write(path: Path, text: str, mode: str, failure: type[RoundtableError]) -> None:

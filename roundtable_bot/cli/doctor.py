@@ -1,4 +1,4 @@
-"""What `doctor` finds out."""
+"""`doctor`: says which seats can run, and why the others cannot."""
 
 import asyncio
 import os
@@ -6,10 +6,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import EXECUTABLE, SYMLINK, Tree
+from roundtable_bot.cli.options import Base, ConfigFile
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import CONFIG_PATH, Config
 from roundtable_bot.config.seat import SeatConfig
@@ -31,6 +35,7 @@ from roundtable_bot.seats.seating import (
     resolve_seats,
 )
 from roundtable_bot.seats.target import resolve
+from roundtable_bot.seats.variables import load_environment
 
 _PROBED = {
     "ok": SeatStatus(True, "its server answers, and did not reject the key"),
@@ -44,6 +49,28 @@ _PROBED = {
     ),
 }
 _SCRIPT = re.compile(r"[\w./-]+\.(py|sh|js|mjs|ts|rb|pl)")
+
+
+def doctor(
+    base: Base = None,
+    config: ConfigFile = None,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Do not ask the providers whether keys work.")
+    ] = False,
+    live: Annotated[
+        bool, typer.Option("--live", help="Send each seat a small request, which costs money.")
+    ] = False,
+) -> None:
+    """Say which seats can run, and why not.
+
+    Exits 0 if every seat can run, and 3 if one cannot or there is none. It calls no model
+    without --live, which tries a tool round and a schema on each seat.
+    """
+
+    if live and offline:
+        raise UsageError("--live calls the providers and --offline forbids that: give only one.")
+    healthy = diagnose(load_environment(os.environ), base, config, offline=offline, live=live)
+    raise typer.Exit(0 if healthy else 3)
 
 
 def diagnose(

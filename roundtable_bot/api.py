@@ -1,0 +1,103 @@
+"""The Python API: `review()` and `findings()`. The command line and the hub call them too."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import get_args
+
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.submitting import Reread
+from roundtable_bot.errors import UsageError
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.local import readable_stores, store_with
+from roundtable_bot.log.store import Store
+from roundtable_bot.log.topics import is_topic_id, topic_id
+from roundtable_bot.masking import Masker
+from roundtable_bot.reviews import review as reviews
+from roundtable_bot.reviews.local import LocalChange, Work, latest_topic, local_change
+from roundtable_bot.reviews.local_merges import record_merges
+from roundtable_bot.reviews.report import ReviewReport, report_of
+from roundtable_bot.runner.run import Progress
+from roundtable_bot.seats.variables import load_environment
+
+__all__ = ["Frontend", "ReviewReport", "findings", "review"]
+
+
+@dataclass
+class Frontend:
+    """What the command line and the hub do differently from a script. It is not public."""
+
+    environ: Mapping[str, str] = field(default_factory=lambda: load_environment(os.environ))
+    progress: Progress = field(default_factory=Progress)
+    masker: Masker | None = None
+    may_drop_plan: bool = True
+
+    def on_start(self, change: LocalChange) -> Sequence[str]:
+        """Called before any seat is. Returns warnings to add to the report."""
+        return change.notes
+
+
+def review(
+    repo: str | os.PathLike[str],
+    base: str | None = None,
+    config: str | os.PathLike[str] | None = None,
+    *,
+    work: Work = "committed",
+    plan: str | None = None,
+    full: bool = False,
+    _frontend: Frontend | None = None,
+) -> ReviewReport:
+    """Review the branch that is checked out in `repo`, as `roundtable-bot local` does there.
+
+    `base` is the branch to compare with, and `config` a file to use in place of that branch's
+    config. Only the verdict "approved" is a pass: seats that fail give "incomplete", not an
+    exception. Raises UsageError for a wrong argument, config or repository, and RoundtableError
+    if git or the log fails.
+    """
+    if work not in get_args(Work):
+        raise UsageError(f"`work` must be one of {', '.join(get_args(Work))}, not {work!r}.")
+    folder, frontend = Path(repo).absolute(), _frontend or Frontend()
+    with closing(Repository.discover(folder)) as repository:
+        change = local_change(
+            repository,
+            frontend.environ,
+            base=base,
+            config=None if config is None else Path(config),
+            work=work,
+            plan=plan,
+            may_drop_plan=frontend.may_drop_plan,
+            folder=folder,
+        )
+        warnings = frontend.on_start(change)
+        store = Store(repository, masker=frontend.masker)
+        record_merges(store, change)
+        commands = [Reread(repository.user_name() or "local")] if full else []
+        run = change.job.trusted.run(frontend.progress)
+        report = reviews.review(store, change.topic, change.job, run, commands)
+    return replace(report, warnings=[*report.warnings, *warnings])
+
+
+def findings(repo: str | os.PathLike[str], topic: str | None = None) -> ReviewReport:
+    """The report of a review in the log of `repo`. It calls no model and writes nothing.
+
+    `topic` is a topic's id, such as "pr-7", or a branch; by default, the current branch's last
+    review. The verdict is on the report's `head`, which may not be the newest commit. Raises
+    UsageError if there is no such review, and RoundtableError if the log is damaged.
+    """
+    with closing(Repository.discover(Path(repo))) as repository:
+        name = latest_topic(Store(repository)) if topic is None else topic
+        stores = readable_stores(Path(repo))
+        for known in filter(is_topic_id, (name, topic_id("branch", name))):
+            try:
+                state = Journal(store_with(known, stores), known).read()
+            except UsageError:
+                continue
+            if state[Review].submission:
+                return report_of(state)
+    raise UsageError(
+        f"There is no review of {name[:200]} here. `roundtable-bot log` lists the topics; "
+        "for a pull request, run `git fetch` first."
+    )

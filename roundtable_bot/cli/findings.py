@@ -1,0 +1,119 @@
+"""`findings`, `explain`, `dismiss` and `precedents`: the commands about a past review."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roundtable_bot import api
+from roundtable_bot.audit import outputs
+from roundtable_bot.audit.shelves import find_topic
+from roundtable_bot.audit.story import story_of
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.cli.options import Format, PlainFormat, ReportFormat, TextOrJson
+from roundtable_bot.cli.reports import print_report
+from roundtable_bot.core.review.gate import gate
+from roundtable_bot.errors import UsageError
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.local import local_store
+from roundtable_bot.log.store import Store
+from roundtable_bot.render import one_line
+from roundtable_bot.reviews import dismissal, precedents
+from roundtable_bot.reviews.dismissal import learn_local_review
+from roundtable_bot.reviews.local import latest_topic, topic_to_dismiss_in
+from roundtable_bot.reviews.precedents import all_precedents
+from roundtable_bot.seats.variables import load_environment
+
+precedents_app = typer.Typer(name="precedents")
+
+
+def findings(
+    topic: Annotated[
+        str | None,
+        typer.Argument(help="A topic, such as pr-7, or a branch. By default, this branch."),
+    ] = None,
+    format: Format = ReportFormat.text,
+) -> None:
+    """Print the report of a review in the log. No model is called.
+
+    The report and the exit codes are those of `local`, for the commit that was reviewed.
+    """
+    report = api.findings(Path.cwd(), topic)
+    print(f"{report.topic} was last reviewed at {report.head[:12]}.", file=sys.stderr)
+    print_report(report, format)
+    raise typer.Exit(report.exit_code)
+
+
+def explain(
+    topic: Annotated[
+        str | None,
+        typer.Argument(help="A topic, such as pr-7, or a branch. By default, this branch."),
+    ] = None,
+    finding: Annotated[str | None, typer.Argument(help="A finding's id, such as F3.")] = None,
+) -> None:
+    """Tell how a verdict or a finding came about: who raised what, each vote, what changed it."""
+
+    if topic and finding is None and re.fullmatch(r"[Ff]\d+", topic):
+        topic, finding = None, topic
+    if topic is None:
+        topic = latest_topic(Store(Repository.discover(Path.cwd())))
+    story = story_of(find_topic(Path.cwd(), topic))
+    outputs.print_text("explain", story=story if finding is None else story.about(finding))
+
+
+def dismiss(
+    finding: Annotated[str, typer.Argument(help="The finding's id, such as F3.")],
+    reason: Annotated[str, typer.Option("--reason", help="Why it does not apply.")],
+    topic: Annotated[
+        str | None,
+        typer.Option("--topic", help="A topic or a branch. By default, this branch's last review."),
+    ] = None,
+) -> None:
+    """Set a finding aside, on the record, until its lines change.
+
+    The reason becomes a precedent, which later panels see when a like finding comes up.
+    """
+
+    repository = Repository.discover(Path.cwd())
+    store = Store(repository)
+    journal = Journal(store, topic_to_dismiss_in(store, topic, finding, os.environ))
+    learn_local_review(journal, load_environment(os.environ))
+    stored = dismissal.dismiss(journal, finding, repository.user_name() or "local", reason)
+    said = "is dismissed" if stored else "was already dismissed"
+    verdict = gate(journal.state).verdict.replace("_", " ")
+    print(f"{one_line(finding.upper())} {said}. The verdict on {journal.topic} is now: {verdict}.")
+
+
+@precedents_app.callback(invoke_without_command=True)
+def list_precedents(
+    context: typer.Context,
+    everything: Annotated[bool, typer.Option("--all", help="Also list retired ones.")] = False,
+    format: PlainFormat = TextOrJson.text,
+) -> None:
+    """List the dismissals that later panels are shown, or retire one."""
+    if context.invoked_subcommand:
+        return
+
+    known = all_precedents(local_store(Path.cwd()), os.environ)
+    rows = [each.as_json() for each in known if everything or each.retired_by is None]
+    if format is TextOrJson.json:
+        outputs.print_json(rows)
+    else:
+        outputs.print_text("precedents", precedents=rows)
+
+
+@precedents_app.command()
+def retire(name: Annotated[str, typer.Argument(metavar="ID", help="Such as P3.")]) -> None:
+    """Stop showing a precedent to panels. The dismissal that it came from stands."""
+
+    if name.lower().startswith(precedents.FETCHED):
+        raise UsageError(
+            f"{name} is on GitHub's log, which only the action writes. Comment "
+            f"`/roundtable retire {name[len(precedents.FETCHED) :].upper()}` on any pull request."
+        )
+    store = local_store(Path.cwd())
+    retired = precedents.retire(store, name, store.repository.user_name() or "local")
+    print(f"{one_line(name.upper())} {'is' if retired else 'was already'} retired.")
