@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.table.members import Join
-from roundtable_bot.core.table.messages import Send
-from roundtable_bot.core.table.topics import Open
+from roundtable_bot.core.table.messages import SendMessage
+from roundtable_bot.core.table.topics import OpenTable
 from roundtable_bot.hub.tables import Tables, table_topic
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
@@ -80,11 +80,13 @@ def filled(root, name, topics, messages):
     tables = Tables(Store(Repository.discover(repo.path)))
     for number in range(topics):
         topic = f"other-{number}" if number else "t"
-        opening = Open(number + 1, topic, None, "all", 300, ("ONE",))
+        opening = OpenTable(number + 1, topic, None, "all", 300, ("ONE",))
         Journal(tables.store, table_topic(topic)).submit(opening, Join(f"a{number}", "reviewer"))
     journal = Journal(tables.store, table_topic("t"))
     for first in range(0, messages, 50):
-        batch = (Send("a0", "CHAT", words(n), 0) for n in range(first, min(first + 50, messages)))
+        batch = (
+            SendMessage("a0", "CHAT", words(n), 0) for n in range(first, min(first + 50, messages))
+        )
         journal.submit(*tables.completed(*batch))
     return repo
 

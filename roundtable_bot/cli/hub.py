@@ -12,7 +12,7 @@ from roundtable_bot.cli.options import ConfigFile
 from roundtable_bot.config.load import read_config
 from roundtable_bot.core.table.inputs import one_of, quoted
 from roundtable_bot.core.table.members import NotFound
-from roundtable_bot.core.table.state import GUARDS
+from roundtable_bot.core.table.state import BREAKPOINT_STATUSES
 from roundtable_bot.core.table.topics import ReleasePause, RemoveBreakpoint
 from roundtable_bot.errors import UsageError
 from roundtable_bot.hub import install as installer
@@ -44,7 +44,8 @@ def serve(
 ) -> None:
     """Run the hub, where coding agents plan and review together over MCP."""
     # The MCP SDK takes a second to import, and the other commands here do not need it.
-    from roundtable_bot.hub.serving import serve_http, serve_stdio
+    from roundtable_bot.hub.http_server import serve_http
+    from roundtable_bot.hub.mcp_server import serve_stdio
 
     def announce(address: str) -> None:
         print(
@@ -83,7 +84,7 @@ def approve(
     if remove is None:
         table, done = tables.submit(topic, ReleasePause(by)), "Released"
     else:
-        guard = one_of("breakpoint", remove, GUARDS)
+        guard = one_of("breakpoint", remove, BREAKPOINT_STATUSES)
         table, done = tables.submit(topic, RemoveBreakpoint(guard, by)), f"Removed {guard}"
     print(one_line(f"{done}. {table.name} is {table.status}, in phase {table.phase}."))
 
@@ -120,7 +121,7 @@ def install_command(program: str, *args: str) -> Callable[..., None]:
             raise UsageError("Give --url as `serve` prints it, such as http://127.0.0.1:4545/mcp.")
         names = ",".join(harness or ()).lower().replace(",", " ").split()
         for line in installer.install(
-            installer.Launch.of(program, *args, url=url),
+            installer.ServerLaunch.of(program, *args, url=url),
             os.environ,
             [*names, *installer.clients(os.environ)] if every else names,
             print_only=print_only,

@@ -10,7 +10,7 @@ import typer
 
 from roundtable_bot.cli.hub import install_command
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.hub.install import Launch
+from roundtable_bot.hub.install import ServerLaunch
 from roundtable_bot.seats.variables import load_environment
 
 SERVE = ("roundtable", "mcp", "serve")
@@ -23,11 +23,11 @@ app = typer.Typer()
 def mcp(action: Annotated[str, typer.Argument(metavar="serve|config|selftest")]) -> None:
     """Run the MCP server on standard input and output, print its JSON entry, or test it."""
     if action == "serve":
-        from roundtable_bot.hub.serving import serve_stdio
+        from roundtable_bot.hub.mcp_server import serve_stdio
 
         serve_stdio(Path.cwd(), load_environment(os.environ))
     elif action == "config":
-        print(Launch.of(*SERVE).snippet())
+        print(ServerLaunch.of(*SERVE).snippet())
     elif action in ("selftest", "--selftest"):
         tools = asyncio.run(_tools_served())
         if "roundtable" not in tools:

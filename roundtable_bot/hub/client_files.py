@@ -25,12 +25,12 @@ _FOR_ADDRESSES = ("url", "headers", "http_headers", "bearer_token_env_var")
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class FileUpdate:
     path: Path
     content: bytes
 
 
-def edit_of(path: Path, change: Callable[[str], str]) -> Edit | None:
+def planned_update(path: Path, change: Callable[[str], str]) -> FileUpdate | None:
     """None if the file is right as it is. Its byte order mark and line ends are kept."""
     try:
         stored = path.read_bytes().decode() if path.exists() else ""
@@ -47,7 +47,7 @@ def edit_of(path: Path, change: Callable[[str], str]) -> Edit | None:
         "\n", "\r\n" if "\r\n" in stored else "\n"
     )
     # Half of a surrogate pair, which JSON may hold, goes back as the escape that it was.
-    return Edit(path, after.encode(errors="backslashreplace"))
+    return FileUpdate(path, after.encode(errors="backslashreplace"))
 
 
 def with_server(
@@ -111,7 +111,7 @@ def _section(value: object, name: str) -> MutableMapping[str, Any]:
     return value
 
 
-def write(edit: Edit) -> Path | None:
+def write(edit: FileUpdate) -> Path | None:
     """Replace the file in one step, through any symbolic link. Returns the copy of the old one."""
     path, backup = edit.path.resolve(), None
     path.parent.mkdir(parents=True, exist_ok=True)

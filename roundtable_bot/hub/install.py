@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.hub.client_files import SERVER, Edit, edit_of, with_server, write
+from roundtable_bot.hub.client_files import SERVER, FileUpdate, planned_update, with_server, write
 from roundtable_bot.hub.skills import skills
 from roundtable_bot.seats.variables import SEAT_VARIABLES
 
@@ -24,7 +24,7 @@ CODEX_DEFAULTS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Launch:
+class ServerLaunch:
     """How a client reaches the hub: by starting it, or at the address of a running one."""
 
     command: str
@@ -32,7 +32,7 @@ class Launch:
     url: str | None = None
 
     @classmethod
-    def of(cls, program: str, *args: str, url: str | None = None) -> "Launch":
+    def of(cls, program: str, *args: str, url: str | None = None) -> "ServerLaunch":
         # A client that was started from a desktop does not have the shell's PATH.
         found = shutil.which(program, path=Path(sys.executable).parent) or shutil.which(program)
         return cls(str(Path(found).absolute()) if found else program, args, url)
@@ -45,7 +45,7 @@ class Launch:
 
 
 @dataclass(frozen=True, slots=True)
-class Client:
+class CodingClient:
     name: str
     folder: Path
     config: Path
@@ -54,27 +54,27 @@ class Client:
     def is_here(self) -> bool:
         return self.folder.exists() or self.config.exists() or bool(shutil.which(self.name))
 
-    def with_server(self, text: str, launch: Launch) -> str:
+    def with_server(self, text: str, launch: ServerLaunch) -> str:
         kind = {"type": "http" if launch.url else "stdio"} if self.name == "claude" else {}
         defaults = CODEX_DEFAULTS if self.name == "codex" else {}
         return with_server(self.config, text, {**kind, **launch.entry()}, defaults)
 
 
-def clients(environ: Mapping[str, str]) -> dict[str, Client]:
+def clients(environ: Mapping[str, str]) -> dict[str, CodingClient]:
     home = Path.home()
     moved = environ.get("CLAUDE_CONFIG_DIR")
     claude, cursor = Path(moved or home / ".claude"), home / ".cursor"
     codex = Path(environ.get("CODEX_HOME") or home / ".codex")
     found = (
-        Client("claude", claude, Path(moved or home) / ".claude.json", claude / "skills"),
-        Client("codex", codex, codex / "config.toml", home / ".agents" / "skills"),
-        Client("cursor", cursor, cursor / "mcp.json", cursor / "skills"),
+        CodingClient("claude", claude, Path(moved or home) / ".claude.json", claude / "skills"),
+        CodingClient("codex", codex, codex / "config.toml", home / ".agents" / "skills"),
+        CodingClient("cursor", cursor, cursor / "mcp.json", cursor / "skills"),
     )
     return {client.name: client for client in found}
 
 
 def install(
-    launch: Launch,
+    launch: ServerLaunch,
     environ: Mapping[str, str],
     harnesses: Sequence[str] = (),
     *,
@@ -98,14 +98,16 @@ def install(
         yield f"For any other MCP client:\n{launch.snippet()}"
 
 
-def _described(client: Client, launch: Launch) -> str:
+def _described(client: CodingClient, launch: ServerLaunch) -> str:
     names = ", ".join(skill.name for skill in skills())
     snippet = client.with_server("", launch).strip()
     where = f"{client.name}: add this to {client.config}"
     return f"{where}\n{snippet}\nSkills for {client.skills}: {names}\n"
 
 
-def _set_up(chosen: Sequence[Client], launch: Launch, use_claude_cli: bool) -> Iterator[str]:
+def _set_up(
+    chosen: Sequence[CodingClient], launch: ServerLaunch, use_claude_cli: bool
+) -> Iterator[str]:
     # Every file is read first, so that a broken one stops the run before anything has changed.
     for client, config in [(client, _config_edit(client, launch)) for client in chosen]:
         if config and use_claude_cli and client.name == "claude":
@@ -120,16 +122,16 @@ def _set_up(chosen: Sequence[Client], launch: Launch, use_claude_cli: bool) -> I
         for skill in skills():
             path = client.skills / skill.name / "SKILL.md"
             if not path.exists() or path.read_bytes() != skill.file:
-                write(Edit(path, skill.file))
+                write(FileUpdate(path, skill.file))
         yield f"{client.name}: the skills are in {client.skills}."
     yield "Restart each client in your repository, then try /rt-plan ($rt-plan in Codex)."
 
 
-def _config_edit(client: Client, launch: Launch) -> Edit | None:
-    return edit_of(client.config, lambda text: client.with_server(text, launch))
+def _config_edit(client: CodingClient, launch: ServerLaunch) -> FileUpdate | None:
+    return planned_update(client.config, lambda text: client.with_server(text, launch))
 
 
-def _add_through_claude(launch: Launch) -> None:
+def _add_through_claude(launch: ServerLaunch) -> None:
     def claude(verb: str, *args: str) -> "subprocess.CompletedProcess[str]":
         command = ["claude", "mcp", verb, "--scope", "user", *args]
         return subprocess.run(

@@ -12,9 +12,9 @@ from starlette.routing import Route
 
 from roundtable_bot.core.table.members import Leave, NotFound, SwitchAutoPilot
 from roundtable_bot.core.table.state import Table
-from roundtable_bot.core.table.topics import Delete, ReleasePause
+from roundtable_bot.core.table.topics import DeleteTable, ReleasePause
 from roundtable_bot.errors import Refused, RoundtableError, UsageError
-from roundtable_bot.hub import shapes
+from roundtable_bot.hub import payloads
 from roundtable_bot.hub.context import Hub
 
 MOST_SEGMENTS = 600
@@ -22,12 +22,12 @@ MOST_SEGMENTS = 600
 Value = TypeVar("Value")
 
 
-class Forbidden(UsageError):
+class PersonRequired(UsageError):
     """It takes a person."""
 
 
 def http_status(error: RoundtableError) -> int:
-    kinds = ((NotFound, 404), (Forbidden, 403), (Refused, 409), (UsageError, 400))
+    kinds = ((NotFound, 404), (PersonRequired, 403), (Refused, 409), (UsageError, 400))
     return next((status for kind, status in kinds if isinstance(error, kind)), 500)
 
 
@@ -58,8 +58,8 @@ def _reply(hub: Hub, request: Request) -> object:
     parts = [unquote(part) for part in raw.split("/")[3:]]
     method = "GET" if request.method == "HEAD" else request.method
     if method == "GET" and parts in ([], [""]):
-        listed = [shapes.rest_summary(table) for table in hub.tables.all()]
-        return listed + shapes.unreadable(hub.tables.cache.damaged)
+        listed = [payloads.rest_summary(table) for table in hub.tables.all()]
+        return listed + payloads.unreadable(hub.tables.cache.damaged)
     # A name's slashes may also come as they are. The shortest name that fits a route wins.
     for length in range(1, min(len(parts), MOST_SEGMENTS) + 1):
         if handle := _handler(hub, request, method, parts[length:]):
@@ -75,20 +75,22 @@ def _handler(
     hub: Hub, request: Request, method: str, rest: list[str]
 ) -> Callable[[Table], object] | None:
     def messages(table: Table) -> object:
-        return [shapes.message(said) for said in table.since(_query(request, "sinceId", int, "0"))]
+        return [
+            payloads.message(said) for said in table.since(_query(request, "sinceId", int, "0"))
+        ]
 
     def agents(table: Table) -> object:
         seen = hub.presence.last_seen
-        return [shapes.rest_agent(agent, seen(table, agent)) for agent in table.agents.values()]
+        return [payloads.rest_agent(agent, seen(table, agent)) for agent in table.agents.values()]
 
     def delete(table: Table) -> object:
-        hub.tables.submit(table.name, Delete())
+        hub.tables.submit(table.name, DeleteTable())
         return {"status": "deleted", "topic": table.name}
 
     def unregister(table: Table) -> object:
         agent = "/".join(rest[1:])
         hub.tables.submit(table.name, Leave(agent))
-        return shapes.unregistered(table.name, agent)
+        return payloads.unregistered(table.name, agent)
 
     def switch(table: Table) -> object:
         agent, enabled = "/".join(rest[1:-1]), _query(request, "enabled", bool)
@@ -97,7 +99,7 @@ def _handler(
 
     def approve(table: Table) -> object:
         if not hub.trust_agents:
-            raise Forbidden(
+            raise PersonRequired(
                 "A breakpoint is for a person to release, on the admin page or with "
                 "`roundtable-bot approve TOPIC`."
             )
@@ -106,7 +108,7 @@ def _handler(
 
     match method, rest:
         case "GET", []:
-            return shapes.rest_detail
+            return payloads.rest_detail
         case "GET", ["messages"]:
             return messages
         case "GET", ["agents"]:

@@ -6,7 +6,7 @@ from roundtable_bot import api
 from roundtable_bot.change.snapshot import has_edits
 from roundtable_bot.errors import UsageError
 from roundtable_bot.hub.context import Hub
-from roundtable_bot.hub.shapes import Json
+from roundtable_bot.hub.payloads import Json
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import project_store, store_with
 from roundtable_bot.log.store import Store

@@ -22,8 +22,8 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def keeping(hub: Hub) -> Iterator[None]:
-    thread = threading.Thread(target=_Keeper(hub).run, name="keeper", daemon=True)
+def background_scheduler(hub: Hub) -> Iterator[None]:
+    thread = threading.Thread(target=_Scheduler(hub).run, name="keeper", daemon=True)
     thread.start()
     try:
         yield
@@ -33,7 +33,7 @@ def keeping(hub: Hub) -> Iterator[None]:
         hub.workers.stop()
 
 
-class _Keeper:
+class _Scheduler:
     def __init__(self, hub: Hub) -> None:
         self.hub, self.tables = hub, hub.tables
         self._running: dict[str, Future[None]] = {}

@@ -16,7 +16,7 @@ from roundtable_bot.core.review.submission import PLANNING
 from roundtable_bot.core.state import Task, Turn
 from roundtable_bot.core.table.events import MessagePosted
 from roundtable_bot.core.table.inputs import LONGEST_MESSAGE
-from roundtable_bot.core.table.state import REVIEWER, Kind, Table
+from roundtable_bot.core.table.state import REVIEWER, MessageKind, Table
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import RoundtableError, TurnError
 from roundtable_bot.hub.context import Hub
@@ -118,7 +118,7 @@ class _SeatTurns:
         reports.sort(key=lambda report: -rank(report.severity))
         block_on = self.trusted.config.block_on
         rejects = any(rank(report.severity) >= rank(block_on) for report in reports)
-        kind: Kind = "REJECTION" if rejects else "APPROVAL"
+        kind: MessageKind = "REJECTION" if rejects else "APPROVAL"
         text = render("hub/seat-verdict.md", reports=reports, block_on=block_on, rejects=rejects)
         text = self.hub.masker.mask(text).strip()[:LONGEST_MESSAGE]
         return MessagePosted(turn.seat, REVIEWER, kind, turn.phase, turn.round, text)

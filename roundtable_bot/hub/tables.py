@@ -8,12 +8,12 @@ from contextlib import contextmanager
 
 from roundtable_bot.core.engine import Settle, next_turns
 from roundtable_bot.core.state import Command, State
-from roundtable_bot.core.table.flow import MOST_STEPS
+from roundtable_bot.core.table.flow import MAX_SETTLE_STEPS
 from roundtable_bot.core.table.inputs import quoted
 from roundtable_bot.core.table.members import NotFound
-from roundtable_bot.core.table.messages import Numbered
+from roundtable_bot.core.table.messages import WithMessageIds
 from roundtable_bot.core.table.state import Table
-from roundtable_bot.hub.fair_lock import FairLock
+from roundtable_bot.hub.locks import FairLock
 from roundtable_bot.log.cache import JournalCache
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
@@ -115,8 +115,8 @@ class Tables:
 
     def completed(self, *commands: Command) -> list[Command]:
         """While writing: the commands and all that follows from them, with ids for messages."""
-        steps = (*commands, *[Settle()] * MOST_STEPS)
-        return [Numbered(step, self._last_message_id) for step in steps]
+        steps = (*commands, *[Settle()] * MAX_SETTLE_STEPS)
+        return [WithMessageIds(step, self._last_message_id) for step in steps]
 
     def watch(self, name: str, changed: Callable[[], object]) -> Callable[[], None]:
         """Call `changed`, from any thread, until the function that this returns is called."""

@@ -17,7 +17,7 @@ MOST_AT_ONCE = 32
 Result = TypeVar("Result")
 
 
-class Workers(Progress):
+class RunPool(Progress):
     """Also each run's `Progress`, which is how it learns of the tasks to cancel."""
 
     def __init__(self) -> None:

@@ -8,16 +8,26 @@ from roundtable_bot.core.engine import apply
 from roundtable_bot.core.table import inputs
 from roundtable_bot.core.table.events import MessagePosted
 from roundtable_bot.core.table.members import Join, Leave, SeatPanel, SwitchAutoPilot
-from roundtable_bot.core.table.messages import Numbered, Send, allowed
-from roundtable_bot.core.table.pilot import action_for
+from roundtable_bot.core.table.messages import (
+    SendMessage,
+    WithMessageIds,
+    action_for,
+    allowed_kinds,
+)
 from roundtable_bot.core.table.state import POLICIES, Agent, Table
-from roundtable_bot.core.table.topics import Delete, Hide, Open, SetBreakpoint, is_hidden
+from roundtable_bot.core.table.topics import (
+    DeleteTable,
+    HideTopic,
+    OpenTable,
+    SetBreakpoint,
+    is_hidden,
+)
 from roundtable_bot.errors import Refused
 from tests.support.rules import Topic
 from tests.support.tables import TIMEOUT, Sitting
 
 VOTES = {"APPROVAL", "REJECTION", "REVIEW"}
-OPEN = Open(8, "other", None, "all", 1, ("ONE",))
+OPEN = OpenTable(8, "other", None, "all", 1, ("ONE",))
 SEAT = SeatPanel(("s",), "tip")
 
 
@@ -40,7 +50,7 @@ def completed(sitting):
 )
 def test_what_each_may_send_and_is_told_to_do(story, planner, reviewer, actions):
     table = story(Sitting().act(SwitchAutoPilot("p", True), SwitchAutoPilot("a", True))).table
-    kinds = [set(allowed(table, table.agents[name])) for name in "pa"]
+    kinds = [set(allowed_kinds(table, table.agents[name])) for name in "pa"]
     assert kinds == [{*planner, "CHAT"}, {*reviewer, "CHAT"}]
     assert [action_for(table, name) for name in ("p", "a", "b", "nobody")] == [
         *actions,
@@ -118,10 +128,10 @@ def test_switching_auto_pilot_to_what_it_is_stores_nothing():
 
 def test_message_ids_rise_across_tables_and_past_a_deletion():
     sitting = Sitting().send("ab", "CHAT")
-    sitting.do(Numbered(Send("a", "CHAT", "Words.", 0), after=40))
+    sitting.do(WithMessageIds(SendMessage("a", "CHAT", "Words.", 0), after=40))
     assert [message.id for message in sitting.table.since(1)] == [2, 41]
     assert sitting.table.latest_by_role["reviewer"].id == 41
-    assert sitting.act(Delete()).table == Table(id=7, last_message_id=41)
+    assert sitting.act(DeleteTable()).table == Table(id=7, last_message_id=41)
     assert sitting.act(OPEN).table.last_message_id == 41
     with pytest.raises(ValueError, match="must rise"):
         apply(sitting.state, MessagePosted("system", "system", "SYSTEM", "ONE", 0, "", id=41), 0)
@@ -167,5 +177,5 @@ def test_enum_inputs_ignore_case():
 
 def test_a_hidden_topic_shows_again_when_something_happens_in_it():
     sitting = Sitting()
-    assert [len(sitting.do(Hide())), len(sitting.do(Hide()))] == [1, 0]
+    assert [len(sitting.do(HideTopic())), len(sitting.do(HideTopic()))] == [1, 0]
     assert not is_hidden(sitting.send("a", "CHAT").state)

@@ -4,7 +4,7 @@ import pytest
 
 from roundtable_bot.core.state import Turn
 from roundtable_bot.core.table.members import Join, Leave, SeatPanel
-from roundtable_bot.core.table.state import Message, Pause
+from roundtable_bot.core.table.state import Pause, TableMessage
 from roundtable_bot.core.table.topics import ReleasePause, RemoveBreakpoint, SetBreakpoint
 from roundtable_bot.errors import Refused
 from tests.support.tables import TIMEOUT, Sitting
@@ -47,9 +47,9 @@ def test_every_phase_is_approved_in_turn_and_then_the_topic_is_completed():
     sitting = Sitting("a", phases=("ONE", "TWO", "THREE")).plan().approve("a")
     text = "Phase ONE is approved. Phase TWO begins with the planner's PLAN."
     assert sitting.table.messages == [
-        Message(1, "p", "planner", "PLAN", "ONE", 0, "Words.", 100),
-        Message(2, "a", "reviewer", "APPROVAL", "ONE", 1, "Words.", 100),
-        Message(3, "system", "system", "SYSTEM", "TWO", 1, text, 100),
+        TableMessage(1, "p", "planner", "PLAN", "ONE", 0, "Words.", 100),
+        TableMessage(2, "a", "reviewer", "APPROVAL", "ONE", 1, "Words.", 100),
+        TableMessage(3, "system", "system", "SYSTEM", "TWO", 1, text, 100),
     ]
     table = sitting.plan().approve("a").table
     assert (table.status, table.progress, table.round_number) == ("WAITING_FOR_INPUT", "3 of 3", 2)

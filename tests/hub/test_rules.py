@@ -8,22 +8,28 @@ from hypothesis import strategies as st
 from roundtable_bot.core.engine import Settle, apply
 from roundtable_bot.core.state import State
 from roundtable_bot.core.table.events import TableAdvanced, TableCompleted, VotingClosed
-from roundtable_bot.core.table.flow import MOST_STEPS
+from roundtable_bot.core.table.flow import MAX_SETTLE_STEPS
 from roundtable_bot.core.table.members import Join, Leave, SwitchAutoPilot
-from roundtable_bot.core.table.messages import Numbered, Send
-from roundtable_bot.core.table.pilot import action_for
-from roundtable_bot.core.table.state import GUARDS, POLICIES, Table
-from roundtable_bot.core.table.topics import Open, ReleasePause, RemoveBreakpoint, SetBreakpoint
+from roundtable_bot.core.table.messages import SendMessage, WithMessageIds, action_for
+from roundtable_bot.core.table.state import BREAKPOINT_STATUSES, POLICIES, Table
+from roundtable_bot.core.table.topics import (
+    OpenTable,
+    ReleasePause,
+    RemoveBreakpoint,
+    SetBreakpoint,
+)
 from roundtable_bot.errors import Refused
 
 READ_ALL = 10**9
-reviewers, guards = st.sampled_from("abcd"), st.sampled_from(GUARDS)
+reviewers, guards = st.sampled_from("abcd"), st.sampled_from(BREAKPOINT_STATUSES)
 verdicts = st.sampled_from(["APPROVAL", "APPROVAL", "REJECTION"])
 steps = st.one_of(
     st.builds(Join, reviewers, st.just("reviewer")),
     st.builds(Leave, reviewers),
-    st.lists(st.builds(Send, reviewers, verdicts, st.just(""), st.just(READ_ALL)), max_size=5),
-    st.just([Send("p", kind, "Work.", READ_ALL) for kind in ("PLAN", "REVISION")]),
+    st.lists(
+        st.builds(SendMessage, reviewers, verdicts, st.just(""), st.just(READ_ALL)), max_size=5
+    ),
+    st.just([SendMessage("p", kind, "Work.", READ_ALL) for kind in ("PLAN", "REVISION")]),
     st.builds(SetBreakpoint, guards),
     st.builds(RemoveBreakpoint, guards, st.just("person")),
     st.just(ReleasePause("person")),
@@ -34,7 +40,7 @@ steps = st.one_of(
 class Model:
     def __init__(self, policy):
         self.state, self.now = State("t"), 1.0
-        self.do(Open(1, "t", None, policy, 10, ("ONE", "TWO", "THREE")))
+        self.do(OpenTable(1, "t", None, policy, 10, ("ONE", "TWO", "THREE")))
         self.do(Join("p", "planner"))
 
     @property
@@ -42,8 +48,8 @@ class Model:
         return self.state[Table]
 
     def do(self, command):
-        for step in (command, *[Settle()] * MOST_STEPS):
-            for event in Numbered(step, 0).decide(self.state, self.now):
+        for step in (command, *[Settle()] * MAX_SETTLE_STEPS):
+            for event in WithMessageIds(step, 0).decide(self.state, self.now):
                 self.check(event)
                 apply(self.state, event, self.now)
         assert not Settle().decide(self.state, self.now)
@@ -82,5 +88,5 @@ def test_only_a_quorum_passes_and_auto_pilot_always_finds_the_way_on(policy, scr
         for name in model.table.agents:
             model.do(SwitchAutoPilot(name, True))
             if kind := sends.get(action_for(model.table, name)):
-                model.do(Send(name, kind, "Work.", model.table.last_message_id))
+                model.do(SendMessage(name, kind, "Work.", model.table.last_message_id))
     assert model.table.status == "COMPLETED"

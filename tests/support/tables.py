@@ -1,11 +1,11 @@
 """A hub's table driven by hand, with no server."""
 
 from roundtable_bot.core.engine import Settle
-from roundtable_bot.core.table.flow import MOST_STEPS
+from roundtable_bot.core.table.flow import MAX_SETTLE_STEPS
 from roundtable_bot.core.table.members import Join
-from roundtable_bot.core.table.messages import Numbered, Send
+from roundtable_bot.core.table.messages import SendMessage, WithMessageIds
 from roundtable_bot.core.table.state import Table
-from roundtable_bot.core.table.topics import Open
+from roundtable_bot.core.table.topics import OpenTable
 from tests.support.rules import Topic
 
 TIMEOUT = 60
@@ -17,18 +17,18 @@ class Sitting(Topic):
     def __init__(self, reviewers="ab", policy="all", phases=("ONE", "TWO")):
         super().__init__()
         self.now = 100
-        self.act(Open(7, "login", "A form.", policy, TIMEOUT, phases), Join("p", "planner"))
+        self.act(OpenTable(7, "login", "A form.", policy, TIMEOUT, phases), Join("p", "planner"))
         self.act(*(Join(name, "reviewer") for name in reviewers))
 
     def act(self, *commands):
-        steps = (*commands, *[Settle()] * MOST_STEPS)
-        self.do(*(Numbered(step, 0) for step in steps), now=self.now)
+        steps = (*commands, *[Settle()] * MAX_SETTLE_STEPS)
+        self.do(*(WithMessageIds(step, 0) for step in steps), now=self.now)
         return self
 
     def send(self, senders, kind, content="Words.", seen=None):
         for sender in senders:
             last_seen = self.table.last_message_id if seen is None else seen
-            self.act(Send(sender, kind, content, last_seen, "tree"))
+            self.act(SendMessage(sender, kind, content, last_seen, "tree"))
         return self
 
     def plan(self):

@@ -8,14 +8,14 @@ from roundtable_bot.core.table.state import (
     SUBMISSIONS,
     VERDICTS,
     Agent,
+    BreakpointStatus,
     Ending,
-    Guard,
-    Kind,
-    Message,
+    MessageKind,
     Pause,
     Policy,
     Round,
     Table,
+    TableMessage,
 )
 
 
@@ -92,7 +92,7 @@ class AutoPilotSwitched(Event):
 class MessagePosted(Event):
     name: str
     role: str
-    kind: Kind
+    kind: MessageKind
     phase: str
     round: int
     content: str
@@ -105,7 +105,7 @@ class MessagePosted(Event):
         if self.id <= table.last_message_id:
             raise ValueError("message ids must rise")
         said = (self.name, self.role, self.kind, self.phase, self.round, self.content)
-        message = Message(self.id, *said, state.updated_at)
+        message = TableMessage(self.id, *said, state.updated_at)
         table.messages.append(message)
         table.latest_by_role[self.role] = message
         table.last_message_id = self.id
@@ -183,7 +183,7 @@ class TableCompleted(Event):
 
 @dataclass(frozen=True)
 class BreakpointSet(Event):
-    status: Guard
+    status: BreakpointStatus
 
     def apply(self, state: State) -> None:
         state.edit(Table).breakpoints.add(self.status)
@@ -191,7 +191,7 @@ class BreakpointSet(Event):
 
 @dataclass(frozen=True)
 class BreakpointRemoved(Event):
-    status: Guard
+    status: BreakpointStatus
     by: str
 
     def apply(self, state: State) -> None:
@@ -200,7 +200,7 @@ class BreakpointRemoved(Event):
 
 @dataclass(frozen=True)
 class TablePaused(Event):
-    status: Guard
+    status: BreakpointStatus
 
     def apply(self, state: State) -> None:
         table = state.edit(Table)
@@ -209,7 +209,7 @@ class TablePaused(Event):
 
 @dataclass(frozen=True)
 class PauseReleased(Event):
-    status: Guard
+    status: BreakpointStatus
     by: str
 
     def apply(self, state: State) -> None:

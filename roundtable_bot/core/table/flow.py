@@ -14,11 +14,11 @@ from roundtable_bot.core.table.events import (
     VotingClosed,
     VotingOpened,
 )
-from roundtable_bot.core.table.state import PLANNER, SYSTEM, Guard, Table
+from roundtable_bot.core.table.state import PLANNER, SYSTEM, BreakpointStatus, Table
 from roundtable_bot.core.text import counted
 
 # The longest chain: a seat's failure is noted, the vote closes, the phase ends.
-MOST_STEPS = 3
+MAX_SETTLE_STEPS = 3
 
 
 def next_step(state: State, now: float) -> Sequence[Event]:
@@ -38,7 +38,7 @@ def notice(table: Table, text: str, phase: str | None = None) -> MessagePosted:
 
 def _failures(table: Table, ledger: Ledger) -> list[Event]:
     events: list[Event] = []
-    for seat in table.working_seats:
+    for seat in table.pending_seats:
         if failure := ledger.failures.get(table.current.turn_of(seat).id):
             text = f"{seat} failed, so it stays in the count and does not approve: {failure.error}"
             events += [VoterFailed(seat), notice(table, text)]
@@ -86,7 +86,7 @@ def _end_phase(table: Table) -> Sequence[Event]:
     return [TableAdvanced(), notice(table, text, following)]
 
 
-def _pause(table: Table, guard: Guard) -> Sequence[Event]:
+def _pause(table: Table, guard: BreakpointStatus) -> Sequence[Event]:
     if guard not in table.breakpoints or guard in table.current.released:
         return ()
     text = f"BREAKPOINT before {guard}, in phase {table.phase}. A person must release it."

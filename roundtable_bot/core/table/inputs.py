@@ -38,7 +38,7 @@ def check_size(what: str, text: str, longest: int) -> None:
         )
 
 
-def folded(role: str) -> str:
+def normalize_role(role: str) -> str:
     return role.strip().lower()
 
 

@@ -12,7 +12,7 @@ from roundtable_bot.core.table.events import (
     VoterDropped,
 )
 from roundtable_bot.core.table.flow import notice
-from roundtable_bot.core.table.inputs import check_name, folded, quoted
+from roundtable_bot.core.table.inputs import check_name, normalize_role, quoted
 from roundtable_bot.core.table.messages import check_not_completed
 from roundtable_bot.core.table.state import PLANNER, REVIEWER, SYSTEM, Agent, Table
 from roundtable_bot.errors import Refused
@@ -28,7 +28,7 @@ class Join(Command):
     role: str
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
-        table, role = state[Table], folded(self.role)
+        table, role = state[Table], normalize_role(self.role)
         check_name("agent name", self.name)
         check_name("role", role)
         check_not_completed(table)

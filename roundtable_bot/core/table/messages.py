@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from roundtable_bot.core.state import Command, Event, State
 from roundtable_bot.core.table.events import MessagePosted
@@ -11,20 +12,20 @@ from roundtable_bot.core.table.state import (
     SUBMISSIONS,
     VERDICTS,
     Agent,
-    Kind,
-    Status,
+    MessageKind,
     Table,
+    TableStatus,
 )
 from roundtable_bot.errors import Refused
 
-_SUBMITS: dict[Status, Kind] = {
+_SUBMITS: dict[TableStatus, MessageKind] = {
     "WAITING_FOR_INPUT": "PLAN",
     "STALLED": "PLAN",
     "REVISION_REQUESTED": "REVISION",
 }
 
 
-def allowed(table: Table, agent: Agent) -> tuple[Kind, ...]:
+def allowed_kinds(table: Table, agent: Agent) -> tuple[MessageKind, ...]:
     if agent.role == PLANNER:
         return (_SUBMITS[table.status], "CHAT") if table.status in _SUBMITS else ("CHAT",)
     # A review that was being written when the round ended is kept, though it changes no result.
@@ -40,9 +41,9 @@ def check_not_completed(table: Table) -> None:
 
 
 @dataclass(frozen=True)
-class Send(Command):
+class SendMessage(Command):
     sender: str
-    kind: Kind
+    kind: MessageKind
     content: str
     last_seen: int
     head: str | None = None
@@ -78,7 +79,7 @@ class Send(Command):
         return agent
 
     def _check_turn(self, table: Table, agent: Agent) -> None:
-        kinds = allowed(table, agent)
+        kinds = allowed_kinds(table, agent)
         if self.kind in kinds:
             return
         problem = (
@@ -109,7 +110,7 @@ class Send(Command):
 
 
 @dataclass(frozen=True)
-class Numbered(Command):
+class WithMessageIds(Command):
     """Give a command's messages their ids, above `after`: the highest at any table."""
 
     command: Command
@@ -121,3 +122,22 @@ class Numbered(Command):
             replace(event, id=(last := last + 1)) if isinstance(event, MessagePosted) else event
             for event in self.command.decide(state, now)
         ]
+
+
+Action = Literal["stop", "done", "wait", "submit", "revise", "review"]
+
+
+def action_for(table: Table, name: str) -> Action:
+    agent = table.agents.get(name)
+    if agent is None or not agent.auto_pilot:
+        return "stop"
+    if table.status in ("APPROVED", "COMPLETED"):
+        return "done"
+    if agent.role != PLANNER:
+        return "review" if table.status == "IN_REVIEW" and name in table.current.pending else "wait"
+    if table.pending_seats:
+        # Their reviews are already being paid for, and a new submission would void them.
+        return "wait"
+    if table.status == "WAITING_FOR_INPUT":
+        return "submit"
+    return "revise" if table.status == "REVISION_REQUESTED" else "wait"

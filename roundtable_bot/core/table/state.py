@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.state import Event, Part, State, Task, TopicKind, Turn
 
-Status = Literal[
+TableStatus = Literal[
     "WAITING_FOR_INPUT",
     "IN_REVIEW",
     "REVISION_REQUESTED",
@@ -17,25 +17,25 @@ Status = Literal[
     "APPROVED",
     "COMPLETED",
 ]
-Kind = Literal["PLAN", "REVISION", "REVIEW", "APPROVAL", "REJECTION", "CHAT", "SYSTEM"]
-Guard = Literal["IN_REVIEW", "APPROVED", "COMPLETED"]
+MessageKind = Literal["PLAN", "REVISION", "REVIEW", "APPROVAL", "REJECTION", "CHAT", "SYSTEM"]
+BreakpointStatus = Literal["IN_REVIEW", "APPROVED", "COMPLETED"]
 Policy = Literal["all", "majority", "any_one"]
 Ending = Literal["approved", "rejected", "timed_out", "seats_failed"]
 
-KINDS: tuple[Kind, ...] = get_args(Kind)
-GUARDS: tuple[Guard, ...] = get_args(Guard)
+MESSAGE_KINDS: tuple[MessageKind, ...] = get_args(MessageKind)
+BREAKPOINT_STATUSES: tuple[BreakpointStatus, ...] = get_args(BreakpointStatus)
 POLICIES: tuple[Policy, ...] = get_args(Policy)
-SUBMISSIONS: tuple[Kind, ...] = ("PLAN", "REVISION")
-VERDICTS: tuple[Kind, ...] = ("APPROVAL", "REJECTION", "REVIEW")
+SUBMISSIONS: tuple[MessageKind, ...] = ("PLAN", "REVISION")
+VERDICTS: tuple[MessageKind, ...] = ("APPROVAL", "REJECTION", "REVIEW")
 PLANNER, REVIEWER, SYSTEM = "planner", "reviewer", "system"
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class TableMessage:
     id: int
     sender: str
     role: str
-    kind: Kind
+    kind: MessageKind
     phase: str
     round: int
     content: str
@@ -57,18 +57,18 @@ class Agent:
 @dataclass(slots=True)
 class Round:
     number: int
-    submission: Message
+    submission: TableMessage
     # The working tree when it was submitted, if configured seats are to read it.
     head: str | None
     # The objections that it answers.
-    answers: Sequence[Message]
+    answers: Sequence[TableMessage]
     voters: list[str] = field(default_factory=list)
     # Each voter's latest verdict, and all verdicts in order. Both include late ones.
-    votes: dict[str, Message] = field(default_factory=dict)
-    verdicts: list[Message] = field(default_factory=list)
+    votes: dict[str, TableMessage] = field(default_factory=dict)
+    verdicts: list[TableMessage] = field(default_factory=list)
     failed: set[str] = field(default_factory=set)
     deadline: float | None = None
-    released: set[Guard] = field(default_factory=set)
+    released: set[BreakpointStatus] = field(default_factory=set)
     ending: Ending | None = None
 
     @property
@@ -76,7 +76,7 @@ class Round:
         return sum(vote.kind == "APPROVAL" for vote in self.votes.values())
 
     @property
-    def objections(self) -> list[Message]:
+    def objections(self) -> list[TableMessage]:
         return [vote for vote in self.votes.values() if vote.kind != "APPROVAL"]
 
     @property
@@ -90,7 +90,7 @@ class Round:
 
 @dataclass(frozen=True, slots=True)
 class Pause:
-    guard: Guard
+    guard: BreakpointStatus
     # The message that announced it, so that a release is for this pause and no later one.
     notice: int
 
@@ -107,19 +107,19 @@ class Table(Part):
     timeout_seconds: int = 0
     phases: tuple[str, ...] = ()
     created_at: float = 0.0
-    status: Status = "WAITING_FOR_INPUT"
+    status: TableStatus = "WAITING_FOR_INPUT"
     phase_index: int = 0
     round: Round | None = None
     # What each finished phase approved.
-    approved: list[Message] = field(default_factory=list)
+    approved: list[TableMessage] = field(default_factory=list)
     agents: dict[str, Agent] = field(default_factory=dict)
     # The base branch's tip when the panel was seated. Its seats read the work done since.
     base: str | None = None
-    messages: list[Message] = field(default_factory=list)
-    latest_by_role: dict[str, Message] = field(default_factory=dict)
+    messages: list[TableMessage] = field(default_factory=list)
+    latest_by_role: dict[str, TableMessage] = field(default_factory=dict)
     # Outlives a deletion, so that no id is given twice.
     last_message_id: int = 0
-    breakpoints: set[Guard] = field(default_factory=set)
+    breakpoints: set[BreakpointStatus] = field(default_factory=set)
     pause: Pause | None = None
 
     @property
@@ -148,18 +148,18 @@ class Table(Part):
         return needed(self.policy, len(self.current.voters))
 
     @property
-    def working_seats(self) -> list[str]:
+    def pending_seats(self) -> list[str]:
         """Configured seats that have yet to answer. Theirs count as late once the round ends."""
         if not self.round or self.status == "COMPLETED":
             return []
         seats = {name for name, agent in self.agents.items() if agent.configured}
         return [name for name in self.round.pending if name in seats]
 
-    def since(self, message_id: int) -> list[Message]:
+    def since(self, message_id: int) -> list[TableMessage]:
         return self.messages[bisect_right(self.messages, message_id, key=lambda m: m.id) :]
 
     def open_turns(self, state: State) -> Sequence[Turn]:
-        return [self.current.turn_of(seat) for seat in self.working_seats]
+        return [self.current.turn_of(seat) for seat in self.pending_seats]
 
     def settle(self, state: State, now: float) -> Sequence[Event]:
         # The rules import this module, so it reaches them late.

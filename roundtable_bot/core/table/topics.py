@@ -13,12 +13,12 @@ from roundtable_bot.core.table.events import (
     TableOpened,
 )
 from roundtable_bot.core.table.inputs import check_name, check_size, quoted
-from roundtable_bot.core.table.state import Guard, Pause, Policy, Table
+from roundtable_bot.core.table.state import BreakpointStatus, Pause, Policy, Table
 from roundtable_bot.errors import Refused
 
 
 @dataclass(frozen=True)
-class Open(Command):
+class OpenTable(Command):
     id: int
     name: str
     description: str | None
@@ -44,7 +44,7 @@ class Open(Command):
 
 
 @dataclass(frozen=True)
-class Delete(Command):
+class DeleteTable(Command):
     def decide(self, state: State, now: float) -> Sequence[Event]:
         return [TableDeleted()]
 
@@ -66,7 +66,7 @@ class TopicHidden(Event):
 
 
 @dataclass(frozen=True)
-class Hide(Command):
+class HideTopic(Command):
     """Take a review or a talk off the hub's page. Its verdict and findings stand."""
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
@@ -75,7 +75,7 @@ class Hide(Command):
 
 @dataclass(frozen=True)
 class SetBreakpoint(Command):
-    guard: Guard
+    guard: BreakpointStatus
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         if self.guard in state[Table].breakpoints:
@@ -83,7 +83,7 @@ class SetBreakpoint(Command):
         return [BreakpointSet(self.guard)]
 
 
-def check_breakpoint(table: Table, guard: Guard) -> None:
+def check_breakpoint(table: Table, guard: BreakpointStatus) -> None:
     if guard not in table.breakpoints:
         raise Refused(f"No breakpoint at {guard} on topic {quoted(table.name)}.")
 
@@ -92,7 +92,7 @@ def check_breakpoint(table: Table, guard: Guard) -> None:
 class RemoveBreakpoint(Command):
     """A pause that it has already caused stays until it is released."""
 
-    guard: Guard
+    guard: BreakpointStatus
     by: str
 
     def decide(self, state: State, now: float) -> Sequence[Event]:

@@ -15,14 +15,14 @@ from starlette.routing import Route
 from roundtable_bot.core.state import Command
 from roundtable_bot.core.table.inputs import one_of
 from roundtable_bot.core.table.members import Leave, NotFound, SwitchAutoPilot
-from roundtable_bot.core.table.state import GUARDS, Table
-from roundtable_bot.core.table.topics import Delete, Hide, ReleasePause, RemoveBreakpoint
+from roundtable_bot.core.table.state import BREAKPOINT_STATUSES, Table
+from roundtable_bot.core.table.topics import DeleteTable, HideTopic, ReleasePause, RemoveBreakpoint
 from roundtable_bot.errors import Refused, RoundtableError
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.page import views
-from roundtable_bot.hub.page.board import Board
 from roundtable_bot.hub.page.markdown import markdown
-from roundtable_bot.hub.rest import Forbidden, http_status
+from roundtable_bot.hub.page.topic_index import TopicIndex
+from roundtable_bot.hub.rest import PersonRequired, http_status
 from roundtable_bot.hub.tables import is_table
 from roundtable_bot.log.codec import timestamp
 from roundtable_bot.render import TEMPLATES, render
@@ -43,7 +43,7 @@ _HEADERS = {
 
 class Page:
     def __init__(self, hub: Hub) -> None:
-        self._hub, self._board = hub, Board(hub)
+        self._hub, self._board = hub, TopicIndex(hub)
         self._lock = threading.Lock()
         # In every form, so that nothing is done by a caller that has not loaded the page.
         self._form_key = secrets.token_urlsafe(24)
@@ -101,7 +101,9 @@ class Page:
             # The guard has checked that an Origin is ours. A browser always sends one with a form.
             from_page = "origin" in request.headers
             if not (from_page and hmac.compare_digest(offered, self._form_key.encode())):
-                raise Forbidden("This is for a person, on the admin page. Reload it and try again.")
+                raise PersonRequired(
+                    "This is for a person, on the admin page. Reload it and try again."
+                )
             await to_thread.run_sync(self._act, topic, action, form)
         except RoundtableError as error:
             return PlainTextResponse(str(error), http_status(error), _HEADERS)
@@ -115,7 +117,7 @@ class Page:
                 if is_table(topic):
                     self._hub.tables.submit(journal.state[Table].name, _command(action, form))
                 elif action == "delete" and not self._board.is_fetched(cache):
-                    journal.submit(Hide())
+                    journal.submit(HideTopic())
                 else:
                     raise Refused("This topic cannot be changed from here.")
 
@@ -123,11 +125,13 @@ class Page:
 def _command(action: str, form: Mapping[str, str]) -> Command:
     match action:
         case "delete":
-            return Delete()
+            return DeleteTable()
         case "release":
             return ReleasePause(BY, _number(form, "notice") or 0)
         case "remove-breakpoint":
-            return RemoveBreakpoint(one_of("breakpoint", form.get("guard", ""), GUARDS), BY)
+            return RemoveBreakpoint(
+                one_of("breakpoint", form.get("guard", ""), BREAKPOINT_STATUSES), BY
+            )
         case "unregister":
             return Leave(form.get("agent", ""))
         case "auto-pilot":

@@ -10,8 +10,8 @@ from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import State
 from roundtable_bot.core.table.state import PLANNER, Table
 from roundtable_bot.core.talk.protocol import Talk
+from roundtable_bot.hub.context import Presence
 from roundtable_bot.hub.page.cards import Card, Tone
-from roundtable_bot.hub.presence import Presence
 from roundtable_bot.reviews.report import report_of
 
 MESSAGES_A_PAGE = 200
@@ -24,7 +24,7 @@ _STANDINGS: dict[str, Tone] = {"approved": "good", "rejected": "bad", "failed": 
 
 
 @dataclass(frozen=True, slots=True)
-class Chair:
+class SeatMarker:
     """A place at the drawing of the table, around (0, 0)."""
 
     name: str
@@ -95,15 +95,15 @@ def _doing(table: Table, name: str) -> tuple[str, Tone]:
     if name in round.failed:
         return "failed", "paused"
     if name in round.pending:
-        at_work = table.status == "IN_REVIEW" or name in table.working_seats
+        at_work = table.status == "IN_REVIEW" or name in table.pending_seats
         return ("reviewing", "busy") if at_work else ("no vote", "idle")
     return "", "idle"
 
 
-def _chairs(tones: dict[str, Tone]) -> list[Chair]:
+def _chairs(tones: dict[str, Tone]) -> list[SeatMarker]:
     shown = list(tones.items())[:MOST_CHAIRS]
     angles = (math.tau * place / len(shown) for place in range(len(shown)))
     return [
-        Chair(name, tone, round(66 * math.sin(angle), 1), round(-66 * math.cos(angle), 1))
+        SeatMarker(name, tone, round(66 * math.sin(angle), 1), round(-66 * math.cos(angle), 1))
         for (name, tone), angle in zip(shown, angles, strict=True)
     ]

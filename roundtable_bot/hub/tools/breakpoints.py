@@ -9,7 +9,7 @@ from mcp.server.mcpserver.resolve import Elicit, Resolve
 from pydantic import BaseModel, Field
 
 from roundtable_bot.core.table.inputs import one_of, quoted
-from roundtable_bot.core.table.state import GUARDS, Guard
+from roundtable_bot.core.table.state import BREAKPOINT_STATUSES, BreakpointStatus
 from roundtable_bot.core.table.topics import (
     ReleasePause,
     RemoveBreakpoint,
@@ -19,7 +19,7 @@ from roundtable_bot.core.table.topics import (
 )
 from roundtable_bot.errors import Refused
 from roundtable_bot.hub.context import Hub
-from roundtable_bot.hub.shapes import Json
+from roundtable_bot.hub.payloads import Json
 from roundtable_bot.hub.tools.base import TopicName, add_tools, tool_errors
 from roundtable_bot.render import render
 
@@ -98,8 +98,8 @@ def register(server: MCPServer, hub: Hub) -> None:
     add_tools(server, set_breakpoint, remove_breakpoint, approve)
 
 
-def _guard(given: str) -> Guard:
-    return one_of("atPhase", given, GUARDS)
+def _guard(given: str) -> BreakpointStatus:
+    return one_of("atPhase", given, BREAKPOINT_STATUSES)
 
 
 def _can_ask(context: Context) -> bool:

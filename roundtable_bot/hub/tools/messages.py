@@ -6,12 +6,12 @@ from mcp.server.mcpserver import MCPServer
 from pydantic import Field
 
 from roundtable_bot.change import snapshot
-from roundtable_bot.core.table.inputs import folded, one_of
-from roundtable_bot.core.table.messages import Send
-from roundtable_bot.core.table.state import KINDS, SUBMISSIONS, Table
-from roundtable_bot.hub import shapes
+from roundtable_bot.core.table.inputs import normalize_role, one_of
+from roundtable_bot.core.table.messages import SendMessage
+from roundtable_bot.core.table.state import MESSAGE_KINDS, SUBMISSIONS, Table
+from roundtable_bot.hub import payloads
 from roundtable_bot.hub.context import Hub
-from roundtable_bot.hub.shapes import Json
+from roundtable_bot.hub.payloads import Json
 from roundtable_bot.hub.tools.base import AgentName, Omittable, TopicName, WaitSeconds, add_tools
 from roundtable_bot.hub.tools.waiting import when_ready
 
@@ -43,12 +43,12 @@ def register(server: MCPServer, hub: Hub) -> None:
     ) -> Json:
         """Submit work, vote on it, or chat. It is refused if it is not your turn, or if you have
         not read the submission or the votes that it answers."""
-        kind = one_of("type", type, KINDS)
+        kind = one_of("type", type, MESSAGE_KINDS)
         for_seats = kind in SUBMISSIONS and tables.get(topicName).base
         head = snapshot.uncommitted(hub.checkout()) if for_seats else None
         with tables.lock:
             table = tables.submit(
-                topicName, Send(senderName, kind, content, lastSeenMessageId, head)
+                topicName, SendMessage(senderName, kind, content, lastSeenMessageId, head)
             )
             sent = next(message for message in reversed(table.messages) if message.kind == kind)
             return {
@@ -74,7 +74,7 @@ def register(server: MCPServer, hub: Hub) -> None:
                 "currentRound": table.round_number,
                 "messageCount": len(new),
                 **({"headMessageId": new[-1].id} if new else {}),
-                "messages": [shapes.message(message) for message in new],
+                "messages": [payloads.message(message) for message in new],
             }
             return reply, bool(new) or table.status == "COMPLETED"
 
@@ -85,10 +85,10 @@ def register(server: MCPServer, hub: Hub) -> None:
         with tables.lock:
             table = tables.get(topicName)
             newest = table.messages[-1] if table.messages else None
-            latest = table.latest_by_role.get(folded(role)) if role else newest
+            latest = table.latest_by_role.get(normalize_role(role)) if role else newest
         if latest is None:
             return {"status": "no_messages", "topic": topicName}
-        return {key: value for key, value in shapes.message(latest).items() if key != "phase"}
+        return {key: value for key, value in payloads.message(latest).items() if key != "phase"}
 
     add_tools(server, send_message)
     add_tools(server, get_messages, get_latest, reading=True)

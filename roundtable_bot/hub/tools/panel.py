@@ -10,7 +10,7 @@ from roundtable_bot.core.table.inputs import check_name, check_size, one_of
 from roundtable_bot.core.table.members import SeatPanel
 from roundtable_bot.errors import Refused, UsageError
 from roundtable_bot.hub.context import Hub
-from roundtable_bot.hub.shapes import Json
+from roundtable_bot.hub.payloads import Json
 from roundtable_bot.hub.tools.base import Omittable, TopicName, add_tools
 from roundtable_bot.hub.tools.waiting import when_done
 

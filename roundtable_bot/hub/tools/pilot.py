@@ -7,7 +7,7 @@ from mcp.server.mcpserver import MCPServer
 from pydantic import Field
 
 from roundtable_bot.core.table.members import SwitchAutoPilot
-from roundtable_bot.core.table.pilot import action_for
+from roundtable_bot.core.table.messages import action_for
 from roundtable_bot.core.table.state import Table
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.tools.base import AgentName, Omittable, TopicName, WaitSeconds, add_tools

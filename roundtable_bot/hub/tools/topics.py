@@ -8,10 +8,10 @@ from pydantic import Field
 from roundtable_bot.core.table.inputs import one_of
 from roundtable_bot.core.table.members import Join, Leave
 from roundtable_bot.core.table.state import POLICIES
-from roundtable_bot.core.table.topics import Open
-from roundtable_bot.hub import shapes
+from roundtable_bot.core.table.topics import OpenTable
+from roundtable_bot.hub import payloads
 from roundtable_bot.hub.context import Hub
-from roundtable_bot.hub.shapes import Json
+from roundtable_bot.hub.payloads import Json
 from roundtable_bot.hub.tools.base import AgentName, Omittable, TopicName, add_tools
 
 DEFAULT_PHASES = "PLANNING,IMPLEMENTATION"
@@ -52,7 +52,9 @@ def register(server: MCPServer, hub: Hub) -> None:
         named = tuple(filter(None, map(str.strip, phases.split(","))))
         settings = (policy, roundTimeoutSeconds, named or tuple(DEFAULT_PHASES.split(",")))
         with tables.lock:
-            table = tables.create(name, lambda id: Open(id, name, description or None, *settings))
+            table = tables.create(
+                name, lambda id: OpenTable(id, name, description or None, *settings)
+            )
             return {
                 "status": "created",
                 "name": table.name,
@@ -67,13 +69,13 @@ def register(server: MCPServer, hub: Hub) -> None:
     def list_topics() -> list[Json]:
         """List every topic with its status and round."""
         with tables.lock:
-            listed = [shapes.listed(table) for table in tables.all()]
-            return listed + shapes.unreadable(tables.cache.damaged)
+            listed = [payloads.listed(table) for table in tables.all()]
+            return listed + payloads.unreadable(tables.cache.damaged)
 
     def get_topic_status(topicName: TopicName) -> Json:
         """A topic's status, phase, round, planner and agents."""
         with tables.lock:
-            return shapes.status(tables.get(topicName))
+            return payloads.status(tables.get(topicName))
 
     def register_agent(topicName: TopicName, agentName: NewAgent, role: Role) -> Json:
         """Join a topic. A reviewer who joins during a vote takes part from the next round."""
@@ -90,17 +92,19 @@ def register(server: MCPServer, hub: Hub) -> None:
     def unregister_agent(topicName: TopicName, agentName: AgentName) -> Json:
         """Leave a topic. A vote that you still owe drops out of the count."""
         tables.submit(topicName, Leave(agentName))
-        return shapes.unregistered(topicName, agentName)
+        return payloads.unregistered(topicName, agentName)
 
     def list_agents(topicName: TopicName) -> list[Json]:
         """List the agents on a topic."""
         with tables.lock:
-            return [shapes.registered(agent) for agent in tables.get(topicName).agents.values()]
+            return [payloads.registered(agent) for agent in tables.get(topicName).agents.values()]
 
     def my_topics(agentName: AgentName) -> Json:
         """List the topics that an agent is registered on, with its role in each."""
         with tables.lock:
-            topics = [shapes.membership(t, t.agents[agentName]) for t in tables.of_agent(agentName)]
+            topics = [
+                payloads.membership(t, t.agents[agentName]) for t in tables.of_agent(agentName)
+            ]
         if topics:
             return {"agent": agentName, "topicCount": len(topics), "topics": topics}
         return {"agent": agentName, "topics": [], "message": "Not registered on any topic."}

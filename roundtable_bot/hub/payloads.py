@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from roundtable_bot.core.table.state import Agent, Message, Table
+from roundtable_bot.core.table.state import Agent, Table, TableMessage
 from roundtable_bot.errors import LogError
 from roundtable_bot.log.codec import timestamp
 
 Json = dict[str, Any]
 
 
-def message(said: Message) -> Json:
+def message(said: TableMessage) -> Json:
     return {
         "id": said.id,
         "senderName": said.sender,

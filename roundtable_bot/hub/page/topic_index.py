@@ -14,7 +14,7 @@ from roundtable_bot.log.store import Store
 LOOK_FOR_FETCHED_SECONDS = 5
 
 
-class Board:
+class TopicIndex:
     """For one thread at a time. Its own stores keep a slow replay from holding up the agents."""
 
     def __init__(self, hub: Hub) -> None:

@@ -1,53 +1,31 @@
-"""Running the hub, over HTTP or on standard input and output."""
+"""Serves the hub over HTTP: MCP, the REST routes and the admin page, on one port."""
 
 import asyncio
-import os
 import signal
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+
+import uvicorn
+from mcp.server.transport_security import TransportSecuritySettings
 
 from roundtable_bot.errors import UsageError
+from roundtable_bot.hub import rest
+from roundtable_bot.hub.access import TOKEN_VARIABLE, AccessControl, is_loopback
 from roundtable_bot.hub.context import Hub
-from roundtable_bot.hub.guard import TOKEN_VARIABLE, Guard, is_loopback
-from roundtable_bot.hub.scheduler import keeping
-from roundtable_bot.hub.server import build_server
+from roundtable_bot.hub.mcp_server import build_server
+from roundtable_bot.hub.page.routes import Page
+from roundtable_bot.hub.scheduler import background_scheduler
 
 SHORTEST_TOKEN = 16
 # Well above the longest message, so that one that is too long is refused in the tool's words.
 LARGEST_BODY = 32 * 1024 * 1024
 
 
-def serve_stdio(
-    folder: Path,
-    environ: Mapping[str, str],
-    *,
-    trust_agents: bool = False,
-    config: Path | None = None,
-) -> None:
-    hub = Hub(folder, environ, trust_agents, config)
-
-    def stop(number: int, frame: object) -> None:
-        hub.workers.stop()
-        # A thread that reads standard input would keep the process from ending.
-        os._exit(128 + number)
-
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, stop)
-    with keeping(hub):
-        build_server(hub).run()
-
-
 def serve_http(
     hub: Hub, host: str, port: int, names: Sequence[str], announce: Callable[[str], None]
 ) -> None:
     """`announce` is given the page's address once connections are accepted."""
-    import uvicorn
-    from mcp.server.transport_security import TransportSecuritySettings
-
-    from roundtable_bot.hub import rest
-    from roundtable_bot.hub.page.routes import Page
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -62,13 +40,13 @@ def serve_http(
     )
     app.router.routes += [*rest.routes(hub), *Page(hub).routes()]
     app.add_exception_handler(OSError, rest.file_trouble)
-    guard = Guard(app, token, [host, *names, *([socket.gethostname()] if token else [])])
+    guard = AccessControl(app, token, [host, *names, *([socket.gethostname()] if token else [])])
     settings = uvicorn.Config(
         guard, log_level="warning", ws="none", timeout_graceful_shutdown=5, timeout_keep_alive=75
     )
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    with _listen(host, port) as listener, keeping(hub), suppress(KeyboardInterrupt):
+    with _listen(host, port) as listener, background_scheduler(hub), suppress(KeyboardInterrupt):
         shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         announce(f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}")
         Server(settings).run([listener])

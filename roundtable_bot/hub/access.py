@@ -28,7 +28,7 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return None
 
 
-class Guard:
+class AccessControl:
     def __init__(self, app: ASGIApp, token: str | None, names: Iterable[str]) -> None:
         self._app, self._token = app, token
         self._names = {name.lower() for name in names}

@@ -1,12 +1,17 @@
-"""The MCP server."""
+"""Builds the MCP server from the tools and skills, and serves it on standard input and output."""
+
+import os
+import signal
+from collections.abc import Mapping
+from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.prompts.base import Prompt, PromptArgument
 
-from roundtable_bot.hub import council
 from roundtable_bot.hub.context import Hub
+from roundtable_bot.hub.scheduler import background_scheduler
 from roundtable_bot.hub.skills import Skill, skills
-from roundtable_bot.hub.tools import breakpoints, messages, panel, pilot, topics
+from roundtable_bot.hub.tools import ask, breakpoints, messages, panel, pilot, topics
 from roundtable_bot.render import render
 from roundtable_bot.version import __version__
 
@@ -18,11 +23,31 @@ def build_server(hub: Hub) -> MCPServer:
         version=__version__,
         log_level="WARNING",
     )
-    for tools in (topics, messages, pilot, breakpoints, panel, council):
+    for tools in (topics, messages, pilot, breakpoints, panel, ask):
         tools.register(server, hub)
     for skill in skills():
         server.add_prompt(_prompt(skill))
     return server
+
+
+def serve_stdio(
+    folder: Path,
+    environ: Mapping[str, str],
+    *,
+    trust_agents: bool = False,
+    config: Path | None = None,
+) -> None:
+    hub = Hub(folder, environ, trust_agents, config)
+
+    def stop(number: int, frame: object) -> None:
+        hub.workers.stop()
+        # A thread that reads standard input would keep the process from ending.
+        os._exit(128 + number)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, stop)
+    with background_scheduler(hub):
+        build_server(hub).run()
 
 
 def _prompt(skill: Skill) -> Prompt:
