@@ -11,5 +11,5 @@ def seated(request, is_cold):
     """Every repository here starts with the scripted panel on its default branch."""
     if "github" in request.fixturenames:
         site = request.getfixturevalue("github")
-        site.may_skip_http = not is_cold
+        site.may_skip_transport = not is_cold
         configure(site, request.getfixturevalue("panel"))

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from tests.checks.test_scanned_commit import ERROR, scan
 from tests.support.github.faults import PUSH
 from tests.support.github.matrix import MatrixRun
 from tests.support.hosts.scenes import BUG, CONFIG, answers, configure, logged, summary
@@ -243,3 +244,26 @@ def test_wrong_inputs_are_named(github, panel, settings):
         job = run.start(stage, **inputs).wait()
         assert (job.exit_code, said in job.output) == (code, True), job
     assert panel.calls() == []
+
+
+def test_in_a_matrix_only_the_last_job_needs_the_scan(github, panel, tmp_path):
+    panel.names = ["r1"]
+    configure(github, panel, checks=[{"sarif": "out.sarif"}], batch_chars=1_000, parallel=1)
+    with github.held() as events:
+        pr = github.open_pr(dict.fromkeys(("a.c", "b.c"), "x" * 700 + "\n"))
+    run = MatrixRun(events[-1], 2)
+    run.submit()
+    assert len(run.shares()) == 2
+
+    clone = github.clone(tmp_path / "workspace")
+    clone.git("checkout", pr.branch)
+    scan(clone, [ERROR])
+    run.event.deliver(
+        {
+            "ROUNDTABLE_STAGE": "gate",
+            "ROUNDTABLE_HANDOVER": run.handover,
+            "GITHUB_WORKSPACE": clone.path,
+        }
+    )
+    assert pr.status().state == "failure"
+    assert len(panel.calls()) == 2

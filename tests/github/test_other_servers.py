@@ -41,16 +41,6 @@ def test_labels_that_are_not_echoed_cost_no_verdict(github, panel):
     assert (pr.run.exit_code, pr.status().state) == (0, "success")
 
 
-def test_a_thread_that_takes_no_reply_does_not_hold_the_gate(github, panel):
-    panel.flags("TTL = 0")
-    pr = github.open_pr(BUG)
-    github.faults.fail("POST .*/replies", 422, "One pending review per pull request")
-    run = pr.push(FIXED)
-    assert pr.status().state == "success"
-    run.event.deliver()
-    assert len(pr.threads[0].replies) == 1
-
-
 def test_a_failed_search_does_not_keep_a_run_from_the_open_pull_requests(github, panel):
     github.faults.fail("GET .*/(commits/.*/pulls|issues/comments)$", 404, "No", times=math.inf)
     unseen, waiting = open_unseen(github, FIXED), open_unseen(github, BUG, body="Plan: ttl")

@@ -108,6 +108,7 @@ class Run:
             **env,
         }
         self.id = str(variables["GITHUB_RUN_ID"])
+        self.url = f"{github.html_url}/actions/runs/{self.id}"
         cwd, log = folders["GITHUB_WORKSPACE"], self.folder / "log"
         variables = {name: str(value) for name, value in variables.items() if value is not None}
         with log.open("w") as stream:

@@ -35,7 +35,6 @@ class FakeGitHub(FakeHost):
         self.protected = {}  # A branch pattern -> "ruleset" (GH013) or "classic" (GH006).
 
         self.command = [BIN / "roundtable-bot", "action"]
-        self.may_skip_http = False  # See `git_shortcut`.
         self.relay = True  # Without it, a fork's event arrives as a restricted `pull_request`.
 
         self.git_requests, self.faults = [], GitHubFaults()
@@ -89,6 +88,9 @@ class FakeGitHub(FakeHost):
     def manual_event(self, pull, by):
         return payloads.workflow_dispatch(self, {"pull-request": f"#{pull.number}"}, by)
 
+    def hide_ended_runs(self):
+        del self.permissions["actions"]
+
     def dispatch(self, inputs=None, by="maintainer"):
         return self.emit(payloads.workflow_dispatch(self, inputs or {}, by))
 
@@ -103,7 +105,7 @@ class FakeGitHub(FakeHost):
         There are none if the server might refuse or disturb one of git's requests.
         """
         needs_server = self.protected or self.faults or not self.allows(token, "contents", "write")
-        if needs_server or not self.may_skip_http:
+        if needs_server or not self.may_skip_transport:
             return {}
         return {
             "GIT_CONFIG_COUNT": "1",
@@ -114,7 +116,7 @@ class FakeGitHub(FakeHost):
     def notice_direct_pushes(self):
         """The server does not see a push that takes the shortcut."""
         with self.lock:
-            for pull in self.pulls() if self.may_skip_http else ():
+            for pull in self.pulls() if self.may_skip_transport else ():
                 tip = pull.state == "open" and not pull.fork and self.remote.sha(pull.ref)
                 moved = tip and tip != pull.head
                 if moved and self.remote.git("show", "-s", "--format=%cn", tip) == "roundtable-bot":

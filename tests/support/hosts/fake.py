@@ -18,8 +18,8 @@ class FakeHost(ABC):
     """Its attributes are the settings: change them at any point in a test.
 
     A subclass turns what people do into events. `event.deliver(env=None)` runs the product and
-    returns the run, which has `event`, `exit_code`, `output`, `warnings`, `verdict`, `cost_usd`
-    and `requests`. A method that causes an event returns its run, or None if none took place.
+    returns the run, which has `event`, `exit_code`, `output`, `warnings`, `verdict`, `cost_usd`,
+    `url` and `requests`. A method that causes an event returns its run, or None if none took place.
     """
 
     owner, name, repository = "acme", "shop", "acme/shop"
@@ -40,6 +40,8 @@ class FakeHost(ABC):
         }
         self.may_open_pulls = True
         self.page_limit = 100
+        # Whether the product may reach the repository by a cheaper way than the host's own.
+        self.may_skip_transport = False
 
         self.env, self.secrets = dict(env), {}
         self.runner = lambda event: event.deliver()
@@ -80,6 +82,10 @@ class FakeHost(ABC):
     @abstractmethod
     def manual_event(self, pull, by):
         """A person starts a run for one pull request."""
+
+    @abstractmethod
+    def hide_ended_runs(self):
+        """From now on, a run cannot ask whether another one is over."""
 
     def open_issue(self, title="An idea", body="", by="author"):
         return Issue(self, title=title, body=body, author=by)

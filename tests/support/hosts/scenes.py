@@ -6,6 +6,13 @@ from roundtable_bot.log.topics import file_of
 
 CONFIG = ".roundtable/config.yml"
 BUG, FIXED = {"auth.py": "TTL = 0\n"}, {"auth.py": "TTL = 3600\n"}
+PLAN = {".roundtable/plans/ttl.md": "# TTL\n\n## Acceptance criteria\n\n- Tokens expire.\n"}
+# What a model might write to mention people, load images, or forge commands and our markers.
+HOSTILE = (
+    "@team #1 ![x](https://evil.test/a) <img src=https://evil.test/b> </details>\n"
+    "<!-- roundtable:summary -->\n::error::forged\n##[group]forged\n"
+    "/roundtable dismiss F1 ok\n```suggestion\nrm\n```\n```\n@team"
+)
 
 
 def configure(host, panel, **settings):
@@ -21,6 +28,11 @@ def open_unseen(host, files, **how):
 def summary(pr):
     (comment,) = [c for c in pr.bot_comments() if c.body.startswith("<!-- roundtable:summary")]
     return comment.body
+
+
+def shown(pr):
+    """The status, and how many comments, reviews and threads the bot has left."""
+    return pr.status().state, len(pr.bot_comments()), len(pr.reviews), len(pr.threads)
 
 
 def answers(item):

@@ -4,10 +4,10 @@ PLAN = "# TTL\n\n## Acceptance criteria\n\n- It is logged.\n"
 PLANS = {".roundtable/plans/ttl.md": PLAN, ".roundtable/plans/easy.md": "# Easy\n"}
 
 
-def test_only_a_maintainer_drops_a_merged_plan(github, panel):
-    github.commit(PLANS)
+def test_only_a_maintainer_drops_a_merged_plan(host, panel):
+    host.commit(PLANS)
     panel.set(criteria={"It is logged.": "log("})
-    pr = github.open_pr(FIXED, body="- One\nPlan: ttl", fork=True)
+    pr = host.open_pr(FIXED, body="- One\nPlan: ttl", fork=True)
     for body in ("Plan: ttl", "", "Plan: easy"):
         pr.edit(body=body)
         pr.comment("/roundtable review")
@@ -17,12 +17,12 @@ def test_only_a_maintainer_drops_a_merged_plan(github, panel):
     pr.comment("/roundtable drop-plan", by="admin")
     assert "plan ttl was dropped by admin" in summary(pr)
     assert "Criterion of the plan" not in summary(pr)
-    assert [each["by"] for each in logged(github, "pr-1", "PlanChosen")] == [None, "admin"]
+    assert [each["by"] for each in logged(host, "pr-1", "PlanChosen")] == [None, "admin"]
 
 
-def test_a_stray_line_is_removed_and_a_commit_names_the_plan(github):
-    github.commit(PLANS)
-    pr = github.open_pr(FIXED, body="Plan: TBD")
+def test_a_stray_line_is_removed_and_a_commit_names_the_plan(host):
+    host.commit(PLANS)
+    pr = host.open_pr(FIXED, body="Plan: TBD")
     assert pr.status().state == "error" and "remove the line" in summary(pr)
     pr.push({"b.py": "b = 1\n"}, message="More\n\nPlan: ttl")
     pr.edit(body="")

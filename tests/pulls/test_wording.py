@@ -5,9 +5,9 @@ import re
 from tests.support.hosts.scenes import BUG, FIXED, answers, configure, summary
 
 
-def test_an_approval_says_that_it_rests_on_a_dismissal(github, panel):
+def test_an_approval_says_that_it_rests_on_a_dismissal(host, panel):
     panel.flags("TTL = 0")
-    pr = github.open_pr(BUG)
+    pr = host.open_pr(BUG)
     assert "reply in its thread" in summary(pr)
 
     pr.comment("/roundtable dismiss F1\n/roundtable dismiss F1 Zero means for ever.")
@@ -17,9 +17,9 @@ def test_an_approval_says_that_it_rests_on_a_dismissal(github, panel):
     assert pr.status().description.startswith("Approved with 1 finding dismissed: 3 of 3")
 
 
-def test_a_finding_with_no_thread_is_not_answered_in_one(github, panel):
+def test_a_finding_with_no_thread_is_not_answered_in_one(host, panel):
     panel.set(raises=[{"path": None, "line": None, "severity": "high", "title": "T", "body": "B"}])
-    pr = github.open_pr(BUG)
+    pr = host.open_pr(BUG)
     assert "If a finding is wrong, a maintainer can `/roundtable dismiss F1" in summary(pr)
 
     panel.set(raises=[], votes="refute")
@@ -29,18 +29,18 @@ def test_a_finding_with_no_thread_is_not_answered_in_one(github, panel):
     assert "dismissed" not in pr.status().description
 
 
-def test_a_path_that_begins_a_sentence_keeps_its_case(github, panel):
-    configure(github, panel, require_plan=["src/**"])
-    assert "\nsrc/a.py may not change" in summary(github.open_pr({"src/a.py": "a = 1\n"}))
+def test_a_path_that_begins_a_sentence_keeps_its_case(host, panel):
+    configure(host, panel, require_plan=["src/**"])
+    assert "\nsrc/a.py may not change" in summary(host.open_pr({"src/a.py": "a = 1\n"}))
 
 
-def test_a_forks_author_is_not_told_to_give_commands(github, panel):
+def test_a_forks_author_is_not_told_to_give_commands(host, panel):
     def commands_for_the_author():
         steps = summary(pr).partition("**Next:**")[2]
         return re.findall(r"(?<!ask a maintainer to )comment `/roundtable", steps)
 
     panel.set(fails=True)
-    pr = github.open_pr(BUG, fork=True)
+    pr = host.open_pr(BUG, fork=True)
     pr.comment("/roundtable review")
     assert (pr.status().state, commands_for_the_author()) == ("error", [])
 
@@ -51,9 +51,9 @@ def test_a_forks_author_is_not_told_to_give_commands(github, panel):
     assert commands_for_the_author() == []
 
 
-def test_a_pass_says_if_nobody_read_it_or_a_seat_failed(github, panel):
-    configure(github, panel, ignore=["*.snap"])
-    pr = github.open_pr({"a.snap": "x\n"})
+def test_a_pass_says_if_nobody_read_it_or_a_seat_failed(host, panel):
+    configure(host, panel, ignore=["*.snap"])
+    pr = host.open_pr({"a.snap": "x\n"})
     assert (pr.status().state, panel.calls()) == ("success", [])
     for text in (pr.status().description.lower(), summary(pr).lower()):
         assert "nothing to review" in text and "approved" not in text

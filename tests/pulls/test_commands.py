@@ -68,8 +68,8 @@ def test_any_text_parses_and_quoting_it_disarms_it(text):
     assert commands_in(quoted) == []
 
 
-def test_mistakes_get_the_nearest_match_once_and_cost_nothing(github, panel):
-    pr = open_unseen(github, FIXED)
+def test_mistakes_get_the_nearest_match_once_and_cost_nothing(host, panel):
+    pr = open_unseen(host, FIXED)
     for text in ("/roundtable reveiw", "/roundtable review ful", "/roundtable dismiss F1 no"):
         pr.add_comment(text, "maintainer")
     run = pr.comment("/roundtable help")
@@ -82,9 +82,9 @@ def test_mistakes_get_the_nearest_match_once_and_cost_nothing(github, panel):
     assert pr.status().state == "pending"
 
 
-def test_a_dismissal_opens_the_gate_until_its_lines_change(github, panel):
+def test_a_dismissal_opens_the_gate_until_its_lines_change(host, panel):
     panel.flags("TTL = 0")
-    pr = github.open_pr(BUG)
+    pr = host.open_pr(BUG)
     pr.add_comment("/roundtable dismiss F1", "maintainer")
     pr.add_comment("/roundtable dismiss F9 unknown", "maintainer")
     pr.comment("/roundtable dismiss F1 sneaky", by="triager")
@@ -93,7 +93,7 @@ def test_a_dismissal_opens_the_gate_until_its_lines_change(github, panel):
     pr.comment("/roundtable dismiss f1: Zero is meant, @team.")
     assert (pr.status().state, pr.open_threads()) == ("success", [])
     assert "Dismissed by maintainer: Zero is meant, @\u200bteam." in summary(pr)
-    assert [event["by"] for event in logged(github, "pr-1", "FindingDismissed")] == ["maintainer"]
+    assert [event["by"] for event in logged(host, "pr-1", "FindingDismissed")] == ["maintainer"]
 
     pr.comment("/roundtable retire p1")
     assert "P1 is retired" in answers(pr)[-1]
@@ -101,21 +101,21 @@ def test_a_dismissal_opens_the_gate_until_its_lines_change(github, panel):
     assert (pr.status().state, len(pr.open_threads())) == ("failure", 1)
 
 
-def test_a_stranger_is_answered_once_and_a_later_promotion_revives_nothing(github, panel):
-    pr = open_unseen(github, FIXED)
-    github.roles["gone"] = None
+def test_a_stranger_is_answered_once_and_a_later_promotion_revives_nothing(host, panel):
+    pr = open_unseen(host, FIXED)
+    host.roles["gone"] = None
     pr.add_comment("/roundtable review", "gone")
     pr.add_comment("/roundtable ask Spend!", "stranger")
     run = pr.comment("/roundtable review", by="stranger")
-    github.roles["stranger"] = "write"
+    host.roles["stranger"] = "write"
     run.event.deliver()
     assert (panel.calls(), len(answers(pr)), pr.status().state) == ([], 2, "pending")
 
 
-def test_an_edited_comment_and_our_own_are_no_commands(github, panel):
-    pr = open_unseen(github, FIXED)
+def test_an_edited_comment_and_our_own_are_no_commands(host, panel):
+    pr = open_unseen(host, FIXED)
     pr.edit_comment(pr.add_comment("Nice.", "maintainer"), "/roundtable review")
-    assert pr.comment("/roundtable review", by=github.bot_login).requests == []
+    assert pr.comment("/roundtable review", by=host.bot_login).requests == []
     pr.comment("/roundtable status")
     assert panel.calls() == []
 
@@ -124,9 +124,9 @@ def test_an_edited_comment_and_our_own_are_no_commands(github, panel):
 
 
 @pytest.mark.parametrize("listed", [True, False])
-def test_a_command_counts_as_it_was_given_whatever_is_listed_later(github, panel, listed):
-    pr = open_unseen(github, FIXED)
-    with github.held() as events:
+def test_a_command_counts_as_it_was_given_whatever_is_listed_later(host, panel, listed):
+    pr = open_unseen(host, FIXED)
+    with host.held() as events:
         pr.comment("/roundtable review\nThnaks")
         pr.edit_comment(pr.comments[0], "/roundtable review\nThanks\n/roundtable help")
     if not listed:
@@ -135,31 +135,22 @@ def test_a_command_counts_as_it_was_given_whatever_is_listed_later(github, panel
     assert (pr.status().state, answers(pr)) == ("success", [])
 
 
-def test_an_edit_within_the_second_of_a_comment_is_no_command(github, panel):
-    pr = open_unseen(github, FIXED)
-    with github.held() as events:
-        pr.edit_comment(pr.add_comment("Nice.", "maintainer"), "/roundtable review")
-    pr.comments[0].edited_at = None
-    events[0].deliver()
-    assert panel.calls() == []
-
-
-def test_a_command_whose_run_was_dropped_is_carried_out_by_the_next(github, panel):
+def test_a_command_whose_run_was_dropped_is_carried_out_by_the_next(host, panel):
     panel.flags("TTL = 0")
-    pr = github.open_pr(BUG)
-    issue = github.open_issue()
-    with github.held():
+    pr = host.open_pr(BUG)
+    issue = host.open_issue()
+    with host.held():
         pr.comment("/roundtable dismiss F1 It is meant.")
         issue.comment("/roundtable review")
-    github.schedule()
+    host.schedule()
     assert pr.status().state == "success"
     assert ["works on a pull request" in answer for answer in answers(issue)] == [True]
 
 
-def test_ask_shows_the_panel_the_change_and_the_finding_and_changes_no_verdict(github, panel):
+def test_ask_shows_the_panel_the_change_and_the_finding_and_changes_no_verdict(host, panel):
     panel.flags("TTL = 0")
     panel.set(replies={"speak": [{"text": "It expires at once, @author."}]})
-    pr = github.open_pr(BUG)
+    pr = host.open_pr(BUG)
     pr.comment("/roundtable ask F1 Why does it matter?").event.deliver()
 
     assert len(spoken := panel.calls("speak")) == 3
@@ -176,11 +167,11 @@ def test_ask_shows_the_panel_the_change_and_the_finding_and_changes_no_verdict(g
     assert (run.event.deliver().exit_code, len(answers(pr))) == (0, 2)
 
 
-def test_a_debate_on_an_issue_is_one_comment_with_its_rounds_folded(github, panel):
+def test_a_debate_on_an_issue_is_one_comment_with_its_rounds_folded(host, panel):
     rulings = [{"action": "continue", "guidance": "Go deeper."}, {"action": "synthesize"}]
     rulings[1]["guidance"] = ""
     panel.set(replies={"speak": [{"text": "A view."}], "moderate": rulings})
-    issue = github.open_issue("Queues", "Kafka or a table?")
+    issue = host.open_issue("Queues", "Kafka or a table?")
     run = issue.comment("/roundtable debate Which one?")
 
     (answer,) = answers(issue)
@@ -189,8 +180,8 @@ def test_a_debate_on_an_issue_is_one_comment_with_its_rounds_folded(github, pane
     assert answer.index("A view.") < answer.index("<details>")
 
 
-def test_commands_past_the_limit_are_refused_aloud(github, panel):
-    pr = github.open_pr(FIXED)
+def test_commands_past_the_limit_are_refused_aloud(host, panel):
+    pr = host.open_pr(FIXED)
     pr.comment("/roundtable review\n" * 53)
     (answer,) = answers(pr)
     assert "can hold 50 commands" in answer

@@ -8,8 +8,8 @@ FILES = {"auth.py": "TTL = 0\nNAME = 'x'\n"}
 
 
 @pytest.fixture
-def patches(github, panel):
-    configure(github, panel, planner=panel.seat("planner"))
+def patches(host, panel):
+    configure(host, panel, planner=panel.seat("planner"))
     panel.flags("TTL = 0")
 
     def patches(*texts):
@@ -19,32 +19,32 @@ def patches(github, panel):
     return patches
 
 
-def test_a_fix_is_a_reviewed_pull_request_into_the_authors_branch(github, panel, patches):
+def test_a_fix_is_a_reviewed_pull_request_into_the_authors_branch(host, panel, patches):
     patches(PATCH)
-    configure(github, panel, planner=panel.seat("planner"), require_plan=["*.py"])
-    github.commit({".roundtable/plans/ttl.md": "# TTL\n"})
-    pr = github.open_pr(FILES, body="Plan: ttl")
+    configure(host, panel, planner=panel.seat("planner"), require_plan=["*.py"])
+    host.commit({".roundtable/plans/ttl.md": "# TTL\n"})
+    pr = host.open_pr(FILES, body="Plan: ttl")
     head = pr.head
     pr.comment("/roundtable fix F1 Use a minute.").event.deliver()
     assert "Use a minute." in panel.calls("fix")[0]["prompt"]
 
-    _, fix = github.pulls()
+    _, fix = host.pulls()
     assert (fix.base, fix.status().state) == (pr.branch, "success")
     assert (pr.head, pr.status().state, len(panel.calls("fix"))) == (head, "failure", 1)
     assert ["is in #2" in answer for answer in answers(pr)] == [True]
 
-    with github.held():
+    with host.held():
         fix.merge()
     pr.follow_branch()
     pr.announce("synchronize")
     assert pr.status().state == "success"
 
 
-def test_a_branch_that_only_looks_like_a_fix_still_needs_its_plan(github, panel):
-    configure(github, panel, require_plan=["*.py"])
-    github.commit({"release.txt": "1\n"}, branch="release")
-    open_unseen(github, {"notes.txt": "x\n"})
-    pr = github.open_pr(FILES, branch="roundtable/fix/pr-1-1", base="release")
+def test_a_branch_that_only_looks_like_a_fix_still_needs_its_plan(host, panel):
+    configure(host, panel, require_plan=["*.py"])
+    host.commit({"release.txt": "1\n"}, branch="release")
+    open_unseen(host, {"notes.txt": "x\n"})
+    pr = host.open_pr(FILES, branch="roundtable/fix/pr-1-1", base="release")
     assert (pr.status().state, panel.calls()) == ("pending", [])
 
 
@@ -57,9 +57,9 @@ def test_a_branch_that_only_looks_like_a_fix_still_needs_its_plan(github, panel)
     ],
     ids=["replaced", "inserted", "deleted"],
 )
-def test_a_fork_gets_suggestions_that_make_the_fix(github, patches, edit, wanted):
+def test_a_fork_gets_suggestions_that_make_the_fix(host, patches, edit, wanted):
     patches(HEADER + edit)
-    pr = open_unseen(github, FILES, fork=True)
+    pr = open_unseen(host, FILES, fork=True)
     pr.comment("/roundtable fix")
 
     (_, offer) = pr.threads
@@ -67,21 +67,21 @@ def test_a_fork_gets_suggestions_that_make_the_fix(github, patches, edit, wanted
     suggested = offer.body.partition("```suggestion\n")[2].removesuffix("```")
     lines[(offer.start_line or offer.line) - 1 : offer.line] = [suggested]
     assert "".join(lines) == wanted
-    assert github.remote.branches() == ["main", "roundtable/log"]
+    assert host.remote.branches() == ["main", "roundtable/log"]
 
 
-def test_a_fork_gets_the_patch_where_suggestions_cannot_reach(github, patches):
+def test_a_fork_gets_the_patch_where_suggestions_cannot_reach(host, patches):
     added = "diff --git a/new.py b/new.py\nnew file mode 100644\n"
     patches(PATCH + added + "--- /dev/null\n+++ b/new.py\n@@ -0,0 +1 @@\n+x = 1\n")
-    pr = open_unseen(github, FILES, fork=True)
+    pr = open_unseen(host, FILES, fork=True)
     pr.comment("/roundtable fix")
     assert len(pr.threads) == 1 and "+x = 1" in answers(pr)[0]
 
 
-def test_a_fix_that_touches_a_workflow_or_names_no_finding_is_refused(github, patches):
+def test_a_fix_that_touches_a_workflow_or_names_no_finding_is_refused(host, patches):
     patches("--- /dev/null\n+++ b/.github/workflows/x.yml\n@@ -0,0 +1 @@\n+x\n")
-    pr = open_unseen(github, FILES)
+    pr = open_unseen(host, FILES)
     pr.comment("/roundtable fix F7\n/roundtable fix")
     unknown, forbidden = answers(pr)
     assert "F7 is not a standing finding" in unknown and "may not touch" in forbidden
-    assert (github.pulls(), pr.status().state) == ([pr], "failure")
+    assert (host.pulls(), pr.status().state) == ([pr], "failure")

@@ -14,31 +14,31 @@ FINAL = "# Retry uploads\n\n## Acceptance criteria\n\n- It retries.\n- It backs 
     [1, *(pytest.param(times, marks=pytest.mark.stress) for times in (2, 0))],
     ids=["once", "twice", "each dropped"],
 )
-def test_the_whole_story(github, panel, deliveries):
-    configure(github, panel, planner=panel.seat("planner"), require_plan=["src/**"])
+def test_the_whole_story(host, panel, deliveries):
+    configure(host, panel, planner=panel.seat("planner"), require_plan=["src/**"])
     drafts = [{"text": FINAL + "\nRetry for ever.\n"}, {"text": FINAL}]
     panel.set("planner", replies={"speak": drafts})
     panel.flags("Retry for ever")
     panel.set(criteria={"It retries.": "retry()", "It backs off.": "sleep("})
-    github.deliveries = lambda event: 1 if event.name == "schedule" else deliveries
+    host.deliveries = lambda event: 1 if event.name == "schedule" else deliveries
 
     def paid_for():
         """Each step ends alike, so a drop at one step is tried on the same state as any other."""
         if not deliveries:
-            github.schedule()
+            host.schedule()
         return sorted(call["task"] for call in panel.new_calls())
 
-    issue = github.open_issue("Retry failed uploads", "They fail on a bad line.")
+    issue = host.open_issue("Retry failed uploads", "They fail on a bad line.")
     issue.comment("/roundtable plan")
     assert paid_for() == ["review"] * 6 + ["speak"] * 2 + ["vote"] * 3
-    (plan,) = github.pulls()
-    assert github.remote.read(plan.head, PATH) == FINAL
+    (plan,) = host.pulls()
+    assert host.remote.read(plan.head, PATH) == FINAL
     assert [file.path for file in plan.files()] == [PATH]
     assert (plan.status().state, "Plan approved" in summary(plan)) == ("success", True)
     assert plan.labels() == ["roundtable:approved", "roundtable:planning"]
     assert [f"`{NAME}` in #2" in answer for answer in answers(issue)] == [True]
 
-    code = github.open_pr({"src/upload.py": "retry()\n"}, body=f"Plan: {NAME}")
+    code = host.open_pr({"src/upload.py": "retry()\n"}, body=f"Plan: {NAME}")
     assert (paid_for(), code.status().state) == ([], "pending")
     assert "roundtable:waiting" in code.labels()
 
@@ -54,6 +54,6 @@ def test_the_whole_story(github, panel, deliveries):
     assert paid_for() == []
     for pull in (plan, code):
         merge = {"by": "maintainer", "commit": pull.merge_commit, "bypass": None}
-        assert logged(github, f"pr-{pull.number}", "ChangeMerged") == [merge]
+        assert logged(host, f"pr-{pull.number}", "ChangeMerged") == [merge]
         assert (pull.labels(), len(pull.bot_comments())) == (["roundtable:completed"], 1)
-    assert {run.exit_code for run in github.runs} == {0}
+    assert {run.exit_code for run in host.runs} == {0}

@@ -1,0 +1,78 @@
+"""GitHub's events: comments, the relay, merges and the merge queue."""
+
+import pytest
+
+from tests.support.hosts.scenes import BUG, FIXED, PLAN, logged, open_unseen
+
+
+def test_an_edit_within_the_second_of_a_comment_is_no_command(github, panel):
+    pr = open_unseen(github, FIXED)
+    with github.held() as events:
+        pr.edit_comment(pr.add_comment("Nice.", "maintainer"), "/roundtable review")
+    pr.comments[0].edited_at = None
+    events[0].deliver()
+    assert panel.calls() == []
+
+
+def test_a_forks_run_without_the_relay_says_why_nothing_ran(github, panel):
+    github.relay = False
+    pr = github.open_pr(FIXED, fork=True)
+    assert (pr.run.exit_code, pr.status(), panel.calls()) == (2, None, [])
+    assert "A maintainer can comment `/roundtable review`" in pr.run.output
+    assert "permissions" not in pr.run.output
+
+
+def test_a_pull_request_that_cannot_be_read_does_not_stay_green(github, panel):
+    pr = github.open_pr(FIXED)
+    github.faults.fail("GET .*/pulls/1$", 404, "Not Found")
+    assert (pr.edit(body="Plan: other").exit_code, pr.status().state) == (3, "error")
+
+
+@pytest.mark.parametrize("stale", [False, True])
+def test_a_pull_ref_that_comes_late_is_not_needed(github, panel, stale):
+    panel.flags("TTL = 0")
+    with github.held() as events:
+        pr = github.open_pr(FIXED, fork=True)
+        old = pr.head
+        pr.push(BUG)
+        pr.comment("/roundtable review")
+    ref = "refs/pull/1/head"
+    github.remote.git("update-ref", *([ref, old] if stale else ["-d", ref]))
+    assert (events[-1].deliver().exit_code, pr.status().state) == (0, "failure")
+
+
+@pytest.mark.parametrize(
+    ("method", "fork", "delivered"),
+    [("merge", False, "pull_request"), ("squash", True, "workflow_run"), ("rebase", True, "push")],
+)
+def test_any_merge_and_any_one_of_its_events_releases(github, panel, method, fork, delivered):
+    plan = open_unseen(github, PLAN, fork=fork)
+    code = github.open_pr(FIXED, body="Plan: ttl")
+    assert (code.status().state, panel.calls()) == ("pending", [])
+
+    github.deliveries = lambda event: event.name == delivered
+    plan.merge(method, by="admin")
+    assert code.status().state == "success"
+    (merge,) = logged(github, "pr-1", "ChangeMerged")
+    assert (merge["by"], merge["bypass"]) == ("admin", "it was never reviewed")
+
+
+@pytest.mark.parametrize(("files", "state"), [(FIXED, "success"), (BUG, "failure")])
+def test_the_merge_queue_gets_the_verdict_of_its_pull_request(github, panel, files, state):
+    panel.flags("TTL = 0")
+    pr = github.open_pr(files)
+    panel.new_calls()
+    pr.enqueue()
+    assert (github.status(pr.queued_head).state, panel.new_calls()) == (state, [])
+
+
+def test_a_queue_entry_that_is_unreviewed_or_unknown_fails(github, panel):
+    pr = open_unseen(github, FIXED)
+    event = pr.enqueue().event
+    assert github.status(pr.queued_head).state == "failure"
+    event.payload["merge_group"]["head_ref"] = "refs/heads/some-new-form"
+    assert (event.deliver().exit_code, github.status(pr.queued_head).state) == (3, "error")
+
+
+def test_a_manual_run_needs_a_number(github):
+    assert github.dispatch({"pull-request": "seven"}).exit_code == 2
