@@ -1,5 +1,9 @@
+import gc
 import os
+import shutil
+import tempfile
 from contextlib import closing, nullcontext
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -7,6 +11,9 @@ from hypothesis import HealthCheck, settings
 from tests.support.forking import ForkServer
 from tests.support.panel import Panel
 from tests.support.repos import Repo, scrubbed_environment
+
+MEMORY = "/dev/shm"
+ROOM_BYTES = 2 * 1024**3
 
 settings.register_profile(
     "seeded",
@@ -21,6 +28,28 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--cold", action="store_true", help="Take no shortcut in starting commands.")
     parser.addoption("--examples", type=int, help="Try at most this many examples of a property.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    """Keep the tests' files in memory, where that has room and may hold programs."""
+    if config.option.basetemp or config.option.cold or not os.access(MEMORY, os.W_OK):
+        return
+    disk = os.statvfs(MEMORY)
+    if disk.f_bavail * disk.f_frsize >= ROOM_BYTES and not disk.f_flag & os.ST_NOEXEC:
+        config.option.basetemp = folder = tempfile.mkdtemp(prefix="pytest-", dir=MEMORY)
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Imported modules live to the end, so the garbage collector need not walk them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(config, items):
@@ -53,7 +82,11 @@ def forked_starts(fork_server, is_cold):
 @pytest.fixture(autouse=True)
 def env(tmp_path_factory, monkeypatch, request):
     """The environment for child processes. Code run in this process sees the same one."""
-    scrubbed = scrubbed_environment(tmp_path_factory.mktemp("env"))
+    # Not `mktemp`, which lists the folders of all earlier tests to find a free number.
+    parent = tmp_path_factory.getbasetemp() / "environments"
+    parent.mkdir(exist_ok=True)
+    folder = tempfile.mkdtemp(dir=parent)
+    scrubbed = scrubbed_environment(Path(folder))
     if not request.node.get_closest_marker("conformance"):
         for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
             monkeypatch.delenv(name)

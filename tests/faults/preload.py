@@ -3,7 +3,8 @@
 from importlib import import_module
 
 from roundtable_bot.seats.api.http import new_client
+from tests.support import preload
 
 new_client()
-for name in ("tests.faults.child", "tests.support.preload"):
-    import_module(name)
+import_module("tests.faults.child")
+preload.load_libraries(preload.SLOW_LIBRARIES)

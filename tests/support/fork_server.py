@@ -11,7 +11,8 @@ import tempfile
 import threading
 from importlib import import_module
 from importlib.metadata import distribution
-from pathlib import Path
+
+from tests.support.threaded_seats import with_threaded_seats
 
 MOST_REQUEST_BYTES = 128 * 1024
 
@@ -22,15 +23,17 @@ def entry_points():
 
 def serve(client):
     """Answer each request with the id of a new process, in which this function returns."""
-    import_module("tests.support.preload")
+    preload = import_module("tests.support.preload")
     mains = {name: point.load() for name, point in entry_points().items()}
-    subprocess._fork_exec = _without_needless_guards(subprocess._fork_exec)
+    subprocess._fork_exec = with_threaded_seats(subprocess._fork_exec)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     client.send(b"ready")
     while True:
         message, streams, _, _ = socket.recv_fds(client, MOST_REQUEST_BYTES, 3)
         if not message:
             os._exit(0)
+        args, cwd, env, new_session = pickle.loads(message)
+        preload.load_libraries_for(args, env)
         # The process in between ends at once, so that the client adopts the run as its child.
         if between := os.fork():
             os.waitpid(between, 0)
@@ -40,32 +43,12 @@ def serve(client):
         elif os.fork():
             os._exit(0)
         else:
-            args, cwd, env, new_session = pickle.loads(message)
             with client:
                 try:
                     _take_over(args, cwd, env, new_session, streams)
                 finally:
                     client.send(b"%d" % os.getpid())
             return mains[os.path.basename(args[0])]
-
-
-def _without_needless_guards(fork_exec):
-    """The guard that ends a seat's program costs twice as much as a scripted seat does.
-
-    One that answers at once and starts nothing leaves it nothing to end, so it runs unguarded.
-    """
-
-    def start(args, *details):
-        match [os.fsdecode(arg) for arg in args]:
-            case [python, "-I", "-S", guard, _, seat_python, "-IS", seat, folder] if (
-                (python, Path(guard).name) == (seat_python, "guard.py")
-                and Path(seat).name == "scripted_seat.py"
-                and '"sleeps"' not in Path(folder, "script.json").read_text()
-            ):
-                args = [python, "-IS", seat, folder]
-        return fork_exec(args, *details)
-
-    return start
 
 
 def _take_over(args, cwd, env, new_session, streams):

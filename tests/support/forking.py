@@ -20,12 +20,14 @@ from unittest.mock import patch
 
 from tests.support.fork_server import MOST_REQUEST_BYTES, entry_points
 from tests.support.repos import BIN, scrubbed_environment
+from tests.support.threaded_seats import with_threaded_seats
 
 TOP = Path(__file__).parents[2]
 READ_AT_START = (b"PYTHON", b"LC_", b"GIT_PYTHON", b"TZ")
 PR_SET_CHILD_SUBREAPER = 36
 
 _cold_start = subprocess._fork_exec
+_start_other_program = with_threaded_seats(_cold_start)
 
 
 class ForkServer:
@@ -51,7 +53,7 @@ class ForkServer:
         new_session, before_exec = details[15], any(map(callable, details[16:]))
         args = [os.fsdecode(arg) for arg in args]
         if args[0] not in self._commands or len(kept) > 1 or before_exec:
-            return _cold_start(*details)
+            return _start_other_program(*details)
         if env is None:
             env = [name + b"=" + value for name, value in os.environb.items()]
         request = pickle.dumps((args, os.path.abspath(cwd or "."), env, new_session))

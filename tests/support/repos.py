@@ -4,10 +4,15 @@ import json
 import shutil
 import subprocess
 import sys
+import tempfile
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
 SYSTEM_TOOLS = ("git", "sh", "bash", "env", "cat", "sleep")
+
+_which = cache(shutil.which)
 
 
 def scrubbed_environment(root):
@@ -17,7 +22,7 @@ def scrubbed_environment(root):
     if not tools.exists():
         tools.mkdir()
         for name in SYSTEM_TOOLS:
-            (tools / name).symlink_to(shutil.which(name))
+            (tools / name).symlink_to(_which(name))
     return {
         "HOME": str(home),
         "PATH": f"{tools}:{BIN}",
@@ -34,9 +39,19 @@ class Repo:
     def create(cls, path, env, files=None):
         repo = cls(path, env)
         repo.path.mkdir(parents=True)
-        repo.git("init", "-q", "-b", "main")
-        repo.commit({"README.md": "A sample project.\n", **(files or {})}, "Start")
+        if files:
+            repo._init(files)
+        else:
+            folders, contents = _first_commit()
+            for folder in folders:
+                (repo.path / folder).mkdir()
+            for name, content in contents.items():
+                (repo.path / name).write_bytes(content)
         return repo
+
+    def _init(self, files):
+        self.git("init", "-q", "-b", "main")
+        self.commit({"README.md": "A sample project.\n", **files}, "Start")
 
     def git(self, *args, stdin=None):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test"]
@@ -65,6 +80,13 @@ class Repo:
         self.write(files)
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.head()
+
+    def head(self):
+        """The id of HEAD. It is read from the branch's file, if there is one, to save a process."""
+        with suppress(OSError):
+            branch = (self.path / ".git/HEAD").read_text().removeprefix("ref: ").strip()
+            return (self.path / ".git" / branch).read_text().strip()
         return self.git("rev-parse", "HEAD")
 
     def branch(self, name, files=None):
@@ -90,3 +112,17 @@ class Repo:
         done = self.run("local", "--format", "json", *args, env=env)
         assert done.stdout, done.stderr
         return {**json.loads(done.stdout), "exit": done.returncode}
+
+
+@cache
+def _first_commit():
+    """The folders and files of a new repository. Git makes it once, and `Repo.create` copies it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        top = Path(scratch, "repo")
+        top.mkdir()
+        Repo(top, scrubbed_environment(Path(scratch)))._init({})
+        paths = sorted(path for path in top.rglob("*") if path.suffix != ".sample")
+        return (
+            [path.relative_to(top) for path in paths if path.is_dir()],
+            {path.relative_to(top): path.read_bytes() for path in paths if path.is_file()},
+        )

@@ -83,23 +83,23 @@ def vote(request, script):
     }
 
 
-def main(folder):
-    request = from_json(sys.stdin.read())
+def answer(folder, stdin, cwd, pid):
+    """Record the call, and return what the seat prints. `SystemExit` is a scripted failure."""
+    request = from_json(stdin)
     seat, task = request["seat"], request["task"]
     with open(f"{folder}/script.json") as file:
         scripts = from_json(file.read())
     script = {**scripts.get("*", {}), **scripts.get(seat, {})}
-    stem = f"{folder}/calls/{time.time_ns()}-{posix.getpid()}"
+    stem = f"{folder}/calls/{time.time_ns()}-{pid}"
     with open(f"{stem}.tmp", "w") as file:
-        file.write(to_json({**request, "cwd": posix.getcwd(), "pid": posix.getpid()}))
+        file.write(to_json({**request, "cwd": cwd, "pid": pid}))
     posix.rename(f"{stem}.tmp", f"{stem}.json")
 
     time.sleep(script.get("sleeps", 0))
     if script.get("fails") in (True, task):
         sys.exit("quota exceeded")
     if "prints" in script:
-        print(script["prints"])
-        return
+        return script["prints"]
     if replies := script.get("replies", {}).get(task):
         # Each call takes the next reply, and the last one is repeated.
         with open(f"{folder}/count-{seat}-{task}", "ab") as file:
@@ -109,8 +109,8 @@ def main(folder):
         reply = {"summary": "It changes the sample.", "duplicates": []}
     else:
         reply = {"review": review, "vote": vote}[task](request, script)
-    print(to_json({**reply, **script.get("adds", {})}))
+    return to_json({**reply, **script.get("adds", {})})
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    print(answer(sys.argv[1], sys.stdin.read(), posix.getcwd(), posix.getpid()))
