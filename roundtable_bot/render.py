@@ -1,6 +1,7 @@
 """Templates, and the filters that keep untrusted text from being anything but text."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,6 +31,11 @@ _ZERO_WIDTH = "\u200b"
 def render(template: str, /, **values: object) -> str:
     """Fill in a file under `templates/`. Files named `*.html` escape their values."""
     return _environment().get_template(template).render(values)
+
+
+def render_parts(template: str, /, **values: object) -> Iterator[str]:
+    """As `render`, for a text that is too long to keep in memory."""
+    return _environment().get_template(template).generate(values)
 
 
 def plain(text: str) -> str:

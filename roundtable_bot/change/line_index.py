@@ -1,14 +1,17 @@
 """A file's lines as hashes, by which some of them are recognised in a later version."""
 
 import hashlib
+from array import array
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 # Neighbourhoods, in lines. Among identical lines, the one that matches most widely wins.
 _REACHES = (1, 3, 10, 40)
 _NEAREST = 4
+# Windows are indexed by the start of their hash, so that a huge file needs no object for each line.
+_BUCKET_DIGITS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +52,11 @@ class LineIndex:
 
     def __init__(self, lines: Sequence[str]) -> None:
         self.lines = lines
-        self._windows: dict[int, dict[str, list[int]]] = {}
+        self._buckets: dict[int, dict[str, array[int]]] = {}
+        self._found: dict[tuple[int, str], Sequence[int]] = {}
 
     def anchor(self, start: int, end: int) -> Anchor:
-        twins = self._twins[self.lines[start]]
+        twins = self._starts(1, self._window(start, 1))
         return Anchor(
             whole=self._whole(start, end),
             first=_hash(self.lines[start : start + 1]),
@@ -109,7 +113,7 @@ class LineIndex:
         """Where the anchored lines would be, going by their neighbours."""
         guesses = self._beside_neighbours(anchor, was, length)
         if anchor.twins == 1 and len(own := self._starts(1, anchor.first)) == 1:
-            guesses = own
+            guesses = list(own)
 
         def merit(at: int) -> tuple[int, int, int, int]:
             above, below = self._fit(anchor, at, length)
@@ -137,24 +141,21 @@ class LineIndex:
     def _window(self, start: int, reach: int) -> str:
         return _hash(self.lines[max(start, 0) : max(start + reach, 0)])
 
-    def _starts(self, reach: int, wanted: str) -> list[int]:
+    def _starts(self, reach: int, wanted: str) -> Sequence[int]:
         """Where windows with this hash start. Each size is indexed once, when first needed."""
-        if reach not in self._windows:
-            index: dict[str, list[int]] = {}
+        if reach not in self._buckets:
+            buckets: dict[str, array[int]] = defaultdict(lambda: array("i"))
             for start in range(-reach, len(self.lines) + 1):
-                index.setdefault(self._window(start, reach), []).append(start)
-            self._windows[reach] = index
-        return self._windows[reach].get(wanted, [])
-
-    @cached_property
-    def _twins(self) -> dict[str, list[int]]:
-        positions: dict[str, list[int]] = {}
-        for index, line in enumerate(self.lines):
-            positions.setdefault(line, []).append(index)
-        return positions
+                buckets[self._window(start, reach)[:_BUCKET_DIGITS]].append(start)
+            self._buckets[reach] = buckets
+        if (reach, wanted) not in self._found:
+            bucket = self._buckets[reach].get(wanted[:_BUCKET_DIGITS], ())
+            matches = (start for start in bucket if self._window(start, reach) == wanted)
+            self._found[reach, wanted] = array("i", matches)
+        return self._found[reach, wanted]
 
 
-def _around(positions: list[int], near: int) -> list[int]:
+def _around(positions: Sequence[int], near: int) -> Sequence[int]:
     """The few positions closest to `near`, so that a repetitive file costs no more than another."""
     at = bisect_left(positions, near)
     return positions[max(at - _NEAREST, 0) : at + _NEAREST]

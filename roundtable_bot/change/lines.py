@@ -1,11 +1,15 @@
 """The lines of a text that may be 100 MB long, without an object in memory for each of them."""
 
+import re
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Set
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import chain
-from typing import Any
+from typing import Any, overload
 
 _BLOCK_CHARACTERS = 1 << 18
+_BLOCK_LINES = 4096
 
 
 def blocks(text: str, start: int = 0, end: int | None = None, overlap: int = 0) -> Iterator[str]:
@@ -23,6 +27,40 @@ def lines_of(block: str) -> list[str]:
     if not lines[-1]:
         lines.pop()
     return lines
+
+
+class FileLines(Sequence[str]):
+    """The lines of UTF-8 bytes, decoded on demand, without their LF or a byte order mark."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._offsets = array("Q", [len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0])
+        self._offsets.extend(found.end() for found in re.finditer(b"\n", data))
+        if self._offsets[-1] < len(data):
+            self._offsets.append(len(data))
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        wanted = range(len(self))[index]
+        if isinstance(wanted, int):
+            return self._between(wanted, wanted + 1)[0]
+        if wanted and wanted.step == 1:
+            return self._between(wanted.start, wanted.stop)
+        return [self[number] for number in wanted]
+
+    def __iter__(self) -> Iterator[str]:
+        starts = range(0, len(self), _BLOCK_LINES)
+        return chain.from_iterable(self[start : start + _BLOCK_LINES] for start in starts)
+
+    def _between(self, start: int, stop: int) -> list[str]:
+        block = self._data[self._offsets[start] : self._offsets[stop]]
+        return lines_of(block.decode(errors="replace"))
 
 
 class LineNumbers(Set[int]):

@@ -39,6 +39,10 @@ class Piece:
         return self.header + "".join(map(str, self.hunks))
 
     @property
+    def splits_a_line(self) -> bool:
+        return any(isinstance(hunk, _LinePart) for hunk in self.hunks)
+
+    @property
     def size(self) -> int:
         return len(self.patch)
 

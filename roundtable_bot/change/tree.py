@@ -3,14 +3,14 @@
 import hashlib
 import re
 import threading
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from roundtable_bot.change import filenames
 from roundtable_bot.change.content import as_utf8, is_binary
-from roundtable_bot.change.lines import lines_of
+from roundtable_bot.change.lines import FileLines
 from roundtable_bot.change.process import GitFailed, GitTimedOut
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -74,8 +74,8 @@ class Tree:
         data = self.read(path, follow=follow)
         return None if data is None else as_utf8(data)[0].decode("utf-8-sig", errors="replace")
 
-    def lines(self, path: str) -> list[str] | None:
-        """Lines as git numbers them, without the LF. The list is shared: do not change it."""
+    def lines(self, path: str) -> Sequence[str] | None:
+        """Lines as git numbers them, without the LF."""
         return self._cached_lines(path)
 
     def paths(self, folder: str = "") -> list[str]:
@@ -145,9 +145,9 @@ class Tree:
             if entry.mode == EXECUTABLE:
                 target.chmod(0o755)
 
-    def _split(self, path: str) -> list[str] | None:
-        text = self.text(path)
-        return None if text is None else lines_of(text)
+    def _split(self, path: str) -> Sequence[str] | None:
+        data = self.read(path)
+        return None if data is None else FileLines(as_utf8(data)[0])
 
     def _follow(self, path: str) -> str | None:
         """Where a path leads through symlinks; None if out of the tree or round in circles."""

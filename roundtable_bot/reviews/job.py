@@ -99,6 +99,7 @@ def prepare_review(
                 tuple(len(piece.patch) for piece in pieces.get(path, ())),
                 file.note,
                 tuple((piece.first_line, piece.last_line) for piece in pieces.get(path, ())),
+                any(piece.splits_a_line for piece in pieces.get(path, ())),
             )
             for path, file in change.files.items()
         ),

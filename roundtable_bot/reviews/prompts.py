@@ -1,6 +1,6 @@
 """The part of a review's prompts that is the same for every seat and both rounds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from roundtable_bot.change.pieces import with_line_numbers
@@ -9,7 +9,7 @@ from roundtable_bot.core.reports import Place
 from roundtable_bot.core.review.batches import Batch, fits_one_call, pieces_at
 from roundtable_bot.core.review.submission import PLANNING, split_piece_id
 from roundtable_bot.core.text import digest
-from roundtable_bot.render import render
+from roundtable_bot.render import render, render_parts
 from roundtable_bot.reviews.guidelines import shown_once
 from roundtable_bot.reviews.job import ReviewJob
 
@@ -18,6 +18,8 @@ MOST_OTHER_FILES = 200
 EXCERPT_MARGIN = 4
 LONGEST_EXCERPT = 40
 LONGEST_LINE = 300
+# A file of more pieces is not sent whole with each of them, which would take quadratic time.
+MOST_REPEATS = 25
 
 
 class Prompts:
@@ -25,7 +27,7 @@ class Prompts:
         self.job = job
         self.planning = PLANNING in job.phases
         # Seats that read one batch ask for it together.
-        self.material = lru_cache(maxsize=4)(self._material)
+        self.material = lru_cache(maxsize=4)(lambda pieces: "".join(self.material_parts(pieces)))
         self._rules = [(Patterns(rule.paths), rule.rule) for rule in job.trusted.config.rules]
         # Depends on all the untrusted text, so none of it can hold the mark that ends it.
         self.mark = digest(job.change.digest, job.description)[:16]
@@ -49,10 +51,22 @@ class Prompts:
             batch.add([piece])
         return tuple(piece for piece in submission.piece_ids if piece in batch.pieces)
 
+    def size(self, pieces: Iterable[str]) -> int:
+        files = self.job.submission.readable
+        return sum(files[path].pieces[index] for path, index in map(split_piece_id, pieces))
+
     def files(self, pieces: Sequence[str]) -> list[dict[str, str]]:
         """Whole patches, as command seats are promised."""
         paths = dict.fromkeys(split_piece_id(piece)[0] for piece in pieces)
         return [{"path": path, "patch": self.job.change.files[path].patch} for path in paths]
+
+    def files_to_read(self, pieces: Sequence[str]) -> list[dict[str, str]]:
+        """As `files`, for a review. A very large file comes only with its first piece."""
+        parts = zip(pieces, map(split_piece_id, pieces), strict=True)
+        sizes = self.job.pieces
+        return self.files(
+            [piece for piece, (path, at) in parts if not at or len(sizes[path]) <= MOST_REPEATS]
+        )
 
     def excerpt(self, place: Place) -> str:
         if not (place.path and place.line):
@@ -63,14 +77,14 @@ class Prompts:
         shown = enumerate(lines[first - 1 : last], first)
         return "\n".join(f"{number} {line[:LONGEST_LINE]}" for number, line in shown)
 
-    def _material(self, pieces: tuple[str, ...]) -> str:
+    def material_parts(self, pieces: tuple[str, ...]) -> Iterator[str]:
         job = self.job
         parts = [split_piece_id(piece) for piece in pieces]
         paths = dict.fromkeys(path for path, _ in parts)
         others = [file for file in job.submission.files if file.path not in paths]
         guidelines = {each for path in paths for each in job.submission.guidelines_for(path)}
         rules = [(list(filter(patterns.matches, paths)), rule) for patterns, rule in self._rules]
-        return render(
+        return render_parts(
             "review/material.md",
             mark=self.mark,
             guidelines=shown_once(
@@ -82,7 +96,7 @@ class Prompts:
             description=job.description[:LONGEST_DESCRIPTION],
             others=others[:MOST_OTHER_FILES],
             more=max(len(others) - MOST_OTHER_FILES, 0),
-            patches=[
+            patches=(
                 {
                     "file": job.change.files[path],
                     "part": index + 1,
@@ -90,5 +104,5 @@ class Prompts:
                     "text": with_line_numbers(job.pieces[path][index].patch),
                 }
                 for path, index in parts
-            ],
+            ),
         )

@@ -4,7 +4,7 @@ import asyncio
 import random
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from roundtable_bot.change.anchors import place_of
@@ -39,6 +39,7 @@ from roundtable_bot.seats.catalog import open_seat
 from roundtable_bot.seats.seating import model_name
 
 MOST_TO_MODERATE = 100
+LONGEST_KEPT_MATERIAL = 2_000_000
 
 
 class ReviewTurns:
@@ -133,11 +134,20 @@ class ReviewTurns:
             **fields,
             **values,
         )
-        material = prompts.material(pieces)
-        sent = {"phase": turn.phase, "files": prompts.files(pieces), **fields}
-        tree = self.job.change.after
+        files = prompts.files_to_read(pieces) if turn.task == Task.REVIEW else prompts.files(pieces)
+        # Only a command seat's call can be this large, since it holds a whole file.
+        streamed = self._seat(turn).command and prompts.size(pieces) > LONGEST_KEPT_MATERIAL
         return Request(
-            turn.task, turn.round, prompts.rules, material, instruction, schema, parse, sent, tree
+            turn.task,
+            turn.round,
+            prompts.rules,
+            "" if streamed else prompts.material(pieces),
+            instruction,
+            schema,
+            parse,
+            {"phase": turn.phase, "files": files, **fields},
+            self.job.change.after,
+            material_parts=partial(prompts.material_parts, pieces) if streamed else None,
         )
 
     def _reading(self, turn: Turn) -> Request[Event]:

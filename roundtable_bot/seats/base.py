@@ -1,7 +1,7 @@
 """What the runner and a seat expect of each other."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,6 +40,8 @@ class Request(Generic[Reply]):
     session: str | None = None
     # Reads the whole reply in place of `parse`, where the words around the JSON matter too.
     parse_text: Callable[[str], Reply] | None = None
+    # Yields the material in place of `material`, where a command seat's is too long for memory.
+    material_parts: Callable[[], Iterable[str]] | None = None
     # The seat's last reply to this could not be used.
     is_retry: bool = False
     # Is given the text of each reply that broke off, even if another try then takes its place.

@@ -1,7 +1,9 @@
 """A seat backed by any program that reads one JSON object and prints one."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from roundtable_bot.config.seat import SeatConfig
@@ -10,10 +12,11 @@ from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext, Unf
 from roundtable_bot.seats.environment import excerpt, for_child
 from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.process import run_program
-from roundtable_bot.seats.prompt import closing, joined
+from roundtable_bot.seats.prompt import closing, encodable, joined
 from roundtable_bot.seats.reply import find_object
 
 _PASSED_ON = {"effort", "fallback_model", "base_url", "api_key_env"}
+_SLICE = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,7 @@ class CommandSeat:
             )
         return RawReply(finished.stdout, self.command[0])
 
-    def _input(self, request: Request[Any]) -> str:
+    def _input(self, request: Request[Any]) -> Iterator[str]:
         message = {
             **self.config.model_dump(include=_PASSED_ON, exclude_none=True),
             **({"research": True} if request.research else {}),
@@ -56,10 +59,45 @@ class CommandSeat:
             "task": request.task,
             "seat": self.config.name,
             "round": request.round,
-            "prompt": joined(request.rules, request.material, closing(request, prose=False)),
+            "prompt": _prompt_parts(request),
             "schema": dict(request.schema),
         }
-        return json.dumps(message) + "\n"
+        yield from _json_parts(message)
+        yield "\n"
+
+
+def _prompt_parts(request: Request[Any]) -> Iterator[str]:
+    ending = closing(request, prose=False)
+    if request.material_parts is None:
+        yield joined(request.rules, request.material, ending)
+    else:
+        parts = chain([request.rules, "\n\n"], request.material_parts(), ["\n\n", ending])
+        yield from map(encodable, parts)
+
+
+def _json_parts(value: object) -> Iterator[str]:
+    """`json.dumps(value)` in short parts. An iterator stands for the string that it yields.
+
+    `JSONEncoder.iterencode` does not serve: it copies each string whole, and a patch can be 100 MB.
+    """
+    if isinstance(value, str | Iterator):
+        yield '"'
+        for text in [value] if isinstance(value, str) else value:
+            for start in range(0, len(text), _SLICE):
+                yield json.dumps(text[start : start + _SLICE])[1:-1]
+        yield '"'
+    elif isinstance(value, dict) and value:
+        for index, (key, item) in enumerate(value.items()):
+            yield f"{', ' if index else '{'}{json.dumps(key)}: "
+            yield from _json_parts(item)
+        yield "}"
+    elif isinstance(value, list) and value:
+        for index, item in enumerate(value):
+            yield ", " if index else "["
+            yield from _json_parts(item)
+        yield "]"
+    else:
+        yield json.dumps(value)
 
 
 def _reported_spend(output: str) -> Spend:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from roundtable_bot.errors import TurnError
 
 MOST_OUTPUT_BYTES = 32 * 1024 * 1024
 _KEPT_STDERR_BYTES = 64 * 1024
+_WRITE_BYTES = 64 * 1024
 _TIDY_UP_SECONDS = 2.0
 _GUARD = Path(__file__).with_name("guard.py")
 
@@ -25,18 +26,18 @@ class Finished:
 async def run_program(
     command: Sequence[str],
     *,
-    stdin: str,
+    stdin: str | Iterable[str],
     folder: Path,
     environ: Mapping[str, str],
     on_stderr: Callable[[str], None] | None = None,
 ) -> Finished:
     """Ends when the program exits, whoever else holds its pipes. Cancelling kills it."""
-    output = _Output(on_stderr)
+    pipes = _Pipes(on_stderr)
     theirs, ours = os.pipe()
     with open(theirs, "rb"), open(ours, "wb", buffering=0) as lifeline:
         try:
             transport, _ = await asyncio.get_running_loop().subprocess_exec(
-                lambda: output,
+                lambda: pipes,
                 *(sys.executable, "-I", "-S", _GUARD, str(theirs), *command),
                 cwd=folder,
                 env=environ,
@@ -52,31 +53,57 @@ async def run_program(
             lifeline.write(b"!")
             pipe = transport.get_pipe_transport(0)
             assert isinstance(pipe, asyncio.WriteTransport)
-            pipe.write(stdin.encode())
-            pipe.close()
-            await output.ended.wait()
+            await pipes.feed(pipe, [stdin] if isinstance(stdin, str) else stdin)
+            await pipes.ended.wait()
         finally:
             lifeline.close()
-            await asyncio.wait([output.drained], timeout=_TIDY_UP_SECONDS)
+            await asyncio.wait([pipes.drained], timeout=_TIDY_UP_SECONDS)
             transport.close()
-    if len(output.stdout) > MOST_OUTPUT_BYTES:
+    if len(pipes.stdout) > MOST_OUTPUT_BYTES:
         raise TurnError(
             f"`{command[0]}` printed more than {MOST_OUTPUT_BYTES >> 20} MiB and was stopped. "
             "Have it print only its reply."
         )
     return Finished(
         transport.get_returncode() or 0,
-        output.stdout.decode(errors="replace"),
-        output.stderr.decode(errors="replace"),
+        pipes.stdout.decode(errors="replace"),
+        pipes.stderr.decode(errors="replace"),
     )
 
 
-class _Output(asyncio.SubprocessProtocol):
+class _Pipes(asyncio.SubprocessProtocol):
     def __init__(self, on_stderr: Callable[[str], None] | None) -> None:
         self.stdout, self.stderr = bytearray(), bytearray()
         self.ended = asyncio.Event()
         self.drained: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._on_stderr = on_stderr
+        self._may_write = asyncio.Event()
+        self._may_write.set()
+
+    async def feed(self, pipe: asyncio.WriteTransport, parts: Iterable[str]) -> None:
+        """Write no faster than the program reads, and stop when it exits or closes its input."""
+        buffer = bytearray()
+        for part in parts:
+            buffer += part.encode()
+            if len(buffer) >= _WRITE_BYTES:
+                pipe.write(bytes(buffer))
+                buffer.clear()
+                await self._may_write.wait()
+                if pipe.is_closing() or self.ended.is_set():
+                    return
+        pipe.write(bytes(buffer))
+        pipe.close()
+
+    def pause_writing(self) -> None:
+        if not self.ended.is_set():
+            self._may_write.clear()
+
+    def resume_writing(self) -> None:
+        self._may_write.set()
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == 0:
+            self._may_write.set()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 2:
@@ -86,10 +113,14 @@ class _Output(asyncio.SubprocessProtocol):
         elif len(self.stdout) <= MOST_OUTPUT_BYTES:
             self.stdout += data
         else:
-            self.ended.set()
+            self._end()
 
     def process_exited(self) -> None:
+        self._end()
+
+    def _end(self) -> None:
         self.ended.set()
+        self._may_write.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.drained.set_result(None)

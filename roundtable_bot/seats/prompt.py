@@ -29,8 +29,12 @@ def _schema_text(request: Request[Any]) -> str:
 
 
 def joined(*parts: str) -> str:
-    """Encodable, whatever bytes a file name or an argument had."""
-    return "\n\n".join(part for part in parts if part.strip()).encode(errors="replace").decode()
+    return encodable("\n\n".join(part for part in parts if part.strip()))
+
+
+def encodable(text: str) -> str:
+    """Without lone surrogates, which come from file names, arguments and JSON escapes."""
+    return text.encode(errors="replace").decode()
 
 
 def no_search(model: str) -> str:

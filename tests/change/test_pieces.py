@@ -45,7 +45,7 @@ def test_pieces_hold_every_added_line_once_and_rebuild_the_head(repository, a, b
             assert all(piece.first_line <= at <= piece.last_line for at in numbers)
             hunks, added = hunks + own, added + numbers
         assert added == sorted(file.added)
-        assert applied(change.before.lines("f.txt"), hunks) == change.after.lines("f.txt")
+        assert applied(change.before.lines("f.txt"), hunks) == list(change.after.lines("f.txt"))
     assert [piece.patch for piece in pieces] == [file.patch]
 
 

@@ -1,7 +1,11 @@
 import os
+from codecs import BOM_UTF8
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from roundtable_bot.change.lines import FileLines, lines_of
 from roundtable_bot.change.tree import MAX_MATCHES, SearchMatch, Tree
 from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.errors import UsageError
@@ -49,7 +53,7 @@ def test_links_are_followed_only_on_request_and_inside(tree):
 
 
 def test_lines_and_folders(tree):
-    assert tree.lines("./dd/a.py") == ["\0a\x0cb\r", "kind 42"]
+    assert list(tree.lines("./dd/a.py")) == ["\0a\x0cb\r", "kind 42"]
     assert tree.paths("d/") == ["d/AGENTS.md"]
 
 
@@ -106,3 +110,13 @@ def test_patterns_are_those_of_gitignore():
     assert not Patterns([]).matches("a")
     with pytest.raises(ValueError, match="gitignore"):
         Patterns(["!"])
+
+
+@given(
+    st.lists(st.sampled_from([b"\n", b"\r", b"a", BOM_UTF8, b"\xe2\x82", b"\0"])).map(b"".join),
+    st.slices(6),
+)
+def test_file_lines_act_as_the_list_of_decoded_lines(data, part):
+    lines, expected = FileLines(data), lines_of(data.decode("utf-8-sig", errors="replace"))
+    assert list(lines) == [lines[n] for n in range(-len(lines), 0)] == expected
+    assert lines[part] == expected[part]

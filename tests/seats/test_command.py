@@ -40,6 +40,29 @@ def test_the_request_is_as_the_contract_says(desk, seat, tmp_path):
     }
 
 
+def test_a_long_request_is_the_json_that_one_call_would_write(desk, seat, tmp_path):
+    fields = {"files": [{"patch": '"\\😀\n' * 50_000}], "none": [[], {}, None, 1.5, (1, "a")]}
+    request = review(fields=fields, material_parts=lambda: ["The ", "diff\udc80"])
+    desk.put(request, **seat(f"open('request', 'w').write(sys.stdin.read())\n{printing(CLEAN)}"))
+    text = (tmp_path / "request").read_text()
+    assert text.startswith(json.dumps(fields)[:-1])
+    assert json.loads(text)["prompt"].startswith("The rules.\n\nThe diff?\n\nYour focus.")
+
+
+@pytest.mark.parametrize("first", ["", "os.close(0); import time; time.sleep(0.1)"])
+def test_input_is_not_made_for_a_program_that_does_not_read_it(desk, seat, first):
+    parts = iter(["x" * 100_000] * 1_000)
+    request = review(material_parts=lambda: parts)
+    assert desk.put(request, **seat(f"{first}\n{printing(CLEAN)}")).reply == CLEAN
+    assert len(list(parts)) > 990
+
+
+def test_a_program_that_neither_reads_nor_exits_can_be_cancelled(desk, seat):
+    turn = desk.turn(review(material="x" * 1_000_000), **seat("import time; time.sleep(60)"))
+    with pytest.raises(TimeoutError):
+        desk.run(turn, timeout=0.5)
+
+
 def test_speech_comes_as_json(desk, seat):
     assert desk.put(speak(), **seat(printing({"text": "Hello."}))).reply == "Hello."
     assert "no JSON object" in desk.failure(speak(), **seat(printing("Usage: seat FILE")))

@@ -18,7 +18,7 @@ CRITERION = "criterion-"
 class Reviewer:
     name: str
     model: str
-    # A command seat is promised whole patches, so its large files are not cut.
+    # A command seat is promised whole patches, so it reads all of a file in one call.
     whole_files: bool = False
     # There is no approval without it.
     required: bool = False
@@ -53,6 +53,8 @@ class ChangedFile:
     note: str | None = None
     # The first and last line of the head that each piece shows.
     spans: tuple[tuple[int, int], ...] = ()
+    # It has a line longer than a batch, so even a command seat reads it piece by piece.
+    long_line: bool = False
 
     @property
     def piece_ids(self) -> list[str]:

@@ -33,7 +33,7 @@ def plan_batches(review: Review, panel: Panel) -> dict[str, Turn]:
 
 def _unread(submission: Submission, reviewer: Reviewer, read: set[str]) -> Iterator[list[str]]:
     for file in submission.readable.values():
-        if not reviewer.whole_files:
+        if file.long_line or not reviewer.whole_files:
             yield from ([piece] for piece in file.piece_ids if piece not in read)
         elif not read.issuperset(file.piece_ids):
             yield file.piece_ids
