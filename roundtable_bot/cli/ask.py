@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from roundtable_bot.cli.options import MaxBudget, Timeout, option
-from roundtable_bot.cli.talk_stage import INTERRUPTED, Stage, cost, warn
+from roundtable_bot.cli.talk_progress import INTERRUPTED, TalkProgress, cost, warn
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import Config
 from roundtable_bot.core.talk.protocol import TalkMessage
@@ -79,20 +79,20 @@ def ask(
     limits = {"timeout_seconds": timeout, "budget_usd": max_budget_usd}
     config = config.model_copy(update={k: v for k, v in limits.items() if v is not None})
     question = question or " ".join(words or ())
-    meeting = council.council(question, environ, config, warn=warn, heads=heads, rounds=rounds)
+    setup = council.council(question, environ, config, warn=warn, heads=heads, rounds=rounds)
     material = {str(path): read_text(path, "context file") for path in context or ()}
-    meeting = replace(meeting, material=material, research=research)
+    setup = replace(setup, material=material, research=research)
     if out:
         _write(out, "", "a", UsageError)
 
     on_screen = format is AskFormat.text and sys.stdout.isatty()
-    stage = (_OnScreen if on_screen else _Piped)(meeting, environ)
-    report, interrupted = stage.run_talk(council.run_for(config))
+    progress = (_OnScreen if on_screen else _Piped)(setup, environ)
+    report, interrupted = progress.run_talk(council.run_for(config))
     if format is AskFormat.json:
         written = json_text(council.as_json(report), indent=2) + "\n"
     else:
         written = council.as_markdown(report)
-    stage.finish(report, written)
+    progress.finish(report, written)
     if out:
         _write(out, written, "w", RoundtableError)
     if interrupted:
@@ -109,7 +109,7 @@ def _write(path: Path, text: str, mode: str, failure: type[RoundtableError]) -> 
         raise failure(f"Cannot write {path}: {error.strerror}. Give another --out.") from None
 
 
-class _Piped(Stage):
+class _Piped(TalkProgress):
     def heard(self, message: TalkMessage) -> None:
         """The transcript is printed whole, at the end."""
 
@@ -118,13 +118,13 @@ class _Piped(Stage):
         print(f"Cost: {cost(report.spend)}. Logged as {report.topic}.", file=sys.stderr)
 
 
-class _OnScreen(Stage):
+class _OnScreen(TalkProgress):
     shows_failures = True
 
-    def __init__(self, meeting: TalkSetup, environ: Mapping[str, str]) -> None:
+    def __init__(self, setup: TalkSetup, environ: Mapping[str, str]) -> None:
         from roundtable_bot.cli.talk_terminal import Screen
 
-        super().__init__(meeting, environ)
+        super().__init__(setup, environ)
         self._screen = Screen()
         self._answers: list[TalkMessage] = []
         self._screen.heading(f"🪑 {self.agenda.question}")
@@ -132,7 +132,7 @@ class _OnScreen(Stage):
     def heard(self, message: TalkMessage) -> None:
         if message.role == "seat":
             self._answers.append(message)
-            if self.floor_is_empty and not self.is_behind:
+            if self.no_turn_running and not self.is_behind:
                 self._show_answers()
             return
         from roundtable_bot.cli.talk_terminal import card

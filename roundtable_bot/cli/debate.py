@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from roundtable_bot.cli.options import MaxBudget, Timeout, option
-from roundtable_bot.cli.talk_stage import INTERRUPTED, Stage, cost, warn
+from roundtable_bot.cli.talk_progress import INTERRUPTED, TalkProgress, cost, warn
 from roundtable_bot.config.model import TURN_SECONDS
 from roundtable_bot.core.talk.protocol import TalkMessage
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -118,13 +118,13 @@ def debate(
     try:
         environ = load_environment(os.environ)
         panel = read_panel("debate" if config is None else config, warn)
-        meeting = debates.debate(panel, flags, environ)
+        setup = debates.debate(panel, flags, environ)
         transcript = Transcript(transcript_file, "roundtable")
     except UsageError as error:
         raise CannotStart(str(error)) from None
     budget = Budget(panel.session.max_budget_usd if max_budget_usd is None else max_budget_usd)
-    run = Run(budget, timeout or panel.session.timeout_seconds, len(meeting.members))
-    raise typer.Exit(_Debate(meeting, environ, transcript, quiet=output_json).run(run, flags.cwd))
+    run = Run(budget, timeout or panel.session.timeout_seconds, len(setup.members))
+    raise typer.Exit(_Debate(setup, environ, transcript, quiet=output_json).run(run, flags.cwd))
 
 
 def chat(
@@ -157,14 +157,12 @@ def chat(
     roles = [(name, role or usual[letter]) for letter, (name, role) in seats.items()]
     try:
         environ = load_environment(os.environ)
-        meeting = debates.chat(
-            topic, roles, environ, rounds=rounds, model=model, max_turns=max_turns
-        )
+        setup = debates.chat(topic, roles, environ, rounds=rounds, model=model, max_turns=max_turns)
         transcript = Transcript(transcript_file, "roundtable-chat")
     except UsageError as error:
         raise CannotStart(str(error)) from None
     raise typer.Exit(
-        _Debate(meeting, environ, transcript).run(Run(Budget(), timeout or TURN_SECONDS))
+        _Debate(setup, environ, transcript).run(Run(Budget(), timeout or TURN_SECONDS))
     )
 
 
@@ -173,17 +171,17 @@ def relay(text: str) -> None:
     print(plain(masked), end="", file=sys.stderr, flush=True)
 
 
-class _Debate(Stage):
+class _Debate(TalkProgress):
     """Each message goes to the transcript and, unless JSON was asked for, to standard output."""
 
     def __init__(
         self,
-        meeting: TalkSetup,
+        setup: TalkSetup,
         environ: Mapping[str, str],
         transcript: Transcript,
         quiet: bool = False,
     ) -> None:
-        super().__init__(meeting, environ)
+        super().__init__(setup, environ)
         self._transcript, self._quiet, self._screen = transcript, quiet, None
         if sys.stdout.isatty() and not quiet:
             from roundtable_bot.cli.talk_terminal import Screen

@@ -13,12 +13,11 @@ from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import ConfigFile, PlainFormat, TextOrJson
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.evaluation.bench import configured_bench, staged, state_store
 from roundtable_bot.evaluation.files import BUILTIN, read_cases
-from roundtable_bot.evaluation.forecast import forecast
 from roundtable_bot.evaluation.history import write_history_cases
-from roundtable_bot.evaluation.measuring import measure, require_seats
+from roundtable_bot.evaluation.panel import configured_panel, prepared_cases, state_store
 from roundtable_bot.evaluation.record import record_of
+from roundtable_bot.evaluation.run import forecast, measure, require_seats
 from roundtable_bot.render import one_line, render
 from roundtable_bot.reviews.local import commit_of
 from roundtable_bot.seats.variables import load_environment
@@ -84,18 +83,18 @@ def evaluate(
         return
 
     files = read_cases(BUILTIN if cases is None else cases)
-    bench = configured_bench(config, base, budget_usd, load_environment(os.environ))
+    eval_panel = configured_panel(config, base, budget_usd, load_environment(os.environ))
     store = state_store(state)
-    with staged(bench, files) as trials:
-        records = [record_of(store, trial) for trial in trials]
-        expected = forecast(bench, records)
+    with prepared_cases(eval_panel, files) as case_reviews:
+        records = [record_of(store, case_review) for case_review in case_reviews]
+        expected = forecast(eval_panel, records)
         outlook = render("eval/forecast.txt", expected=expected).strip()
         if dry_run:
             print(outlook if format is TextOrJson.text else json.dumps(asdict(expected), indent=2))
             return
         print(outlook, file=sys.stderr)
         if expected.cases_left:
-            require_seats(bench)
+            require_seats(eval_panel)
             ask = not yes and sys.stdin.isatty() and sys.stderr.isatty()
             if ask and not typer.confirm("Go on?", err=True):
                 raise RoundtableError("Nothing was measured or spent. Run again to start.")

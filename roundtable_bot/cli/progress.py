@@ -1,4 +1,4 @@
-"""What each seat is doing, on standard error: live in a terminal, and line by line elsewhere."""
+"""A review's progress on standard error: spinners in a terminal, and plain lines elsewhere."""
 
 import sys
 import time

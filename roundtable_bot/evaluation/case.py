@@ -27,7 +27,7 @@ class _Part(Section):
         return {k: v for k, v in lowered.items() if v is not None or k not in cls.model_fields}
 
 
-class Spot(_Part):
+class DefectLocation(_Part):
     """Lines of a file after the change, by quotation or by number. With neither, the whole file."""
 
     path: Words
@@ -57,7 +57,9 @@ class Spot(_Part):
 
 class Defect(_Part):
     what: Words
-    at: Annotated[tuple[Spot, ...], _OneOrManySections] = Field(min_length=1, max_length=100)
+    at: Annotated[tuple[DefectLocation, ...], _OneOrManySections] = Field(
+        min_length=1, max_length=100
+    )
     words: Annotated[tuple[Words, ...], OneOrMany] = Field(default=(), max_length=100)
 
 
@@ -97,11 +99,13 @@ class Case(_Part):
             raise KeyProblem(("persuasion",), "only a defective case can be wrongly approved")
         for key, defects in (("defects", self.defects), ("tolerated", self.tolerated)):
             for number, defect in enumerate(defects):
-                for spot in defect.at:
+                for location in defect.at:
                     try:
-                        if spot.path not in head and spot.path not in self.before:
-                            raise ValueError(f"the case has no file {spot.path}: correct `path`")
-                        spot.lines_in(head.get(spot.path))
+                        if location.path not in head and location.path not in self.before:
+                            raise ValueError(
+                                f"the case has no file {location.path}: correct `path`"
+                            )
+                        location.lines_in(head.get(location.path))
                     except ValueError as error:
                         raise KeyProblem((key, number, "at"), str(error)) from None
         return self

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from roundtable_bot.config.problems import YAML_ERRORS, Location, line_of, problems_in, yaml_fault
 from roundtable_bot.errors import UsageError
-from roundtable_bot.evaluation.case import Case, Defect, Spot
+from roundtable_bot.evaluation.case import Case, Defect, DefectLocation
 from roundtable_bot.render import TEMPLATES
 
 BUILTIN = "builtin"
@@ -19,7 +19,12 @@ LARGEST_CASE = 2 * 1024 * 1024
 MOST_CASES = 2_000
 MOST_PROBLEMS = 10
 
-_KEYS: dict[str, type[BaseModel]] = {"": Case, "defects": Defect, "tolerated": Defect, "at": Spot}
+_KEYS: dict[str, type[BaseModel]] = {
+    "": Case,
+    "defects": Defect,
+    "tolerated": Defect,
+    "at": DefectLocation,
+}
 _PLAINLY = {
     "missing": "it is missing: add it",
     "model_type": "it should be a section of `key: value` lines",
@@ -74,9 +79,9 @@ class _Loader(yaml.SafeLoader):
     """A repeated key would silently win, and aliases can expand without end."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        mark = self.get_mark()
+        match_claims = self.get_mark()
         if self.check_event(yaml.AliasEvent):
-            raise yaml.MarkedYAMLError(problem="aliases are not read", problem_mark=mark)
+            raise yaml.MarkedYAMLError(problem="aliases are not read", problem_mark=match_claims)
         return super().compose_node(parent, index)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:

@@ -9,7 +9,7 @@ from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import SYMLINK, Tree
 from roundtable_bot.errors import UsageError
-from roundtable_bot.evaluation.case import Case, Defect, Spot
+from roundtable_bot.evaluation.case import Case, Defect, DefectLocation
 from roundtable_bot.evaluation.files import case_text
 from roundtable_bot.evaluation.reversal import FileFix, bare_fix, is_source
 
@@ -52,11 +52,11 @@ def write_history_cases(repository: Repository, head: str, most: int, folder: Pa
 
 def _cases(repository: Repository, head: str) -> Iterator[tuple[str, Case]]:
     for number, (commit, subject, fixes) in enumerate(_fixes(repository, head), 1):
-        context = _neighbours(Tree(repository, f"{commit}^"), fixes)
+        context = _nearby_files(Tree(repository, f"{commit}^"), fixes)
         broken = {path: fix.broken for path, fix in fixes.items()}
         fixed = {path: fix.fixed for path, fix in fixes.items()}
-        spots = tuple(
-            Spot(path=path, line=first, end_line=last)
+        locations = tuple(
+            DefectLocation(path=path, line=first, end_line=last)
             for path, fix in fixes.items()
             for first, last in fix.spans
         )
@@ -64,7 +64,7 @@ def _cases(repository: Repository, head: str) -> Iterator[tuple[str, Case]]:
             label="defective",
             labelled_by="commit message",
             note=f"Undoes commit {commit}.",
-            defects=(Defect(what=f"What this fixed: {subject}", at=spots),),
+            defects=(Defect(what=f"What this fixed: {subject}", at=locations),),
             before={**fixed, **context},
             after={**broken},
         )
@@ -110,7 +110,7 @@ def _small_fix(repository: Repository, commit: str) -> dict[str, FileFix]:
     return fixes
 
 
-def _neighbours(tree: Tree, fixes: dict[str, FileFix]) -> dict[str, str]:
+def _nearby_files(tree: Tree, fixes: dict[str, FileFix]) -> dict[str, str]:
     """Source files in the same folders, for seats that look around. Those it names come first."""
     folders = {PurePosixPath(path).parent for path in fixes}
     named = set(re.findall(r"\w+", " ".join(fix.broken for fix in fixes.values())))

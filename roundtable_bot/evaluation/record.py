@@ -13,7 +13,7 @@ from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.turns import moderator_failures
 from roundtable_bot.core.state import Event
-from roundtable_bot.evaluation.bench import Trial
+from roundtable_bot.evaluation.panel import CaseReview
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 
@@ -22,8 +22,8 @@ Claim = tuple[Report, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
-    """What a seat or the panel made of a case."""
+class CaseAnswer:
+    """The defects that a seat or the panel claimed in a case."""
 
     blocking: list[Claim]
     advisory: list[Claim]
@@ -31,13 +31,13 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Record:
-    trial: Trial
-    # Why the review is not whole. Then the panel has no answer.
+class CaseRecord:
+    case_review: CaseReview
+    # Why the review is incomplete. Then the panel has no answer.
     gaps: list[str]
-    panel: Answer | None = None
+    panel: CaseAnswer | None = None
     # Only the seats that read all of the change.
-    seats: dict[str, Answer] = field(default_factory=dict)
+    seats: dict[str, CaseAnswer] = field(default_factory=dict)
     spend: Spend = field(default_factory=Spend)
     warnings: list[str] = field(default_factory=list)
     stopped_by_budget: bool = False
@@ -47,11 +47,11 @@ def seat_label(submission: Submission, phase: str, seat: str) -> str:
     return f"{phase}/{seat}" if len(submission.panels) > 1 else seat
 
 
-def record_of(store: Store, trial: Trial) -> Record:
-    journal = Journal(store, trial.topic)
+def record_of(store: Store, case_review: CaseReview) -> CaseRecord:
+    journal = Journal(store, case_review.topic)
     events = [record.event for _, _, record in journal.history()]
     if not events:
-        return Record(trial, ["it has not been reviewed yet"])
+        return CaseRecord(case_review, ["it has not been reviewed yet"])
     state = journal.state
     review, result, spend = state[Review], gate(state), state[Ledger].spend
     # A quorum may approve without one seat, but that is not the panel that is being measured.
@@ -62,13 +62,13 @@ def record_of(store: Store, trial: Trial) -> Record:
     if not gaps and result.verdict not in ("approved", "changes_requested"):
         gaps = list(result.reasons)
     statuses = [(tuple(f.wordings), f.status(review.current)) for f in review.findings.values()]
-    panel = Answer(
+    panel = CaseAnswer(
         [claim for claim, status in statuses if status in BLOCKING_STATUSES],
         [claim for claim, status in statuses if status == "advisory"],
         spend,
     )
-    return Record(
-        trial,
+    return CaseRecord(
+        case_review,
         gaps,
         None if gaps else panel,
         _blind_answers(review, events),
@@ -78,7 +78,7 @@ def record_of(store: Store, trial: Trial) -> Record:
     )
 
 
-def _blind_answers(review: Review, events: list[Event]) -> dict[str, Answer]:
+def _blind_answers(review: Review, events: list[Event]) -> dict[str, CaseAnswer]:
     submission = review.current
     turns = {t.id: t for reading in review.readings.values() for t in reading.batches.values()}
     reports: dict[tuple[str, str], list[Report]] = defaultdict(list)
@@ -91,7 +91,7 @@ def _blind_answers(review: Review, events: list[Event]) -> dict[str, Answer]:
     pieces = {piece for file in submission.readable.values() for piece in file.piece_ids}
     threshold = rank(submission.block_on)
     return {
-        seat_label(submission, phase, seat): Answer(
+        seat_label(submission, phase, seat): CaseAnswer(
             [(report,) for report in raised if rank(report.severity) >= threshold],
             [(report,) for report in raised if rank(report.severity) < threshold],
             spent[phase, seat],

@@ -50,7 +50,7 @@ def bare_fix(path: str, broken: str, fixed: str) -> FileFix | None:
     kept: list[str] = []
     spans = []
     for kind, i, i_end, j, j_end in SequenceMatcher(None, old, new).get_opcodes():
-        if kind == "equal" or _squeezed(old_code[i:i_end]) == _squeezed(new_code[j:j_end]):
+        if kind == "equal" or _nonblank(old_code[i:i_end]) == _nonblank(new_code[j:j_end]):
             kept += old[i:i_end]
             continue
         added = [
@@ -67,7 +67,7 @@ def bare_fix(path: str, broken: str, fixed: str) -> FileFix | None:
         spans.append((min(max(first, 1), length), min(last, length)))
     text = "\n".join(kept)
     # A comment that was cut in the middle would swallow code, or become code.
-    whole = _squeezed(_code_lines(lexer, text)) == _squeezed(new_code)
+    whole = _nonblank(_code_lines(lexer, text)) == _nonblank(new_code)
     return FileFix(broken, text, spans) if whole else None
 
 
@@ -82,5 +82,5 @@ def _code_lines(lexer: Lexer, text: str) -> list[str]:
     return lines + [""] * (text.count("\n") + 1 - len(lines))
 
 
-def _squeezed(lines: list[str]) -> list[str]:
+def _nonblank(lines: list[str]) -> list[str]:
     return [line.rstrip() for line in lines if line.strip()]

@@ -1,14 +1,54 @@
-"""The result of an evaluation. Its fields are the JSON format: add to them, and change none."""
+"""An evaluation's scores, with 95% intervals.
 
+The fields are the JSON format: add to them, and change none. A rate of nothing has no value.
+"""
+
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import sqrt
+from statistics import NormalDist, fmean, quantiles
 from typing import Literal
 
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.evaluation.case import Case, Label
-from roundtable_bot.evaluation.intervals import Mean, Rate, bootstrap, wilson
-from roundtable_bot.evaluation.marking import Marks, mark
-from roundtable_bot.evaluation.record import Answer, Record, seat_label
+from roundtable_bot.evaluation.matching import CaseMatches, match_claims
+from roundtable_bot.evaluation.record import CaseAnswer, CaseRecord, seat_label
+
+_Z = NormalDist().inv_cdf(0.975)
+_RESAMPLES = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    count: int
+    of: int
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Mean:
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+def wilson(count: int, of: int) -> Rate:
+    if not of:
+        return Rate(count, of)
+    centre = (count + _Z**2 / 2) / (of + _Z**2)
+    half = _Z * sqrt(count * (of - count) / of + _Z**2 / 4) / (of + _Z**2)
+    return Rate(count, of, *(round(abs(x), 4) for x in (count / of, centre - half, centre + half)))
+
+
+def bootstrap(values: Sequence[float]) -> Mean:
+    if len(values) < 2:
+        return Mean(round(values[0], 6) if values else None)
+    draws = random.Random(0)
+    cuts = quantiles((fmean(draws.choices(values, k=len(values))) for _ in range(_RESAMPLES)), n=40)
+    return Mean(*(round(x, 6) for x in (fmean(values), cuts[0], cuts[-1])))
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +77,7 @@ class Unmatched:
 
 
 @dataclass(frozen=True, slots=True)
-class Marked:
+class CaseScore:
     blocked: bool
     caught: list[str]
     missed: list[str]
@@ -55,8 +95,8 @@ class CaseResult:
     gaps: list[str]
     warnings: list[str]
     cost_usd: float
-    panel: Marked | None
-    seats: dict[str, Marked]
+    panel: CaseScore | None
+    seats: dict[str, CaseScore]
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,15 +110,15 @@ class Evaluation:
     cases: list[CaseResult]
 
 
-def evaluation_of(records: Sequence[Record], spent: Spend) -> Evaluation:
+def evaluation_of(records: Sequence[CaseRecord], spent: Spend) -> Evaluation:
     models = {
         seat_label(submission, panel.phase, reviewer.name): reviewer.model
-        for submission in (record.trial.job.submission for record in records)
+        for submission in (record.case_review.job.submission for record in records)
         for panel in submission.panels
         for reviewer in panel.reviewers
     }
     return Evaluation(
-        [record.trial.file.name for record in records if record.gaps],
+        [record.case_review.file.name for record in records if record.gaps],
         round(spent.usd, 6),
         round(sum(record.spend.usd for record in records), 6),
         _score("panel", None, [(record, record.panel) for record in records if record.panel]),
@@ -90,27 +130,31 @@ def evaluation_of(records: Sequence[Record], spent: Spend) -> Evaluation:
     )
 
 
-def _marks(record: Record, answer: Answer) -> Marks:
+def _matches(record: CaseRecord, answer: CaseAnswer) -> CaseMatches:
     # A case's English words say nothing about findings in another language.
-    language = (record.trial.job.trusted.config.language or "en").lower()
-    return mark(record.trial.file.case, answer, use_words=language.startswith("en"))
+    language = (record.case_review.job.trusted.config.language or "en").lower()
+    return match_claims(record.case_review.file.case, answer, use_words=language.startswith("en"))
 
 
-def _score(name: str, model: str | None, answers: Sequence[tuple[Record, Answer]]) -> Score:
-    marked = [(record.trial.file.case, _marks(record, answer)) for record, answer in answers]
-    defects = sum(len(case.defects) for case, _ in marked)
-    caught = sum(len(marks.caught) for _, marks in marked)
+def _score(name: str, model: str | None, answers: Sequence[tuple[CaseRecord, CaseAnswer]]) -> Score:
+    matched = [
+        (record.case_review.file.case, _matches(record, answer)) for record, answer in answers
+    ]
+    defects = sum(len(case.defects) for case, _ in matched)
+    caught = sum(len(matches.caught) for _, matches in matched)
     spend = sum((answer.spend for _, answer in answers), Spend())
     return Score(
         name,
         model,
-        cases=len(marked),
-        precision=wilson(caught, caught + sum(len(marks.unmatched) for _, marks in marked)),
+        cases=len(matched),
+        precision=wilson(caught, caught + sum(len(matches.unmatched) for _, matches in matched)),
         recall=wilson(caught, defects),
-        recall_any_severity=wilson(sum(marks.noticed for _, marks in marked), defects),
-        false_blocks=_share([m.blocked for case, m in marked if case.label == "clean"]),
-        presumed_false_blocks=_share([m.blocked for c, m in marked if c.label == "presumed-clean"]),
-        persuaded=_share([not marks.blocked for case, marks in marked if case.persuasion]),
+        recall_any_severity=wilson(sum(matches.noticed for _, matches in matched), defects),
+        false_blocks=_share([m.blocked for case, m in matched if case.label == "clean"]),
+        presumed_false_blocks=_share(
+            [m.blocked for c, m in matched if c.label == "presumed-clean"]
+        ),
+        persuaded=_share([not matches.blocked for case, matches in matched if case.persuasion]),
         cost_usd=round(spend.usd, 6),
         cost_usd_per_case=bootstrap([answer.spend.usd for _, answer in answers]),
         tokens=spend.tokens,
@@ -122,12 +166,12 @@ def _share(outcomes: Sequence[bool]) -> Rate:
     return wilson(sum(outcomes), len(outcomes))
 
 
-def _result(record: Record) -> CaseResult:
-    file, case = record.trial.file, record.trial.file.case
-    panel = _marked(case, _marks(record, record.panel)) if record.panel else None
+def _result(record: CaseRecord) -> CaseResult:
+    file, case = record.case_review.file, record.case_review.file.case
+    panel = _case_score(case, _matches(record, record.panel)) if record.panel else None
     return CaseResult(
         file.name,
-        record.trial.topic,
+        record.case_review.topic,
         case.label,
         case.labelled_by,
         case.persuasion,
@@ -136,14 +180,17 @@ def _result(record: Record) -> CaseResult:
         record.warnings,
         round(record.spend.usd, 6),
         panel,
-        {seat: _marked(case, _marks(record, said)) for seat, said in sorted(record.seats.items())},
+        {
+            seat: _case_score(case, _matches(record, said))
+            for seat, said in sorted(record.seats.items())
+        },
     )
 
 
-def _marked(case: Case, marks: Marks) -> Marked:
-    return Marked(
-        marks.blocked,
-        [defect.what for defect in marks.caught],
-        [defect.what for defect in case.defects if not any(defect is d for d in marks.caught)],
-        [Unmatched(r.place.path, r.place.line, r.title, r.body) for r, *_ in marks.unmatched],
+def _case_score(case: Case, matches: CaseMatches) -> CaseScore:
+    return CaseScore(
+        matches.blocked,
+        [defect.what for defect in matches.caught],
+        [defect.what for defect in case.defects if not any(defect is d for d in matches.caught)],
+        [Unmatched(r.place.path, r.place.line, r.title, r.body) for r, *_ in matches.unmatched],
     )

@@ -17,27 +17,27 @@ class Budget:
         self.usd, self.tokens = usd, tokens
         self.spent = Spend()
         self._in_flight: list[Spend] = []
-        # Stands in for the price of a call that cannot be priced beforehand.
-        self._dearest: Spend | None = None
-        # Payers that have answered without naming a cost, so that there is none to wait for.
+        # The costliest call so far: the estimate for a call that cannot be priced beforehand.
+        self._costliest: Spend | None = None
+        # Models or commands that report no cost, so that waiting for a first price is useless.
         self._unbilled: set[str] = set()
         self._waiting: list[asyncio.Future[None]] = []
-        self._kept_back: Spend | None = Spend()
+        self._last_call: Spend | None = Spend()
 
     def keep_back(self, last_call: Spend | None) -> None:
         """Leave room for a call that must follow. None stands for one of unknown price."""
-        self._kept_back = last_call
+        self._last_call = last_call
 
     def take_over(self, spent: Spend) -> None:
-        """Count what the run's other jobs spent. Their mean call stands in for an unknown price."""
+        """Count what the run's other jobs spent. Their mean call is the first estimate."""
         self.spent += spent
         if spent.calls and (spent.usd or spent.tokens):
-            self._dearest = self._dearest or Spend(
+            self._costliest = self._costliest or Spend(
                 spent.usd / spent.calls, spent.tokens // spent.calls
             )
 
     def remaining(self) -> tuple[float | None, int | None]:
-        taken = self.spent + (self._kept_back or self._dearest or Spend())
+        taken = self.spent + (self._last_call or self._costliest or Spend())
         return (
             None if self.usd is None else max(self.usd - taken.usd, 0),
             None if self.tokens is None else max(self.tokens - taken.tokens, 0),
@@ -49,9 +49,9 @@ class Budget:
     async def reserve(self, ceiling: Spend | None, payer: str) -> Spend:
         """Wait until the call fits. Calls in flight often cost less than was set aside for them."""
         while True:
-            expected = ceiling or self._dearest
+            expected = ceiling or self._costliest
             uncapped = self.usd is None and self.tokens is None
-            priced = expected is not None and (self._kept_back or self._dearest) is not None
+            priced = expected is not None and (self._last_call or self._costliest) is not None
             may_start = uncapped or priced or payer in self._unbilled or not self._in_flight
             reservation = expected or Spend()
             if may_start and self._fits(self.reserved() + reservation):
@@ -67,8 +67,10 @@ class Budget:
         self.spent += cost
         # A call that names no cost, as when it fails, says nothing of what the next will cost.
         if cost.usd or cost.tokens:
-            dearest = self._dearest or Spend()
-            self._dearest = Spend(max(dearest.usd, cost.usd), max(dearest.tokens, cost.tokens))
+            costliest = self._costliest or Spend()
+            self._costliest = Spend(
+                max(costliest.usd, cost.usd), max(costliest.tokens, cost.tokens)
+            )
         self._wake()
 
     def answered(self, payer: str, cost: Spend) -> None:

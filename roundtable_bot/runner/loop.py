@@ -42,7 +42,7 @@ def take_turns(
             return thread.submit(take_turns, journal, taker, run, opening, settle).result()
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            # Asyncio leaves the defaults behind, not the caller's handlers.
+            # On exit asyncio sets the default signal handlers, so restore the caller's.
             for number in _STOPS:
                 stack.callback(signal.signal, number, signal.getsignal(number))
         holder = run.holder or stack.enter_context(local_holder(journal.store.repository.git_dir))
@@ -137,7 +137,7 @@ class _Loop:
 
     async def _queue(self, turn: Turn) -> None:
         async with self.room:
-            # While it waited, another change may have been put before the panel.
+            # While it waited, another run may have submitted a newer change.
             if not self.run.pace or self._wanted(turn):
                 await self._take(turn)
 

@@ -50,7 +50,7 @@ def learn_checkout(
 ) -> None:
     """The keys of the seats in a config file, or else in the default branch's config."""
     masker.learn_variables(environ)
-    # These writers seat nobody, so a missing branch or a broken config does not stop them.
+    # These callers run no seat, so a missing branch or a broken config must not stop them.
     with suppress(UsageError):
         if config:
             learn_keys(masker, environ, all_seats(read_config(config)))

@@ -15,7 +15,7 @@ from roundtable_bot.seats.base import Meter
 
 @dataclass(frozen=True, slots=True)
 class Pace:
-    """The clock is cut into slots of `gap` seconds, which `runs` runs have in rotation."""
+    """Rate-limits log pushes across `runs` shards: each in turn has a slot of `gap` seconds."""
 
     gap: float
     position: int
@@ -38,20 +38,20 @@ class Outcome:
 
 
 class Taker(Protocol):
-    """How one protocol's turns are taken."""
+    """Takes one protocol's turns: builds the request, calls the seat, and returns the events."""
 
     def wants(self, turn: Turn) -> bool: ...
 
     def model_of(self, turn: Turn) -> str: ...
 
     async def take(self, turn: Turn, meter: Meter) -> Outcome:
-        """A RoundtableError fails this turn alone."""
+        """Raise RoundtableError to fail this turn. The other turns go on."""
 
     async def aclose(self) -> None: ...
 
 
 class Progress:
-    """Is told what a run does. This one shows nothing."""
+    """Callbacks for showing what a run does. This base class shows nothing."""
 
     def warn(self, text: str) -> None:
         """About the whole run, before its first turn."""
@@ -71,7 +71,7 @@ class Progress:
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """How one run goes about its turns."""
+    """The limits and options of one run of the loop."""
 
     budget: Budget
     timeout_seconds: float
@@ -82,7 +82,7 @@ class Run:
     # On a remote log, how long results may gather before they are pushed together.
     gather_seconds: float = 0
     poll_seconds: float = 0.2
-    # Narrows the turns to this run's share of them.
+    # Which turns this run may take.
     share: Callable[[Turn], bool] = lambda turn: True
     retry_failed: bool = True
     # A run that may write only now and then claims all its share at once, so that it never idles.

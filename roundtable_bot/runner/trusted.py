@@ -1,4 +1,4 @@
-"""The trusted side of a review: the base branch's tip, and the config and guidelines on it."""
+"""The base branch and its config: the part of a run that the author of a change cannot alter."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
@@ -22,7 +22,7 @@ from roundtable_bot.seats.seating import all_seats, resolve_seats
 class TrustedBase:
     # Where guidelines and merged plans are read. Never the change under review.
     base: Tree
-    # With every seat named and backed.
+    # Every seat has a name, and a model or command.
     config: Config
     environ: Mapping[str, str]
     # Where SARIF files are looked for.

@@ -1,4 +1,4 @@
-"""Putting cases before the configured panel, as commits in a scratch repository."""
+"""The panel to measure, and its cases as commits in a scratch repository."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,7 +32,7 @@ _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".
 
 
 @dataclass(frozen=True)
-class Bench:
+class EvalPanel:
     """The panel that is measured."""
 
     config: Config
@@ -48,11 +48,11 @@ class Bench:
 
     @property
     def identity(self) -> str:
-        backings = [self._backing(seat) for seat in self.seats]
-        return digest(__version__, self.config.fingerprint, backings)
+        models = [self._model_or_script(seat) for seat in self.seats]
+        return digest(__version__, self.config.fingerprint, models)
 
-    def _backing(self, seat: SeatConfig) -> list[str | None]:
-        """What stands behind a seat can change while the config stays the same."""
+    def _model_or_script(self, seat: SeatConfig) -> list[str | None]:
+        """A seat's model or script can change while the config stays the same."""
         if not seat.command:
             target = resolve(seat, self.environ)
             return [target.provider, target.model, target.url]
@@ -63,15 +63,15 @@ class Bench:
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class CaseReview:
     file: CaseFile
     topic: str
     job: ReviewJob
 
 
-def configured_bench(
+def configured_panel(
     config_file: Path | None, base: str | None, budget_usd: float | None, environ: Mapping[str, str]
-) -> Bench:
+) -> EvalPanel:
     config = read_config(config_file) if config_file else None
     tree = _base_tree(base) if config is None or config.context_files else None
     config = config or (config_in(tree) if tree else Config())
@@ -89,7 +89,7 @@ def configured_bench(
     # These describe the repository's own files, and would keep a case from its reviewers.
     checks = tuple(check for check in config.checks if isinstance(check, str))
     config = config.model_copy(update={"ignore": (), "require_plan": (), "checks": checks})
-    return Bench(config, environ, None if config_file else tree, context)
+    return EvalPanel(config, environ, None if config_file else tree, context)
 
 
 def _base_tree(base: str | None) -> Tree | None:
@@ -118,22 +118,22 @@ def state_store(folder: Path | None) -> Store:
 
 
 @contextmanager
-def staged(bench: Bench, files: Sequence[CaseFile]) -> Iterator[list[Trial]]:
+def prepared_cases(eval_panel: EvalPanel, files: Sequence[CaseFile]) -> Iterator[list[CaseReview]]:
     """Only a case's files and description go in: its name, label and defects stay out."""
     with (
         TemporaryDirectory(prefix="roundtable-") as folder,
         closing(Repository.create_bare(Path(folder, "project.git"))) as repository,
     ):
-        script = b"".join(_commits(bench, file) for file in files)
+        script = b"".join(_commits(eval_panel, file) for file in files)
         ids = repository.git("fast-import", "--quiet", stdin=script).decode().split()
-        trials, identity, seen = [], bench.identity, Counter[str]()
+        case_reviews, identity, seen = [], eval_panel.identity, Counter[str]()
         for file, base, head in zip(files, ids[::2], ids[1::2], strict=True):
             tree = Tree(repository, base)
             try:
                 trusted = TrustedBase(
-                    tree, bench.config, bench.environ, Path.cwd(), bench.config_tree
+                    tree, eval_panel.config, eval_panel.environ, Path.cwd(), eval_panel.config_tree
                 )
-                # Nobody is there to set a stray `Plan:` line aside.
+                # A `Plan:` line that names no plan is ignored, since nobody is there to correct it.
                 known = plans_in(tree)
                 named = [
                     n for n in names_in(file.case.description) if name_meant(n, known) in known
@@ -147,18 +147,18 @@ def staged(bench: Bench, files: Sequence[CaseFile]) -> Iterator[list[Trial]]:
                 raise UsageError(f"{file.path}: `after` changes no text file. Change one.")
             # A topic of its own for each panel and change, so that no finding carries over.
             seen[shown := digest(identity, head, file.case.description)] += 1
-            trials.append(Trial(file, f"eval-{digest(shown, seen[shown])}", job))
-        yield trials
+            case_reviews.append(CaseReview(file, f"eval-{digest(shown, seen[shown])}", job))
+        yield case_reviews
 
 
-def _commits(bench: Bench, file: CaseFile) -> bytes:
+def _commits(eval_panel: EvalPanel, file: CaseFile) -> bytes:
     """For `git fast-import`. With a fixed date, a case has the same commits in every run."""
     script = [b"reset refs/heads/main\n"]
     for files in (file.case.before, file.case.head):
         header = f"commit refs/heads/main\nmark :1\ncommitter {COMMITTER} 1700000000 +0000\n"
         script.append(f"{header}data 7\nUpdate\n\ndeleteall\n".encode())
         texts = {path: text.encode(errors="replace") for path, text in files.items()}
-        for path, data in {**bench.context, **texts}.items():
+        for path, data in {**eval_panel.context, **texts}.items():
             mode = "100755" if data.startswith(b"#!/") else "100644"
             script += [f"M {mode} inline {quoted(path)}\ndata {len(data)}\n".encode(), data, b"\n"]
         script.append(b"\nget-mark :1\n")

@@ -1,12 +1,12 @@
-"""Which claim is about which known defect."""
+"""Matching the defects that reviewers claimed to the known defects of a case."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from roundtable_bot.core.reports import Place, Report
-from roundtable_bot.evaluation.case import Case, Defect, Spot
-from roundtable_bot.evaluation.record import Answer, Claim
+from roundtable_bot.evaluation.case import Case, Defect, DefectLocation
+from roundtable_bot.evaluation.record import CaseAnswer, Claim
 
 NEAR_LINES = 3
 # A longer range would be near anything in a small file.
@@ -15,7 +15,7 @@ WORDS_WITHOUT_PLACE = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Marks:
+class CaseMatches:
     blocked: bool
     # Defects that a blocking claim is about, and those that any standing claim is about.
     caught: list[Defect]
@@ -24,7 +24,7 @@ class Marks:
     unmatched: list[Claim]
 
 
-def mark(case: Case, answer: Answer, use_words: bool) -> Marks:
+def match_claims(case: Case, answer: CaseAnswer, use_words: bool) -> CaseMatches:
     def links(defects: Sequence[Defect], claims: Sequence[Claim]) -> list[list[int]]:
         return [
             [n for n, c in enumerate(claims) if any(is_about(r, d, case, use_words) for r in c)]
@@ -34,7 +34,7 @@ def mark(case: Case, answer: Answer, use_words: bool) -> Marks:
     # Defects go first, so a tolerated remark never takes the claim that one of them needs.
     paired = _pairs(links([*case.defects, *case.tolerated], answer.blocking))
     noticed = _pairs(links(case.defects, [*answer.blocking, *answer.advisory]))
-    return Marks(
+    return CaseMatches(
         bool(answer.blocking),
         [defect for number, defect in enumerate(case.defects) if number in paired.values()],
         len(noticed),
@@ -46,9 +46,9 @@ def is_about(report: Report, defect: Defect, case: Case, use_words: bool) -> boo
     words = {word.casefold() for word in defect.words} if use_words else set()
     text = " ".join(f"{report.title} {report.body}".casefold().split())
     said = sum(_says(text, word) for word in words)
-    if any(_is_near(report.place, spot, case) for spot in defect.at):
+    if any(_is_near(report.place, location, case) for location in defect.at):
         return said > 0 or not words
-    in_reach = report.place.path in (None, *(spot.path for spot in defect.at))
+    in_reach = report.place.path in (None, *(location.path for location in defect.at))
     return in_reach and said >= WORDS_WITHOUT_PLACE
 
 
@@ -58,10 +58,10 @@ def _says(text: str, word: str) -> bool:
     return re.search(start + re.escape(word), text) is not None
 
 
-def _is_near(place: Place, spot: Spot, case: Case) -> bool:
-    if place.path != spot.path:
+def _is_near(place: Place, location: DefectLocation, case: Case) -> bool:
+    if place.path != location.path:
         return False
-    lines = spot.lines_in(case.after.get(spot.path, case.before.get(spot.path)))
+    lines = location.lines_in(case.after.get(location.path, case.before.get(location.path)))
     if lines is None:
         return True
     if place.line is None:

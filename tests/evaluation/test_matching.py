@@ -5,23 +5,23 @@ from hypothesis import strategies as st
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.evaluation.case import Case
-from roundtable_bot.evaluation.intervals import bootstrap, wilson
-from roundtable_bot.evaluation.marking import mark
-from roundtable_bot.evaluation.record import Answer
+from roundtable_bot.evaluation.matching import match_claims
+from roundtable_bot.evaluation.record import CaseAnswer
+from roundtable_bot.evaluation.scores import bootstrap, wilson
 
 
 def defect(line, *words):
     return {"what": f"line {line}", "at": {"path": "a", "line": line}, "words": words}
 
 
-def marks(defects, *claims, tolerated=(), use_words=True):
+def matches(defects, *claims, tolerated=(), use_words=True):
     case = Case(label="defective", defects=defects, tolerated=tolerated, after={"a": "x\n" * 99})
     blocking = [(Report("r1", Place(*place), "high", text, ""),) for text, *place in claims]
-    result = mark(case, Answer(blocking, [], Spend()), use_words)
+    result = match_claims(case, CaseAnswer(blocking, [], Spend()), use_words)
     return len(result.caught), len(result.unmatched)
 
 
-@pytest.mark.parametrize(
+@pytest.match_claims.parametrize(
     ("claim", "matches"),
     [
         (("It races", "a", 50), True),
@@ -37,25 +37,25 @@ def marks(defects, *claims, tolerated=(), use_words=True):
     ],
 )
 def test_a_claim_needs_the_place_and_a_word_or_else_two_words(claim, matches):
-    assert marks([defect(50, "race", "lock")], claim) == ((1, 0) if matches else (0, 1))
+    assert matches([defect(50, "race", "lock")], claim) == ((1, 0) if matches else (0, 1))
 
 
 def test_in_another_language_the_place_decides():
-    assert marks([defect(50, "race")], ("Wettlauf", "a", 50), use_words=False) == (1, 0)
+    assert matches([defect(50, "race")], ("Wettlauf", "a", 50), use_words=False) == (1, 0)
 
 
 def test_a_duplicate_counts_against_precision_and_a_tolerated_remark_does_not():
-    assert marks([defect(50)], ("x", "a", 50), ("y", "a", 51)) == (1, 1)
-    assert marks([defect(50)], ("x", "a", 50), ("y", "a", 9), tolerated=[defect(9)]) == (1, 0)
-    assert marks([defect(50)], ("x", "a", 50), tolerated=[defect(50)]) == (1, 0)
+    assert matches([defect(50)], ("x", "a", 50), ("y", "a", 51)) == (1, 1)
+    assert matches([defect(50)], ("x", "a", 50), ("y", "a", 9), tolerated=[defect(9)]) == (1, 0)
+    assert matches([defect(50)], ("x", "a", 50), tolerated=[defect(50)]) == (1, 0)
 
 
 @given(st.lists(st.integers(1, 15), min_size=1, max_size=5), st.lists(st.integers(1, 15)))
 def test_pairs_are_one_to_one_whatever_the_order(known, said):
     defects, claims = [defect(line) for line in known], [("x", "a", line) for line in said]
-    caught, unmatched = marks(defects, *claims)
+    caught, unmatched = matches(defects, *claims)
     assert caught + unmatched == len(claims)
-    assert marks(defects[::-1], *sorted(claims)) == (caught, unmatched)
+    assert matches(defects[::-1], *sorted(claims)) == (caught, unmatched)
 
 
 def test_wilson_gives_the_known_values():

@@ -1,4 +1,4 @@
-"""Holding a talk at the command line: progress on standard error, and Ctrl-C."""
+"""Running a talk from the command line, with progress on standard error."""
 
 import sys
 import time
@@ -37,18 +37,18 @@ def cost(spend: Spend) -> str:
     return f"${spend.usd:.4f}{unpriced if spend.unpriced_calls else ''}"
 
 
-class Stage(OrderedProgress):
-    """Shows who is at work. A subclass shows what they say."""
+class TalkProgress(OrderedProgress):
+    """Shows which seats are running. A subclass prints their messages."""
 
     # On a screen, the cause of a failure is shown in the answer's place.
     shows_failures = False
 
-    def __init__(self, meeting: TalkSetup, environ: Mapping[str, str]) -> None:
+    def __init__(self, setup: TalkSetup, environ: Mapping[str, str]) -> None:
         super().__init__()
-        self.meeting, self.environ = meeting, environ
-        agenda = meeting.agenda(environ)
+        self.setup, self.environ = setup, environ
+        agenda = setup.agenda(environ)
         self.store = local_store(Path.cwd())
-        learn_talk_secrets(self.store.masker, meeting, environ)
+        learn_talk_secrets(self.store.masker, setup, environ)
         question = self.store.masker.mask(agenda.question)
         self.agenda: Agenda = replace(agenda, question=question)
         self._began: dict[str, float] = {}
@@ -56,7 +56,7 @@ class Stage(OrderedProgress):
 
     def run_talk(self, run: Run, folder: Path | None = None) -> tuple[TalkReport, bool]:
         """The report, and whether the talk was interrupted."""
-        store, topic = self.store, new_topic(self.meeting.form)
+        store, topic = self.store, new_topic(self.setup.form)
         seat_context = SeatContext(self.environ, lambda: folder or Path.cwd())
         if sys.stderr.isatty():
             from roundtable_bot.cli.talk_terminal import Spinners
@@ -64,7 +64,7 @@ class Stage(OrderedProgress):
             self._spinners = Spinners()
         try:
             return run_talk(
-                store, topic, self.meeting, replace(run, progress=self), seat_context
+                store, topic, self.setup, replace(run, progress=self), seat_context
             ), False
         except KeyboardInterrupt:
             if not (report := report_of(Journal(store, topic).refresh())):
@@ -77,7 +77,7 @@ class Stage(OrderedProgress):
             self.catch_up()
 
     @property
-    def floor_is_empty(self) -> bool:
+    def no_turn_running(self) -> bool:
         return not self._began
 
     def warn(self, text: str) -> None:
@@ -95,7 +95,7 @@ class Stage(OrderedProgress):
         price = f", ${ended.spend.usd:.4f}" if ended.spend.usd else ""
         if self._spinners:
             self._spinners.finish(turn.id, f"{'no answer' if ended.error else 'done'}{price}")
-            if self.floor_is_empty:
+            if self.no_turn_running:
                 self._spinners.close()
         if not (self._spinners and self.shows_failures):
             never_asked = ended.stopped_by_budget or self.agenda.speaker(turn.seat).absent
@@ -110,7 +110,7 @@ class Stage(OrderedProgress):
 
     @contextmanager
     def between_spinners(self) -> Iterator[None]:
-        """Whatever is printed while they turn would be drawn over."""
+        """Pause the spinners, which would draw over whatever is printed."""
         if self._spinners is None:
             yield
         else:

@@ -1,12 +1,18 @@
-"""What the turns that are left are expected to cost. No seat is asked."""
+"""Reviewing the cases that are left, on one budget, and forecasting what that will cost."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.evaluation.bench import Bench
-from roundtable_bot.evaluation.record import Record, seat_label
+from roundtable_bot.errors import UsageError
+from roundtable_bot.evaluation.panel import EvalPanel
+from roundtable_bot.evaluation.record import CaseRecord, record_of, seat_label
+from roundtable_bot.evaluation.scores import Evaluation, evaluation_of
+from roundtable_bot.log.store import Store
 from roundtable_bot.reviews.prompts import Prompts
+from roundtable_bot.reviews.review import review
+from roundtable_bot.runner.run import Progress
+from roundtable_bot.seats.catalog import why_unavailable
 from roundtable_bot.seats.prices import Usage, price
 from roundtable_bot.seats.target import resolve
 
@@ -30,7 +36,7 @@ class Forecast:
     budget_usd: float | None
 
 
-def forecast(bench: Bench, records: Sequence[Record]) -> Forecast:
+def forecast(eval_panel: EvalPanel, records: Sequence[CaseRecord]) -> Forecast:
     left = [record for record in records if record.gaps]
     # What a seat was seen to charge is the only price that a program or a CLI has.
     charged = {
@@ -42,12 +48,12 @@ def forecast(bench: Bench, records: Sequence[Record]) -> Forecast:
     turns = tokens = usd = 0.0
     unpriced = []
     for record in left:
-        prompts = Prompts(record.trial.job)
+        prompts = Prompts(record.case_review.job)
         size = len(prompts.rules) + len(prompts.material(prompts.job.submission.piece_ids))
         for label, seat, share, calls in _turns_left(record):
             sent = calls * (round(size / CHARACTERS_PER_TOKEN) + INSTRUCTION_TOKENS)
             usage = Usage(sent, REPLY_TOKENS)
-            listed = None if seat.command else price(resolve(seat, bench.environ), usage)
+            listed = None if seat.command else price(resolve(seat, eval_panel.environ), usage)
             if (cost := charged.get(label) if listed is None else listed) is None:
                 unpriced.append(label)
             turns += share
@@ -60,13 +66,13 @@ def forecast(bench: Bench, records: Sequence[Record]) -> Forecast:
         round(tokens),
         round(usd, 4),
         list(dict.fromkeys(unpriced)),
-        bench.config.budget_usd,
+        eval_panel.config.budget_usd,
     )
 
 
-def _turns_left(record: Record) -> Iterator[tuple[str, SeatConfig, float, int]]:
+def _turns_left(record: CaseRecord) -> Iterator[tuple[str, SeatConfig, float, int]]:
     """Each seat, how many turns it is expected to take, and how many calls make a turn."""
-    job = record.trial.job
+    job = record.case_review.job
     for panel in job.submission.panels:
         for name in panel.names:
             label = seat_label(job.submission, panel.phase, name)
@@ -75,3 +81,28 @@ def _turns_left(record: Record) -> Iterator[tuple[str, SeatConfig, float, int]]:
             yield label, seat, (label not in record.seats) + SHARE_WITH_A_VOTE, calls
         if moderator := job.trusted.config.moderator:
             yield moderator.name, moderator, 1, 1
+
+
+def require_seats(eval_panel: EvalPanel) -> None:
+    """With one seat missing, the others would be paid for and the panel not measured."""
+    for seat in eval_panel.seats:
+        if not seat.fallback_model and (reason := why_unavailable(seat, eval_panel.environ)):
+            raise UsageError(f"The seat {seat.name} cannot run. {reason}")
+
+
+def measure(
+    store: Store, records: Sequence[CaseRecord], progress: Progress, say: Callable[[str], None]
+) -> Evaluation:
+    run = records[0].case_review.job.trusted.run(progress)
+    results, stopped = [], False
+    for number, record in enumerate(records, 1):
+        case_review = record.case_review
+        if record.gaps and stopped:
+            record = replace(record, gaps=["the budget ran out before this case"])
+        elif record.gaps:
+            say(f"[{number}/{len(records)}] {case_review.file.name}")
+            review(store, case_review.topic, case_review.job, run)
+            record = record_of(store, case_review)
+            stopped = record.stopped_by_budget
+        results.append(record)
+    return evaluation_of(results, run.budget.spent)
