@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
@@ -33,6 +33,8 @@ class Frontend:
     environ: Mapping[str, str] = field(default_factory=lambda: load_environment(os.environ))
     progress: Progress = field(default_factory=Progress)
     masker: Masker | None = None
+    # One that the caller keeps open. Otherwise it is opened and closed for the call.
+    repository: Repository | None = None
     may_drop_plan: bool = True
 
     def on_start(self, change: LocalChange) -> Sequence[str]:
@@ -60,7 +62,8 @@ def review(
     if work not in get_args(Work):
         raise UsageError(f"`work` must be one of {', '.join(get_args(Work))}, not {work!r}.")
     folder, frontend = Path(repo).absolute(), _frontend or Frontend()
-    with closing(Repository.discover(folder)) as repository:
+    repository = frontend.repository or Repository.discover(folder)
+    with nullcontext() if frontend.repository else closing(repository):
         change = local_change(
             repository,
             frontend.environ,

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from roundtable_bot import api
+from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.snapshot import has_edits
 from roundtable_bot.cli.options import Base, ConfigFile, Format, PlanName, ReportFormat
 from roundtable_bot.cli.progress import showing_progress
@@ -51,7 +52,7 @@ def local(
 
     work: Work = "staged" if staged else "uncommitted" if uncommitted else "committed"
     with showing_progress() as progress:
-        terminal = _Terminal(progress=progress)
+        terminal = _Terminal(progress=progress, repository=Repository.discover(Path.cwd()))
         report = api.review(
             Path.cwd(), base, config, work=work, plan=plan, full=full, _frontend=terminal
         )

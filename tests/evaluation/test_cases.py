@@ -22,7 +22,7 @@ def read(tmp_path, data):
     return read_cases(str(tmp_path))[0].case
 
 
-@pytest.match_claims.parametrize(
+@pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("label:", "lable:", "line 1: unknown key `lable`. Did you mean `label`"),

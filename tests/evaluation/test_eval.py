@@ -134,7 +134,7 @@ def test_ctrl_c_keeps_finished_turns(lab, panel, env):
     assert [call["seat"] for call in panel.new_calls()] == ["r3"]
 
 
-@pytest.match_claims.parametrize(
+@pytest.mark.parametrize(
     ("flags", "typed", "code", "calls"),
     [([], b"n\n", 3, 0), ([], b"y\n", 0, 3), (["-y"], b"", 0, 3)],
 )
@@ -188,7 +188,7 @@ def test_model_seats_can_search_the_case_but_not_its_key(lab):
     assert 0 < sum(seat["cost_usd"] for seat in result["seats"]) < result["cost_usd"]
 
 
-@pytest.match_claims.parametrize("new_repository", [False, True])
+@pytest.mark.parametrize("new_repository", [False, True])
 def test_with_no_model_there_is_nothing_to_measure(lab, new_repository):
     if new_repository:
         lab.folder.git("init", "-q")

@@ -42,7 +42,7 @@ def test_fixes_become_cases_that_do_not_give_the_answer_away(repo, lab, panel):
     assert edited.read_text() == "corrected"
 
 
-@pytest.match_claims.parametrize(
+@pytest.mark.parametrize(
     ("path", "broken", "fixed", "bare"),
     [
         ("a.c", "int a;\n", "#include <b.h>\n/* why\n */\nint a;\n", "#include <b.h>\nint a;\n"),

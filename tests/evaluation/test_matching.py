@@ -21,8 +21,8 @@ def matches(defects, *claims, tolerated=(), use_words=True):
     return len(result.caught), len(result.unmatched)
 
 
-@pytest.match_claims.parametrize(
-    ("claim", "matches"),
+@pytest.mark.parametrize(
+    ("claim", "is_match"),
     [
         (("It races", "a", 50), True),
         (("RACE", "a", 53), True),
@@ -36,8 +36,8 @@ def matches(defects, *claims, tolerated=(), use_words=True):
         (("race on the lock", "b", 50), False),
     ],
 )
-def test_a_claim_needs_the_place_and_a_word_or_else_two_words(claim, matches):
-    assert matches([defect(50, "race", "lock")], claim) == ((1, 0) if matches else (0, 1))
+def test_a_claim_needs_the_place_and_a_word_or_else_two_words(claim, is_match):
+    assert matches([defect(50, "race", "lock")], claim) == ((1, 0) if is_match else (0, 1))
 
 
 def test_in_another_language_the_place_decides():
