@@ -14,6 +14,7 @@ MAX_FILES = 20_000
 # Above this, a blob is judged by its start and, if binary, never read further.
 _LARGE_BYTES = 8_000_000
 _START_BYTES = 1_000_000
+_SMALL_BYTES = 100_000
 _MAX_RENAME_CANDIDATES = 2_000
 
 
@@ -88,6 +89,7 @@ def _examine(
     repository = base.repository
     sizes = _sizes(repository, {side.id for side in sides if side.mode != SUBMODULE})
     attributes = _attributes(scratch, base, {side.path for side in sides})
+    repository.preload(blob_id for blob_id, size in sizes.items() if size <= _SMALL_BYTES)
     examined = {}
     for side in sides:
         size = sizes.get(side.id, 0)

@@ -1,17 +1,19 @@
 """The change from a merge base to a head, the same on every machine."""
 
+import hashlib
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from roundtable_bot.change.changed_files import FilePair, changed_files
-from roundtable_bot.change.commits import store_blobs
 from roundtable_bot.change.history import merge_base
 from roundtable_bot.change.hunks import replacement
 from roundtable_bot.change.model import Change, FileChange
+from roundtable_bot.change.objects import hash_algorithm
 from roundtable_bot.change.patches import (
     content_of,
     digest_of,
@@ -33,7 +35,7 @@ def read_change(repository: Repository, base: str, head: str) -> Change:
     after = Tree(repository, repository.resolve(head) or head)
     tip = before if base == before.commit else Tree(repository, base)
     prefetch(repository, after.commit, since=before.commit)
-    with scratch_repository(repository, after.commit) as scratch:
+    with _scratch_repository(repository, after.commit) as scratch:
         pairs = changed_files(scratch, tip, before.commit, after.commit)
         edited = [pair for pair in pairs if _is_edit(pair)]
         others = [pair for pair in pairs if not _is_edit(pair)]
@@ -102,14 +104,16 @@ def _edits(
         return
     sides = [side for pair in pairs for side in pair if side]
     converted = {side.id: text for side in sides if (text := text_of(repository, side)).encoding}
-    stored = store_blobs(scratch, [text.data for text in converted.values()])
-    stand_ins = dict(zip(converted, stored, strict=True))
-    ids = [stand_ins.get(side.id, side.id) for side in sides]
-    listings = [
-        "".join(f"100644 blob {blob_id}\t{number}\n" for number, blob_id in enumerate(side_ids))
-        for side_ids in (ids[::2], ids[1::2])
+    algorithm = hash_algorithm(sides[0].id)
+    converted_ids = {
+        blob_id: _write_object(scratch, algorithm, "blob", text.data)
+        for blob_id, text in converted.items()
+    }
+    ids = [converted_ids.get(side.id, side.id) for side in sides]
+    trees = [
+        _write_object(scratch, algorithm, "tree", _numbered_tree(blob_ids))
+        for blob_ids in (ids[::2], ids[1::2])
     ]
-    trees = scratch.git("mktree", "--batch", stdin="\n".join(listings).encode()).decode().split()
     output = scratch.git("diff-tree", "--patch", "--text", "--no-renames", *trees, limit=room + 1)
     if len(output) > room:
         raise _too_large(max(sides, key=lambda side: side.size).path)
@@ -122,6 +126,23 @@ def _edits(
         encoding = converted[new.id].encoding if new.id in converted else None
         parts = [patches.pop(number, "")]
         yield file_change(pair, parts, text_of(repository, pair[0]), encoding)
+
+
+def _numbered_tree(blob_ids: list[str]) -> bytes:
+    # Padded, since a tree's names must be in order.
+    return b"".join(
+        b"100644 %08d\0%b" % (n, bytes.fromhex(each)) for n, each in enumerate(blob_ids)
+    )
+
+
+def _write_object(scratch: Repository, algorithm: str, kind: str, data: bytes) -> str:
+    """Write a loose object, which saves a process, and return its id."""
+    content = f"{kind} {len(data)}\0".encode() + data
+    object_id = hashlib.new(algorithm, content).hexdigest()
+    file = scratch.git_dir / "objects" / object_id[:2] / object_id[2:]
+    file.parent.mkdir(exist_ok=True)
+    file.write_bytes(zlib.compress(content, level=0))
+    return object_id
 
 
 def _hunks_by_number(output: bytes) -> dict[int, str]:
@@ -137,7 +158,11 @@ def _hunks_by_number(output: bytes) -> dict[int, str]:
 
 
 @contextmanager
-def scratch_repository(source: Repository, commit: str) -> Iterator[Repository]:
+def _scratch_repository(source: Repository, commit: str) -> Iterator[Repository]:
+    """A temporary repository that borrows the objects of `source`, but no setting or attribute.
+
+    No flag of git turns off all that can shape a diff, so diffs are made where none of it exists.
+    """
     with TemporaryDirectory(prefix="roundtable-") as name:
         folder = Path(name)
         (folder / "refs").mkdir()
@@ -146,7 +171,7 @@ def scratch_repository(source: Repository, commit: str) -> Iterator[Repository]:
         (folder / "HEAD").write_text("ref: refs/heads/none\n")
         (folder / "config").write_text(
             f"[core]\nrepositoryFormatVersion = 1\nbare = true\nattributesFile = {os.devnull}\n"
-            f"[extensions]\nobjectFormat = {'sha256' if len(commit) == 64 else 'sha1'}\n"
+            f"[extensions]\nobjectFormat = {hash_algorithm(commit)}\n"
         )
         settings = {
             "GIT_DIR": name,

@@ -1,6 +1,6 @@
-"""Which branch a change is meant for, and where it left that branch."""
+"""Questions about history: the default branch, merge bases and ancestry."""
 
-from roundtable_bot.change.repository import Repository
+from roundtable_bot.change.repository import BranchRef, Repository
 from roundtable_bot.errors import UsageError
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
@@ -11,16 +11,13 @@ _DEEPEN = (
 
 
 def default_branch(repository: Repository) -> str:
-    listing = repository.git_or_none(
-        "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"
-    )
-    refs = dict(line.split(" ") for line in (listing or "").split("\n") if line)
+    """The branch that work here is most likely meant for, such as `origin/main`."""
+    refs = repository.branches()
     remotes = sorted(
-        (repository.git_or_none("remote") or "").split() or ["origin"],
+        repository.remotes() or ["origin"],
         key=lambda remote: (remote != "origin", remote != "upstream"),
     )
-    current = repository.current_branch()
-    for name in _likely_names(repository, refs, remotes, current):
+    for name in _likely_names(repository, refs, remotes):
         copies = [ref for remote in remotes if (ref := f"refs/remotes/{remote}/{name}") in refs]
         # A colleague's remote may hold this very work. A fork's upstream is a real target.
         copies = copies[:1] + [
@@ -30,7 +27,9 @@ def default_branch(repository: Repository) -> str:
         if copies:
             return short_name(repository, _nearest(repository, copies))
         if (local := f"refs/heads/{name}") in refs:
-            return _last_pushed(repository, local) or short_name(repository, local)
+            has_remotes = any(ref.startswith("refs/remotes/") for ref in refs)
+            pushed = _last_pushed(repository, local) if has_remotes else None
+            return pushed or short_name(repository, local)
     if _shallow_commits(repository):
         raise UsageError(f"This shallow clone has no default branch to compare with. {_DEEPEN}")
     if not refs and repository.resolve("HEAD") is None:
@@ -43,6 +42,7 @@ def default_branch(repository: Repository) -> str:
 
 
 def short_name(repository: Repository, ref: str) -> str:
+    """`main` for `refs/heads/main`, unless that would name another commit, as a tag can."""
     short = ref.split("/", 2)[2]
     return short if repository.resolve(short) == repository.resolve(ref) else ref
 
@@ -59,28 +59,29 @@ def first_commit_if_unpushed(repository: Repository, head: str) -> str | None:
         "rev-list", "--count", head, "--not", "--remotes", "--"
     ):
         return None
-    return repository.git_or_none("rev-list", "--first-parent", "--max-parents=0", head, "--")
+    return repository.query("rev-list", "--first-parent", "--max-parents=0", head, "--")
 
 
 def _likely_names(
-    repository: Repository, refs: dict[str, str], remotes: list[str], current: str | None
+    repository: Repository, refs: dict[str, BranchRef], remotes: list[str]
 ) -> list[str]:
-    configured = repository.git_or_none("config", "--get", "init.defaultBranch")
-    usual = [*_USUAL_NAMES, *([configured] if configured else [])]
+    """Names that the default branch may have, the likeliest first."""
+    config, current = repository.config(), repository.current_branch()
+    usual = [*_USUAL_NAMES, *config.get("init.defaultbranch", [])[-1:]]
     trusted, doubtful = [], []
     for remote in remotes:
-        target = refs.get(f"refs/remotes/{remote}/HEAD")
-        if not target:
+        remote_head = refs.get(f"refs/remotes/{remote}/HEAD")
+        if not remote_head or not remote_head.target:
             continue
-        name = target.removeprefix(f"refs/remotes/{remote}/")
-        # A clone of somebody's checkout calls whichever branch they stood on the default.
+        name = remote_head.target.removeprefix(f"refs/remotes/{remote}/")
+        # A clone of somebody's checkout calls whichever branch they had checked out the default.
         # Believing it would compare that branch with itself and find nothing to review.
         itself = name == current or (
-            current is None and repository.resolve(target) == repository.resolve("HEAD")
+            current is None and remote_head.commit == repository.resolve("HEAD")
         )
         if not itself or name in (*usual, "dev", "development"):
             trusted.append(name)
-        elif "*" in (repository.git_or_none("config", "--get-all", f"remote.{remote}.fetch") or ""):
+        elif any("*" in refspec for refspec in config.get(f"remote.{remote}.fetch", [])):
             doubtful.append(name)
     return [*trusted, *usual, *doubtful]
 
@@ -103,7 +104,7 @@ def _nearest(repository: Repository, refs: list[str]) -> str:
 
 def merge_base(repository: Repository, base: str, head: str) -> str:
     tips = [_commit(repository, ref) for ref in (base, head)]
-    found = repository.git_or_none("merge-base", *tips)
+    found = tips[0] if tips[0] == tips[1] else repository.query("merge-base", *tips)
     if found in tips:
         return found
     cut_off = _shallow_commits(repository)
@@ -120,6 +121,14 @@ def merge_base(repository: Repository, base: str, head: str) -> str:
             "Use --base to name the branch that this work started from."
         )
     return found
+
+
+def is_ancestor(repository: Repository, commit: str, tip: str) -> bool:
+    """False, too, if this clone does not have the commit."""
+    return commit == tip or (
+        repository.resolve(commit) is not None
+        and repository.query("merge-base", "--is-ancestor", commit, tip) is not None
+    )
 
 
 def _commit(repository: Repository, ref: str) -> str:

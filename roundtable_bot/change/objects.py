@@ -1,16 +1,22 @@
-"""Reading many objects through one long-lived `git cat-file`."""
+"""Reading git objects through one long-lived `git cat-file --batch`, and parsing tree objects."""
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from roundtable_bot.change.process import GitProcess
+from roundtable_bot.errors import RoundtableError
 
-_FOUND = re.compile(rb"([0-9a-f]{40,64}) (blob|tree|commit|tag) (\d+)\n")
+FOLDER, FILE, EXECUTABLE, SYMLINK, SUBMODULE = "040000", "100644", "100755", "120000", "160000"
+
+_HEADER = re.compile(rb"([0-9a-f]{40,64}) (blob|tree|commit|tag) (\d+)\n")
 # What would break the line protocol, or end git with "outside repository".
-_UNSPEAKABLE = re.compile(r"[\0\n\ud800-\udc7f\udd00-\udfff]|\r$|^[^:]*:\.\.?/")
-_MOST_KEPT_BYTES = 32_000_000
+_INVALID_NAME = re.compile(r"[\0\n\ud800-\udc7f\udd00-\udfff]|\r$|^[^:]*:\.\.?/")
+_MAX_CACHED_BYTES = 32_000_000
+# So many ids fit in the smallest pipe, so writing them cannot block while git waits to answer.
+_IDS_PER_REQUEST = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,33 +26,91 @@ class GitObject:
     data: bytes
 
 
+@dataclass(frozen=True, slots=True)
+class TreeEntry:
+    mode: str
+    id: str
+
+
+def hash_algorithm(object_id: str) -> str:
+    return "sha256" if len(object_id) == 64 else "sha1"
+
+
+def damaged(object_id: str) -> RoundtableError:
+    return RoundtableError(
+        f"The repository lacks object {object_id}, or it is damaged. "
+        "Run `git fsck`, or fetch or clone again."
+    )
+
+
+def parse_tree(tree: GitObject) -> list[tuple[bytes, TreeEntry]]:
+    """The names and entries of one tree object."""
+    width = len(tree.id) // 2
+    records = re.findall(rb"(?s)([0-7]+) ([^\0]+)\0(.{%d})|.+" % width, tree.data)
+    # The last alternative matches whatever is not an entry.
+    if tree.type != "tree" or (records and not records[-1][0]):
+        raise damaged(tree.id)
+    return [(name, TreeEntry(_canonical(mode), raw_id.hex())) for mode, name, raw_id in records]
+
+
+@lru_cache(maxsize=16)
+def _canonical(mode: bytes) -> str:
+    """The mode as git reads it: old repositories also have modes such as 100664."""
+    bits = int(mode, 8)
+    file = EXECUTABLE if bits & 0o100 else FILE
+    return {0o04: FOLDER, 0o10: file, 0o12: SYMLINK}.get(bits >> 12 & 0o17, SUBMODULE)
+
+
 class ObjectReader:
+    """Safe to share between threads. The process starts with the first read."""
+
     def __init__(self, start: Callable[[], GitProcess]) -> None:
         self._start = start
         self._process: GitProcess | None = None
         self._lock = threading.RLock()
-        self._kept: dict[str, GitObject] = {}
-        self._kept_bytes = 0
-
-    def read_by_id(self, object_id: str) -> GitObject | None:
-        """Keeps what it reads: the diff and each check ask for the same files."""
-        with self._lock:
-            if found := self._kept.get(object_id):
-                return found
-            found = self.read(object_id)
-            if found and self._kept_bytes + len(found.data) <= _MOST_KEPT_BYTES:
-                self._kept[object_id] = found
-                self._kept_bytes += len(found.data)
-            return found
+        self._cache: dict[str, GitObject] = {}
+        self._cached_bytes = 0
 
     def read(self, name: str) -> GitObject | None:
-        if not name or _UNSPEAKABLE.search(name):
-            return None
+        return None if not name or _INVALID_NAME.search(name) else self._request([name])[0]
+
+    def read_by_id(self, object_id: str) -> GitObject:
+        """An object that must exist. Cached, since the diff and each check read the same files."""
         with self._lock:
-            # Taken out while in use: an interrupted exchange must not answer the next question.
+            found = self._cache.get(object_id) or self._remember(self.read(object_id))
+        if found is None:
+            raise damaged(object_id)
+        return found
+
+    def preload(self, ids: Iterable[str]) -> None:
+        """Cache small objects, many to a request: waiting for git costs more than reading one."""
+        with self._lock:
+            wanted = [each for each in dict.fromkeys(ids) if each not in self._cache]
+            for start in range(0, len(wanted), _IDS_PER_REQUEST):
+                if self._cached_bytes < _MAX_CACHED_BYTES // 2:
+                    for found in self._request(wanted[start : start + _IDS_PER_REQUEST]):
+                        self._remember(found)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._process:
+                self._process.stop()
+            self._process = None
+
+    def _remember(self, found: GitObject | None) -> GitObject | None:
+        if found and self._cached_bytes + len(found.data) <= _MAX_CACHED_BYTES:
+            self._cache[found.id] = found
+            self._cached_bytes += len(found.data)
+        return found
+
+    def _request(self, names: Sequence[str]) -> list[GitObject | None]:
+        with self._lock:
+            # Taken out while in use: an interrupted exchange must not answer the next request.
             process, self._process = self._process or self._start(), None
             try:
-                found = _ask(process, name)
+                process.stdin.write("\n".join([*names, ""]).encode(errors="surrogateescape"))
+                process.stdin.flush()
+                found = [_receive(process) for _ in names]
                 self._process = process
             except (BrokenPipeError, EOFError):
                 process.stop()
@@ -56,23 +120,15 @@ class ObjectReader:
                     process.stop()
             return found
 
-    def close(self) -> None:
-        with self._lock:
-            if self._process:
-                self._process.stop()
-            self._process = None
 
-
-def _ask(process: GitProcess, name: str) -> GitObject | None:
-    process.stdin.write(name.encode(errors="surrogateescape") + b"\n")
-    process.stdin.flush()
-    answer = process.stdout.readline()
-    if not answer.endswith(b"\n"):
+def _receive(process: GitProcess) -> GitObject | None:
+    line = process.stdout.readline()
+    if not line.endswith(b"\n"):
         raise EOFError
-    found = _FOUND.fullmatch(answer)
-    if not found:
+    header = _HEADER.fullmatch(line)
+    if not header:
         return None
-    data = process.stdout.read(int(found[3]))
+    data = process.stdout.read(int(header[3]))
     if process.stdout.read(1) != b"\n":
         raise EOFError
-    return GitObject(found[1].decode(), found[2].decode(), data)
+    return GitObject(header[1].decode(), header[2].decode(), data)

@@ -1,4 +1,14 @@
-"""Starting git, so that it runs nothing of the repository's and is never left behind."""
+"""Starting git, so that it runs nothing of the repository's and is never left behind.
+
+GitPython finds git, starts it in the C locale, ends it once its handle is dropped, and reads `.git`
+link files. Its other layers (as of 3.2) do not serve, so git is asked directly:
+
+- Its persistent `cat-file`, and its tree and index readers and writers, accept only SHA-1 ids. One
+  oddly named entry makes it reject a whole tree, and its `cat-file` is for a single thread.
+- It reads refs from files, and so finds none in a reftable.
+- Its config and remotes miss settings from the environment. A filter that we miss would be run.
+- `Repo.is_dirty` and its diffs run the repository's filters and fsmonitor, and follow its settings.
+"""
 
 import os
 import signal
@@ -7,6 +17,7 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from types import ModuleType
 from typing import IO, cast
 
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -24,6 +35,7 @@ LOCATION_VARIABLES = (
 _NOT_INHERITED = (
     *LOCATION_VARIABLES,
     "GIT_ATTR_SOURCE",
+    "GIT_CONFIG",
     "GIT_DIFF_OPTS",
     "GIT_EXTERNAL_DIFF",
     "GIT_GLOB_PATHSPECS",
@@ -64,36 +76,41 @@ class GitTimedOut(GitFailed):
         super().__init__(command, -signal.SIGTERM, f"no answer within {seconds:g} seconds")
 
 
+def load_gitpython() -> ModuleType:
+    """Its import runs `git version` twice, which a command that needs no git must not pay for."""
+    try:
+        import git
+    except ImportError as error:
+        raise UsageError(_NO_GIT) from error
+    return git
+
+
 class GitProcess:
     """One running git. Whoever starts it calls `stop`."""
 
     def __init__(self, options: Sequence[str], args: Sequence[str], env: Mapping[str, str]) -> None:
-        try:
-            from git import Git, GitCommandNotFound
-        except ImportError as error:  # GitPython looks for git while it is imported.
-            raise UsageError(_NO_GIT) from error
-
+        git = load_gitpython()
         # GitPython can add to the environment, but cannot take from it.
         unset = [f"-u{name}" for name in _NOT_INHERITED if name in os.environ and name not in env]
         command = [
             *(["env", *unset] if unset else []),
-            Git.GIT_PYTHON_GIT_EXECUTABLE or "git",
+            git.Git.GIT_PYTHON_GIT_EXECUTABLE or "git",
             "--no-pager",
             "--no-replace-objects",
-            *(word for trusted in _SETTINGS for word in ("-c", trusted)),
+            *(word for setting in _SETTINGS for word in ("-c", setting)),
             *options,
             *args,
         ]
         try:
             # In a session of its own, Ctrl-C cannot cut short the write that saves finished work.
-            self._handle = Git().execute(
+            self._handle = git.Git().execute(
                 command,
                 istream=subprocess.PIPE,
                 as_process=True,
                 env={**_ENVIRONMENT, **env},
                 start_new_session=True,
             )
-        except (GitCommandNotFound, PermissionError) as error:
+        except (git.GitCommandNotFound, PermissionError) as error:
             raise UsageError(_NO_GIT) from error
         self._process = cast("subprocess.Popen[bytes]", self._handle.proc)
         self._name = next((arg for arg in args if arg[:1] != "-" and "=" not in arg), "")
@@ -103,10 +120,14 @@ class GitProcess:
         # A copy, because GitPython closes its own stream at exit and would wait for the reader.
         with cast(IO[bytes], self._process.stderr) as stderr:
             descriptor = os.dup(stderr.fileno())
-        self._listener = threading.Thread(target=self._listen, args=(descriptor,), daemon=True)
-        self._listener.start()
+        self._stderr_reader = threading.Thread(
+            target=self._read_stderr, args=(descriptor,), daemon=True
+        )
+        self._stderr_reader.start()
 
-    def finish(self, stdin: bytes | None, timeout: float | None, limit: int | None) -> bytes:
+    def finish(
+        self, stdin: bytes | None = None, timeout: float | None = None, limit: int | None = None
+    ) -> bytes:
         """All that git prints, or its first `limit` bytes."""
         expired = threading.Event()
 
@@ -120,7 +141,7 @@ class GitProcess:
             if timeout is not None:
                 timer.start()
             if stdin:
-                threading.Thread(target=self._feed, args=(stdin,), daemon=True).start()
+                threading.Thread(target=self._write_stdin, args=(stdin,), daemon=True).start()
             else:
                 self.stdin.close()
             output = self.stdout.read(-1 if limit is None else limit)
@@ -140,7 +161,7 @@ class GitProcess:
 
     def failure(self) -> GitFailed:
         """Why a stopped git ended."""
-        self._listener.join(timeout=2)
+        self._stderr_reader.join(timeout=2)
         reason = self._stderr.decode(errors="replace").strip()
         status = self._process.returncode
         if status < 0 and not reason:
@@ -157,12 +178,12 @@ class GitProcess:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGTERM)
 
-    def _feed(self, data: bytes) -> None:
+    def _write_stdin(self, data: bytes) -> None:
         # A git that stops reading explains itself by its exit status.
         with suppress(BrokenPipeError, ValueError), self.stdin:
             self.stdin.write(data)
 
-    def _listen(self, descriptor: int) -> None:
+    def _read_stderr(self, descriptor: int) -> None:
         with open(descriptor, "rb", buffering=0) as stderr:
             while chunk := stderr.read(4096):
                 self._stderr = (self._stderr + chunk)[-8192:]

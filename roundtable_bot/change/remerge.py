@@ -53,14 +53,11 @@ def automatic_merge(result: Tree, head: str, others: list[str], date: str) -> st
 def _merge_tree(repository: Repository, ours: str, theirs: str) -> tuple[str, list[str]]:
     """The merged tree and its conflicted paths."""
     # A merge driver or a filter may be a script under review. A driver that fails is a conflict.
-    drivers = (
-        repository.git_or_none("config", "--name-only", "--get-regexp", r"^merge\..*\.driver$")
-        or ""
-    )
-    settings = [f"{key}=exit 1" for key in drivers.splitlines()]
+    drivers = (key for key in repository.config() if re.fullmatch(r"merge\..*\.driver", key))
+    settings = [f"{key}=exit 1" for key in drivers]
     settings += ["merge.renormalize=false", "merge.conflictStyle=merge"]
     output = repository.git(
-        *(word for trusted in settings for word in ("-c", trusted)),
+        *(word for setting in settings for word in ("-c", setting)),
         *("merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories"),
         stdin=f"{ours} {theirs}\n".encode(),
     )

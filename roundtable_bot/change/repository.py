@@ -1,39 +1,60 @@
-"""A git repository, read through plumbing."""
+"""`Repository`: finding a git repository, running git in it, and reading its objects and refs."""
 
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 from roundtable_bot.change.objects import GitObject, ObjectReader
-from roundtable_bot.change.process import LOCATION_VARIABLES, GitFailed, GitProcess
+from roundtable_bot.change.process import LOCATION_VARIABLES, GitFailed, GitProcess, load_gitpython
 from roundtable_bot.errors import RoundtableError, UsageError
 
 __all__ = ["GitFailed", "GitObject", "Repository"]
 
-_MESSAGES_MAX_COMMITS = 100
-_MESSAGES_MAX_BYTES = 20_000
-_FULL_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+# Git holds a ref's lock for milliseconds.
+STALE_SECONDS = 5
+_DESCRIPTION_MAX_COMMITS = 100
+_DESCRIPTION_MAX_BYTES = 20_000
+# Such names end `cat-file` if they name nothing, or depend on state that it reads only once.
+_REVISION_SYNTAX = re.compile(r"[:~^]|@\{")
+
+
+@dataclass(frozen=True, slots=True)
+class BranchRef:
+    commit: str
+    # The ref that it points to, if it is symbolic like `refs/remotes/origin/HEAD`.
+    target: str
+    checked_out: bool
 
 
 class Repository:
-    def __init__(self, git_dir: Path, top: Path | None, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, git_dir: Path, top: Path | None, env: Mapping[str, str], *, cached: bool = False
+    ) -> None:
         # The folder that all worktrees share.
         self.git_dir = git_dir
         self.top = top
         self._env = dict(env)
         self._options = ("-C", str(top or git_dir))
+        self._answers: dict[tuple[str, ...], str | None] | None = {} if cached else None
+        # No reference to `self`, so that the process ends as soon as the repository is dropped.
         options, variables = self._options, self._env
         self._objects = ObjectReader(
             lambda: GitProcess(options, ("cat-file", "--batch"), variables)
         )
 
     @classmethod
-    def discover(cls, folder: Path) -> "Repository":
-        """The repository that git would use in this folder."""
+    def discover(cls, folder: Path, *, cached: bool = False) -> "Repository":
+        """The repository that git would use in this folder.
+
+        With `cached`, each `query` runs only once, so the config and the list of branches never
+        change. That suits a single review, and not a server or a command that moves branches.
+        """
         folder = folder.resolve()
         inherited = {name: os.environ[name] for name in LOCATION_VARIABLES if name in os.environ}
         here = Path.cwd() if inherited else None
@@ -49,7 +70,7 @@ class Repository:
         env["GIT_DIR"] = str(own_dir)
         if top:
             env["GIT_WORK_TREE"] = str(top)
-        return cls(git_dir, top, env)
+        return cls(git_dir, top, env, cached=cached)
 
     @classmethod
     def create_bare(cls, folder: Path) -> "Repository":
@@ -77,43 +98,48 @@ class Repository:
         process = GitProcess(self._options, args, {**self._env, **(env or {})})
         return process.finish(stdin, timeout, limit)
 
-    def git_or_none(self, *args: str) -> str | None:
-        """The answer of a git command that says "there is none" by exiting with 1."""
-        try:
-            return self.git(*args).decode(errors="surrogateescape").removesuffix("\n")
-        except GitFailed as error:
-            if error.status == 1:
-                return None
-            raise
+    def query(self, *args: str) -> str | None:
+        """The output of a read-only git command, or None if it says "there is none" by exit 1."""
+        answers = {} if self._answers is None else self._answers
+        if args not in answers:
+            try:
+                answers[args] = self.git(*args).decode(errors="surrogateescape").removesuffix("\n")
+            except GitFailed as error:
+                if error.status != 1:
+                    raise
+                answers[args] = None
+        return answers[args]
 
-    def git_path(self, name: str) -> Path:
-        """Where git keeps a file of its own, such as `index`."""
-        path = self.git("rev-parse", "--path-format=absolute", "--git-path", name)
-        return Path(os.fsdecode(path[:-1]))
+    def git_path(self, name: Literal["index", "objects", "MERGE_HEAD"]) -> Path:
+        """Where git keeps one of its own files, as `git rev-parse --git-path` would say."""
+        variable = {"index": "GIT_INDEX_FILE", "objects": "GIT_OBJECT_DIRECTORY"}.get(name, "")
+        folder = self.git_dir if name == "objects" else Path(self._env["GIT_DIR"])
+        return (self.top or self.git_dir) / (self._env.get(variable) or folder / name)
 
     def read_object(self, name: str) -> GitObject | None:
         """By id, ref or `commit:path`. A ref is looked up afresh each time."""
         return self._objects.read(name)
 
+    def object_by_id(self, object_id: str) -> GitObject:
+        """An object that a tree lists, and whose absence is therefore an error."""
+        return self._objects.read_by_id(object_id)
+
     def blob(self, blob_id: str) -> bytes:
-        """A blob that a tree lists, and whose absence is therefore damage."""
-        found = self._objects.read_by_id(blob_id)
-        if found is None:
-            raise RoundtableError(
-                f"The repository lacks object {blob_id}. Run `git fsck`, or fetch or clone again."
-            )
-        return found.data
+        return self.object_by_id(blob_id).data
+
+    def preload(self, ids: Iterable[str]) -> None:
+        """Call this before reading many small objects by id."""
+        self._objects.preload(ids)
 
     def resolve(self, ref: str) -> str | None:
         """The id of the commit that `ref` names."""
         if not ref or ref.startswith("-") or "\0" in ref:
             return None
-        # An id needs no process of its own.
-        known = self.read_object(ref) if _FULL_ID.fullmatch(ref) else None
-        if known and known.type == "commit":
-            return known.id
+        if not _REVISION_SYNTAX.search(ref):
+            commit = self.read_object(f"{ref}^{{commit}}")
+            return commit.id if commit else None
         try:
-            found = self.git_or_none("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+            found = self.query("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
         except GitFailed:
             # Forms such as `@{upstream}` end git when they name nothing.
             if "@{" in ref or ":" in ref:
@@ -121,31 +147,51 @@ class Repository:
             raise
         return found if found and re.fullmatch("[0-9a-f]+", found) else None
 
+    def branches(self) -> dict[str, BranchRef]:
+        """Local and remote-tracking branches, by full ref name."""
+        fields = "--format=%(refname):%(objectname):%(symref):%(HEAD)"
+        listing = self.query("for-each-ref", fields, "refs/heads", "refs/remotes") or ""
+        rows = (line.split(":") for line in listing.split("\n") if line)
+        return {ref: BranchRef(commit, target, mark == "*") for ref, commit, target, mark in rows}
+
     def current_branch(self) -> str | None:
-        ref = self.git_or_none("symbolic-ref", "--quiet", "HEAD")
+        """None if HEAD is detached, or its branch has no commit yet."""
+        ref = next((ref for ref, branch in self.branches().items() if branch.checked_out), None)
         return _printable(ref.removeprefix("refs/heads/")) if ref else None
 
+    def config(self) -> dict[str, list[str]]:
+        """The values of each setting. Of a key, all but the subsection is in lower case."""
+        values: dict[str, list[str]] = {}
+        for record in (self.query("config", "--list", "-z") or "").split("\0")[:-1]:
+            key, _, value = record.partition("\n")
+            values.setdefault(key, []).append(value)
+        return values
+
+    def remotes(self) -> list[str]:
+        found = (re.fullmatch(r"remote\.(.+)\.[^.]+", key) for key in self.config())
+        return sorted({match[1] for match in found if match})
+
+    def user_name(self) -> str | None:
+        return _printable(self.config().get("user.name", [""])[-1]) or None
+
     def commit_messages(self, base: str, head: str) -> str:
-        """A description to show: the messages of the latest commits, cut to size."""
-        limits = ("--no-merges", f"--max-count={_MESSAGES_MAX_COMMITS}")
-        return "\n\n".join(self._messages(base, head, limits, _MESSAGES_MAX_BYTES))
+        """A description to show: the messages of the latest commits, merges apart, cut to size."""
+        own = [message for is_merge, message in self._log(base, head) if not is_merge]
+        text = "\n\n".join(filter(None, own[-_DESCRIPTION_MAX_COMMITS:]))
+        return text.encode()[:_DESCRIPTION_MAX_BYTES].decode(errors="ignore")
 
     def all_commit_messages(self, base: str, head: str) -> list[str]:
         """The whole message of every commit that `head` has and `base` lacks, oldest first."""
-        return self._messages(base, head, (), None)
+        return [message for _, message in self._log(base, head) if message]
 
-    def _messages(
-        self, base: str, head: str, options: tuple[str, ...], limit: int | None
-    ) -> list[str]:
-        walk = ("rev-list", "--reverse", *options, "--format=%B%x00", "--end-of-options")
-        text = self.git(*walk, f"{base}..{head}", "--", limit=limit).decode(errors="replace")
-        # Each entry starts with the line "commit ID".
-        entries = (entry.lstrip("\n").partition("\n")[2].strip() for entry in text.split("\0"))
-        return list(filter(None, entries))
-
-    def user_name(self) -> str | None:
-        name = self.git_or_none("config", "--get", "user.name")
-        return _printable(name) if name else None
+    def _log(self, base: str, head: str) -> list[tuple[bool, str]]:
+        """For each commit, whether it is a merge, and its message."""
+        walk = ("rev-list", "--reverse", "--parents", "--format=%B%x00", "--end-of-options")
+        output = "" if base == head else self.query(*walk, f"{base}..{head}", "--") or ""
+        text = output.encode(errors="surrogateescape").decode(errors="replace")
+        # Each entry starts with the line "commit ID PARENT...".
+        entries = (entry.lstrip("\n").partition("\n") for entry in text.split("\0")[:-1])
+        return [(header.count(" ") > 2, message.strip()) for header, _, message in entries]
 
     def close(self) -> None:
         self._objects.close()
@@ -157,15 +203,9 @@ def _printable(text: str) -> str:
 
 def _locate(folder: Path, env: Mapping[str, str]) -> tuple[Path, Path, Path | None]:
     """The worktree's own git folder, the shared one, and the top of the working tree."""
-
-    def rev_parse(*args: str) -> str:
-        process = GitProcess(("-C", str(folder)), ("rev-parse", *args), env)
-        return os.fsdecode(process.finish(None, None, None))
-
-    facts = rev_parse(
-        "--is-inside-work-tree", "--absolute-git-dir", "--git-common-dir", "--show-cdup"
-    )
-    inside, own_dir, git_dir, *up = facts.split("\n")
+    questions = ("--is-inside-work-tree", "--absolute-git-dir", "--git-common-dir", "--show-cdup")
+    output = GitProcess(("-C", str(folder)), ("rev-parse", *questions), env).finish()
+    inside, own_dir, git_dir, *up = os.fsdecode(output).split("\n")
     top = (folder / up[0]).resolve() if inside == "true" else None
     if top and "GIT_DIR" in env and "GIT_WORK_TREE" not in env:
         # git takes the current folder for the top, which is wrong once a hook has moved down.
@@ -174,10 +214,8 @@ def _locate(folder: Path, env: Mapping[str, str]) -> tuple[Path, Path, Path | No
 
 
 def _links_to(folder: Path, git_dir: str) -> bool:
-    link = folder / ".git"
-    if link.is_file():
-        link = folder / os.fsdecode(link.read_bytes()).removeprefix("gitdir: ").strip()
-    return link.resolve() == Path(git_dir).resolve()
+    linked = load_gitpython().repo.fun.find_submodule_git_dir(str(folder / ".git"))
+    return linked is not None and Path(linked).resolve() == Path(git_dir).resolve()
 
 
 def _initialise(folder: Path) -> None:
@@ -186,16 +224,12 @@ def _initialise(folder: Path) -> None:
     with TemporaryDirectory(dir=folder.parent) as scratch:
         made = Path(scratch, "new")
         init = ("init", "--quiet", "--bare", "--template=", str(made))
-        GitProcess((), init, {}).finish(None, None, None)
+        GitProcess((), init, {}).finish()
         try:
             made.rename(folder)
         except OSError:
             if not (folder / "HEAD").exists():
                 raise
-
-
-# Git holds a ref's lock for milliseconds.
-STALE_SECONDS = 5
 
 
 def wait_for_ref_lock(repository: Repository, ref: str, failure: GitFailed) -> bool:

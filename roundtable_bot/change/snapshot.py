@@ -57,8 +57,8 @@ def has_edits(repository: Repository) -> bool:
 
 def without_filters(repository: Repository) -> list[str]:
     """Options for git. A filter may be a script in the working tree, which must not run."""
-    keys = repository.git_or_none("config", "--name-only", "--get-regexp", r"^filter\.") or ""
-    return [word for key in keys.splitlines() for word in ("-c", f"{key}=")]
+    keys = (key for key in repository.config() if key.startswith("filter."))
+    return [word for key in keys for word in ("-c", f"{key}=")]
 
 
 def _commit(repository: Repository, index: Path, head: str) -> str:

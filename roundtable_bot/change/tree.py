@@ -6,16 +6,27 @@ import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from pathlib import Path
 
 from roundtable_bot.change import filenames
 from roundtable_bot.change.content import as_utf8, is_binary
 from roundtable_bot.change.lines import FileLines
+from roundtable_bot.change.objects import (
+    EXECUTABLE,
+    FOLDER,
+    SUBMODULE,
+    SYMLINK,
+    TreeEntry,
+    damaged,
+    hash_algorithm,
+    parse_tree,
+)
 from roundtable_bot.change.process import GitFailed, GitTimedOut
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.errors import RoundtableError, UsageError
 
-EXECUTABLE, SYMLINK, SUBMODULE = "100755", "120000", "160000"
+__all__ = ["EXECUTABLE", "SUBMODULE", "SYMLINK", "Tree", "TreeEntry"]
 
 MAX_MATCHES = 200
 _MATCH_MAX_CHARACTERS = 400
@@ -23,12 +34,6 @@ _PATTERN_MAX_CHARACTERS = 2_000
 _SEARCH_MAX_BYTES = 16_000_000
 _SEARCH_SECONDS = 20
 _MAX_LINK_HOPS = 40
-
-
-@dataclass(frozen=True, slots=True)
-class TreeEntry:
-    mode: str
-    id: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +52,23 @@ class Tree:
 
     @cached_property
     def entries(self) -> Mapping[str, TreeEntry]:
-        """Every file, symlink and submodule, by path."""
-        listing = self.repository.git("ls-tree", "-r", "-z", "--full-tree", self.commit)
-        entries = {}
-        for record in listing.split(b"\0")[:-1]:
-            facts, _, name = record.partition(b"\t")
-            mode, _, object_id = facts.decode().split()
-            entries[filenames.decode(name)] = TreeEntry(mode, object_id)
-        return entries
+        """Every file, symlink and submodule, by path, in path order."""
+        root = self.repository.read_object(f"{self.commit}^{{tree}}")
+        if root is None:
+            raise damaged(self.commit)
+        files: list[tuple[bytes, TreeEntry]] = []
+        folders = [(b"", root.id)]
+        while folders:
+            level, folders = folders, []
+            self.repository.preload(tree_id for _, tree_id in level)
+            for prefix, tree_id in level:
+                for name, entry in parse_tree(self.repository.object_by_id(tree_id)):
+                    if entry.mode == FOLDER:
+                        folders.append((prefix + name + b"/", entry.id))
+                    else:
+                        files.append((prefix + name, entry))
+        files.sort(key=itemgetter(0))
+        return {filenames.decode(path): entry for path, entry in files}
 
     def prefetch(self, paths: Collection[str] | None = None) -> None:
         """Call this before reading many files, or all: a partial clone then fetches only once."""
@@ -219,7 +233,7 @@ def prefetch(
     """Fetch a commit's blobs, or both sides of those that changed `since`. `paths` narrows it."""
     if not any((repository.git_dir / "objects/pack").glob("*.promisor")):
         return
-    empty_tree = hashlib.new("sha256" if len(commit) == 64 else "sha1", b"tree 0\0").hexdigest()
+    empty_tree = hashlib.new(hash_algorithm(commit), b"tree 0\0").hexdigest()
     # Git fetches all that a diff needs at once. With this threshold, it then compares nothing.
     repository.git(
         *("-c", "core.bigFileThreshold=1", "diff-tree", "-r", "--shortstat", "--no-renames"),

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal
 
 from roundtable_bot.change import history, snapshot
-from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.remerge import merge_heads
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
@@ -21,7 +20,6 @@ from roundtable_bot.log.topics import is_topic_id, topic_id
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local_plans import (
     adds_only_approved_plans,
-    contains,
     local_request,
     proposed_plans,
 )
@@ -65,7 +63,7 @@ def trusted_base_for(
 
 def _default_base(repository: Repository) -> str:
     """The default branch as it was pushed. Merging an approved plan needs no push to count."""
-    pushed = default_branch(repository)
+    pushed = history.default_branch(repository)
     local = _local_copy(repository, pushed)
     if local and local != repository.current_branch():
         tips = commit_of(repository, pushed), commit_of(repository, f"refs/heads/{local}")
@@ -150,8 +148,9 @@ def _unpushed_notes(base: Tree, against: str, head: str) -> list[str]:
     local = _local_copy(repository, against)
     if local is None or local == repository.current_branch():
         return []
-    shared = repository.git_or_none("merge-base", f"refs/heads/{local}", head)
-    if shared is None or contains(base, shared):
+    tip = commit_of(repository, f"refs/heads/{local}")
+    shared = None if tip == base.commit else repository.query("merge-base", tip, head)
+    if shared is None or history.is_ancestor(repository, shared, base.commit):
         return []
     return [
         f"{local} has commits that {against} lacks, so they are part of this change. "

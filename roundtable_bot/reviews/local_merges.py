@@ -1,12 +1,12 @@
 """Putting merges on record when a local run finds that they have happened."""
 
+from roundtable_bot.change.history import is_ancestor
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.review.people import RecordMerge
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.reviews.local import LocalChange
-from roundtable_bot.reviews.local_plans import contains
 from roundtable_bot.reviews.plan_files import is_plan, plan_name, plan_path, plan_topic
 
 
@@ -27,9 +27,7 @@ def record_merges(store: Store, change: LocalChange) -> None:
 
 def _is_other(base: Tree, against: str) -> bool:
     """Whether the base is a branch, and not the current one."""
-    ref = base.repository.git_or_none(
-        "rev-parse", "--verify", "--quiet", "--symbolic-full-name", against
-    )
+    ref = base.repository.query("rev-parse", "--verify", "--quiet", "--symbolic-full-name", against)
     own = base.repository.current_branch()
     return bool(ref) and (ref or "").removeprefix("refs/heads/") != own
 
@@ -45,7 +43,11 @@ def _record_plan(journal: Journal, base: Tree, name: str) -> None:
 
 def _record_branch(journal: Journal, base: Tree, head: str) -> None:
     submitted = journal.refresh()[Review].submission
-    if not submitted or not submitted.files or not contains(base, submitted.head):
+    if (
+        not submitted
+        or not submitted.files
+        or not is_ancestor(base.repository, submitted.head, base.commit)
+    ):
         return
     later = _commits(base, "--merges", "--ancestry-path", f"{head}..{base.commit}", "--")
     commit, by = later[-1] if later else _commits(base, "--max-count=1", head, "--")[0]

@@ -1,6 +1,7 @@
 """What a local repository knows about plans: which are proposed, and which a branch keeps."""
 
 from roundtable_bot.change.diff import read_change
+from roundtable_bot.change.history import is_ancestor
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.plan_choice import ChoosePlan, FinishPlan, PlanChosen, TopicPlan
@@ -36,7 +37,9 @@ def local_request(
     commands: list[Command] = []
     notes = []
     last = branch[Review].submission
-    landed = is_default_base and last and last.files and contains(base, last.head)
+    landed = (
+        is_default_base and last and last.files and is_ancestor(repository, last.head, base.commit)
+    )
     if last and landed and kept != TopicPlan():
         if work is None:
             commands.append(FinishPlan(last.head))
@@ -70,34 +73,23 @@ def local_request(
     )
 
 
-def contains(base: Tree, commit: str) -> bool:
-    repository = base.repository
-    return bool(repository.resolve(commit)) and (
-        repository.git_or_none("merge-base", "--is-ancestor", commit, base.commit) is not None
-    )
-
-
 def proposed_plans(repository: Repository) -> set[str]:
     """Plans on a planner's branch, or on any other."""
-    listing = repository.git(
-        "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes"
-    )
-    branches = [line.split(" ", 1) for line in listing.decode(errors="replace").split("\n") if line]
-    names = {ref.partition(f"/{PLAN_BRANCH}")[2] for _, ref in branches} - {""}
+    branches = repository.branches()
+    names = {ref.partition(f"/{PLAN_BRANCH}")[2] for ref in branches} - {""}
     # Most branches have the same folder of plans, which is listed once.
     by_folder = {
-        folder.id: commit
-        for commit, _ in branches
-        if (folder := repository.read_object(f"{commit}:{PLAN_FOLDER}"))
+        folder.id: branch.commit
+        for branch in branches.values()
+        if (folder := repository.read_object(f"{branch.commit}:{PLAN_FOLDER}"))
     }
     return names.union(*(plans_in(Tree(repository, commit)) for commit in by_folder.values()))
 
 
 def adds_only_approved_plans(repository: Repository, pushed: str, local: str) -> bool:
     """Whether all that a local branch has on top of its remote copy is plans that were approved."""
-    if pushed == local or not contains(Tree(repository, local), pushed):
-        return False
-    if not repository.git("diff-tree", "--name-only", "-r", pushed, local, "--", PLAN_FOLDER):
+    before, after = (repository.read_object(f"{tip}:{PLAN_FOLDER}") for tip in (pushed, local))
+    if before == after or not is_ancestor(repository, pushed, local):
         return False
     change = read_change(repository, pushed, local)
     return is_plan(change) and all(_is_approved(change.after, path) for path in change.files)
