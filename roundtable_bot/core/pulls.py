@@ -1,4 +1,4 @@
-"""What the log knows about a conversation on GitHub: what may be reviewed, and who posts what."""
+"""Events and commands of a pull request or issue: what may be reviewed, and who posts what."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class ReviewAllowed(Event):
 
 @dataclass(frozen=True)
 class PostsClaimed(Event):
-    """GitHub cannot create a comment only if it is absent, so runs agree here on who does it."""
+    """A host cannot create a comment only if it is absent, so runs agree here on who does it."""
 
     keys: tuple[str, ...]
     holder: str

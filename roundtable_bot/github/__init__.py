@@ -1,1 +1,1 @@
-"""The GitHub Action: whatever the event, make a conversation match its log."""
+"""GitHub as a `Host`, and the GitHub Action that brings its events to `pulls/`."""

@@ -1,28 +1,23 @@
-"""What the runner and the workflow tell a run."""
+"""The runner's environment variables, the action's inputs and the event's payload."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from roundtable_bot.config.model import CONFIG_PATH
 from roundtable_bot.errors import UsageError
-from roundtable_bot.log.local import LOG_BRANCH, log_branch
 
 _REQUIRED = ("GITHUB_REPOSITORY", "GITHUB_EVENT_NAME", "GITHUB_EVENT_PATH", "GITHUB_TOKEN")
-_CONFIG_INPUTS = ("model", "quorum", "block_on", "budget_usd", "language")
-_BRANCH = re.compile(r"\w[\w-]*(?:[./]\w[\w-]*)*", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Context:
+class ActionContext:
     environ: Mapping[str, str]
     payload: Mapping[str, Any]
 
     @classmethod
-    def read(cls, environ: Mapping[str, str]) -> "Context":
+    def read(cls, environ: Mapping[str, str]) -> "ActionContext":
         if missing := [name for name in _REQUIRED if not environ.get(name, "").strip()]:
             raise UsageError(
                 f"{', '.join(missing)} must be set. `action` runs inside GitHub Actions, where "
@@ -34,10 +29,7 @@ class Context:
             payload = None
         if not isinstance(payload, dict):
             raise UsageError("GITHUB_EVENT_PATH must name a file with the event as a JSON object.")
-        context = cls(environ, payload)
-        if not _BRANCH.fullmatch(context.log_branch):
-            raise UsageError(f"The input `log-branch` must be a branch name, such as {LOG_BRANCH}.")
-        return context
+        return cls(environ, payload)
 
     def get(self, name: str, default: str = "") -> str:
         return self.environ.get(name, "").strip() or default
@@ -70,24 +62,19 @@ class Context:
         return f"{self.url}/actions/runs/{run}" if run else f"{self.url}/actions"
 
     @property
-    def bot_login(self) -> str:
-        return self.get("ROUNDTABLE_BOT_LOGIN", "github-actions[bot]")
+    def run_id(self) -> str:
+        return self.get("GITHUB_RUN_ID", "0")
 
     @property
-    def log_branch(self) -> str:
-        return log_branch(self.environ)
+    def attempt(self) -> str:
+        return self.get("GITHUB_RUN_ATTEMPT", "1")
 
     @property
-    def config_path(self) -> str:
-        return self.get("ROUNDTABLE_CONFIG", CONFIG_PATH).removeprefix("./")
+    def temp_dir(self) -> str | None:
+        return self.get("RUNNER_TEMP") or None
 
-    def config_inputs(self) -> dict[str, object]:
-        given: dict[str, object] = {
-            key: value for key in _CONFIG_INPUTS if (value := self.get(f"ROUNDTABLE_{key.upper()}"))
-        }
-        if "budget_usd" in given:
-            try:
-                given["budget_usd"] = float(str(given["budget_usd"]))
-            except ValueError:
-                raise UsageError("The input `budget-usd` must be a number, such as 2.50.") from None
-        return given
+    def whole_number(self, name: str, most: int, default: str = "") -> int:
+        text = self.get(f"ROUNDTABLE_{name.upper().replace('-', '_')}", default)
+        if not (text.isascii() and text.isdigit() and len(text) < 10 and 1 <= int(text) <= most):
+            raise UsageError(f"The input `{name}` must be a whole number from 1 to {most}.")
+        return int(text)

@@ -1,48 +1,48 @@
-"""What a run leaves for the steps after it: outputs, a SARIF file and the job's summary."""
+"""What a job gives the runner: annotations, step outputs, a SARIF file and the job's summary."""
 
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from roundtable_bot.github.context import Context
-from roundtable_bot.github.site import Site
-from roundtable_bot.github.standing import Standing
+from roundtable_bot.github.context import ActionContext
 from roundtable_bot.log.codec import json_text
+from roundtable_bot.pulls.reconcile import RunReport
 from roundtable_bot.reviews.sarif import sarif_of
 
 # The runner drops a summary of over 1 MiB whole.
 LARGEST_SUMMARY = 900_000
 
 
-def write_outputs(site: Site, standing: Standing | None, summaries: list[str]) -> None:
-    """`standing` is that of the pull request which the event was about."""
-    context = site.context
-    report = standing.report if standing and standing.job else None
-    verdict = standing.verdict if standing else None
+def annotate(level: str, text: str) -> None:
+    data = text[:4000].replace("%", "%25").replace("\n", "%0A")
+    print(f"::{level} title=Roundtable::{data}", flush=True)
+
+
+def write_outputs(context: ActionContext, run: RunReport) -> None:
+    result = next(iter(run.results), None)
+    report = result.report if result and result.job else None
+    verdict = result.verdict if result else None
+    findings = report.findings if report else ()
     outputs = {
-        "verdict": "incomplete" if site.failures and verdict in (None, "approved") else verdict,
-        "findings": sum(f.blocks or f.status == "advisory" for f in report.findings)
-        if report
-        else 0,
+        "verdict": "incomplete" if run.failures and verdict in (None, "approved") else verdict,
+        "findings": sum(f.blocks or f.status == "advisory" for f in findings),
         "blocking": len(report.blockers) if report else 0,
-        "cost-usd": f"{site.budget.spent.usd:.4f}",
+        "cost-usd": f"{run.cost_usd:.4f}",
         "sarif-file": None,
     }
     if report and context.get("GITHUB_OUTPUT"):
-        folder = Path(
-            tempfile.mkdtemp(prefix="roundtable-", dir=context.get("RUNNER_TEMP") or None)
-        )
+        folder = Path(tempfile.mkdtemp(prefix="roundtable-", dir=context.temp_dir))
         (path := folder / "roundtable.sarif").write_text(json_text(sarif_of(report)), "utf-8")
         outputs["sarif-file"] = str(path)
     set_outputs(context, outputs)
     page = b""
-    for text in summaries:
+    for text in run.summaries:
         if len(page) + len(more := f"{text}\n\n".encode(errors="replace")) <= LARGEST_SUMMARY:
             page += more
     _append(context.get("GITHUB_STEP_SUMMARY"), page)
 
 
-def set_outputs(context: Context, outputs: Mapping[str, object]) -> None:
+def set_outputs(context: ActionContext, outputs: Mapping[str, object]) -> None:
     lines = (f"{name}={'' if value is None else value}\n" for name, value in outputs.items())
     _append(context.get("GITHUB_OUTPUT"), "".join(lines).encode())
 

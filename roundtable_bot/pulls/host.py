@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Literal, Protocol
 
 from roundtable_bot.core.pulls import Scope
@@ -161,8 +162,16 @@ class Host(Protocol):
     max_comment_length: int
     # Completes "Add the secret ANTHROPIC_API_KEY ...": where, on this host.
     where_to_add_secrets: str
+    # Where earlier steps of the CI job left their SARIF files.
+    workspace: Path = Path()
+    # Where the scratch repositories go. None for the system's temporary folder.
+    temp_dir: str | None = None
+    # Every append to the log is a push, so results gather this long. A waiting run polls it.
+    gather_seconds: float = 10
+    poll_seconds: float = 2
 
-    def default_branch(self) -> str: ...
+    def default_branch(self) -> str:
+        """Like `may_write`, this is called often, and may be cached for the run."""
 
     def may_write(self, login: str) -> bool:
         """Whether this person may push to the repository. False for an unknown or empty login."""

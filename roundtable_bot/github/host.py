@@ -1,0 +1,267 @@
+"""The `Host` for GitHub: its REST and GraphQL calls, limits and links."""
+
+import re
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from math import inf
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from roundtable_bot.github.client import GitHubClient, GitHubRejected
+from roundtable_bot.github.context import ActionContext
+from roundtable_bot.github.payloads import parse_account, parse_comment, parse_pull
+from roundtable_bot.pulls.host import (
+    STATUS_NAME,
+    Account,
+    Comment,
+    Host,
+    HostError,
+    Issue,
+    Item,
+    Label,
+    LineRange,
+    LinesRejected,
+    MayNotOpenPull,
+    Pull,
+    Rejected,
+    Status,
+)
+from roundtable_bot.render import fence, one_line
+
+LONGEST_STATUS = 140
+ASK_AGAIN_SECONDS = 15
+
+_DEFAULT_LABEL_COLOR = "ededed"
+_RUN_NAME = re.compile(r"github-(\d+)-(\d+)-\w+")
+_THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        pageInfo { hasNextPage endCursor }
+        nodes { id isResolved comments(first: 1) { nodes { fullDatabaseId } } }
+      }
+    }
+  }
+}"""
+_SET_RESOLVED = {
+    True: "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }",
+    False: "mutation($id: ID!) { unresolveReviewThread(input: {threadId: $id}) { thread { id } } }",
+}
+
+
+class GitHubHost(Host):
+    # GitHub takes 65,536 characters.
+    max_comment_length = 60_000
+    max_threads = 50
+    can_reply = True
+    where_to_add_secrets = "(Settings > Secrets and variables > Actions) and pass it to the action"
+
+    def __init__(self, context: ActionContext, *, is_last_job: bool = False) -> None:
+        """A last job starts only when all the other jobs of its workflow run have ended."""
+        self.client, self._context, self._is_last_job = GitHubClient(context), context, is_last_job
+        self.git_url, self.git_token, self.run_url = context.url, context.token, context.run_url
+        self.bot_login = context.get("ROUNDTABLE_BOT_LOGIN", "github-actions[bot]")
+        # The jobs of one run share its id.
+        self.run_name = f"github-{context.run_id}-{context.attempt}-{secrets.token_hex(4)}"
+        self.workspace = Path(context.get("GITHUB_WORKSPACE", "."))
+        self.temp_dir = context.temp_dir
+        self._default_branch = (context.payload.get("repository") or {}).get("default_branch")
+        self._writers: dict[str, bool] = {"": False}
+        self._ended_runs: set[str] = set()
+        self._ask_again_at: dict[str, float] = {}
+
+    def default_branch(self) -> str:
+        self._default_branch = self._default_branch or self.client.get("")["default_branch"]
+        return str(self._default_branch)
+
+    def may_write(self, login: str) -> bool:
+        if login not in self._writers:
+            permission = None
+            with _ignoring_not_found():
+                path = f"/collaborators/{quote(login, safe='')}/permission"
+                permission = self.client.get(path).get("permission")
+            self._writers[login] = permission in ("admin", "maintain", "write")
+        return self._writers[login]
+
+    def file_url(self, ref: str, path: str, line: int | None = None) -> str:
+        return f"{self._context.url}/blob/{quote(ref)}/{quote(path)}{f'#L{line}' if line else ''}"
+
+    def issue(self, number: int) -> Issue:
+        data = self.client.get(f"/issues/{number}")
+        return Issue(f"#{number}", data["title"], data.get("body") or "")
+
+    def pull(self, number: int) -> Pull:
+        return parse_pull(self.client.get(f"/pulls/{number}"), self._context.repository)
+
+    def open_pulls(self) -> Iterator[Pull]:
+        return self._pulls(state="open")
+
+    def recent_pulls(self, *, is_open: bool) -> Iterator[Pull]:
+        return self._pulls(state="open" if is_open else "closed", sort="updated", direction="desc")
+
+    def pull_from(self, branch: str) -> Pull | None:
+        owner = self._context.repository.partition("/")[0]
+        pulls = self._pulls(state="open", head=f"{owner}:{branch}")
+        return next((pull for pull in pulls if pull.branch == branch and not pull.from_fork), None)
+
+    def _pulls(self, **query: str) -> Iterator[Pull]:
+        listed = self.client.items("/pulls", **query)
+        return (parse_pull(data, self._context.repository) for data in listed)
+
+    def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
+        fields = {"head": branch, "base": base, "title": title, "body": body}
+        try:
+            return parse_pull(self.client.create("/pulls", fields), self._context.repository)
+        except GitHubRejected as error:
+            if error.status != 403:
+                raise
+        raise MayNotOpenPull(
+            f"The branch {branch} is pushed, but the token may not open its pull request. Turn on "
+            '"Allow GitHub Actions to create and approve pull requests" (Settings > Actions > '
+            "General), or open it yourself.",
+            link=f"{self._context.url}/compare/{quote(base)}...{quote(branch)}?expand=1",
+        )
+
+    def comments(self, item: Item) -> list[Comment]:
+        return list(map(parse_comment, self.client.items(f"/issues/{item.number}/comments")))
+
+    def create_comment(self, item: Item, body: str) -> Comment:
+        return parse_comment(self.client.create(f"/issues/{item.number}/comments", {"body": body}))
+
+    def edit_comment(self, item: Item, comment: Comment, body: str) -> None:
+        self.client.write("PATCH", f"/issues/comments/{comment.id}", {"body": body})
+
+    def delete_comment(self, item: Item, comment: Comment) -> None:
+        self.client.write("DELETE", f"/issues/comments/{comment.id}")
+
+    def acknowledge(self, item: Item, comment: Comment) -> None:
+        self.client.create(f"/issues/comments/{comment.id}/reactions", {"content": "eyes"})
+
+    def status(self, commit: str) -> Status | None:
+        with suppress(HostError):
+            for data in self.client.get(f"/commits/{commit}/status", per_page=100)["statuses"]:
+                if data["context"].lower() == STATUS_NAME:
+                    return Status(data["state"], data.get("description") or "")
+        return None
+
+    def set_status(self, commit: str, status: Status, url: str) -> None:
+        fields = {"state": status.state, "description": self.status_text(status.description)}
+        self.client.write(
+            "POST", f"/statuses/{commit}", {**fields, "context": STATUS_NAME, "target_url": url}
+        )
+
+    def status_text(self, text: str) -> str:
+        """GitHub refuses a longer description, and one with a character beyond U+FFFF."""
+        line = one_line("".join(character for character in text if ord(character) <= 0xFFFF))
+        return line if len(line) <= LONGEST_STATUS else f"{line[: LONGEST_STATUS - 1]}…"
+
+    def thread_comments(self, number: int) -> list[Comment]:
+        return list(map(parse_comment, self.client.items(f"/pulls/{number}/comments")))
+
+    def create_threads(
+        self, pull: Pull, body: str, threads: Sequence[tuple[LineRange, str]]
+    ) -> Account:
+        comments = [{**_position(lines), "body": text} for lines, text in threads]
+        fields = {"commit_id": pull.head, "event": "COMMENT", "body": body, "comments": comments}
+        try:
+            review = self.client.create(f"/pulls/{pull.number}/reviews", fields)
+        except GitHubRejected as error:
+            if error.status == 422:
+                raise LinesRejected(str(error)) from None
+            raise
+        return parse_account(review.get("user"))
+
+    def edit_thread_comment(self, number: int, comment: Comment, body: str) -> None:
+        self.client.write("PATCH", f"/pulls/comments/{comment.id}", {"body": body})
+
+    def create_reply(self, number: int, first: Comment, body: str) -> Comment:
+        path = f"/pulls/{number}/comments/{first.id}/replies"
+        return parse_comment(self.client.create(path, {"body": body}))
+
+    def resolve_threads(self, number: int, resolved: Mapping[int, bool]) -> None:
+        """Only the GraphQL API can do this."""
+        for thread in self._review_threads(number):
+            for first in thread["comments"]["nodes"]:
+                wanted = resolved.get(int(first.get("fullDatabaseId") or 0), thread["isResolved"])
+                if wanted != thread["isResolved"]:
+                    self.client.graphql(_SET_RESOLVED[wanted], id=thread["id"])
+
+    def _review_threads(self, number: int) -> Iterator[Any]:
+        # Not a `PaginatedList`, which meets a malformed GraphQL answer with a bare TypeError.
+        owner, _, name = self._context.repository.partition("/")
+        after = None
+        while True:
+            data = self.client.graphql(_THREADS, owner=owner, name=name, number=number, after=after)
+            page = data["repository"]["pullRequest"]["reviewThreads"]
+            yield from page["nodes"]
+            if not page["pageInfo"]["hasNextPage"]:
+                return
+            after = page["pageInfo"]["endCursor"]
+
+    def suggestion(self, text: str, line_count: int) -> str:
+        # An empty block deletes the lines, where one with a blank line would leave that behind.
+        return fence(text, "suggestion") if text else "```suggestion\n```"
+
+    def change_labels(self, number: int, add: Sequence[Label], remove: Sequence[str]) -> None:
+        path = f"/issues/{number}/labels"
+        for name in remove:
+            with _ignoring_not_found():
+                self.client.write("DELETE", f"{path}/{quote(name, safe='')}")
+        added = {label.name: label for label in add}
+        present = self.client.write("POST", path, {"labels": sorted(added)}) if added else None
+        for data in present if isinstance(present, list) else ():
+            # Adding an unknown label creates it, in grey.
+            is_new = data.get("color") == _DEFAULT_LABEL_COLOR and not data.get("description")
+            if is_new and (label := added.get(data["name"])):
+                style = {"color": label.color, "description": label.description}
+                self.client.write("PATCH", f"/labels/{quote(label.name, safe='')}", style)
+
+    def first_seen(self, commit: str) -> datetime | None:
+        """When the commit first started a workflow."""
+        try:
+            runs = self.client.get("/actions/runs", head_sha=commit, per_page=100)["workflow_runs"]
+        except Rejected:
+            return None
+        return min((datetime.fromisoformat(run["created_at"]) for run in runs), default=None)
+
+    def has_ended(self, run_name: str) -> bool:
+        if not (found := _RUN_NAME.fullmatch(run_name)):
+            return False
+        run, attempt = found.groups()
+        if run == self._context.run_id:
+            return self._is_last_job or attempt != self._context.attempt
+        if time.monotonic() >= self._ask_again_at.get(run_name, 0):
+            self._ask_whether_ended(run_name, run, int(attempt))
+        return run_name in self._ended_runs
+
+    def _ask_whether_ended(self, run_name: str, run: str, attempt: int) -> None:
+        self._ask_again_at[run_name] = time.monotonic() + ASK_AGAIN_SECONDS
+        try:
+            data = self.client.get(f"/actions/runs/{run}")
+        except HostError as error:
+            # Without `actions: read` we cannot know, and its claims have to expire.
+            if isinstance(error, Rejected):
+                self._ask_again_at[run_name] = inf
+            return
+        if data.get("status") == "completed" or data.get("run_attempt", attempt) > attempt:
+            self._ended_runs.add(run_name)
+            self._ask_again_at[run_name] = inf
+
+
+@contextmanager
+def _ignoring_not_found() -> Iterator[None]:
+    try:
+        yield
+    except GitHubRejected as error:
+        if error.status != 404:
+            raise
+
+
+def _position(lines: LineRange) -> dict[str, object]:
+    start = {"start_line": lines.first, "start_side": "RIGHT"} if lines.first < lines.last else {}
+    return {"path": lines.path, "line": lines.last, "side": "RIGHT", **start}

@@ -1,1 +1,0 @@
-"""One review, spread over the jobs of a matrix: `submit`, then each `share`, then `gate`."""

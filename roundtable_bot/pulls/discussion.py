@@ -1,0 +1,149 @@
+"""The comments and the journal of one pull request or issue, and posting exactly once."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from roundtable_bot.core.pulls import ClaimPosts, NoteLogin, PostsClaimed, PullState
+from roundtable_bot.core.state import Command, Event, State
+from roundtable_bot.errors import RoundtableError
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.store import Store
+from roundtable_bot.masking import Masker
+from roundtable_bot.pulls.console import Console
+from roundtable_bot.pulls.host import Account, Comment, Host, HostError, Item, Pull, Unanswered
+from roundtable_bot.render import one_line, prose
+from roundtable_bot.runner.holders import Holder
+
+POST_ATTEMPTS = 4
+POSTING_SECONDS = 300
+
+_MARKER = re.compile(r"<!-- roundtable:(\S+) -->")
+
+
+class Discussion:
+    """Each comment of ours starts with a hidden marker, whose key says what it is for."""
+
+    def __init__(
+        self, host: Host, item: Item, store: Store, holder: Holder, console: Console
+    ) -> None:
+        self.host, self.item, self.console, self._holder = host, item, console, holder
+        self.store, self.masker = store, store.masker
+        self.journal = Journal(store, item.topic)
+        self.comments: list[Comment] = []
+        # Commands that are stored with the next push to the log, to save one of their own.
+        self.deferred: list[Command] = []
+        self._logins = {host.bot_login.lower()}
+
+    @property
+    def state(self) -> State:
+        return self.journal.state
+
+    def refresh(self) -> None:
+        self.journal.refresh()
+        self.fetch_comments()
+
+    def fetch_comments(self) -> None:
+        self.comments = self.host.comments(self.item)
+
+    def record(self, *commands: Command) -> list[Event]:
+        events = self.journal.submit(*self.deferred, *commands)
+        self.deferred.clear()
+        return events
+
+    def comment_body(self, key: str, text: str) -> str:
+        """Any comment of ours: masked, cut to fit, and under its marker."""
+        text, limit = _masked_markdown(self.masker, text), self.host.max_comment_length
+        if len(text) > limit:
+            # Cut at a line's end, so that no code span is left open with its text unescaped.
+            text = text[:limit].rpartition("\n")[0] + "\n\n… The rest is in the log."
+        return f"<!-- roundtable:{key} -->\n{text.strip()}"
+
+    def key_of(self, comment: Comment) -> str | None:
+        """None if the comment is not ours. Anyone can paste a marker, so the author counts."""
+        ours = comment.author.login.lower() in self._logins | self.state[PullState].logins
+        found = _MARKER.match(comment.body)
+        return found[1] if found and ours else None
+
+    def find(self, key: str) -> list[Comment]:
+        return [comment for comment in self.comments if self.key_of(comment) == key]
+
+    def claim_and_post(self, key: str, text: str) -> None:
+        with self.claim(lambda: set() if self.find(key) else {key}, self.fetch_comments):
+            self.post(key, text)
+
+    def post(self, key: str, text: str) -> None:
+        """Add the comment unless it is there. Call it inside `claim`."""
+
+        def create() -> Account:
+            self.comments.append(self.host.create_comment(self.item, self.comment_body(key, text)))
+            return self.comments[-1].author
+
+        self.create_once(create, lambda: bool(self.find(key)), self.fetch_comments)
+
+    def create_once(
+        self, create: Callable[[], Account], exists: Callable[[], bool], fetch: Callable[[], None]
+    ) -> None:
+        """If the host's answer is lost, `fetch` and see whether it `exists` before trying again."""
+        for attempt in range(1, POST_ATTEMPTS + 1):
+            if exists():
+                return
+            try:
+                self._note_author(create().login.lower())
+                return
+            except Unanswered:
+                if attempt == POST_ATTEMPTS:
+                    raise
+                time.sleep(attempt / 2)
+                fetch()
+
+    @contextmanager
+    def claim(self, missing: Callable[[], set[str]], fetch: Callable[[], None]) -> Iterator[None]:
+        """Inside, only this run posts the `missing` keys. `fetch` is called after claiming them."""
+        holder, pause = self._holder, 0.5
+        while keys := missing():
+            claim = ClaimPosts(tuple(sorted(keys)), holder.name, POSTING_SECONDS, holder.gone)
+            won = any(isinstance(event, PostsClaimed) for event in self.record(claim))
+            if not won:
+                time.sleep(pause := min(pause * 1.5, 15))
+                self.journal.refresh()
+            fetch()
+            if won and missing() <= keys:
+                break
+        try:
+            yield
+        finally:
+            if unposted := tuple(sorted(keys & missing())):
+                # If this fails, the claim expires.
+                with suppress(RoundtableError):
+                    self.journal.submit(ClaimPosts(unposted, holder.name, 0, holder.gone))
+
+    def _note_author(self, login: str) -> None:
+        if login and login not in self._logins | self.state[PullState].logins:
+            self._logins.add(login)
+            self.deferred.append(NoteLogin(login))
+            self.console.warn(
+                f"The token posts as {login}. Set the input `bot-login` to that name."
+            )
+
+
+def find_or_create_pull(
+    host: Host, masker: Masker, branch: str, base: str, title: str, body: str
+) -> Pull:
+    if existing := host.pull_from(branch):
+        return existing
+    title = one_line(masker.mask(title))[:200]
+    try:
+        return host.create_pull(branch, base, title, _masked_markdown(masker, body))
+    except HostError:
+        # Another run may have been quicker, or only the answer was lost.
+        if existing := host.pull_from(branch):
+            return existing
+        raise
+
+
+def _masked_markdown(masker: Masker, markdown: str) -> str:
+    """A last check for secrets. A mask can remove a fence, so the text is then escaped again."""
+    masked = masker.mask(markdown)
+    return markdown if masked == markdown else prose(masked)

@@ -1,0 +1,85 @@
+"""Build the `ReviewJob` for a pull request, and work out which plan it must follow."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+from roundtable_bot.core.plan_choice import NO_PLAN, TopicPlan
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.plans.fixes import FIX_BRANCH
+from roundtable_bot.pulls.host import Host, Pull
+from roundtable_bot.pulls.setup import Clone
+from roundtable_bot.reviews.job import ReviewJob, prepare_review
+from roundtable_bot.reviews.plan_files import PLAN_BRANCH, find_plan, name_meant, plans_in
+from roundtable_bot.reviews.plan_lines import names_in
+from roundtable_bot.reviews.plan_selection import PlanRequest
+from roundtable_bot.runner.redaction import learn_change
+from roundtable_bot.runner.trusted import TrustedBase
+
+MOST_PULLS_SEARCHED = 100
+MOST_NOTES = 5
+
+_FIX = re.compile(rf"{FIX_BRANCH}pr-(\d{{1,9}})-")
+
+
+def job_for(
+    host: Host, clone: Clone, journal: Journal, pull: Pull, trusted: TrustedBase
+) -> ReviewJob:
+    if trusted.config.require_plan and _is_fix_for_open_pull(host, pull):
+        # The pull request that it goes into needs a plan for both.
+        trusted = replace(trusted, config=trusted.config.model_copy(update={"require_plan": ()}))
+    proposed = partial(_proposed_plans, host, clone, pull)
+    request = _plan_request(host, pull, trusted, journal.state[TopicPlan])
+    job = prepare_review(
+        trusted, pull.head, pull.description, proposed_plans=proposed, request=request
+    )
+    learn_change(journal.store.masker, job.change)
+    return job
+
+
+def _plan_request(host: Host, pull: Pull, trusted: TrustedBase, kept: TopicPlan) -> PlanRequest:
+    """The description decides. If it has no `Plan:` line, a commit may name a merged plan."""
+    merged = plans_in(trusted.base)
+    written, notes = names_in(pull.description), []
+    remedy = "To go without a plan, remove the line from the description."
+    if not written and not _FIX.match(pull.branch):
+        messages = trusted.base.repository.all_commit_messages(trusted.base.commit, pull.head)
+        named = {name_meant(word, merged) for text in messages for word in names_in(text)}
+        written = sorted(named.intersection(merged))
+        notes = [
+            f"A commit's line 'Plan: {name}' is set aside, since it names no merged plan."
+            for name in sorted(named - {NO_PLAN, *merged})[:MOST_NOTES]
+        ]
+        remedy = "A line `Plan: NAME` or `Plan: none` in the description overrides the commits."
+    if not written and kept.name and not kept.merged and not find_plan(kept.name, merged):
+        # Removing the line is enough to stop waiting for a plan.
+        written = [NO_PLAN]
+    # Only the author and people with write access can edit a description.
+    may_drop = kept.name is not None and host.may_write(pull.author.login)
+    return PlanRequest(
+        written=written,
+        kept=kept,
+        by=f"an edit of {pull.author.login}'s pull request" if may_drop else None,
+        remedy=remedy,
+        how_to_drop="To drop it, a maintainer can comment /roundtable drop-plan.",
+        notes=tuple(notes),
+    )
+
+
+def _is_fix_for_open_pull(host: Host, pull: Pull) -> bool:
+    found = _FIX.match(pull.branch)
+    if not found or pull.from_fork or pull.base == host.default_branch():
+        return False
+    target = host.pull(int(found[1]))
+    return target.is_open and not target.from_fork and target.branch == pull.base
+
+
+def _proposed_plans(host: Host, clone: Clone, waiting: Pull) -> set[str]:
+    """The plan on the planner's branch, or else those in recent open pull requests."""
+    name = waiting.scope.plan
+    if name and clone.branch(PLAN_BRANCH + name):
+        return {name}
+    recent = islice(host.recent_pulls(is_open=True), MOST_PULLS_SEARCHED)
+    heads = [pull.head for pull in recent]
+    return {plan for tree in (clone.fetch(*heads) if heads else ()) for plan in plans_in(tree)}

@@ -1,0 +1,72 @@
+"""Record merges in the log, and find the pull requests that a merged plan releases."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+
+from roundtable_bot.change.tree import Tree
+from roundtable_bot.core.plan_choice import TopicPlan
+from roundtable_bot.core.pulls import PullState
+from roundtable_bot.core.review.people import RecordMerge
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.submission import PLANNING, Submission
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.store import Store
+from roundtable_bot.pulls.discussion import Discussion
+from roundtable_bot.pulls.host import Host, Item, Pull
+from roundtable_bot.pulls.setup import Clone
+from roundtable_bot.reviews.plan_files import Plan, find_plan, plan_path, plans_in
+
+RECENTLY_CLOSED = 30
+
+
+def record_merge(discussion: Discussion, clone: Clone, pull: Pull) -> None:
+    state = discussion.state
+    if state[Review].merge:
+        return
+    submission = state[Review].submission
+    as_reviewed = (
+        submission is not None
+        and (submission.head, state[PullState].allowed) == (pull.head, pull.scope)
+        and _merged_plans_match(clone, pull, submission)
+    )
+    discussion.record(RecordMerge(pull.merged_by or "unknown", pull.merge_commit, as_reviewed))
+
+
+def _merged_plans_match(clone: Clone, pull: Pull, submission: Submission) -> bool:
+    """A merge can blend a plan with another edit of it, into a text that nobody approved."""
+    if submission.panels[0].phase != PLANNING:
+        return True
+    landed = pull.merge_commit or f"refs/heads/{pull.base}"
+    merged, read = clone.fetch(landed, pull.head)
+    return all(merged.read(file.path) == read.read(file.path) for file in submission.files)
+
+
+def unrecorded_merges(host: Host, store: Store) -> Iterator[Item]:
+    """Pull requests that we reviewed, and whose merge no run has seen."""
+    for pull in islice(host.recent_pulls(is_open=False), RECENTLY_CLOSED):
+        item = Item(pull.number)
+        review = Journal(store, item.topic).read()[Review] if pull.merged else None
+        if review and review.submission and not review.merge:
+            yield item
+
+
+def released_pulls(host: Host, clone: Clone, store: Store) -> Iterator[Item]:
+    """Open ones whose plan is on their base, and has arrived or changed since they were reviewed."""
+    base_of = cache(clone.branch)
+    for pull in list(host.open_pulls()):
+        item, base = Item(pull.number), base_of(pull.base)
+        if base is None or not plans_in(base):
+            continue
+        state = Journal(store, item.topic).read()
+        kept, submission = state[TopicPlan], state[Review].submission
+        names = {pull.scope.plan, kept.name} - {None, *kept.set_aside}
+        plans = (_plan_on(base, name) for name in names if name)
+        digests = {plan.ref.digest for plan in plans if plan}
+        if digests and not (submission and submission.plan and {submission.plan.digest} == digests):
+            yield item
+
+
+def _plan_on(base: Tree, name: str) -> Plan | None:
+    known = find_plan(name, plans_in(base))
+    return Plan(known, (base.text(plan_path(known)) or "").replace("\r\n", "\n")) if known else None

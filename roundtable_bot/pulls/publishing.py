@@ -1,0 +1,126 @@
+"""Make a pull request's threads, summary, status and labels show its result."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from roundtable_bot.config.model import Config
+from roundtable_bot.core.review.submission import IMPLEMENTATION, PLANNING
+from roundtable_bot.errors import RoundtableError
+from roundtable_bot.pulls import summary
+from roundtable_bot.pulls.discussion import Discussion
+from roundtable_bot.pulls.host import Host, Label, Status
+from roundtable_bot.pulls.result import REVIEWING, PullResult, ResultKind, pulls_with_same_head
+from roundtable_bot.pulls.threads import Threads
+
+_INCOMPLETE = Label("roundtable:incomplete", "bf8700", "The panel could not finish its review")
+_RESULT_LABELS: dict[ResultKind, Label] = {
+    "approved": Label("roundtable:approved", "2da44e", "The current commit passed the gate"),
+    "changes_requested": Label(
+        "roundtable:changes-requested", "cf222e", "A finding holds the gate"
+    ),
+    "incomplete": _INCOMPLETE,
+    "failed": _INCOMPLETE,
+    "waiting": Label("roundtable:waiting", "6e7781", "Its plan is not merged yet"),
+    "merged": Label("roundtable:completed", "8250df", "Merged, and recorded in the log"),
+}
+
+
+class Publisher:
+    def __init__(self, discussion: Discussion, config: Callable[[], Config]) -> None:
+        self._discussion, self._config = discussion, config
+        self._host, self._optional = discussion.host, discussion.console.optional
+        self.threads = Threads(discussion)
+        # Each commit's status as it was last seen.
+        self._statuses: dict[str, Status | None] = {}
+
+    def show_start(self, commit: str) -> None:
+        self._statuses[commit] = self._host.status(commit)
+        if self._statuses[commit] is None:
+            self.set_status(commit, REVIEWING)
+
+    def set_status(self, commit: str, status: Status, url: str | None = None) -> None:
+        """A commit takes only so many statuses, so one that is there is not set again."""
+        if self._statuses.get(commit) != status:
+            # If the answer is lost, nobody knows which it has.
+            self._statuses[commit] = None
+            self._host.set_status(commit, status, url or self._host.run_url)
+            self._statuses[commit] = status
+
+    def publish(self, result: PullResult) -> PullResult:
+        pull, host = result.pull, self._host
+        if result.kind == "approved":
+            result = replace(result, same_head=pulls_with_same_head(host, pull))
+        url = None
+        with self._optional("write the summary, which is on this run's page"):
+            self._publish_comments(result)
+            # Not before: a summary that could not be updated may show another verdict.
+            url = summary.summary_url(self._discussion)
+        self._discussion.record()
+        if pull.is_open:
+            self._statuses[pull.head] = host.status(pull.head)
+            self.set_status(pull.head, result.status(host), url)
+        with self._optional("set the labels"):
+            _publish_labels(host, self._config(), result)
+        return result
+
+    def publish_failure(self, result: PullResult) -> None:
+        """Show it wherever that still works. The run has failed already."""
+        discussion = self._discussion
+        if not result.pull.is_open:
+            return
+        with self._optional("set the status"):
+            self.set_status(result.pull.head, result.status(self._host))
+        with self._optional("write the summary"):
+            try:
+                self._publish_comments(result)
+                discussion.record()
+            except RoundtableError:
+                # The log may be what failed, so post without a claim.
+                discussion.fetch_comments()
+                summary.publish_summary(discussion, result, self.summary_text(result))
+        with self._optional("set the labels"):
+            _publish_labels(self._host, self._config(), result)
+
+    def summary_text(self, result: PullResult) -> str:
+        return summary.summary_text(self._discussion, result, self.threads.links())
+
+    def _publish_comments(self, result: PullResult) -> None:
+        discussion, threads = self._discussion, self.threads
+        threaded = result.job is not None
+
+        def missing() -> set[str]:
+            keys = {summary.KEY} if summary.is_missing(discussion, result) else set()
+            return keys | (threads.missing(result) if threaded else set())
+
+        def fetch() -> None:
+            discussion.fetch_comments()
+            threads.fetch()
+
+        if not missing():
+            fetch()
+        with discussion.claim(missing, fetch):
+            if threaded:
+                with self._optional("open the threads"):
+                    threads.publish(result)
+            summary.publish_summary(discussion, result, self.summary_text(result))
+
+
+def _publish_labels(host: Host, config: Config, result: PullResult) -> None:
+    """One for the phase and one for the result. They are never read back as facts."""
+    if not config.github.labels:
+        return
+    wanted = [_RESULT_LABELS[result.kind]] if result.kind in _RESULT_LABELS else []
+    if result.report and result.report.phase and result.kind != "merged":
+        wanted.append(_phase_label(result.report.phase))
+    phases = [PLANNING, IMPLEMENTATION, *(phase.name for phase in config.phases)]
+    ours = {label.name for label in (*map(_phase_label, phases), *_RESULT_LABELS.values())}
+    present = {name.lower() for name in result.pull.labels}
+    host.change_labels(
+        result.pull.number,
+        add=[label for label in wanted if label.name not in present],
+        remove=sorted(present & ours - {label.name for label in wanted}),
+    )
+
+
+def _phase_label(phase: str) -> Label:
+    return Label(f"roundtable:{phase}", "c5def5", "The phase that the panel is in")

@@ -1,0 +1,282 @@
+"""Reconcile one pull request: decide whether to review it, review it, and publish the result."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from roundtable_bot.core.engine import Once, next_turns
+from roundtable_bot.core.ledger import Ledger
+from roundtable_bot.core.plan_choice import ChoosePlan, PlanChosen, TopicPlan
+from roundtable_bot.core.pulls import AllowReview, PullState, Scope
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.submitting import Reread
+from roundtable_bot.core.state import Command, State
+from roundtable_bot.errors import Refused, RoundtableError
+from roundtable_bot.log.store import Store
+from roundtable_bot.pulls.commands import SlashCommand
+from roundtable_bot.pulls.discussion import Discussion
+from roundtable_bot.pulls.dispatch import accept_commands, run_command
+from roundtable_bot.pulls.host import HostError, Pull
+from roundtable_bot.pulls.jobs import job_for
+from roundtable_bot.pulls.merges import record_merge
+from roundtable_bot.pulls.publishing import Publisher
+from roundtable_bot.pulls.result import (
+    CRASHED,
+    REVIEWING,
+    PullResult,
+    ResultKind,
+    pulls_with_same_head,
+)
+from roundtable_bot.pulls.setup import NoModel, PanelSetup
+from roundtable_bot.pulls.triggers import Trigger
+from roundtable_bot.reviews.dismissal import dismiss
+from roundtable_bot.reviews.job import ReviewJob
+from roundtable_bot.reviews.report import ReviewReport, report_of
+from roundtable_bot.reviews.review import Superseded, review
+from roundtable_bot.runner.budget import Budget
+from roundtable_bot.runner.run import Run
+from roundtable_bot.runner.trusted import TrustedBase
+
+MOST_PASSES = 6
+
+_FREE_VERBS = ("help", "status", "retire")
+
+
+@dataclass(frozen=True, slots=True)
+class TurnStrategy:
+    """How a review's turns are taken. By default, this run takes them all."""
+
+    take: Callable[[Store, str, ReviewJob, Run, Sequence[Command]], object] = review
+    # Called once the log is read. If it returns False, commands that cost money are left for later.
+    may_spend: Callable[[Pull, State, Budget], bool] = lambda pull, state, budget: True
+    # An earlier job of this run submitted the change, so the log cannot tell if its plan is new.
+    submitted_earlier: bool = False
+
+
+class PullReconciler:
+    def __init__(
+        self, discussion: Discussion, setup: PanelSetup, trigger: Trigger, strategy: TurnStrategy
+    ) -> None:
+        self.discussion, self._host, self._setup = discussion, discussion.host, setup
+        self._trigger, self._strategy = trigger, strategy
+        self.pull = self._host.pull(trigger.item.number)
+        self.publisher = Publisher(discussion, setup.config_or_defaults)
+        # The commands that are answered once the pull request is up to date.
+        self.to_answer: list[SlashCommand] = []
+        # Whether this run is the first to review the change against a merged plan.
+        self.found_plan = False
+        self._asked_for: Scope | None = None
+
+    def reconcile(self) -> PullResult:
+        """However this ends, the status does not stay pending, and no failure leaves it green."""
+        result = None
+        try:
+            result = self._review_and_publish()
+        except RoundtableError as error:
+            self.discussion.console.failures.append(error)
+            problem = self.discussion.masker.mask(str(error))
+            result = PullResult(self.pull, "failed", self._report(), problem=problem)
+            self.publisher.publish_failure(result)
+        finally:
+            if result is None and self.pull.is_open:
+                self._show_crash()
+        return result
+
+    def review_unpublished(self) -> None:
+        """As `reconcile`, for a job that leaves the result and the answers to a later one."""
+        try:
+            self._start()
+            while self._assess() is None and self._has_moved():
+                self.discussion.console.say("The pull request has changed. Reading it again.")
+        except KeyboardInterrupt:
+            # No job follows in a run that is cancelled here.
+            self._show_crash()
+            raise
+
+    def _show_crash(self) -> None:
+        with suppress(RoundtableError):
+            self.publisher.set_status(self.pull.head, CRASHED)
+
+    def _start(self) -> None:
+        self.discussion.refresh()
+        self._read_commands()
+        if not self._strategy.may_spend(self.pull, self.discussion.state, self._setup.budget):
+            self.to_answer = [command for command in self.to_answer if command.verb in _FREE_VERBS]
+
+    def _review_and_publish(self) -> PullResult:
+        self._start()
+        for attempt in range(MOST_PASSES):
+            time.sleep(attempt / 4)
+            result = self._assess()
+            if self._has_moved() or result is None:
+                continue
+            result = self.publisher.publish(replace(result, pull=self.pull))
+            # Another run may have shown something newer, which this one has just written over.
+            self.discussion.journal.refresh()
+            outdated = self._report() != result.report
+            if not outdated and not self._green_is_stale(result):
+                return result
+        raise RoundtableError("The pull request kept changing while it was reviewed. Run again.")
+
+    def _green_is_stale(self, result: PullResult) -> bool:
+        if result.status(self._host).state != "success":
+            return False
+        return self._has_moved() or bool(pulls_with_same_head(self._host, self.pull))
+
+    def _has_moved(self) -> bool:
+        before, self.pull = self.pull, self._host.pull(self.pull.number)
+        return not self.pull.is_same_change(before)
+
+    def _read_commands(self) -> None:
+        if served := self._trigger.for_command:
+            self._allow(served, f"{served.id}-{self.pull.head}")
+            return
+        # A dismissal is about the lines that its author saw, so it comes before a new head.
+        early = {
+            "review": self._on_review,
+            "dismiss": self._on_dismiss,
+            "drop-plan": self._on_drop_plan,
+        }
+        accepted = accept_commands(self.discussion, self._setup, self.pull, self._trigger.comment)
+        for command in accepted:
+            if command.verb in early:
+                run_command(self.discussion, command, early[command.verb])
+                continue
+            self.to_answer.append(command)
+            if (
+                command.verb == "fix"
+                and not command.over_limit
+                and self.pull.is_open
+                and not self._predates_head(command)
+            ):
+                self._allow(command, f"{command.id}-review")
+
+    def _on_review(self, command: SlashCommand) -> None:
+        if not self.pull.is_open:
+            raise Refused("This pull request is closed, so there is nothing to review.")
+        if self._predates_head(command):
+            raise Refused("The author has pushed since then. Ask again to review the new commits.")
+        if command.is_full:
+            self.discussion.deferred.append(Once(f"{command.id}-full", Reread(command.by)))
+        self._allow(command, command.id)
+
+    def _on_dismiss(self, command: SlashCommand) -> None:
+        findings, reason = command.findings_and_rest()
+        if len(findings) != 1:
+            raise Refused(
+                "Name one finding and the reason: `/roundtable dismiss F3 <reason>`. "
+                "For several, write one such line each."
+            )
+        dismiss(self.discussion.journal, findings[0], command.by, reason, command.id)
+
+    def _on_drop_plan(self, command: SlashCommand) -> None:
+        name = self.discussion.state[TopicPlan].name
+        if not self.pull.is_open or name is None:
+            raise Refused(
+                "No review has held this pull request to a plan, so there is none to drop. "
+                "If the description names one, remove that line."
+            )
+        # The line that names it may stay.
+        self.discussion.record(Once(command.id, ChoosePlan(PlanChosen(None, command.by, (name,)))))
+        if not self._predates_head(command):
+            self._allow(command, f"{command.id}-review")
+
+    def _predates_head(self, command: SlashCommand) -> bool:
+        """A command whose run was late or lost must not pay for what a stranger pushed after it."""
+        if not self.pull.from_fork or self._host.may_write(self.pull.author.login):
+            return False
+        pushed_at = self._host.first_seen(self.pull.head)
+        return pushed_at is not None and pushed_at > command.comment.created_at
+
+    def _allow(self, command: SlashCommand, key: str) -> None:
+        """A command pays for the change as it is now, and for no later one."""
+        self._asked_for = self.pull.scope
+        self.discussion.deferred.append(Once(key, AllowReview(self.pull.scope, command.by)))
+
+    def _assess(self) -> PullResult | None:
+        """None if the change moved on meanwhile."""
+        pull, discussion = self.pull, self.discussion
+        if not pull.is_open:
+            if pull.merged:
+                record_merge(discussion, self._setup.clone, pull)
+            return PullResult(pull, "merged" if pull.merged else "closed", self._report())
+        try:
+            self.publisher.show_start(pull.head)
+            # By its id, since a host updates a pull request's own ref some time after a push.
+            trusted, _ = self._setup.load(pull.base, pull.head)
+        except RoundtableError:
+            # A force push may have taken the commit away.
+            if self._host.pull(pull.number).is_same_change(pull):
+                raise
+            return None
+        skipped = self._reason_to_skip(trusted)
+        if skipped and not self._may_be_unchanged():
+            return PullResult(pull, skipped, self._report())
+        job = job_for(self._host, self._setup.clone, discussion.journal, pull, trusted)
+        if skipped and job.submission.binding != discussion.state[Review].current.binding:
+            return PullResult(pull, skipped, self._report())
+        if not all(panel.reviewers for panel in job.submission.panels):
+            raise NoModel(self._host)
+        try:
+            self._review(job)
+        except Superseded:
+            discussion.journal.refresh()
+            return None
+        report = report_of(discussion.state)
+        automatic = False
+        # This only affects the summary's wording, so it must not cost the verdict.
+        with suppress(HostError):
+            automatic = self._is_auto_reviewed(trusted)
+        return PullResult(pull, report.verdict, report, job, reviews_pushes=automatic)
+
+    def _reason_to_skip(self, trusted: TrustedBase) -> ResultKind | None:
+        pull, rules = self.pull, trusted.config.github
+        allowed = self.discussion.state[PullState].allowed
+        if pull.scope in (allowed, self._asked_for):
+            return None
+        if pull.draft and not rules.review_drafts:
+            return "draft"
+        may_start = allowed or self._trigger.may_start
+        return None if may_start and self._is_auto_reviewed(trusted) else "not_requested"
+
+    def _is_auto_reviewed(self, trusted: TrustedBase) -> bool:
+        """Whether the author's pushes are reviewed without a command."""
+        pull, whose = self.pull, trusted.config.github.auto_review
+        if whose == "nobody":
+            return False
+        # Only an app that an admin installed can push a branch here.
+        installed = pull.author.is_bot and not pull.from_fork
+        return installed or whose == "everyone" or self._host.may_write(pull.author.login)
+
+    def _may_be_unchanged(self) -> bool:
+        """An unchanged diff, as after a clean rebase, costs nothing and needs no command."""
+        state = self.discussion.state
+        allowed = state[PullState].allowed
+        same_terms = (
+            allowed is not None and replace(allowed, head=self.pull.head) == self.pull.scope
+        )
+        return same_terms and state[Review].submission is not None
+
+    def _review(self, job: ReviewJob) -> None:
+        discussion, pull, state = self.discussion, self.pull, self.discussion.state
+        before = state[Review].submission
+        had_plan = before and before.plan and not self._strategy.submitted_earlier
+        self.found_plan |= job.plan is not None and not had_plan
+        asked = self._asked_for == pull.scope
+        retry = asked or (bool(state[Ledger].failures) and self._trigger.may_retry())
+        is_new = before != job.submission or state[PullState].allowed != pull.scope
+        if is_new or retry or next_turns(state):
+            self.publisher.set_status(pull.head, REVIEWING)
+        threads = self.publisher.threads
+        threads.fetch()
+        commands = [*discussion.deferred, AllowReview(pull.scope), *threads.new_replies(pull)]
+        run = self._setup.run(job.trusted, retry=retry)
+        self._strategy.take(discussion.store, state.topic, job, run, commands)
+        discussion.deferred.clear()
+        self._asked_for, self._trigger = None, replace(self._trigger, may_retry=lambda: False)
+        discussion.record()
+
+    def _report(self) -> ReviewReport | None:
+        state = self.discussion.state
+        return report_of(state) if state[Review].submission else None

@@ -1,0 +1,91 @@
+"""The result of reconciling a pull request. The status, summary and labels all show this value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from roundtable_bot.core.review.state import Verdict
+from roundtable_bot.core.text import counted
+from roundtable_bot.pulls.host import Host, Pull, Status, StatusState
+from roundtable_bot.pulls.triggers import Trigger
+from roundtable_bot.render import one_line
+from roundtable_bot.reviews.job import ReviewJob
+from roundtable_bot.reviews.report import ReviewReport
+
+ResultKind = Verdict | Literal["draft", "not_requested", "failed", "merged", "closed"]
+
+REVIEWING = Status("pending", "The panel is reviewing this commit.")
+CRASHED = Status(
+    "error", "Could not review: the run stopped early. A maintainer can comment /roundtable review."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class PullResult:
+    pull: Pull
+    kind: ResultKind
+    # Without a job, this is what the log says about an earlier change, if anything.
+    report: ReviewReport | None = None
+    job: ReviewJob | None = None
+    problem: str = ""
+    # Other open pull requests with the same head. A status belongs to a commit, so they share it.
+    same_head: tuple[Pull, ...] = ()
+    # Whether the author's next push is reviewed without a maintainer's command.
+    reviews_pushes: bool = True
+
+    @property
+    def verdict(self) -> Verdict | None:
+        if self.kind == "failed":
+            return "incomplete"
+        return self.report.verdict if self.report and self.job else None
+
+    @property
+    def dismissed(self) -> list[str]:
+        """A seat that objected only to these counts as approving, which a reader should know."""
+        return (
+            [f.id for f in self.report.findings if f.status == "dismissed"] if self.report else []
+        )
+
+    def status(self, host: Host) -> Status:
+        state, text = self._status()
+        return Status(state, host.status_text(one_line(text)))
+
+    def _status(self) -> tuple[StatusState, str]:
+        report = self.report
+        if self.kind == "failed":
+            return "error", f"Could not review: {self.problem}"
+        if self.kind == "draft":
+            return "pending", "Drafts are not reviewed. Mark it ready for review."
+        if report is None or self.job is None:
+            return "pending", "Not reviewed yet. A maintainer can comment /roundtable review."
+        reasons = "; ".join(report.reasons)
+        if self.kind == "changes_requested":
+            first, blocking = report.blockers[0], counted(len(report.blockers), "blocking finding")
+            return "failure", f"{blocking}. {first.id}: {first.title}"
+        if self.kind == "waiting":
+            return "pending", f"Waiting: {reasons}"
+        if self.kind != "approved":
+            return "error", f"Could not finish the review: {reasons}"
+        if self.same_head:
+            passed = "Nothing to review" if report.nothing_to_review else "Approved"
+            other = self.same_head[0].reference
+            return "pending", f"{passed}, but {other} has the same commit. Close one."
+        note = (
+            f" with {counted(len(self.dismissed), 'finding')} dismissed" if self.dismissed else ""
+        )
+        note += f", but {report.caveat}" if report.caveat else ""
+        if report.nothing_to_review:
+            return "success", f"Passed{note}: there is nothing to review"
+        return "success", f"Approved{note}: {reasons}"
+
+
+# What our token does starts no run, so a command reconciles the pull requests that it changes.
+ReconcilePull = Callable[[Trigger], PullResult]
+
+
+def pulls_with_same_head(host: Host, pull: Pull) -> tuple[Pull, ...]:
+    return tuple(
+        other
+        for other in host.open_pulls()
+        if other.is_open and other.head == pull.head and other.number != pull.number
+    )

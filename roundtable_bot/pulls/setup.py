@@ -1,0 +1,137 @@
+"""What the panel works from: the repository's commits, its trusted config, and the run's budget."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from roundtable_bot.change.history import merge_base
+from roundtable_bot.change.tree import Tree
+from roundtable_bot.config.load import overridden
+from roundtable_bot.config.model import CONFIG_PATH, Config
+from roundtable_bot.core.text import digest
+from roundtable_bot.errors import RoundtableError, UsageError
+from roundtable_bot.log.origin import NoSuchRef, Origin
+from roundtable_bot.pulls.console import Console
+from roundtable_bot.pulls.host import Host
+from roundtable_bot.runner.budget import Budget
+from roundtable_bot.runner.holders import Holder
+from roundtable_bot.runner.redaction import learn_keys
+from roundtable_bot.runner.run import Run
+from roundtable_bot.runner.trusted import TrustedBase, config_in
+from roundtable_bot.seats.seating import all_seats, resolve_seats
+
+# Most changes left their base a few commits ago. The last depth is git's word for "all".
+DEPTHS = (32, 512, 2**31 - 1)
+
+_CONFIG_INPUTS = ("model", "quorum", "block_on", "budget_usd", "language")
+
+
+class NoModel(UsageError):
+    def __init__(self, host: Host) -> None:
+        super().__init__(
+            "No model is seated. Add the secret ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY "
+            f"or OPENROUTER_API_KEY {host.where_to_add_secrets}, or list `seats` in the config on "
+            "the default branch."
+        )
+
+
+class Clone:
+    """Commits are fetched as data into a scratch repository. Nothing is checked out."""
+
+    def __init__(self, origin: Origin) -> None:
+        self.origin, self.repository = origin, origin.repository
+
+    def fetch(self, *refs: str, depth: int = DEPTHS[0]) -> list[Tree]:
+        """Where these refs, or commit ids, are now."""
+        local = {ref: f"refs/fetched/{digest(ref)}" for ref in refs}
+        self.origin.fetch([f"+{ref}:{name}" for ref, name in local.items()], f"--depth={depth}")
+        trees = {}
+        for ref, name in local.items():
+            if not (found := self.repository.read_object(name)):
+                raise RoundtableError(f"Git fetched {ref} but cannot read it. Run again.")
+            trees[ref] = Tree(self.repository, found.id)
+        return [trees[ref] for ref in refs]
+
+    def branch(self, name: str) -> Tree | None:
+        try:
+            return self.fetch(f"refs/heads/{name}")[0]
+        except NoSuchRef:
+            return None
+
+    def fetch_related(self, base: str, head: str, *others: str) -> list[Tree]:
+        """As `fetch`, with enough history to find the merge base of `base` and `head`."""
+        for depth in DEPTHS:
+            trees = self.fetch(base, head, *others, depth=depth)
+            with suppress(UsageError):
+                merge_base(self.repository, trees[0].commit, trees[1].commit)
+                return trees
+        raise UsageError(f"{base} and {head} have no history in common. Choose another base.")
+
+
+class PanelSetup:
+    """Reads the config from the default branch, and keeps all of a run within one budget."""
+
+    def __init__(
+        self, host: Host, clone: Clone, environ: Mapping[str, str], console: Console, holder: Holder
+    ) -> None:
+        self.clone, self.environ = clone, environ
+        self._host, self._console, self._holder = host, console, holder
+        self._config_path = (self._input("config") or CONFIG_PATH).removeprefix("./")
+        self.budget = Budget()
+        self._last_config: Config | None = None
+
+    def load(self, base: str, head: str | None = None) -> tuple[TrustedBase, Tree]:
+        """Fetch the branch `base` with the config to use on it, and the ref or commit `head`."""
+        refs = (f"refs/heads/{base}", head or f"refs/heads/{base}")
+        base_tree, head_tree, default = self.clone.fetch_related(
+            *refs, f"refs/heads/{self._host.default_branch()}"
+        )
+        config = self._read_config(default)
+        trusted = TrustedBase(
+            base_tree, config, self.environ, self._host.workspace, default, self._config_path
+        )
+        return trusted, head_tree
+
+    def config_or_defaults(self) -> Config:
+        """For display only, where the defaults will do while the config is broken."""
+        if self._last_config is None:
+            with suppress(RoundtableError):
+                self.load(self._host.default_branch())
+        return self._last_config or Config()
+
+    def run(self, trusted: TrustedBase, *, retry: bool = True) -> Run:
+        return replace(
+            trusted.run(self._console),
+            budget=self.budget,
+            holder=self._holder,
+            gather_seconds=self._host.gather_seconds,
+            poll_seconds=self._host.poll_seconds,
+            retry_failed=retry,
+        )
+
+    def _read_config(self, tree: Tree) -> Config:
+        path = self._config_path
+        if path != CONFIG_PATH and tree.read(path, follow=True) is None:
+            raise UsageError(
+                f"The input `config` names {path}, which is not on {self._host.default_branch()}. "
+                "Commit it there, or correct the path."
+            )
+        overrides = self._overrides()
+        config = overridden(config_in(tree, path), overrides, "The action's inputs")
+        config = resolve_seats(config, self.environ)
+        learn_keys(self._console.masker, self.environ, all_seats(config))
+        self.budget.usd, self.budget.tokens = config.budget_usd, config.budget_tokens
+        self._last_config = config
+        return config
+
+    def _overrides(self) -> dict[str, object]:
+        given: dict[str, object] = {k: value for k in _CONFIG_INPUTS if (value := self._input(k))}
+        if "budget_usd" in given:
+            try:
+                given["budget_usd"] = float(self._input("budget_usd"))
+            except ValueError:
+                raise UsageError("The input `budget-usd` must be a number, such as 2.50.") from None
+        return given
+
+    def _input(self, name: str) -> str:
+        return self.environ.get(f"ROUNDTABLE_{name.upper()}", "").strip()
