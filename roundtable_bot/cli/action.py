@@ -1,8 +1,20 @@
-"""`action`."""
+"""`action`: one CI job, on the host that the environment shows."""
 
 import os
+import pkgutil
+import signal
+import sys
 
 import typer
+
+from roundtable_bot.masking import Masker
+from roundtable_bot.pulls.console import Console
+
+# A variable that only this host's CI sets, and its `(environ, masker) -> exit code`. The first that
+# is set wins. If none is, the last one says what is missing. Only the chosen host is imported.
+HOSTS = {
+    "GITHUB_ACTIONS": "roundtable_bot.github.action:run_action",
+}
 
 
 def action() -> None:
@@ -11,7 +23,10 @@ def action() -> None:
     It reads the standard GITHUB_* variables and GITHUB_TOKEN. The commit status is the gate, so
     this exits 0 also when changes are requested; 2 is a wrong setup, and 3 an incomplete review.
     """
-    from roundtable_bot.github.action import run_action
-    from roundtable_bot.github.matrix.stages import run_stage
-
-    raise typer.Exit(run_action(dict(os.environ), run_stage))
+    environ = dict(os.environ)
+    masker = Masker(environ)
+    sys.excepthook = Console(masker).show_crash
+    # A cancelled job then unwinds as on Ctrl-C, which frees its claims and sets the status.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    chosen = next((name for name in HOSTS if environ.get(name)), list(HOSTS)[-1])
+    raise typer.Exit(pkgutil.resolve_name(HOSTS[chosen])(environ, masker))

@@ -74,6 +74,12 @@ class GitHubClient:
                 yield _with_retries(f"GET {url}", partial(listing.__getitem__, index)).raw_data
             except IndexError:
                 return
+            except AssertionError:
+                # This is how PyGithub refuses to send the token to another server.
+                raise HostError(
+                    f"The next page of {url} is on another server. If GITHUB_API_URL names a "
+                    "proxy, have it rewrite the `Link` header."
+                ) from None
 
     def write(self, method: str, path: str, body: object = None) -> Any:
         """A change that does no harm if it is made twice."""

@@ -14,6 +14,7 @@ from urllib.parse import quote
 from roundtable_bot.github.client import GitHubClient, GitHubRejected
 from roundtable_bot.github.context import ActionContext
 from roundtable_bot.github.payloads import parse_account, parse_comment, parse_pull
+from roundtable_bot.log.origin import Origin
 from roundtable_bot.pulls.host import (
     STATUS_NAME,
     Account,
@@ -64,7 +65,7 @@ class GitHubHost(Host):
     def __init__(self, context: ActionContext, *, is_last_job: bool = False) -> None:
         """A last job starts only when all the other jobs of its workflow run have ended."""
         self.client, self._context, self._is_last_job = GitHubClient(context), context, is_last_job
-        self.git_url, self.git_token, self.run_url = context.url, context.token, context.run_url
+        self.run_url = context.run_url
         self.bot_login = context.get("ROUNDTABLE_BOT_LOGIN", "github-actions[bot]")
         # The jobs of one run share its id.
         self.run_name = f"github-{context.run_id}-{context.attempt}-{secrets.token_hex(4)}"
@@ -74,6 +75,9 @@ class GitHubHost(Host):
         self._writers: dict[str, bool] = {"": False}
         self._ended_runs: set[str] = set()
         self._ask_again_at: dict[str, float] = {}
+
+    def git_remote(self, folder: Path) -> Origin:
+        return Origin(folder, self._context.url, self._context.token)
 
     def default_branch(self) -> str:
         self._default_branch = self._default_branch or self.client.get("")["default_branch"]

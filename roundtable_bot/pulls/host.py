@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 
 from roundtable_bot.core.pulls import Scope
 from roundtable_bot.errors import RoundtableError, UsageError
+from roundtable_bot.log.origin import Origin
 from roundtable_bot.reviews.plan_lines import named_in, names_in
 
 STATUS_NAME = "roundtable/quorum"
@@ -151,9 +152,6 @@ class Host(Protocol):
     unknown: the caller looks for it before it tries again. The others may retry by themselves.
     """
 
-    # Where commits and the log are fetched and pushed. It may be a local path.
-    git_url: str
-    git_token: str
     # The account that our comments come from.
     bot_login: str
     # The name of this run's claims in the log, unique to the process, and the run's web page.
@@ -169,6 +167,9 @@ class Host(Protocol):
     # Every append to the log is a push, so results gather this long. A waiting run polls it.
     gather_seconds: float = 10
     poll_seconds: float = 2
+
+    def git_remote(self, folder: Path) -> Origin:
+        """A new scratch repository in `folder`, which fetches from the host and pushes to it."""
 
     def default_branch(self) -> str:
         """Like `may_write`, this is called often, and may be cached for the run."""

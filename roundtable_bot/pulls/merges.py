@@ -52,7 +52,7 @@ def unrecorded_merges(host: Host, store: Store) -> Iterator[Item]:
 
 
 def released_pulls(host: Host, clone: Clone, store: Store) -> Iterator[Item]:
-    """Open ones whose plan is on their base, and has arrived or changed since they were reviewed."""
+    """Open pull requests whose plan has reached their base, or changed, since their review."""
     base_of = cache(clone.branch)
     for pull in list(host.open_pulls()):
         item, base = Item(pull.number), base_of(pull.base)

@@ -51,30 +51,29 @@ def reconcile(
     environ: Mapping[str, str],
     *,
     console: Console | None = None,
-    store: Store | None = None,
 ) -> RunReport:
     """One whole run. `environ` has the models' keys and the ROUNDTABLE_* inputs."""
-    console = console or Console(store.masker if store else Masker(environ))
-    with open_reconciler(host, environ, console, store) as reconciler:
+    console = console or Console(Masker(environ))
+    with open_reconciler(host, environ, console) as reconciler:
         return reconciler.run(triggers)
 
 
 @contextmanager
 def open_reconciler(
-    host: Host, environ: Mapping[str, str], console: Console, store: Store | None = None
+    host: Host, environ: Mapping[str, str], console: Console
 ) -> Iterator["Reconciler"]:
-    """Unless a `store` with the console's masker is given, the log is a branch on the host."""
+    """Set up the scratch repositories for the code and for the log, and remove them after."""
     if not _BRANCH.fullmatch(branch := log_branch(environ)):
         raise UsageError(f"The input `log-branch` must be a branch name, such as {LOG_BRANCH}.")
     with ExitStack() as stack:
         scratch = stack.enter_context(TemporaryDirectory(prefix="roundtable-", dir=host.temp_dir))
 
         def origin(name: str) -> Origin:
-            opened = Origin(Path(scratch, name), host.git_url, host.git_token)
+            opened = host.git_remote(Path(scratch, name))
             stack.callback(opened.repository.close)
             return opened
 
-        store = store or RemoteStore(origin("log.git"), branch, console.masker)
+        store = RemoteStore(origin("log.git"), branch, console.masker)
         # The machine's folder, not the job's: there the next run can see that this one was killed.
         locks = Path(gettempdir())
         holder = stack.enter_context(process_holder(locks, host.run_name, host.has_ended))

@@ -29,9 +29,7 @@ def summary_text(discussion: Discussion, result: PullResult, links: Mapping[str,
             links=links,
             by_author=by_author,
             file_url=host.file_url,
-            log_url=host.file_url(
-                discussion.store.ref.removeprefix("refs/heads/"), file_of(state.topic)
-            ),
+            log_url=host.file_url(discussion.store.ref, file_of(state.topic)),
             entries=entries,
             characters=characters,
         )

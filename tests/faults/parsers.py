@@ -14,12 +14,12 @@ from roundtable_bot.core.engine import next_turns
 from roundtable_bot.core.review.answers import PatchesRead, VotesCast
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.errors import LogError, Refused
-from roundtable_bot.github.commands import orders_in
-from roundtable_bot.github.records import Account, Comment
 from roundtable_bot.log.codec import ChainEnd, decode, encode
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import LOCAL_REF
 from roundtable_bot.log.topics import file_of
+from roundtable_bot.pulls.commands import commands_in
+from roundtable_bot.pulls.host import Account, Comment
 from roundtable_bot.reviews import replies
 from roundtable_bot.reviews.report import report_of
 from roundtable_bot.seats.reply import find_object
@@ -92,7 +92,7 @@ def check_command(text):
 
 
 def _orders(text):
-    return orders_in(Comment(1, Account("maintainer", False), text, "", "", False, None))
+    return commands_in(Comment(1, Account("maintainer", False), text, "", "", False, None))
 
 
 def check_reply(text, change):

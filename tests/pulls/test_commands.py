@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roundtable_bot.github.commands import orders_in
-from roundtable_bot.github.records import Account, Comment
+from roundtable_bot.pulls.commands import commands_in
+from roundtable_bot.pulls.host import Account, Comment
 from tests.support.hosts.scenes import BUG, FIXED, answers, logged, open_unseen, summary
 
 
 def commands_in(text):
     comment = Comment(1, Account("maintainer", False), text, "", "", False, None)
-    return [(order.verb, order.text) for order in orders_in(comment)]
+    return [(command.verb, command.text) for command in commands_in(comment)]
 
 
 @pytest.mark.parametrize(
