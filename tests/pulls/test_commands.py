@@ -7,7 +7,7 @@ from roundtable_bot.pulls.host import Account, Comment
 from tests.support.hosts.scenes import BUG, FIXED, answers, logged, open_unseen, summary
 
 
-def commands_in(text):
+def parsed(text):
     comment = Comment(1, Account("maintainer", False), text, "", "", False, None)
     return [(command.verb, command.text) for command in commands_in(comment)]
 
@@ -28,7 +28,7 @@ def commands_in(text):
     ],
 )
 def test_commands_as_people_type_them(text, found):
-    assert commands_in(text) == found
+    assert parsed(text) == found
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_commands_as_people_type_them(text, found):
     ],
 )
 def test_what_only_mentions_a_command_is_none(text):
-    assert commands_in(text) == []
+    assert parsed(text) == []
 
 
 PIECES = st.sampled_from(
@@ -63,9 +63,9 @@ PIECES = st.sampled_from(
 
 @given(st.lists(PIECES, max_size=25).map("".join))
 def test_any_text_parses_and_quoting_it_disarms_it(text):
-    assert len(commands_in(text)) <= text.count("/roundtable")
+    assert len(parsed(text)) <= text.count("/roundtable")
     quoted = "\n".join(f"> {line}" for line in text.replace("\r", "\n").split("\n"))
-    assert commands_in(quoted) == []
+    assert parsed(quoted) == []
 
 
 def test_mistakes_get_the_nearest_match_once_and_cost_nothing(host, panel):
