@@ -12,8 +12,8 @@ from tests.support.forking import ForkServer
 from tests.support.panel import Panel
 from tests.support.repos import Repo, scrubbed_environment
 
-MEMORY = "/dev/shm"
-ROOM_BYTES = 2 * 1024**3
+TMPFS = "/dev/shm"
+TMPFS_BYTES = 2 * 1024**3
 
 settings.register_profile(
     "seeded",
@@ -28,17 +28,22 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--cold", action="store_true", help="Take no shortcut in starting commands.")
     parser.addoption("--examples", type=int, help="Try at most this many examples of a property.")
+    parser.addoption("--tmpfs", action="store_true", help="Keep the tests' files in memory.")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
-    """Keep the tests' files in memory, where that has room and may hold programs."""
-    if config.option.basetemp or config.option.cold or not os.access(MEMORY, os.W_OK):
-        return
-    disk = os.statvfs(MEMORY)
-    if disk.f_bavail * disk.f_frsize >= ROOM_BYTES and not disk.f_flag & os.ST_NOEXEC:
-        config.option.basetemp = folder = tempfile.mkdtemp(prefix="pytest-", dir=MEMORY)
+    if config.option.tmpfs and not config.option.basetemp and _is_usable(TMPFS):
+        config.option.basetemp = folder = tempfile.mkdtemp(prefix="pytest-", dir=TMPFS)
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+def _is_usable(folder):
+    """In a container it is often small, and may not hold programs."""
+    if not os.access(folder, os.W_OK):
+        return False
+    disk = os.statvfs(folder)
+    return disk.f_bavail * disk.f_frsize >= TMPFS_BYTES and not disk.f_flag & os.ST_NOEXEC
 
 
 @pytest.hookimpl(wrapper=True)
@@ -88,6 +93,8 @@ def env(tmp_path_factory, monkeypatch, request):
     folder = tempfile.mkdtemp(dir=parent)
     scrubbed = scrubbed_environment(Path(folder))
     if not request.node.get_closest_marker("conformance"):
+        scrubbed["TMPDIR"] = tempfile.mkdtemp(dir=folder)
+        monkeypatch.setattr(tempfile, "tempdir", None)
         for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
             monkeypatch.delenv(name)
         for name, value in scrubbed.items():

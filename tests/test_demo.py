@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.model_server import ModelServer
+from tests.support.repos import BIN
 
 DEMO = Path(__file__).parent.parent / "examples/demo.py"
 BUGS = [
@@ -24,10 +26,15 @@ def test_the_checks_find_their_share_of_the_bugs(env):
 
 
 @pytest.mark.parametrize(("findings", "code", "found"), [(BUGS, 0, 4), ([], 1, 2)])
-def test_with_a_model_it_must_find_them_all(env, findings, code, found):
+def test_with_a_model_it_must_find_them_all(findings, code, found, tmp_path, monkeypatch, capfd):
+    script = runpy.run_path(str(DEMO))
+    # Through the installed command it is a fork, which need not import the model's SDK again.
+    script["LOCAL"][:] = [BIN / "roundtable-bot", "local"]
     with ModelServer(lambda call: {"findings": findings, "summary": "Coupons."}) as server:
-        done = demo({**env, **server.environ})
-    assert (done.returncode, done.stdout.count("found as")) == (code, found)
+        for name, value in server.environ.items():
+            monkeypatch.setenv(name, value)
+        assert script["review_sample"](tmp_path) == code
+    assert capfd.readouterr().out.count("found as") == found
 
 
 def test_it_reviews_the_users_own_repository(repo, env):

@@ -1,13 +1,7 @@
 """The real `claude` and `codex` CLIs against a scripted model, with no network but loopback."""
 
-import functools
 import json
-import os
 import re
-import shutil
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,44 +10,13 @@ from roundtable_bot.errors import BudgetStop
 from roundtable_bot.seats.base import ClaudeOptions
 from tests.seats.harness import CLEAN, FOUND, Desk, program, review, speak, tree_of
 from tests.support.model_server import KEY, Fail, ModelServer, Say, Use, in_turn
+from tests.support.namespace import TOP, isolated
 
 pytestmark = pytest.mark.conformance
 
-TOP = Path(__file__).parents[2]
 CLIS = TOP / ".tools/coding-clis/node_modules/.bin"
-ISOLATED = "ROUNDTABLE_TEST_ISOLATED"
-RAISE_LOOPBACK_AND_TEST = """
-import fcntl, socket, struct, sys, pytest
-SIOCSIFFLAGS, UP_AND_RUNNING = 0x8914, 0x41
-fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", UP_AND_RUNNING))
-sys.exit(pytest.main(["-q", "-m", "conformance", "-p", "no:cacheprovider", sys.argv[1]]))
-"""
 PLANTED = "PLANTED-INSTRUCTION"
 PRIVATE = "PRIVATE-CONTENT"
-
-
-def isolated(test):
-    """Runs the test, server and all, in a network namespace and an environment of its own."""
-
-    @functools.wraps(test)
-    def run(**fixtures):
-        if os.environ.get(ISOLATED):
-            assert [name for _, name in socket.if_nameindex() if name.startswith("e")] == []
-            return test(**fixtures)
-        assert (CLIS / "claude").exists(), "Run tests/conformance/install/coding-clis.sh"
-        this = os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)")
-        done = subprocess.run(
-            [shutil.which("unshare"), "-rn", sys.executable, "-c", RAISE_LOOPBACK_AND_TEST, this],
-            cwd=TOP,
-            env={**fixtures["desk"].environ, ISOLATED: "1"},
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return None
-
-    return run
 
 
 @pytest.fixture
@@ -64,6 +27,7 @@ def server():
 
 @pytest.fixture
 def desk(env, tmp_path):
+    assert (CLIS / "claude").exists(), "Run tests/conformance/install/coding-clis.sh"
     with Desk({**env, "PATH": f"{CLIS}:{env['PATH']}", "SEAT_KEY": KEY}, tmp_path) as opened:
         yield opened
 

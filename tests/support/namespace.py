@@ -1,5 +1,6 @@
 """Runs a test where the only network is its own loopback, for programs that reach outward."""
 
+import inspect
 import os
 import shutil
 import subprocess
@@ -20,14 +21,15 @@ def is_isolated():
 def isolated(test):
     """Run the test again, fixtures and their servers included, in a new network namespace.
 
-    It must take the `env` fixture, which is all the environment that it gets there.
+    The `env` fixture is all the environment that it gets there.
     """
+    names = inspect.signature(test).parameters
 
     @wraps(test)
     def run(**fixtures):
         if OUTSIDE in os.environ:
             assert is_isolated()
-            test(**fixtures)
+            test(**{name: fixtures[name] for name in names})
             return
         unshare, ip = (_program(name) for name in ("unshare", "ip"))
         node = os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)")
@@ -44,6 +46,10 @@ def isolated(test):
         print(done.stdout, done.stderr)
         assert done.returncode == 0, "The test failed in its namespace: see its output."
 
+    # pytest reads the signature to learn which fixtures to pass.
+    fixture_names = dict.fromkeys([*names, "env"])
+    wanted = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in fixture_names]
+    run.__signature__ = inspect.Signature(wanted)
     return run
 
 

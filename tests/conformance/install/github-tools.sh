@@ -2,6 +2,7 @@
 # What the tests of the GitHub Action need: act, three linters, GitHub's published API descriptions
 # and the action's wheels. Needs npm, and micromamba or conda.
 set -euo pipefail
+source tests/conformance/install/provide.bash
 
 tools=.tools/github
 descriptions=.tools/github-descriptions
@@ -15,17 +16,6 @@ need() {
     echo "$0 needs $2 on PATH." >&2
     exit 1
   }
-}
-
-# Runs the command to fill FOLDER, unless it was last filled with the same VERSIONS.
-provide() {
-  local folder=$1 versions=$2
-  shift 2
-  if [ "$(cat "$folder/.versions" 2>/dev/null)" != "$versions" ]; then
-    rm -rf "$folder"
-    "$@"
-    echo "$versions" >"$folder/.versions"
-  fi
 }
 
 install_programs() {

@@ -2,6 +2,7 @@
 # Real analysers that write SARIF, and Git LFS, under .tools/scanners.
 # Needs npm, and micromamba or conda.
 set -euo pipefail
+source tests/conformance/install/provide.bash
 
 tools=$PWD/.tools/scanners
 programs=(trivy=0.70.0 golangci-lint=2.12.2 go-nocgo=1.26.3 git-lfs=3.7.1)
@@ -9,17 +10,6 @@ programs=(trivy=0.70.0 golangci-lint=2.12.2 go-nocgo=1.26.3 git-lfs=3.7.1)
 python_packages=(semgrep==1.140.0 "pydantic==2.11.*" "setuptools<81")
 # The formatter brings the ESLint that it supports.
 node_packages=(eslint@8.57.1 @microsoft/eslint-formatter-sarif@3.1.0)
-
-# Runs the command to fill FOLDER, unless it was last filled with the same VERSIONS.
-provide() {
-  local folder=$1 versions=$2
-  shift 2
-  if [ "$(cat "$folder/.versions" 2>/dev/null)" != "$versions" ]; then
-    rm -rf "$folder"
-    "$@"
-    echo "$versions" >"$folder/.versions"
-  fi
-}
 
 install_programs() {
   local installer=micromamba
