@@ -8,7 +8,9 @@ from typer.cli import get_docs_for_click
 
 from roundtable_bot.cli.app import COMMANDS, app
 from roundtable_bot.cli.lazy import load_command
+from roundtable_bot.config.checks import CHECKS
 from roundtable_bot.config.model import Config, GitHubConfig, PathRule, Phase
+from roundtable_bot.config.providers import PROVIDERS
 from roundtable_bot.config.seat import Prices, SeatConfig
 
 DOCS = Path(__file__).parent
@@ -38,7 +40,39 @@ def config_reference() -> str:
         for key, field in model.model_fields.items():
             meaning = " ".join((field.description or "").split())
             lines.append(f"| `{key}` | {_default(field)} | {meaning} |")
+    lines += ["", "### Built-in checks", "", "| Name | Finds | On by default |", "|---|---|---|"]
+    for name, check in CHECKS.items():
+        lines.append(f"| `{name}` | {check.finds} | {'yes' if check.is_default else 'no'} |")
+    lines += ["", "### Providers", ""]
+    lines += ["| Provider | Needs | Default model | Short names | Another address |"]
+    lines += ["|---|---|---|---|---|", *map(_provider_row, PROVIDERS)]
     return "\n".join(lines) + "\n"
+
+
+def _provider_row(name: str) -> str:
+    def either(names) -> str:
+        return " or ".join(f"`{each}`" for each in names if each)
+
+    spec = PROVIDERS[name]
+    needs = [
+        either(spec.key_variables) + ("" if spec.needs_key else " (optional)"),
+        spec.program and f"the `{spec.program}` CLI",
+        spec.extra_module and f"the extra `roundtable-bot[{name}]`",
+        either(spec.region_variables),
+        "" if spec.base_url else either(spec.base_url_variables),
+    ]
+    addresses = [
+        spec.base_url and either(spec.base_url_variables),
+        spec.url_variable and f"`{spec.url_variable}` (the whole endpoint)",
+    ]
+    cells = [
+        f"`{name}`",
+        ", ".join(filter(None, needs)),
+        "the CLI's" if spec.program else either([spec.model]),
+        ", ".join(f"`{alias}`" for alias in spec.aliases),
+        ", ".join(filter(None, addresses)),
+    ]
+    return f"| {' | '.join(cells)} |"
 
 
 def _default(field) -> str:

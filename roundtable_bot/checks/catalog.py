@@ -1,19 +1,21 @@
-"""The checks that a config can name. Each imports its code and its library when it first runs."""
+"""Turns the config's `checks` into `Check`s: built-in ones, plugins and SARIF files."""
 
-import hashlib
-import os
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence
 from functools import partial
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.checks.base import Check
-from roundtable_bot.config.model import SarifCheck
-from roundtable_bot.core.reports import Report
-from roundtable_bot.errors import TurnError
+from roundtable_bot.checks.base import Check, ReportKeys
+from roundtable_bot.config.checks import CHECKS, SarifCheck
+from roundtable_bot.core.reports import Place, Report
+from roundtable_bot.core.text import digest, shortened
+from roundtable_bot.errors import UsageError
+from roundtable_bot.plugin_process import CHECKS_GROUP, HOW_TO_INSTALL, Plugin, find_plugin
+from roundtable_bot.plugins import CheckedFile, CheckFinding
 
-_SARIF_MAX_BYTES = 100_000_000
+_TITLE_LENGTH = 120
+_BODY_LENGTH = 4_000
 
 
 def configured_checks(
@@ -25,74 +27,73 @@ def configured_checks(
     """
     names = frozenset(entry for entry in entries if isinstance(entry, str))
     outputs = {(folder / e.sarif).resolve() for e in entries if isinstance(e, SarifCheck)}
-    return [
-        Check(entry, partial(_run_built_in, entry, names))
-        if isinstance(entry, str)
-        else _sarif_check(entry.sarif, folder, outputs, change)
-        for entry in dict.fromkeys(entries)
-    ]
+
+    def check_for(entry: str | SarifCheck) -> Check:
+        if isinstance(entry, SarifCheck):
+            # Building SARIF's pydantic models is slow, and most runs have no such file.
+            from roundtable_bot.checks.sarif.check import sarif_check
+
+            return sarif_check(entry.sarif, folder, outputs, change)
+        if entry in CHECKS:
+            return Check(entry, partial(_run_built_in, entry, names))
+        plugin = _plugin(entry)
+        return Check(entry, partial(_run_plugin, plugin), digest(plugin.release))
+
+    return [check_for(entry) for entry in dict.fromkeys(entries)]
+
+
+def import_errors(entries: Iterable[str | SarifCheck]) -> list[str]:
+    """For `doctor`: a message for each plugin among these that cannot be imported."""
+    names = [entry for entry in entries if isinstance(entry, str) and entry not in CHECKS]
+    return [error for name in names if (error := _plugin(name).import_error())]
+
+
+def _plugin(name: str) -> Plugin:
+    if plugin := find_plugin(CHECKS_GROUP, name):
+        return plugin
+    raise UsageError(f"There is no check `{name}`. {HOW_TO_INSTALL}.")
 
 
 def _run_built_in(
     name: str, enabled: frozenset[str], change: Change, files: Sequence[FileChange]
 ) -> list[Report]:
-    # A check learns which others run, so that one broken file is reported once.
-    readable = [file for file in files if file.content == "text" and file.kind != "deleted"]
-    module = import_module(f"roundtable_bot.checks.{name}")
-    return list(module.check(change, readable, enabled))
+    function = resolve_name(CHECKS[name].function)
+    if CHECKS[name].takes_change:
+        # A check learns which others run, so that one broken file is reported once.
+        return list(function(change, _text_files(files), enabled))
+    return _as_reports(name, function(_checked_files(change, files)))
 
 
-def _sarif_check(file: str, folder: Path, outputs: Set[Path], change: Change | None) -> Check:
-    from roundtable_bot.checks.sarif import commit as sarif_commit
-    from roundtable_bot.checks.sarif import failures as sarif_failures
-    from roundtable_bot.checks.sarif import results as sarif
-    from roundtable_bot.checks.sarif import schema as sarif_format
-    from roundtable_bot.checks.sarif.commit import workspace_of
-
-    name, top = f"sarif:{file}", None
-    try:
-        data, written_ns = _read(folder / file, file)
-    except TurnError as error:
-        return Check(name, partial(_fail, error), scanned="")
-    digest = hashlib.sha256(data).hexdigest()
-    # A broken file names no commit, so it is judged by its checkout alone.
-    runs: list[sarif_format.SarifRun] = []
-    problem = None
-    try:
-        runs = sarif_format.read_runs(data, file)
-        sarif_failures.require_finished(runs, file)
-    except TurnError as error:
-        problem = error
-    scanned = ""
-    if change:
-        with workspace_of(folder / file, folder, change.after.repository) as workspace:
-            top = workspace.top if workspace else None
-            scan = sarif_commit.Scan(file, runs, written_ns, workspace, outputs)
-            try:
-                sarif_commit.require_scan_of_head(scan, change)
-                scanned = change.after.commit
-            except sarif_commit.OtherScan as error:
-                problem, scanned = problem or error, error.commit
-    if problem:
-        return Check(name, partial(_fail, problem), digest, scanned)
-    return Check(name, partial(sarif.reports, name, runs, top=top), digest, scanned)
+def _run_plugin(plugin: Plugin, change: Change, files: Sequence[FileChange]) -> list[Report]:
+    results = plugin.call({"files": [vars(file) for file in _checked_files(change, files)]})
+    findings = [CheckFinding(**result) for result in results]
+    paths = {file.path for file in files}
+    if stray := next((finding for finding in findings if finding.path not in paths), None):
+        raise plugin.error(f"reported {stray.path!r}, which is not one of the files it was given")
+    return _as_reports(plugin.name, findings)
 
 
-def _read(path: Path, file: str) -> tuple[bytes, int]:
-    """The file's content, and when it was written."""
-    try:
-        with path.open("rb") as stream:
-            data, status = stream.read(_SARIF_MAX_BYTES + 1), os.fstat(stream.fileno())
-    except OSError as error:
-        raise TurnError(
-            f"Cannot read {file}: {error.strerror}. Run its analyser before the review."
-        ) from error
-    if len(data) > _SARIF_MAX_BYTES:
-        raise TurnError(
-            f"{file} is over {_SARIF_MAX_BYTES // 10**6} MB. Analyse fewer files or rules."
+def _text_files(files: Sequence[FileChange]) -> list[FileChange]:
+    return [file for file in files if file.content == "text" and file.kind != "deleted"]
+
+
+def _checked_files(change: Change, files: Sequence[FileChange]) -> list[CheckedFile]:
+    return [
+        CheckedFile(
+            path=file.path,
+            lines=[line.removesuffix("\r") for line in change.after.lines(file.path) or ()],
+            added_lines=sorted(file.added),
         )
-    return data, status.st_mtime_ns
+        for file in _text_files(files)
+    ]
 
 
-def _fail(error: TurnError, change: Change, files: Sequence[FileChange]) -> list[Report]:
-    raise error
+def _as_reports(name: str, findings: Iterable[CheckFinding]) -> list[Report]:
+    keys, reports = ReportKeys(), []
+    # Keys number equal findings in order, which must not depend on how the check found them.
+    for found in sorted(findings, key=lambda found: (found.path, found.line or 0)):
+        title = shortened(" ".join(found.title.split()), _TITLE_LENGTH)
+        body, place = shortened(found.body, _BODY_LENGTH), Place(found.path, found.line)
+        key = keys.next(found.path, found.rule, found.severity)
+        reports.append(Report(name, place, found.severity, title, body, rule=found.rule, key=key))
+    return reports

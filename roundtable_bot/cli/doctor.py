@@ -13,6 +13,7 @@ import typer
 from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import EXECUTABLE, SYMLINK, Tree
+from roundtable_bot.checks.catalog import import_errors
 from roundtable_bot.cli.options import Base, ConfigFile
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import CONFIG_PATH, Config
@@ -93,8 +94,9 @@ def diagnose(
     ]
     say(f"Config: {source}")
     say(f"Checks: {', '.join(checks) or 'none'}")
-    for gap in budget_gaps(config.budget_usd, all_seats(config), environ):
-        say(gap)
+    broken_checks = import_errors(config.checks)
+    for warning in (*broken_checks, *budget_gaps(config.budget_usd, all_seats(config), environ)):
+        say(warning)
     problems = [
         why_unavailable(s, environ) or _script_problem(s.command or (), tree) for s in seats
     ]
@@ -117,7 +119,7 @@ def diagnose(
     reviewers = all(phase.seats or config.seats for phase in config.code_phases)
     if not reviewers:
         say(f"No reviewer can be seated, so a review is at best incomplete. {HOW_TO_SEAT}")
-    return reviewers and all(result.is_ok for result in results)
+    return reviewers and not broken_checks and all(result.is_ok for result in results)
 
 
 def _forecast(seats: list[SeatConfig], environ: Mapping[str, str]) -> str:
@@ -152,7 +154,9 @@ async def _look_at(
         if seat.command:
             return SeatStatus(True, "its program is there, but was not run")
         target = resolve(seat, environ)
-        if target.spec.api == "cli":
+        if target.spec.plugin and (error := target.spec.plugin.import_error()):
+            return SeatStatus(False, f"cannot run. {error}")
+        if not target.spec.api:
             return SeatStatus(True, "installed, but its login is not checked")
         if offline or not can_be_probed(seat, environ):
             return SeatStatus(True, "set up, but its credentials are not checked")

@@ -16,7 +16,7 @@ from typing import Annotated
 import typer
 from dotenv.parser import parse_stream
 
-from roundtable_bot.config.providers import Provider
+from roundtable_bot.config.providers import HEADS, Provider
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.errors import UsageError
 from roundtable_bot.masking import Masker
@@ -24,7 +24,6 @@ from roundtable_bot.masking.masker import MASK
 from roundtable_bot.render import one_line, plain
 from roundtable_bot.seats.catalog import probe, why_unavailable
 from roundtable_bot.seats.variables import (
-    HEADS,
     config_env_path,
     load_environment,
     read_variables,

@@ -8,7 +8,8 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from roundtable_bot.config.model import Config, GitHubConfig, PathRule, Phase, SarifCheck
+from roundtable_bot.config.checks import SarifCheck
+from roundtable_bot.config.model import Config, GitHubConfig, PathRule, Phase
 from roundtable_bot.config.problems import YAML_ERRORS, Location, line_of, problems_in, yaml_fault
 from roundtable_bot.config.seat import Prices, SeatConfig
 from roundtable_bot.config.section import Section

@@ -1,18 +1,17 @@
 """The config's keys."""
 
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    PlainValidator,
     ValidationError,
     model_validator,
 )
 
 from roundtable_bot.config import patterns
+from roundtable_bot.config.checks import DEFAULT_CHECKS, CheckSetting
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.config.section import AnyCase, OneOrMany, Section
 from roundtable_bot.core.quorum import Quorum
@@ -25,16 +24,8 @@ DEFAULT_PANEL_SIZE = 3
 # One hard request to a model that thinks can take a quarter of an hour.
 TURN_SECONDS = 1200
 
-CheckName = Literal["conflicts", "syntax", "secrets", "ruff"]
-CHECK_NAMES: tuple[CheckName, ...] = ("conflicts", "syntax", "secrets", "ruff")
-
 # These change how far a run gets, never what a reviewer is asked, so they void no verdict.
 _OPERATIONAL = {"timeout_seconds", "budget_usd", "budget_tokens", "max_rounds", "parallel"}
-
-
-class SarifCheck(Section):
-    sarif: str = Field(pattern=r"^[^\x00]+$")
-    """A SARIF file that another analyser wrote before the review."""
 
 
 def _quorum(value: Any) -> Any:
@@ -46,20 +37,7 @@ def _quorum(value: Any) -> Any:
     raise ValueError(f"use all, majority, any_one or a number from 1 up, not {value!r}")
 
 
-def _check(value: Any) -> Any:
-    if isinstance(value, dict | SarifCheck):
-        return SarifCheck.model_validate(value)
-    if (name := str(value).strip().lower()) in CHECK_NAMES:
-        return name
-    nearest = "".join(f" Did you mean {n}?" for n in get_close_matches(name, CHECK_NAMES, 1))
-    known = ", ".join(CHECK_NAMES)
-    raise ValueError(f"there is no check {value!r}.{nearest} Use {known} or {{sarif: FILE}}")
-
-
 QuorumSetting = Annotated[Quorum, BeforeValidator(_quorum)]
-CheckSetting = Annotated[
-    CheckName | SarifCheck, PlainValidator(_check, json_schema_input_type=CheckName | SarifCheck)
-]
 Texts = Annotated[tuple[str, ...], OneOrMany]
 PathPatterns = Annotated[Texts, AfterValidator(patterns.checked)]
 Seats = Annotated[tuple[SeatConfig, ...], Field(min_length=1, max_length=32)]
@@ -110,8 +88,8 @@ class Config(Section):
     """Merges findings and writes the summary. The default panel comes with one."""
     planner: SeatConfig | None = None
     """Writes plans and fixes. By default: the first reviewer's model."""
-    checks: Annotated[tuple[CheckSetting, ...], OneOrMany] = CHECK_NAMES
-    """Static analysers: `conflicts`, `syntax`, `secrets`, `ruff` and `{sarif: FILE}`."""
+    checks: Annotated[tuple[CheckSetting, ...], OneOrMany] = DEFAULT_CHECKS
+    """Static analysers: the names of built-in checks or plugins, and `{sarif: FILE}`."""
     quorum: QuorumSetting = "majority"
     """How many reviewers must approve: `all`, `majority`, `any_one` or a number."""
     block_on: Annotated[Severity, AnyCase] = "high"

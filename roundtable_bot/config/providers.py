@@ -1,15 +1,20 @@
-"""The table of model providers. A provider that speaks one of these APIs is one entry in it."""
+"""The table of seat kinds: the PROVIDER in `model: PROVIDER:NAME`. See docs/extending.md."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Literal
+
+from roundtable_bot.plugin_process import SEATS_GROUP, Plugin, find_plugin
 
 
 @dataclass(frozen=True, slots=True)
 class Provider:
     vendor: str
-    # `messages` is Anthropic's API, `responses` and `chat` are OpenAI's, and `cli` is a program.
-    api: Literal["messages", "responses", "chat", "cli"]
+    # `messages` is Anthropic's API, and `responses` and `chat` are OpenAI's. None for a program.
+    api: Literal["messages", "responses", "chat"] | None = None
+    # The `ModelSeat` that runs it, as `module:class`. It is imported on first use.
+    seat_class: str = "roundtable_bot.seats.api.seat:ApiSeat"
     # The first of these that is set holds the key.
     key_variables: tuple[str, ...] = ()
     needs_key: bool = True
@@ -57,13 +62,18 @@ class Provider:
     # For a CLI: its executable and its npm package.
     program: str = ""
     package: str = ""
+    # It switches to a fallback model of its own kind by itself.
+    handles_fallback: bool = False
+    # It can sign in with a workload's identity token, in place of a key.
+    federates: bool = False
+    plugin: Plugin | None = None
     # For a cloud: a module that its extra installs, and the variables that may name the region.
     extra_module: str = ""
     region_variables: tuple[str, ...] = ()
 
     @property
     def needs_model_name(self) -> bool:
-        return self.api != "cli" and not self.model
+        return not (self.program or self.model)
 
     def model_in(self, environ: Mapping[str, str]) -> str:
         return environ.get(self.model_variable, "").strip() or self.model
@@ -86,6 +96,7 @@ _ANTHROPIC = Provider(
     schema_with_tools=True,
     search_tool="web_search_20260318",
     price_id="anthropic",
+    federates=True,
 )
 _CLAUDE_ON_CLOUDS = {
     "sonnet": "claude-sonnet-5-5",
@@ -98,8 +109,9 @@ PROVIDERS = {
     "anthropic": replace(_ANTHROPIC, panel=("claude-sonnet-5-6", "claude-haiku-5-5")),
     "claude-code": Provider(
         "Anthropic",
-        "cli",
+        seat_class="roundtable_bot.seats.cli.claude:ClaudeSeat",
         panel=("sonnet", "haiku"),
+        handles_fallback=True,
         reports_cost=True,
         program="claude",
         package="@anthropic-ai/claude-code",
@@ -153,11 +165,16 @@ PROVIDERS = {
     ),
     # After every key: that it is installed does not show that it is logged in.
     "codex": Provider(
-        "OpenAI", "cli", panel=("", ""), price_id="openai", program="codex", package="@openai/codex"
+        "OpenAI",
+        seat_class="roundtable_bot.seats.cli.codex:CodexSeat",
+        panel=("", ""),
+        price_id="openai",
+        program="codex",
+        package="@openai/codex",
     ),
     "gemini-cli": Provider(
         "Google",
-        "cli",
+        seat_class="roundtable_bot.seats.cli.gemini:GeminiSeat",
         panel=("", ""),
         price_id="google",
         program="gemini",
@@ -265,3 +282,19 @@ PROVIDERS = {
         caches=True,
     ),
 }
+# The providers that `ask` consults by default, each on its default model.
+HEADS = {
+    name: PROVIDERS[name]
+    for name in ("grok", "codex", "openai", "glm", "minimax", "claude", "gemini")
+}
+
+
+@cache
+def find_provider(name: str) -> Provider | None:
+    """Entry points are searched only for a name that is not built in."""
+    if name in PROVIDERS:
+        return PROVIDERS[name]
+    if plugin := find_plugin(SEATS_GROUP, name):
+        seat_class = "roundtable_bot.seats.plugin:PluginSeat"
+        return Provider(plugin.release, seat_class=seat_class, plugin=plugin)
+    return None

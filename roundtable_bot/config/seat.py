@@ -1,4 +1,4 @@
-"""One seat: who it is and what backs it."""
+"""A seat's config keys, and their validation."""
 
 import re
 import shlex
@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from roundtable_bot.config.providers import PROVIDERS
+from roundtable_bot.config.providers import PROVIDERS, find_provider
 from roundtable_bot.config.section import AnyCase, Section
+from roundtable_bot.plugin_process import HOW_TO_INSTALL, SEATS_GROUP, installed_names
 
 Effort = Annotated[Literal["low", "medium", "high", "xhigh", "max"], AnyCase]
 ResponseFormat = Annotated[Literal["json_schema", "json_object", "text"], AnyCase]
@@ -18,7 +19,6 @@ Count = Annotated[int, Field(ge=1, strict=True)]
 
 Dollars = Annotated[float, Field(ge=0, le=1_000_000, strict=True)]
 
-_FAMILIES = ("gemini", "grok", "glm", "minimax", "deepseek")
 _LONGEST_NAME = 64
 _MODEL_NAME = re.compile(r"(?!-)\S{1,300}")
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
@@ -42,6 +42,12 @@ def split_model(model: str) -> tuple[str, str]:
     """The provider and the name, which is empty for the provider's default."""
     provider, _, name = model.partition(":")
     return provider.strip().lower(), name.strip()
+
+
+def has_provider(model: str) -> bool:
+    """False for a bare model name, which may have a colon of its own, as `qwen3:8b` does."""
+    provider, name = split_model(model)
+    return provider in PROVIDERS or bool(name and find_provider(provider))
 
 
 class Prices(Section):
@@ -103,7 +109,7 @@ class SeatConfig(Section):
 
     @field_validator("name", mode="before")
     @classmethod
-    def _sane_name(cls, name: object) -> object:
+    def _printable_name(cls, name: object) -> object:
         if type(name) not in (str, int):
             return name
         text = str(name).strip()
@@ -117,9 +123,9 @@ class SeatConfig(Section):
         if model is None:
             return None
         provider, name = split_model(model)
-        if provider not in PROVIDERS:
+        if (spec := find_provider(provider)) is None:
             raise ValueError(_unknown_provider(model.strip(), provider, name))
-        if not name and PROVIDERS[provider].needs_model_name:
+        if not name and spec.needs_model_name:
             raise ValueError(f"`{provider}` needs a model's name: write `{provider}:NAME`")
         return f"{provider}:{_model_name(name)}" if name else provider
 
@@ -128,14 +134,11 @@ class SeatConfig(Section):
     def _named_fallback(cls, model: str | None) -> str | None:
         if model is None:
             return None
-        # A name may hold a colon of its own, as in `qwen3:8b`.
-        if split_model(model)[0] in PROVIDERS:
-            return cls._known_provider(model)
-        return _model_name(model.strip())
+        return cls._known_provider(model) if has_provider(model) else _model_name(model.strip())
 
     @field_validator("command", mode="before")
     @classmethod
-    def _words(cls, command: object) -> object:
+    def _split_command(cls, command: object) -> object:
         if isinstance(command, str):
             try:
                 command = shlex.split(command)
@@ -189,15 +192,15 @@ class SeatConfig(Section):
         return body
 
     @model_validator(mode="after")
-    def _one_backing(self) -> Self:
+    def _model_or_command(self) -> Self:
         if self.model and self.command:
             raise ValueError("a seat has either `model` or `command`: remove one")
         if not self.model and not self.command:
             raise ValueError(
                 "a seat needs `model`, such as `anthropic:claude-sonnet-5-6`, or `command`"
             )
-        spec = PROVIDERS[split_model(self.model)[0]] if self.model else None
-        is_api = spec is not None and spec.api != "cli"
+        spec = find_provider(split_model(self.model)[0]) if self.model else None
+        is_api = spec is not None and spec.api is not None
         if (self.headers or self.extra_body) and not is_api:
             key = "headers" if self.headers else "extra_body"
             raise ValueError(f"`{key}` is for a seat that calls an API, not a program: remove it")
@@ -237,19 +240,23 @@ def _model_name(name: str) -> str:
 
 def _unknown_provider(model: str, provider: str, name: str) -> str:
     vendor, slash, rest = model.partition("/")
-    if slash and vendor.lower() in PROVIDERS:
+    known = list(dict.fromkeys([*PROVIDERS, *installed_names(SEATS_GROUP)]))
+    # Some providers are named like their models, as `gemini` is like `gemini-3.8-flash`.
+    families = [each for each, spec in PROVIDERS.items() if spec.model.lower().startswith(each)]
+    family, dash, _ = provider.partition("-")
+    if slash and vendor.lower() in known:
         guess = f"{vendor.lower()}:{rest}"
     elif re.match(r"claude-(?!cod)|(sonnet|opus|haiku)$", provider):
         guess = f"anthropic:{model}"
     elif re.match(r"gpt-|o\d", provider):
         guess = f"openai:{model}"
-    elif "-" in provider and (family := provider.partition("-")[0]) in _FAMILIES:
+    elif dash and family in families and family != "claude":
         guess = f"{family}:{model}"
-    elif near := get_close_matches(provider, PROVIDERS, n=1, cutoff=0.7):
+    elif near := get_close_matches(provider, known, n=1, cutoff=0.7):
         guess = f"{near[0]}:{name}" if name else near[0]
     else:
         return (
-            f"unknown provider `{provider}`: write `PROVIDER:NAME` with one of "
-            f"{', '.join(PROVIDERS)}. Any OpenAI-compatible server is `openai:NAME` with `base_url`"
+            f"unknown provider `{provider}`: write `PROVIDER:NAME` with one of {', '.join(known)}. "
+            f"Any OpenAI-compatible server is `openai:NAME` with `base_url`. {HOW_TO_INSTALL}"
         )
-    return f"unknown provider `{provider}`: did you mean `{guess}`?"
+    return f"unknown provider `{provider}`: did you mean `{guess}`? {HOW_TO_INSTALL}"

@@ -5,18 +5,17 @@ from dataclasses import replace
 
 from roundtable_bot.change.model import Change
 from roundtable_bot.checks.base import Check
+from roundtable_bot.config.checks import OWN_FILES_CHECK
 from roundtable_bot.config.load import ConfigError, parse_config
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.render import render
 from roundtable_bot.reviews.plan_files import Plan, is_plan, plan_name
 from roundtable_bot.runner.trusted import TrustedBase, misnamed_config
 
-NAME = "roundtable"
-
 
 def builtin_checks(trusted: TrustedBase, change: Change, plan: Plan | None) -> list[Check]:
     reports = [*_config_faults(trusted, change), *_plan_faults(change, plan)]
-    return [Check(NAME, lambda *_: reports)] if reports else []
+    return [Check(OWN_FILES_CHECK, lambda *_: reports)] if reports else []
 
 
 def _config_faults(trusted: TrustedBase, change: Change) -> Iterator[Report]:
@@ -54,4 +53,6 @@ def _plan_faults(change: Change, plan: Plan | None) -> Iterator[Report]:
 
 def _report(rule: str, path: str, title: str, **values: object) -> Report:
     body = render("review/builtin-check.md", rule=rule, **values).strip()
-    return Report(NAME, Place(path), "critical", title, body, rule=rule, key=f"{rule}:{path}")
+    return Report(
+        OWN_FILES_CHECK, Place(path), "critical", title, body, rule=rule, key=f"{rule}:{path}"
+    )

@@ -42,7 +42,7 @@ class SeatStatus:
 def expected_cost(seat: SeatConfig, environ: Mapping[str, str]) -> float | None:
     """None for a program, which adds a prompt of its own, and for a model with no price."""
     target = None if seat.command else resolve(seat, environ)
-    return price(target, _USUAL_USAGE) if target and target.spec.api != "cli" else None
+    return price(target, _USUAL_USAGE) if target and target.spec.api else None
 
 
 async def check_seats(

@@ -1,18 +1,23 @@
-"""What the runner and a seat expect of each other."""
+"""The interface between the runner and a seat: `Request`, `Seat`, `Meter` and their errors."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Mapping
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+)
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
+from roundtable_bot.change.tree import Tree
+from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.core.state import Event, Task
 from roundtable_bot.errors import RoundtableError, TurnError
-
-if TYPE_CHECKING:
-    from roundtable_bot.change.tree import Tree
+from roundtable_bot.seats.target import Target
 
 Reply = TypeVar("Reply")
 Shared = TypeVar("Shared")
@@ -34,7 +39,7 @@ class Request(Generic[Reply]):
     # What a command seat gets beside the prompt, such as `files` and `findings`.
     fields: Mapping[str, Any] = field(default_factory=dict)
     # What the read, list and search tools see. Without it the seat has no tools.
-    tree: "Tree | None" = None
+    tree: Tree | None = None
     research: bool = False
     # A CLI conversation to resume, from an earlier answer.
     session: str | None = None
@@ -93,6 +98,17 @@ class Meter(Protocol):
         """Stops the turn's timer, for a wait that has a limit of its own."""
 
 
+@asynccontextmanager
+async def metered(meter: Meter) -> AsyncIterator[Callable[[Spend | None], None]]:
+    """Wraps one run of a program. It counts as an unpriced call unless a cost is reported."""
+    reported: list[Spend | None] = []
+    async with meter.call(None) as charge:
+        try:
+            yield reported.append
+        finally:
+            charge(next(filter(None, reported), Spend(calls=1, unpriced_calls=1)))
+
+
 @dataclass(frozen=True, slots=True)
 class SeatContext:
     """What all the seats of one run share."""
@@ -102,7 +118,7 @@ class SeatContext:
     command_folder: Callable[[], Path]
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
     _shared: dict[Hashable, Any] = field(default_factory=dict)
-    _set_ups: dict[Hashable, "asyncio.Future[Any]"] = field(default_factory=dict)
+    _prepared: dict[Hashable, "asyncio.Future[Any]"] = field(default_factory=dict)
 
     def shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
         """Made once for the whole run, such as a client."""
@@ -112,12 +128,12 @@ class SeatContext:
         return made
 
     async def prepare_once(self, key: Hashable, work: Callable[[], Shared], meter: Meter) -> Shared:
-        """Slow work that all seats need, such as an export: done once, on no turn's time."""
-        if key not in self._set_ups:
-            self._set_ups[key] = asyncio.ensure_future(asyncio.to_thread(work))
+        """Slow work that all seats need, such as an export: done once, with the timer paused."""
+        if key not in self._prepared:
+            self._prepared[key] = asyncio.ensure_future(asyncio.to_thread(work))
         try:
             with meter.timer_paused():
-                result: Shared = await asyncio.shield(self._set_ups[key])
+                result: Shared = await asyncio.shield(self._prepared[key])
         except RoundtableError as error:
             raise TurnError(str(error)) from error
         return result
@@ -125,8 +141,8 @@ class SeatContext:
     async def aclose(self) -> None:
         """Close connections and remove exports. Call it when the last turn has ended."""
         # A thread cannot be cancelled, and must stop writing before its folder is removed.
-        await asyncio.gather(*self._set_ups.values(), return_exceptions=True)
-        self._set_ups.clear()
+        await asyncio.gather(*self._prepared.values(), return_exceptions=True)
+        self._prepared.clear()
         self._shared.clear()
         await self.cleanup.aclose()
 
@@ -149,7 +165,7 @@ class ClaudeOptions:
 
 @dataclass(frozen=True, slots=True)
 class RawReply:
-    """What a seat said, before anyone has checked it."""
+    """A seat's reply, before it is parsed and validated."""
 
     text: str
     model: str
@@ -161,7 +177,17 @@ class RawReply:
 
 class Seat(Protocol):
     async def send(self, request: Request[Any], meter: Meter) -> RawReply:
-        """Put the request once. Every failure is a TurnError."""
+        """Send the request once. Every failure is a TurnError."""
+
+
+@dataclass(frozen=True)
+class ModelSeat:
+    """The base of each `seat_class` in the table of providers. A subclass adds `send`."""
+
+    config: SeatConfig
+    target: Target
+    seat_context: SeatContext
+    claude_options: ClaudeOptions | None = None
 
 
 class Unavailable(TurnError):

@@ -1,4 +1,4 @@
-"""Which seats a budget in dollars cannot hold, known before any of them is called."""
+"""Warnings about the seats for which `budget_usd` cannot be enforced, before any is called."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,6 +9,7 @@ from roundtable_bot.seats.seating import model_name
 from roundtable_bot.seats.target import resolve
 
 _IF_REPORTED = "covers {} only if the command replies with `cost_usd`."
+_IF_PLUGIN_REPORTS = "covers {} only if the plugin reports `cost_usd`, and only after each turn."
 _AFTERWARDS = (
     "counts {} only after each call, so a run can pass it. Give the seat `prices` to prevent that."
 )
@@ -45,8 +46,10 @@ def _gap(seat: SeatConfig, environ: Mapping[str, str]) -> str | None:
         return _IF_REPORTED
     target = resolve(seat, environ)
     # Such a CLI is told what is left, and stops by itself.
-    if target.spec.api == "cli" and target.spec.reports_cost:
+    if target.spec.program and target.spec.reports_cost:
         return None
     if price(target, Usage(1, 1)) is not None:
-        return _BETWEEN_TURNS if target.spec.api == "cli" else None
+        return None if target.spec.api else _BETWEEN_TURNS
+    if target.spec.plugin:
+        return _IF_PLUGIN_REPORTS
     return _AFTERWARDS if target.spec.reports_cost else _UNPRICED

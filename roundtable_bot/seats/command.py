@@ -46,7 +46,7 @@ class CommandSeat:
             said = finished.stderr.strip() or finished.stdout.strip() or "it printed nothing"
             raise Unfinished(
                 f"{program} exited with status {finished.code}: "
-                f"{excerpt(said, environ, self.config.api_key_env)}. Fix that and run again.",
+                f"{excerpt(said, environ, self.config)}. Fix that and run again.",
                 finished.stdout,
             )
         return RawReply(finished.stdout, self.command[0])

@@ -59,7 +59,7 @@ def price(target: Target, usage: Usage) -> float | None:
     if target.spec.is_free:
         is_paid = re.search(target.spec.paid_models, f"{target.host}/{target.model}")
         return None if target.spec.paid_models and is_paid else 0.0
-    if not target.model:
+    if not target.model or target.spec.plugin:
         return None
     import genai_prices
 

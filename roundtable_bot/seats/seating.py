@@ -1,31 +1,52 @@
-"""From a config with gaps to a panel with every seat named and backed."""
+"""Turns a config and an environment into named seats with a model.
 
-from collections.abc import Iterable, Mapping
+This is the one place for defaults: a review's panel, a council's heads and chair, and the provider
+of a debate's bare model name.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import yaml
+from pydantic import ValidationError
 
-from roundtable_bot.config.model import Config, seat_names
-from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.config.model import Config, first_problem, seat_names
+from roundtable_bot.config.providers import HEADS, PROVIDERS, Provider
+from roundtable_bot.config.seat import SeatConfig, has_provider
+from roundtable_bot.errors import UsageError
 from roundtable_bot.render import TEMPLATES
-from roundtable_bot.seats.catalog import DefaultModels, default_models
+from roundtable_bot.seats import federation
+from roundtable_bot.seats.target import first_set
+from roundtable_bot.seats.variables import find_program
 
 COMMAND = "command"
+_WITH_PANEL = {name: spec for name, spec in PROVIDERS.items() if spec.panel}
+_KEYS = [spec.key_variables[0] for spec in _WITH_PANEL.values() if spec.key_variables]
+_CLIS = [f"`{spec.program}`" for spec in _WITH_PANEL.values() if spec.program]
 HOW_TO_SEAT = (
-    "To seat a model, set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or "
-    "OPENROUTER_API_KEY, install the `claude`, `codex` or `gemini` CLI, "
+    f"To seat a model, set {', '.join(_KEYS[:-1])} or {_KEYS[-1]}, "
+    f"install the {', '.join(_CLIS[:-1])} or {_CLIS[-1]} CLI, "
     "or list `seats` in the config (`roundtable-bot init` writes one)."
 )
 
 
+@dataclass(frozen=True, slots=True)
+class DefaultModels:
+    # Also the planner's.
+    reviewer: str
+    moderator: str
+
+
 def resolve_seats(config: Config, environ: Mapping[str, str]) -> Config:
-    """Fill in the default panel. With no model to be found, `seats` stays None."""
+    """Fill in the default panel and all names. With no model to be found, `seats` stays None."""
     seats, moderator, planner = config.seats, config.moderator, config.planner
-    models = DefaultModels(*[config.model] * 3) if config.model else default_models(environ)
+    models = DefaultModels(config.model, config.model) if config.model else default_models(environ)
     if not seats and models:
         panel = yaml.safe_load((TEMPLATES / "review" / "panel.yml").read_bytes())
         seats = tuple(SeatConfig(model=models.reviewer, **seat) for seat in panel)
         moderator = moderator or SeatConfig(model=models.moderator)
-        planner = planner or SeatConfig(model=models.planner)
+        planner = planner or SeatConfig(model=models.reviewer)
     if seats and not planner:
         planner = seats[0].model_copy(update={"name": "", "focus": "", "required": False})
     phases = tuple(p.model_copy(update={"seats": _named(p.seats)}) for p in config.phases)
@@ -37,6 +58,59 @@ def resolve_seats(config: Config, environ: Mapping[str, str]) -> Config:
             "phases": phases,
         }
     )
+
+
+def default_models(environ: Mapping[str, str]) -> DefaultModels | None:
+    for name, spec in _WITH_PANEL.items():
+        if _is_set_up(spec, environ):
+            # Whoever names a model may have a server or a key that offers no other.
+            chosen = environ.get(spec.model_variable, "").strip()
+            models = [chosen or model or spec.model for model in spec.panel or ()]
+            return DefaultModels(*(f"{name}:{model}" if model else name for model in models))
+    return None
+
+
+def council_seats(
+    configured: Sequence[SeatConfig],
+    names: str | None,
+    environ: Mapping[str, str],
+    warn: Callable[[str], None],
+) -> list[SeatConfig]:
+    """The heads or configured seats in the comma-separated `names`. By default, all of one sort."""
+    if names is None:
+        if configured:
+            return list(configured)
+        names = environ.get("ROUNDTABLE_HEADS", "").strip() or ",".join(HEADS)
+    known = {name: SeatConfig(name=name, model=name) for name in HEADS}
+    known |= {seat.name.lower(): seat for seat in configured}
+    wanted = dict.fromkeys(filter(None, map(str.strip, names.lower().split(","))))
+    for name in wanted:
+        if name not in known:
+            warn(f"There is no head `{name}`, so it is left out.")
+    if seats := [known[name] for name in wanted if name in known]:
+        return seats
+    raise UsageError(f"No head was chosen. Name some of {', '.join(known)}.")
+
+
+def default_chair(environ: Mapping[str, str]) -> SeatConfig:
+    model = environ.get("ROUNDTABLE_CHAIR_MODEL", "").strip() or HEADS["claude"].model
+    try:
+        return SeatConfig(model=f"claude:{model}")
+    except ValueError:
+        raise UsageError("ROUNDTABLE_CHAIR_MODEL is not a model's name. Correct it.") from None
+
+
+def debate_seat(
+    name: str, role: str, model: str | None, environ: Mapping[str, str], **settings: Any
+) -> SeatConfig:
+    """A bare model name goes to the `claude` CLI, or to the API where there is only a key."""
+    if model is not None and not settings.get("command") and not has_provider(model):
+        model = _as_claude_model(model.strip(), environ)
+    try:
+        return SeatConfig(name=name, focus=role, model=model, **settings)
+    except ValidationError as error:
+        keys = "".join(f"`{key}`: " for key in error.errors()[0]["loc"][:1])
+        raise UsageError(f"The seat {name[:64]}: {keys}{first_problem(error)}.") from None
 
 
 def all_seats(config: Config) -> list[SeatConfig]:
@@ -51,6 +125,25 @@ def model_name(seat: SeatConfig) -> str:
 
 def key_variables(seats: Iterable[SeatConfig]) -> tuple[str, ...]:
     return tuple(sorted({name for seat in seats for name in seat.secret_variables}))
+
+
+def _is_set_up(spec: Provider, environ: Mapping[str, str]) -> bool:
+    if spec.program:
+        return find_program(spec.program, environ) is not None
+    keyless = (federation.RULE,) if spec.federates else ()
+    return first_set((*spec.key_variables, *keyless), environ) is not None
+
+
+def _as_claude_model(model: str, environ: Mapping[str, str]) -> str:
+    if find_program("claude", environ):
+        return f"claude-code:{model}"
+    if first_set(("ANTHROPIC_API_KEY",), environ):
+        return f"anthropic:{model or 'sonnet'}"
+    raise UsageError(
+        f"{f'`{model}`' if model else 'The default model'} needs the `claude` CLI or "
+        "ANTHROPIC_API_KEY, and neither is there. Set one up, or name other models, such as "
+        "`openai:gpt-5.5`."
+    )
 
 
 def _named(seats: tuple[SeatConfig, ...] | None) -> tuple[SeatConfig, ...] | None:

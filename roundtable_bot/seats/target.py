@@ -1,15 +1,28 @@
-"""What a seat's model string comes to, given the environment: which API, where, with which key."""
+"""Resolves a seat's `model` in an environment: the provider, model name, URL, key and effort."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from roundtable_bot.config.providers import PROVIDERS, Provider
+from roundtable_bot.config.providers import PROVIDERS, Provider, find_provider
 from roundtable_bot.config.seat import HEADER_VARIABLE, Effort, Prices, SeatConfig, split_model
 from roundtable_bot.seats import federation
 
 CHAT_PATH = "/chat/completions"
+_EFFORTS: tuple[Effort, ...] = ("low", "medium", "high", "xhigh", "max")
+_UP_TO_HIGH, _UP_TO_XHIGH = _EFFORTS[:3], _EFFORTS[:4]
+# The efforts that each model accepts. The first pattern that matches its name wins.
+_ACCEPTED: dict[str, tuple[Effort, ...]] = {
+    r"claude-(3|(haiku|sonnet)-4-5|(opus|sonnet)-4(-[01]\b|[-@]20|$))": (),
+    r"claude-opus-4-5": _UP_TO_HIGH,
+    r"claude-(opus|sonnet)-4-6": (*_UP_TO_HIGH, "max"),
+    r"^gpt-(3|4|5-chat)": (),
+    r"^(o\d|gpt-5(-|$))": _UP_TO_HIGH,
+    r"^gpt-6": _EFFORTS,
+    r"^gemini-[23]|^grok-4\.[3-6]": _UP_TO_HIGH,
+    r"^(deepseek-(v4|flash)|glm-5\.3)": ("low", "high", "max"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +30,7 @@ class Target:
     """`provider` is as in the config, but for `claude`, which is `anthropic`."""
 
     provider: str
+    spec: Provider = field(repr=False, hash=False)
     model: str
     # The SDK's base for Anthropic and the CLIs, and the whole endpoint for a chat server.
     url: str | None = None
@@ -34,10 +48,6 @@ class Target:
     is_federated: bool = False
 
     @property
-    def spec(self) -> Provider:
-        return PROVIDERS[self.provider]
-
-    @property
     def label(self) -> str:
         return f"{self.provider}:{self.model}" if self.model else self.provider
 
@@ -52,23 +62,25 @@ class Target:
 
 def resolve(config: SeatConfig, environ: Mapping[str, str]) -> Target:
     provider, model = split_model(config.model or "")
-    spec = PROVIDERS[provider]
+    spec = find_provider(provider)
+    assert spec, "SeatConfig has checked it"
     url, has_own_url = config.base_url, bool(config.base_url)
     if not url and (endpoint := environ.get(spec.url_variable, "").strip()):
         url, has_own_url = endpoint, True
-    elif base := url or _usual_base(spec, environ):
-        url = _address(provider, base)
+    elif base := url or _default_base_url(spec, environ):
+        url = _address(spec, base)
     # With another server, the `claude` CLI's own login is of no use.
     keyed = PROVIDERS["anthropic"] if provider == "claude-code" and url else spec
-    variable = config.api_key_env or _usual_key(keyed, config, environ)
+    variable = config.api_key_env or _default_key_variable(keyed, config, environ)
     is_federated = (
-        provider in ("anthropic", "claude")
+        spec.federates
         and not (config.base_url or config.api_key_env or first_set(spec.key_variables, environ))
         and first_set((federation.RULE,), environ) is not None
     )
     variable = None if is_federated else variable
     return Target(
         "anthropic" if provider == "claude" else provider,
+        spec,
         spec.full_name(model or spec.model_in(environ)),
         url,
         variable,
@@ -88,7 +100,7 @@ def first_set(variables: tuple[str, ...], environ: Mapping[str, str]) -> str | N
     return next((name for name in variables if environ.get(name, "").strip()), None)
 
 
-def _usual_base(spec: Provider, environ: Mapping[str, str]) -> str:
+def _default_base_url(spec: Provider, environ: Mapping[str, str]) -> str:
     variable = first_set(spec.base_url_variables, environ)
     base = environ[variable].strip() if variable else spec.base_url
     # A server of one's own is often named as HOST or HOST:PORT.
@@ -97,8 +109,7 @@ def _usual_base(spec: Provider, environ: Mapping[str, str]) -> str:
     return base
 
 
-def _address(provider: str, base: str) -> str:
-    spec = PROVIDERS[provider]
+def _address(spec: Provider, base: str) -> str:
     if spec.vendor == "Anthropic":
         return base.rstrip("/").removesuffix("/v1/messages").removesuffix("/v1")
     if spec.api not in ("chat", "responses"):
@@ -110,7 +121,9 @@ def _address(provider: str, base: str) -> str:
     return address + CHAT_PATH + mark + query
 
 
-def _usual_key(spec: Provider, config: SeatConfig, environ: Mapping[str, str]) -> str | None:
+def _default_key_variable(
+    spec: Provider, config: SeatConfig, environ: Mapping[str, str]
+) -> str | None:
     present = first_set(spec.key_variables, environ)
     url = config.base_url
     if not url or not spec.base_url or _origin(url) == _origin(spec.base_url):
@@ -127,24 +140,11 @@ def _origin(url: str) -> list[str]:
     return url.lower().split("/")[:3]
 
 
-_SCALE: tuple[Effort, ...] = ("low", "medium", "high", "xhigh", "max")
-_UP_TO_HIGH, _UP_TO_XHIGH = _SCALE[:3], _SCALE[:4]
-# The first pattern that is found in the model's name wins.
-_ACCEPTED: dict[str, tuple[Effort, ...]] = {
-    r"claude-(3|(haiku|sonnet)-4-5|(opus|sonnet)-4(-[01]\b|[-@]20|$))": (),
-    r"claude-opus-4-5": _UP_TO_HIGH,
-    r"claude-(opus|sonnet)-4-6": (*_UP_TO_HIGH, "max"),
-    r"^gpt-(3|4|5-chat)": (),
-    r"^(o\d|gpt-5(-|$))": _UP_TO_HIGH,
-    r"^gpt-6": _SCALE,
-    r"^gemini-[23]|^grok-4\.[3-6]": _UP_TO_HIGH,
-    r"^(deepseek-(v4|flash)|glm-5\.3)": ("low", "high", "max"),
-}
-
-
 def nearest_effort(target: Target, wanted: Effort) -> Effort | None:
     """The highest effort that the model accepts, up to the one wanted. None if it takes none."""
-    usual = _SCALE if target.speaks_anthropic else _UP_TO_XHIGH
+    usual = _EFFORTS if target.speaks_anthropic else _UP_TO_XHIGH
     name = target.model.lower()
     accepted = next((v for pattern, v in _ACCEPTED.items() if re.search(pattern, name)), usual)
-    return next((e for e in reversed(_SCALE[: _SCALE.index(wanted) + 1]) if e in accepted), None)
+    return next(
+        (e for e in reversed(_EFFORTS[: _EFFORTS.index(wanted) + 1]) if e in accepted), None
+    )

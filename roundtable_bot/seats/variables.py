@@ -1,35 +1,52 @@
-"""The seven named heads, and the files that hold their keys and models."""
+"""The environment variables that seats read, and the files that can supply keys and models."""
 
 import io
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from roundtable_bot.config.providers import PROVIDERS
 from roundtable_bot.errors import UsageError
 
-HEADS = {
-    name: PROVIDERS[name]
-    for name in ("grok", "codex", "openai", "glm", "minimax", "claude", "gemini")
-}
+# What `config.env` and `~/.api_keys` may set.
 FILE_VARIABLES = frozenset(
     name
     for provider in PROVIDERS.values()
     for name in (*provider.key_variables, provider.model_variable, provider.url_variable)
     if name
 ) | {"ROUNDTABLE_HEADS", "ROUNDTABLE_CHAIR_MODEL", "ROUNDTABLE_GROK_CLI_MODEL"}
+_OF_PROVIDERS = [
+    name
+    for provider in PROVIDERS.values()
+    for name in (*provider.base_url_variables, *provider.region_variables)
+]
+_OTHERS = (
+    *("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR"),
+    *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX"),
+    *("CODEX_API_KEY", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"),
+    *("ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_IDENTITY_TOKEN", "ANTHROPIC_IDENTITY_TOKEN_FILE"),
+    *("ANTHROPIC_ORGANIZATION_ID", "ANTHROPIC_SERVICE_ACCOUNT_ID", "ANTHROPIC_WORKSPACE_ID"),
+    *("AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+    *("AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_APPLICATION_CREDENTIALS"),
+    *("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION", "GOOGLE_GENAI_USE_VERTEXAI"),
+    *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"),
+    *("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "ROUNDTABLE_CONFIG"),
+)
+# For an MCP client that passes on only the variables that it is told to.
+SEAT_VARIABLES = FILE_VARIABLES.union(_OF_PROVIDERS, _OTHERS)
 
 
 def config_env_path(environ: Mapping[str, str]) -> Path:
     folder = Path(environ.get("XDG_CONFIG_HOME", ""))
     # A relative folder would be looked for in the code under review.
     return (
-        folder if folder.is_absolute() else _home(environ) / ".config"
+        folder if folder.is_absolute() else home_folder(environ) / ".config"
     ) / "roundtable/config.env"
 
 
 def variable_files(environ: Mapping[str, str]) -> tuple[Path, Path]:
-    """Strongest first."""
-    return config_env_path(environ), _home(environ) / ".api_keys"
+    """Highest priority first."""
+    return config_env_path(environ), home_folder(environ) / ".api_keys"
 
 
 def load_environment(environ: Mapping[str, str]) -> dict[str, str]:
@@ -61,25 +78,9 @@ def read_variables(path: Path) -> dict[str, str]:
     }
 
 
-def _home(environ: Mapping[str, str]) -> Path:
+def home_folder(environ: Mapping[str, str]) -> Path:
     return Path(environ.get("HOME") or Path.home())
 
 
-_OF_PROVIDERS = [
-    name
-    for provider in PROVIDERS.values()
-    for name in (*provider.base_url_variables, *provider.region_variables)
-]
-_OTHERS = (
-    *("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR"),
-    *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX"),
-    *("CODEX_API_KEY", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"),
-    *("ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_IDENTITY_TOKEN", "ANTHROPIC_IDENTITY_TOKEN_FILE"),
-    *("ANTHROPIC_ORGANIZATION_ID", "ANTHROPIC_SERVICE_ACCOUNT_ID", "ANTHROPIC_WORKSPACE_ID"),
-    *("AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
-    *("AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_APPLICATION_CREDENTIALS"),
-    *("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION", "GOOGLE_GENAI_USE_VERTEXAI"),
-    *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy"),
-    *("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "ROUNDTABLE_CONFIG"),
-)
-SEAT_VARIABLES = FILE_VARIABLES.union(_OF_PROVIDERS, _OTHERS)
+def find_program(program: str, environ: Mapping[str, str]) -> str | None:
+    return shutil.which(program, path=environ.get("PATH", ""))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from roundtable_bot.config.model import Config
+from roundtable_bot.config.providers import HEADS
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.ledger import Cause
 from roundtable_bot.core.talk.agenda import ADVISORY, DELIBERATION, Agenda
@@ -13,9 +14,8 @@ from roundtable_bot.errors import UsageError
 from roundtable_bot.render import plain, render
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Run
-from roundtable_bot.seats.cli import grok
-from roundtable_bot.seats.seating import model_name, resolve_seats
-from roundtable_bot.seats.variables import HEADS
+from roundtable_bot.seats.seating import council_seats, default_chair, model_name, resolve_seats
+from roundtable_bot.seats.variables import find_program
 from roundtable_bot.talks.report import TalkReport
 from roundtable_bot.talks.setup import Participant, TalkSetup, as_moderator, participants_of
 
@@ -47,44 +47,25 @@ def council(
     if not question.strip():
         raise UsageError('There is no question. Give one, as in: ask "Which queue should we use?"')
     own = resolve_seats(config, environ).seats if config.seats or config.model else None
-    members = _chosen(participants_of(own or ()), heads, environ, warn)
+    configured = {member.seat.name: member for member in participants_of(own or ())}
+    seats = council_seats(own or (), heads, environ, warn)
+    members = [configured.get(seat.name) or _head(seat, environ) for seat in seats]
     chair, notes = _chair(config.moderator, members, environ)
     form = DELIBERATION if rounds > 1 else ADVISORY
     return TalkSetup(form, question.strip(), members, chair, rounds, notes=notes)
 
 
-def _chosen(
-    own: Sequence[Participant],
-    heads: str | None,
-    environ: Mapping[str, str],
-    warn: Callable[[str], None],
-) -> list[Participant]:
-    known = {name: _head(name, environ) for name in HEADS}
-    if heads is None:
-        if own:
-            return list(own)
-        heads = environ.get("ROUNDTABLE_HEADS", "").strip() or ",".join(HEADS)
-    known |= {member.seat.name.lower(): member for member in own}
-    names = dict.fromkeys(filter(None, map(str.strip, heads.lower().split(","))))
-    for name in names:
-        if name not in known:
-            warn(f"There is no head `{name}`, so it is left out.")
-    if members := [known[name] for name in names if name in known]:
-        return members
-    raise UsageError(f"No head was chosen. Name some of {', '.join(known)}.")
-
-
-def _head(name: str, environ: Mapping[str, str]) -> Participant:
-    head, (title, color) = HEADS[name], _LOOKS[name]
+def _head(seat: SeatConfig, environ: Mapping[str, str]) -> Participant:
+    head, (title, color) = HEADS[seat.name], _LOOKS[seat.name]
     label = f"{title} ({head.model_in(environ) or 'CLI'}, {head.vendor})"
-    or_cli = name == "grok" and grok.is_installed(environ)
-    return Participant(SeatConfig(name=name, model=name), label, color, or_grok_cli=or_cli)
+    or_cli = seat.name == "grok" and find_program("grok", environ) is not None
+    return Participant(seat, label, color, or_grok_cli=or_cli)
 
 
 def _chair(
     given: SeatConfig | None, members: Sequence[Participant], environ: Mapping[str, str]
 ) -> tuple[Participant, tuple[str, ...]]:
-    chair, notes = Participant(given or _usual_chair(environ)), []
+    chair, notes = Participant(given or default_chair(environ)), []
     able = [member for member in members if not member.why_unavailable(environ)]
     if (problem := chair.why_unavailable(environ)) and able:
         cause = f"The chair cannot run: {problem}" if given else problem.partition(". ")[0] + "."
@@ -94,14 +75,6 @@ def _chair(
     return replace(chair, seat=seat, label=f"🪑 Chair ({model_name(seat)})", color="white"), tuple(
         notes
     )
-
-
-def _usual_chair(environ: Mapping[str, str]) -> SeatConfig:
-    model = environ.get("ROUNDTABLE_CHAIR_MODEL", "").strip() or HEADS["claude"].model
-    try:
-        return SeatConfig(model=f"claude:{model}")
-    except ValueError:
-        raise UsageError("ROUNDTABLE_CHAIR_MODEL is not a model's name. Correct it.") from None
 
 
 def placeholder(agenda: Agenda, message: TalkMessage) -> str:

@@ -1,21 +1,16 @@
 """Seating a debate from its panel and flags, and a chat from its flags alone."""
 
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-from pydantic import ValidationError
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
-from roundtable_bot.config.model import first_problem
-from roundtable_bot.config.providers import PROVIDERS
 from roundtable_bot.config.seat import SeatConfig, split_model
 from roundtable_bot.core.talk.agenda import CHAT, DEBATE
 from roundtable_bot.errors import UsageError
 from roundtable_bot.seats.base import ClaudeOptions
+from roundtable_bot.seats.seating import debate_seat
 from roundtable_bot.talks.panel_file import AgentEntry, ModeratorEntry, PanelFile
 from roundtable_bot.talks.setup import COLORS, Participant, TalkSetup, read_text
 
@@ -57,7 +52,7 @@ def debate(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> TalkSe
 
     def seat(name: str, entry: ModeratorEntry, forced: str | None, usual: str) -> SeatConfig:
         model = entry.model if entry.command else forced or entry.model or usual
-        return _seat(
+        return debate_seat(
             name,
             entry.role,
             model,
@@ -99,7 +94,7 @@ def chat(
     _check_names([name for name, _ in roles])
     members = [
         Participant(
-            _seat(name, role, model or "", environ, max_turns=max_turns),
+            debate_seat(name, role, model or "", environ, max_turns=max_turns),
             color=color,
             claude=ClaudeOptions(append_system_prompt=role),
         )
@@ -129,33 +124,6 @@ def _committed(folder: Path) -> Tree | None:
         return None
     commit = repository.resolve("HEAD")
     return Tree(repository, commit) if commit else None
-
-
-def _seat(
-    name: str, role: str, model: str | None, environ: Mapping[str, str], **settings: Any
-) -> SeatConfig:
-    if model is not None and not settings.get("command"):
-        model = _with_provider(model.strip(), environ)
-    try:
-        return SeatConfig(name=name, focus=role, model=model, **settings)
-    except ValidationError as error:
-        keys = "".join(f"`{key}`: " for key in error.errors()[0]["loc"][:1])
-        raise UsageError(f"The seat {name[:64]}: {keys}{first_problem(error)}.") from None
-
-
-def _with_provider(model: str, environ: Mapping[str, str]) -> str:
-    """A bare name goes to the `claude` CLI, or to the API where there is only a key."""
-    if split_model(model)[0] in PROVIDERS:
-        return model
-    if shutil.which("claude", path=environ.get("PATH", "")):
-        return f"claude-code:{model}"
-    if environ.get("ANTHROPIC_API_KEY", "").strip():
-        return f"anthropic:{model or 'sonnet'}"
-    raise UsageError(
-        f"{f'`{model}`' if model else 'The default model'} needs the `claude` CLI or "
-        "ANTHROPIC_API_KEY, and neither is there. Set one up, or name other models, such as "
-        "`openai:gpt-5.5`."
-    )
 
 
 def _check_names(names: Sequence[str], reserved: Sequence[str] = ()) -> None:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from roundtable_bot.config.providers import PROVIDERS
-from roundtable_bot.config.seat import split_model
+from roundtable_bot.config.seat import has_provider, split_model
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.core.state import Task, Turn
 from roundtable_bot.core.talk.agenda import Role
@@ -84,8 +83,8 @@ class TalkTurns:
 
     def _resumes(self, member: Participant) -> bool:
         """Another provider's model could not pick up the conversation."""
-        fallback = split_model(member.seat.fallback_model or "")[0]
-        leaves = fallback in PROVIDERS and fallback != "claude-code"
+        fallback = member.seat.fallback_model or ""
+        leaves = has_provider(fallback) and split_model(fallback)[0] != "claude-code"
         return self.meeting.form.sees_all and not leaves
 
     def _request(
@@ -131,7 +130,7 @@ class TalkTurns:
         if meeting.moderator.seat.command:
             return None
         target = resolve(meeting.moderator.seat, self.seat_context.environ)
-        if target.spec.api == "cli":
+        if not target.spec.api:
             return None
         texts = [meeting.question, *meeting.material.values(), *(m.text for m in self.talk.shown())]
         size = estimate_tokens(texts) + ANSWER_TOKENS * (len(meeting.members) + 1)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from roundtable_bot.config.model import SarifCheck
+from roundtable_bot.config.checks import SarifCheck
 from roundtable_bot.errors import TurnError
 
 CONFIG = {".roundtable/config.yml": "checks:\n  - sarif: out.sarif\n"}

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from roundtable_bot.checks.catalog import configured_checks
-from roundtable_bot.config.model import SarifCheck
+from roundtable_bot.config.checks import SarifCheck
 from roundtable_bot.errors import TurnError
 from tests.checks.test_sarif import CONFIG, result, sarif
 

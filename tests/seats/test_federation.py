@@ -1,7 +1,7 @@
 import pytest
 
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.seats.catalog import default_models
+from roundtable_bot.seats.seating import default_models
 from roundtable_bot.seats.target import resolve
 from tests.seats.harness import CLEAN
 from tests.support.identity_server import ACCESS_TOKEN, IdentityServer

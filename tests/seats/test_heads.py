@@ -7,7 +7,8 @@ import pytest
 
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.errors import UsageError
-from roundtable_bot.seats.catalog import default_models, probe, why_unavailable
+from roundtable_bot.seats.catalog import probe, why_unavailable
+from roundtable_bot.seats.seating import default_models
 from roundtable_bot.seats.variables import load_environment
 from tests.seats.harness import program, speak
 from tests.support.model_server import KEY, Raw, Say, in_turn

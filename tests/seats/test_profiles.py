@@ -19,7 +19,7 @@ BUG = {"path": "auth.py", "line": 1, "severity": "high", "title": "Tokens expire
 # For the providers that have no default model.
 NAMES = {"anthropic": "sonnet", "azure": "gpt-5.6", "ollama": "qwen3"}
 # The clouds need their signing libraries, so they are in tests/conformance.
-APIS = [name for name, spec in PROVIDERS.items() if spec.api != "cli" and not spec.extra_module]
+APIS = [name for name, spec in PROVIDERS.items() if spec.api and not spec.extra_module]
 CODE = "".join(f"{n} +    total_{n} = price(item, {n}) - discount\n" for n in range(2_000))
 
 

@@ -3,7 +3,7 @@
 from roundtable_bot.errors import TurnError
 from roundtable_bot.seats.api.conversation import ModelResponse, RequestFailure, TurnContext
 from roundtable_bot.seats.base import Refusal, Unavailable, Unfinished
-from roundtable_bot.seats.environment import excerpt, without_secrets
+from roundtable_bot.seats.environment import excerpt
 
 _SMALLER = "Seat a model with a larger context, or lower `batch_chars`."
 
@@ -86,7 +86,4 @@ def _refusal(category: str, reason: str, turn: TurnContext) -> Refusal:
 
 
 def _quoted(text: str, turn: TurnContext) -> str:
-    environ = turn.seat_context.environ
-    for variable in turn.config.header_variables:
-        text = without_secrets(text, environ, variable)
-    return excerpt(text, environ, turn.target.key_variable)
+    return excerpt(text, turn.seat_context.environ, turn.config)

@@ -40,6 +40,7 @@ class AcceptedFeatures:
 
 def initial_features(config: SeatConfig, target: Target) -> Features:
     spec = target.spec
+    assert spec.api
     api, parameter = spec.api, spec.token_parameter
     is_unknown = False
     # `openai:` and `anthropic:` also name any server that copies their API.

@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats import prices
@@ -13,20 +12,15 @@ from roundtable_bot.seats.api import tools
 from roundtable_bot.seats.api.call import Caller
 from roundtable_bot.seats.api.conversation import TurnContext
 from roundtable_bot.seats.api.features import downgrade_notes, initial_features
-from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext
+from roundtable_bot.seats.base import Meter, ModelSeat, RawReply, Request
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.prompt import no_search
-from roundtable_bot.seats.target import CHAT_PATH, Target
+from roundtable_bot.seats.target import CHAT_PATH
 
 MAX_TURNS = 16
 
 
-@dataclass(frozen=True, slots=True)
-class ApiSeat:
-    config: SeatConfig
-    target: Target
-    seat_context: SeatContext
-
+class ApiSeat(ModelSeat):
     async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         await load(*(["anthropic"] if self.target.speaks_anthropic else []), prices.LIBRARY)
         turns = self.config.max_turns or MAX_TURNS

@@ -3,32 +3,35 @@
 import json
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from roundtable_bot.config.providers import PROVIDERS
-from roundtable_bot.config.seat import SeatConfig, split_model
+from roundtable_bot.config.seat import SeatConfig, has_provider, split_model
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import BudgetStop, TurnError
-from roundtable_bot.render import render
 from roundtable_bot.seats.base import (
     ClaudeOptions,
     Meter,
     RawReply,
     Request,
-    SeatContext,
-    Unavailable,
+    metered,
 )
-from roundtable_bot.seats.cli import workspace
-from roundtable_bot.seats.environment import excerpt
+from roundtable_bot.seats.cli.base import (
+    MAX_TURNS,
+    CliSeat,
+    cli_environment,
+    cli_prompt,
+    empty_folder,
+    scratch_folder,
+    settings_folder,
+)
 from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.process import Finished, run_program
-from roundtable_bot.seats.prompt import closing, joined
-from roundtable_bot.seats.target import Target
+from roundtable_bot.seats.prompt import joined
+from roundtable_bot.seats.variables import home_folder
 
-MAX_TURNS = 30
-# None is spare: `--safe-mode` alone still applies the `env` of a project's settings.
+# Each is needed: `--safe-mode` alone still applies the `env` of a project's settings.
 _CONFINED = (
     *("--safe-mode", "--restricted", "--setting-sources", "", "--strict-mcp-config"),
     *("--disable-slash-commands", "--permission-mode", "dontAsk"),
@@ -40,59 +43,53 @@ _QUIET = {
     "DISABLE_AUTOUPDATER": "1",
     "DISABLE_TELEMETRY": "1",
 }
-_LOGINS = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_LOGIN_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_LOGIN_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 @dataclass(frozen=True, slots=True)
 class Login:
+    """From the user's own `claude` settings, which a confined run does not load by itself."""
+
     # For `--settings`.
     settings: Mapping[str, object] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
-@dataclass(frozen=True, slots=True)
-class ClaudeSeat:
-    config: SeatConfig
-    target: Target
-    seat_context: SeatContext
-    options: ClaudeOptions | None
-
+class ClaudeSeat(CliSeat):
     async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         # Whatever was granted, code under review is read under confinement.
-        options = self.options if request.tree is None else None
+        options = self.claude_options if request.tree is None else None
         if options:
             folder = options.cwd or Path.cwd()
-        elif request.tree is not None:
-            folder = await workspace.exported(request.tree, self.seat_context, meter)
         else:
-            folder = workspace.empty_folder(self.seat_context)
-        parts = (request.rules if options else "", request.material)
-        prompt = joined(*parts, closing(request, prose=request.wants_prose))
-        # Unconfined, the CLI finds the login itself. A seat's own server or key replaces it.
-        needs_login = not (options or self.target.url or self.target.key)
+            folder = await self.export(request, meter) or empty_folder(self.seat_context)
+        # Confined, it gets the rules as its system prompt.
+        prompt = cli_prompt(request if options else replace(request, rules=""))
+        # Unconfined, the CLI finds the login itself.
+        needs_login = not (options or self.has_own_login)
         login = read_login(self.seat_context.environ) if needs_login else Login()
-        with workspace.scratch_folder() as scratch:
-            flags = _granted(options, request) if options else self._confined(request, scratch)
+        with scratch_folder() as scratch:
+            flags = (
+                _granted_flags(options, request)
+                if options
+                else self._confined_flags(request, scratch)
+            )
             if login.settings:
                 (scratch / "login.json").write_text(json.dumps(login.settings))
                 flags += ["--settings", str(scratch / "login.json")]
-            async with meter.call(None) as charge:
-                spend = Spend(calls=1, unpriced_calls=1)
-                try:
-                    finished = await run_program(
-                        [*self._command(request, meter.usd_left()), *flags],
-                        # A prompt that began with a slash would be taken for a command.
-                        stdin=render("seats/cli-prompt.md", prompt=prompt, tree=None),
-                        folder=folder,
-                        environ=self._environment(login),
-                        on_stderr=options.on_stderr if options else None,
-                    )
-                    result = _result(finished.stdout)
-                    spend = self._spend(result, request)
-                finally:
-                    charge(spend)
-        return self._draft(result, finished, request, login)
+            async with metered(meter) as report_spend:
+                finished = await run_program(
+                    [*self._command(request, meter.usd_left()), *flags],
+                    stdin=prompt,
+                    folder=folder,
+                    environ=self._environment(login),
+                    on_stderr=options.on_stderr if options else None,
+                )
+                result = _result(finished.stdout)
+                report_spend(self._spend(result, request))
+        return self._reply(result, finished, request, login)
 
     def _command(self, request: Request[Any], usd_left: float | None) -> list[str]:
         values = {
@@ -105,9 +102,9 @@ class ClaudeSeat:
             "--max-budget-usd": None if usd_left is None else f"{max(usd_left, 1e-6):.6f}",
         }
         flags = [str(word) for pair in values.items() if pair[1] for word in pair]
-        return [str(workspace.locate("claude", self.seat_context.environ)), "-p", *flags]
+        return [str(self.program), "-p", *flags]
 
-    def _confined(self, request: Request[Any], scratch: Path) -> list[str]:
+    def _confined_flags(self, request: Request[Any], scratch: Path) -> list[str]:
         tools = ["Read", "Grep", "Glob"] if request.tree is not None else []
         flags = [*_CONFINED, "--tools", ",".join(tools + ["WebSearch"] * request.research)]
         if request.research:
@@ -122,16 +119,16 @@ class ClaudeSeat:
         return flags
 
     def _environment(self, login: Login) -> dict[str, str]:
-        environ = workspace.cli_environment({**self.seat_context.environ, **login.variables})
+        environ = cli_environment({**self.seat_context.environ, **login.variables})
         environ |= _QUIET
         # Its own ten tries would outlast the turn. A fallback begins after the third.
         environ.setdefault("CLAUDE_CODE_MAX_RETRIES", "3")
         if self.target.url:
             environ["ANTHROPIC_BASE_URL"] = self.target.url
-        if self.target.url or self.target.key:
+        if self.has_own_login:
             # With no key at all, the CLI would send the person's login to this server.
             environ["ANTHROPIC_API_KEY"] = self.target.key or "none"
-            environ = {name: environ[name] for name in environ if name not in _LOGINS}
+            environ = {name: environ[name] for name in environ if name not in _LOGIN_VARIABLES}
         return environ
 
     def _spend(self, result: dict[str, Any], request: Request[Any]) -> Spend:
@@ -140,14 +137,11 @@ class ClaudeSeat:
         read = sum(count(counts.get(name)) for name in _INPUT_COUNTS)
         usd = amount(result.get("total_cost_usd"))
         if usd is not None:
-            session = result.get("session_id")
-            usd = workspace.RunningTotals(self.seat_context, request.session, session).rise(
-                "usd", usd
-            )
+            usd = self.increase(request, result.get("session_id"), "usd", usd)
         written = count(counts.get("output_tokens"))
         return Spend(usd or 0.0, read, written, calls=1, unpriced_calls=int(usd is None))
 
-    def _draft(
+    def _reply(
         self, result: dict[str, Any], finished: Finished, request: Request[Any], login: Login
     ) -> RawReply:
         label, subtype = self.target.label, str(result.get("subtype"))
@@ -173,29 +167,23 @@ class ClaudeSeat:
         )
 
     def _failure(self, result: dict[str, Any], finished: Finished, login: Login) -> TurnError:
-        said = result.get("errors") or result.get("result") or finished.stderr.strip()
-        said = " ".join(map(str, said)) if isinstance(said, list) else said
-        reason = excerpt(
-            str(said or finished.stdout.strip() or "it printed nothing"),
-            {**self.seat_context.environ, **login.variables},
-            self.target.key_variable,
+        output = result.get("errors") or result.get("result") or finished.stderr.strip()
+        reason = self.reason(
+            output or finished.stdout.strip() or "it printed nothing", login.variables
         )
-        problem = f"The `claude` CLI failed (exit status {finished.code}): {reason}."
         status = count(result.get("api_error_status"))
-        if status in (404, 429) or status >= 500:
-            return Unavailable(f"{problem} Check `model`, or run again later.")
-        return TurnError(f"{problem} Check that `claude` is up to date, and its login or key.")
+        return self.error(finished.code, reason, is_temporary=status in (404, 429) or status >= 500)
 
 
 def _own_fallback(config: SeatConfig) -> str | None:
     """The fallback that the CLI can turn to by itself, without starting over."""
     provider, name = split_model(config.fallback_model or "")
-    if provider not in PROVIDERS:
+    if not has_provider(config.fallback_model or ""):
         return config.fallback_model
     return name if provider == "claude-code" else None
 
 
-def _granted(options: ClaudeOptions, request: Request[Any]) -> list[str]:
+def _granted_flags(options: ClaudeOptions, request: Request[Any]) -> list[str]:
     allowed = options.allowed_tools + ("WebSearch",) * request.research
     pairs = [
         ("--append-system-prompt", options.append_system_prompt),
@@ -222,15 +210,14 @@ def _result(output: str) -> dict[str, Any]:
     return printed if isinstance(printed, dict) else {}
 
 
-_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
-
-
 def read_login(environ: Mapping[str, str]) -> Login:
-    folder = workspace.settings_folder(environ, "CLAUDE_CONFIG_DIR", ".claude")
+    folder = settings_folder(environ, "CLAUDE_CONFIG_DIR", ".claude")
     stored = _read_settings(folder / "settings.json")
     # The CLI runs these in the code under review, where `./key.sh` would be that code's.
-    leave = f"cd {shlex.quote(str(workspace.home(environ)))} || exit\n"
-    settings = {name: f"{leave}{stored[name]}" for name in _COMMANDS if stored.get(name)}
+    change_folder = f"cd {shlex.quote(str(home_folder(environ)))} || exit\n"
+    settings = {
+        name: f"{change_folder}{stored[name]}" for name in _LOGIN_COMMANDS if stored.get(name)
+    }
     if "modelOverrides" in stored:
         settings["modelOverrides"] = stored["modelOverrides"]
     variables = {

@@ -3,22 +3,24 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
-from roundtable_bot.render import render
 from roundtable_bot.seats import prices
-from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext, Unavailable
-from roundtable_bot.seats.cli import workspace
-from roundtable_bot.seats.environment import excerpt
+from roundtable_bot.seats.base import Meter, RawReply, Request, metered
+from roundtable_bot.seats.cli.base import (
+    CliSeat,
+    cli_environment,
+    cli_prompt,
+    empty_folder,
+    scratch_folder,
+    settings_folder,
+)
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.process import Finished, run_program
-from roundtable_bot.seats.prompt import closing, joined
-from roundtable_bot.seats.target import Target, first_set, nearest_effort
+from roundtable_bot.seats.target import first_set, nearest_effort
 
 _FLAGS = ("--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
 _FEATURES_OFF = ("hooks", "plugins", "apps", "shell_snapshot", "unbounded_connection_retries")
@@ -39,40 +41,26 @@ _SETTINGS = (
 # Left alone, it asks an overloaded server thirty times.
 _TRIES: dict[str, object] = {"request_max_retries": 0, "stream_max_retries": 2}
 _COUNTS = ("input_tokens", "output_tokens", "cached_input_tokens")
-_PASSING = re.compile(r"\b(404|429|5\d\d)\b|overloaded|high demand|disconnected", re.IGNORECASE)
+_TEMPORARY = re.compile(r"\b(404|429|5\d\d)\b|overloaded|high demand|disconnected", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class CodexSeat:
-    config: SeatConfig
-    target: Target
-    seat_context: SeatContext
-
+class CodexSeat(CliSeat):
     async def send(self, request: Request[Any], meter: Meter) -> RawReply:
-        tree = None
-        if request.tree is not None:
-            tree = await workspace.exported(request.tree, self.seat_context, meter)
-        prompt = joined(
-            request.rules, request.material, closing(request, prose=request.wants_prose)
-        )
+        tree = await self.export(request, meter)
         if self.target.model:
             await load(prices.LIBRARY)
-        with workspace.scratch_folder() as scratch:
+        with scratch_folder() as scratch:
             command = self._command(request, tree, scratch)
-            async with meter.call(None) as charge:
-                spend = Spend(calls=1, unpriced_calls=1)
-                try:
-                    finished = await run_program(
-                        command,
-                        stdin=render("seats/cli-prompt.md", prompt=prompt, tree=tree),
-                        # Inside the tree, a `$name` in the prompt would load the tree's own skill.
-                        folder=workspace.empty_folder(self.seat_context),
-                        environ=self._environment(),
-                    )
-                    events = dict(_events(finished.stdout))
-                    spend = self._spend(events, request) or spend
-                finally:
-                    charge(spend)
+            async with metered(meter) as report_spend:
+                finished = await run_program(
+                    command,
+                    stdin=cli_prompt(request, tree),
+                    # Inside the tree, a `$name` in the prompt would load the tree's own skill.
+                    folder=empty_folder(self.seat_context),
+                    environ=self._environment(),
+                )
+                events = dict(_events(finished.stdout))
+                report_spend(self._spend(events, request))
             last = scratch / "reply"
             text = last.read_text(encoding="utf-8", errors="replace") if last.exists() else ""
         if finished.code or "turn.failed" in events:
@@ -86,12 +74,12 @@ class CodexSeat:
         )
 
     def _command(self, request: Request[Any], tree: Path | None, scratch: Path) -> list[str]:
-        program = workspace.locate("codex", self.seat_context.environ)
+        program = self.program
         words = [str(program), "exec", *(["resume"] if request.session else []), *_FLAGS]
         for feature in _FEATURES_OFF if tree else (*_FEATURES_OFF, "shell_tool"):
             words += ["--disable", feature]
-        for trusted in self._settings(request, [_installation(program), *([tree] if tree else [])]):
-            words += ["-c", trusted]
+        for setting in self._settings(request, [_installation(program), *([tree] if tree else [])]):
+            words += ["-c", setting]
         if self.target.model:
             words += ["-m", self.target.model]
         if not request.wants_prose and self.config.response_format in (None, "json_schema"):
@@ -117,7 +105,7 @@ class CodexSeat:
             yield f"model_providers.seat={_table(server)}"
 
     def _environment(self) -> dict[str, str]:
-        environ = workspace.cli_environment(self.seat_context.environ)
+        environ = cli_environment(self.seat_context.environ)
         if self.target.key_variable:
             environ[self.target.key_variable if self.target.url else "CODEX_API_KEY"] = (
                 self.target.key
@@ -131,9 +119,9 @@ class CodexSeat:
         if not isinstance(totals, dict):
             return None
         session = events.get("thread.started", {}).get("thread_id")
-        running = workspace.RunningTotals(self.seat_context, request.session, session)
         read, written, cached = (
-            int(running.rise(name, prices.count(totals.get(name)))) for name in _COUNTS
+            int(self.increase(request, session, name, prices.count(totals.get(name))))
+            for name in _COUNTS
         )
         if not (self.target.model or self.target.prices):
             return Spend(0.0, read, written, calls=1, unpriced_calls=1)
@@ -141,27 +129,19 @@ class CodexSeat:
 
     def _failure(self, events: dict[str, dict[str, Any]], finished: Finished) -> TurnError:
         error = events.get("turn.failed", {}).get("error")
-        said = error.get("message") if isinstance(error, dict) else error
-        reason = excerpt(
-            str(said or finished.stderr.strip() or "it printed no reason"),
-            self.seat_context.environ,
-            self.target.key_variable,
-        )
-        problem = f"The `codex` CLI failed (exit status {finished.code}): {reason}."
-        if said and _PASSING.search(reason):
-            return Unavailable(f"{problem} Check `model`, or run again later.")
-        return TurnError(
-            f"{problem} Check that `codex` is up to date, and its login or key "
-            "(`codex login`, or CODEX_API_KEY)."
-        )
+        message = error.get("message") if isinstance(error, dict) else error
+        reason = self.reason(message or finished.stderr.strip() or "it printed no reason")
+        is_temporary = bool(message and _TEMPORARY.search(reason))
+        hint = " (`codex login`, or CODEX_API_KEY)"
+        return self.error(finished.code, reason, is_temporary=is_temporary, hint=hint)
 
 
 def _has_only_openai_key(environ: Mapping[str, str]) -> bool:
     """codex ignores that variable. A login comes first, since a key is billed by use."""
-    login = workspace.settings_folder(environ, "CODEX_HOME", ".codex") / "auth.json"
+    login = settings_folder(environ, "CODEX_HOME", ".codex") / "auth.json"
     # With OPENAI_BASE_URL, the key is another server's.
-    in_the_way = first_set(("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_BASE_URL"), environ)
-    return bool(first_set(("OPENAI_API_KEY",), environ)) and not (in_the_way or login.exists())
+    overriding = first_set(("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_BASE_URL"), environ)
+    return bool(first_set(("OPENAI_API_KEY",), environ)) and not (overriding or login.exists())
 
 
 def _installation(program: Path) -> Path:

@@ -2,24 +2,26 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
-from roundtable_bot.render import render
 from roundtable_bot.seats import prices
-from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext, Unavailable
-from roundtable_bot.seats.cli import gemini_home, workspace
-from roundtable_bot.seats.environment import excerpt
+from roundtable_bot.seats.base import Meter, RawReply, Request, metered
+from roundtable_bot.seats.cli.base import (
+    MAX_TURNS,
+    CliSeat,
+    cli_environment,
+    cli_prompt,
+    scratch_folder,
+    settings_folder,
+)
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.process import Finished, run_program
-from roundtable_bot.seats.prompt import closing, joined
-from roundtable_bot.seats.target import Target
 
-MAX_TURNS = 30
 # It cuts a longer prompt and goes on.
 _LONGEST_PROMPT_BYTES = 8 * 1024 * 1024
 _OUT_OF_TURNS = 53
@@ -37,45 +39,36 @@ _SETTINGS: dict[str, object] = {
 _DROPPED = re.compile(r"GEMINI_(CLI_IDE_.*|.*SYSTEM_MD|SANDBOX.*|TELEMETRY_.*)")
 _OTHER_LOGINS = ("GOOGLE_API_KEY", "GEMINI_CLI_CUSTOM_HEADERS", "GEMINI_CLI_AUTH_OVERRIDE")
 # It does not always pass on the status, so the server's words have to do.
-_PASSING = re.compile(
+_TEMPORARY = re.compile(
     r"\b(404|429|5\d\d)\b|overloaded|high demand|unavailable|internal error|exhausted|quota"
     r"|capacity|not found|fetch failed",
     re.IGNORECASE,
 )
+_LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json")
+# Its settings are JSON with comments, and only this one value is wanted.
+_LOGIN_METHOD = re.compile(r'^(?![ \t]*//).*?"selectedType"\s*:\s*"([\w-]+)"', re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
-class GeminiSeat:
-    config: SeatConfig
-    target: Target
-    seat_context: SeatContext
-
+class GeminiSeat(CliSeat):
     async def send(self, request: Request[Any], meter: Meter) -> RawReply:
-        tree = None
-        if request.tree is not None:
-            tree = await workspace.exported(request.tree, self.seat_context, meter)
-        text = joined(request.rules, request.material, closing(request, prose=request.wants_prose))
-        prompt = render("seats/cli-prompt.md", prompt=text, tree=tree)
+        tree = await self.export(request, meter)
+        prompt = cli_prompt(request, tree)
         if len(prompt.encode()) > _LONGEST_PROMPT_BYTES:
             raise TurnError("The `gemini` CLI reads at most 8 MiB of prompt. Lower `batch_chars`.")
         await load(prices.LIBRARY)
-        with workspace.scratch_folder() as home:
-            folder = gemini_home.make_home(home, self._settings(request, tree))
-            if not self._has_own_access:
-                gemini_home.link_login(home, self.seat_context.environ)
-            async with meter.call(None) as charge:
-                spend = Spend(calls=1, unpriced_calls=1)
-                try:
-                    finished = await run_program(
-                        self._command(),
-                        stdin=prompt,
-                        folder=folder,
-                        environ=self._environment(home),
-                    )
-                    result = _result(finished)
-                    spend = self._spend(result) or spend
-                finally:
-                    charge(spend)
+        with scratch_folder() as home:
+            folder = _make_home(home, self._settings(request, tree))
+            if not self.has_own_login:
+                _link_login(home, self.seat_context.environ)
+            async with metered(meter) as report_spend:
+                finished = await run_program(
+                    self._command(),
+                    stdin=prompt,
+                    folder=folder,
+                    environ=self._environment(home),
+                )
+                result = _result(finished)
+                report_spend(self._spend(result))
         reply = result.get("response")
         # A warning means that it stopped early, as in a loop.
         if finished.code or result.get("error") or result.get("warnings") or not reply:
@@ -84,18 +77,13 @@ class GeminiSeat:
         label = f"{self.target.provider}:{used[0]}" if len(used) == 1 else self.target.label
         return RawReply(str(reply), label, is_prose=request.wants_prose)
 
-    @property
-    def _has_own_access(self) -> bool:
-        return bool(self.target.url or self.target.key)
-
     def _command(self) -> list[str]:
-        program = workspace.locate("gemini", self.seat_context.environ)
         model = ["--model", self.target.model] if self.target.model else []
-        return [str(program), "--output-format", "json", *model]
+        return [str(self.program), "--output-format", "json", *model]
 
     def _settings(self, request: Request[Any], tree: Path | None) -> dict[str, object]:
         environ = self.seat_context.environ
-        method = "gemini-api-key" if self._has_own_access else gemini_home.login_method(environ)
+        method = "gemini-api-key" if self.has_own_login else _login_method(environ)
         tools = [*(_READING_TOOLS if tree else ()), *["google_web_search"] * request.research]
         settings = _SETTINGS | {
             "context": {
@@ -119,7 +107,7 @@ class GeminiSeat:
         return settings
 
     def _environment(self, home: Path) -> dict[str, str]:
-        inherited = workspace.cli_environment(self.seat_context.environ)
+        inherited = cli_environment(self.seat_context.environ)
         environ = {name: value for name, value in inherited.items() if not _DROPPED.fullmatch(name)}
         environ |= {
             "GEMINI_CLI_HOME": str(home),
@@ -132,7 +120,7 @@ class GeminiSeat:
         }
         if self.target.url:
             environ["GOOGLE_GEMINI_BASE_URL"] = self.target.url
-        if self._has_own_access:
+        if self.has_own_login:
             # With no key at all, the CLI would send the person's own to this server.
             environ["GEMINI_API_KEY"] = self.target.key or "none"
             environ = {name: environ[name] for name in environ if name not in _OTHER_LOGINS}
@@ -153,15 +141,10 @@ class GeminiSeat:
         if finished.code == _OUT_OF_TURNS:
             return TurnError(f"{self.target.label} ran out of turns. Raise the seat's `max_turns`.")
         error = _object(result.get("error"))
-        said = error.get("message") or result.get("warnings") or finished.stderr.strip()
-        said = " ".join(map(str, said)) if isinstance(said, list) else said
-        reason = excerpt(
-            str(said or "it gave no answer"), self.seat_context.environ, self.target.key_variable
-        )
-        problem = f"The `gemini` CLI failed (exit status {finished.code}): {reason}."
-        if error and _PASSING.search(f"{error.get('code')} {reason}"):
-            return Unavailable(f"{problem} Check `model`, or run again later.")
-        return TurnError(f"{problem} Check that `gemini` is up to date, and its login or key.")
+        output = error.get("message") or result.get("warnings") or finished.stderr.strip()
+        reason = self.reason(output or "it gave no answer")
+        is_temporary = bool(error and _TEMPORARY.search(f"{error.get('code')} {reason}"))
+        return self.error(finished.code, reason, is_temporary=is_temporary)
 
 
 def _result(finished: Finished) -> dict[str, Any]:
@@ -184,3 +167,33 @@ def _tokens_by_model(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _object(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def _login_method(environ: Mapping[str, str]) -> str | None:
+    path = _user_home(environ) / ".gemini/settings.json"
+    found = _LOGIN_METHOD.search(path.read_text("utf-8", "replace")) if path.is_file() else None
+    return found[1] if found else None
+
+
+def _make_home(home: Path, settings: Mapping[str, object]) -> Path:
+    """A home for one run, with none of the user's settings. Returns the empty folder to run in."""
+    for name in (".gemini", "work"):
+        (home / name).mkdir()
+    (home / ".gemini/settings.json").write_text(json.dumps(settings))
+    # Or `@path` in a diff would pull that file into the prompt. The tools' full paths pass.
+    (home / "work/.geminiignore").write_text("*\n")
+    return home / "work"
+
+
+def _link_login(home: Path, environ: Mapping[str, str]) -> None:
+    own = _user_home(environ)
+    for name in _LOGIN_FILES:
+        if (own / ".gemini" / name).is_file():
+            (home / ".gemini" / name).symlink_to(own / ".gemini" / name)
+    # In a folder that it does not trust, the CLI takes only keys and the project from this file.
+    if (own / ".gemini/.env").is_file():
+        (home / ".env").symlink_to(own / ".gemini/.env")
+
+
+def _user_home(environ: Mapping[str, str]) -> Path:
+    return settings_folder(environ, "GEMINI_CLI_HOME", "")
