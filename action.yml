@@ -5,6 +5,8 @@ branding:
   color: green
 
 inputs:
+  plugins:
+    description: Packages with more checks or seats, as requirement lines with a version and a hash.
   github-token:
     description: Needs to write contents, issues, pull requests and statuses, and to read actions.
     default: ${{ github.token }}
@@ -80,6 +82,8 @@ runs:
     - name: Install roundtable-bot
       id: install
       shell: bash
+      env:
+        ROUNDTABLE_PLUGINS: ${{ inputs.plugins }}
       run: bash "$GITHUB_ACTION_PATH/.github/action/install.sh"
 
     - name: Run roundtable-bot

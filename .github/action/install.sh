@@ -35,6 +35,15 @@ uv/bin/uv pip install --quiet --no-cache --python venv --require-hashes --only-b
   --requirement "$locks/requirements.txt" ||
   fail "uv could not install the pinned dependencies. $unreachable"
 
+if [ -n "${ROUNDTABLE_PLUGINS:-}" ]; then
+  printf '%s\n' "$ROUNDTABLE_PLUGINS" >plugins.txt
+  # With our own pins in the same call, a plugin that wants another version is a conflict.
+  uv/bin/uv pip install --quiet --no-cache --python venv --require-hashes --only-binary :all: \
+    --no-deps --requirement "$locks/requirements.txt" --requirement plugins.txt ||
+    fail "uv could not install the input plugins. Write each line as" \
+      "NAME==VERSION --hash=sha256:HASH, for a wheel, and leave out what the action pins."
+fi
+
 # The source is used where it lies: building it would fetch build tools that no hash covers.
 packages=$(venv/bin/python -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 echo "$source" >"$packages/roundtable-bot.pth"

@@ -73,7 +73,7 @@ def _known_check(value: Any) -> str | SarifCheck:
 
 
 # The JSON Schema lists the built-in names for editors to offer, and any string for plugins.
-_IN_SCHEMA: Any = Literal.__getitem__(tuple(CHECKS)) | str | SarifCheck  # type: ignore[operator]
+_IN_SCHEMA: Any = Literal.__getitem__(tuple(CHECKS)) | str | SarifCheck
 CheckSetting = Annotated[
     str | SarifCheck, PlainValidator(_known_check, json_schema_input_type=_IN_SCHEMA)
 ]

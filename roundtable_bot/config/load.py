@@ -60,9 +60,10 @@ def parse_config(data: bytes, source: str) -> Config:
         problem = f"it is over {LARGEST_CONFIG // 1024} KB. Move long text to `context_files`."
         raise ConfigError(source, [(1, problem)])
     try:
-        root = yaml.compose(data, yaml.SafeLoader)
+        loader = yaml.SafeLoader(data)
+        root = loader.get_single_node()
         _refuse_ambiguity(root)
-        values = _with_lower_keys(yaml.safe_load(data))
+        values = root and _with_lower_keys(loader.construct_document(root))
     except YAML_ERRORS as error:
         line, cause = yaml_fault(error)
         problem = f"this is not valid YAML: {cause}. {_yaml_hint(cause)}"
@@ -70,6 +71,8 @@ def parse_config(data: bytes, source: str) -> Config:
     try:
         return Config.model_validate({} if values is None else values)
     except ValidationError as error:
+        # Constructing the values has flattened the merge keys of the first tree.
+        root = yaml.compose(data, yaml.SafeLoader)
         raise ConfigError(
             source, [(line_of(root, at), text) for at, text in _explain(error)]
         ) from None

@@ -13,11 +13,11 @@ class Provider:
     vendor: str
     # `messages` is Anthropic's API, and `responses` and `chat` are OpenAI's. None for a program.
     api: Literal["messages", "responses", "chat"] | None = None
-    # The `ModelSeat` that runs it, as `module:class`. It is imported on first use.
-    seat_class: str = "roundtable_bot.seats.api.seat:ApiSeat"
     # The first of these that is set holds the key.
     key_variables: tuple[str, ...] = ()
     needs_key: bool = True
+    # The `ModelSeat` that runs it, as `module:class`. It is imported on first use.
+    seat_class: str = "roundtable_bot.seats.api.seat:ApiSeat"
     base_url: str = ""
     # The first of these that is set replaces `base_url`.
     base_url_variables: tuple[str, ...] = ()

@@ -102,7 +102,11 @@ def test_a_resumed_conversation_is_charged_only_the_rise(desk, clis):
 @pytest.mark.parametrize(
     ("output", "status", "cause"),
     [
-        ({"subtype": "success", "is_error": True, "result": f"Bad key {KEY}"}, 0, "Bad key ***"),
+        (
+            {"subtype": "success", "is_error": True, "result": f"Bad key {KEY}"},
+            0,
+            "Bad key [redacted]",
+        ),
         ({"subtype": "error_max_turns"}, 1, "`max_turns`"),
         ({"result": json.dumps(CLEAN), "stop_reason": "refusal"}, 0, "refused"),
         ({"result": "Looks good."}, 0, "no JSON object"),
@@ -168,7 +172,7 @@ def test_the_login_in_claudes_settings_is_not_shown_or_sent_to_a_seats_own_serve
     settings = clis.home / ".claude/settings.json"
     login = {"apiKeyHelper": "vault", "env": {"GATEWAY_TOKEN": "from-the-settings"}}
     settings.write_text(json.dumps(login))
-    assert "Bad token ***" in desk.failure(model="claude-code")
+    assert "Bad token [redacted]" in desk.failure(model="claude-code")
     desk.failure(model="claude-code", base_url="http://127.0.0.1:1")
     given = [("--settings" in run["args"], "GATEWAY_TOKEN" in run["env"]) for run in clis.runs]
     assert given == [(True, True), (False, False)]

@@ -92,7 +92,7 @@ def test_a_reply_that_misses_the_schema_is_paid_for_twice(desk, seat):
     ("source", "cause"),
     [
         (f"{printing(CLEAN)}\nsys.exit('quota exceeded')", "status 1: quota exceeded"),
-        ("sys.exit('bad key ' + os.environ['OPENAI_API_KEY'])", "bad key ***"),
+        ("sys.exit('bad key ' + os.environ['OPENAI_API_KEY'])", "bad key [redacted]"),
         ("os.kill(os.getpid(), 9)", "status 137"),
         ("", "empty"),
         ("sys.stdout.buffer.write(b'\\xff')", "no JSON object"),

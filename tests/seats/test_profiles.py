@@ -176,7 +176,7 @@ def test_a_seat_s_header_replaces_ours_and_stays_out_of_errors(desk, server, mod
     )
     failure = desk.failure(model=model, headers=header)
     assert server.calls[0].key == "what-the-gateway-wants"
-    assert "invalid key: ***" in failure
+    assert "invalid key: [redacted]" in failure
 
 
 def test_a_prompt_that_was_cut_does_not_count(desk, server, model):
@@ -272,7 +272,7 @@ def test_anthropic_s_custom_headers_go_only_to_the_usual_server(
     monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", headers)
     server.script = in_turn(Fail(400, f"Got {secret}"))
     seat = {"model": "anthropic:sonnet", "base_url": server.url if own_server else None}
-    assert "Got ***" in desk.failure(**seat)
+    assert "Got [redacted]" in desk.failure(**seat)
     assert ("x-gate" in server.calls[0].headers) != own_server
     learn_keys(masker := Masker({}), desk.environ, [])
     assert secret not in masker.mask(f"It is {secret}.")
