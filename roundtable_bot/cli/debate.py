@@ -15,7 +15,6 @@ from roundtable_bot.config.model import TURN_SECONDS
 from roundtable_bot.core.talk.protocol import TalkMessage
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.codec import json_text
-from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line, plain, render
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Run
@@ -109,7 +108,7 @@ def debate(
         add_dirs=add_dir or (),
         context_files=context_file or (),
         cwd=cwd,
-        on_stderr=relay if verbose else None,
+        on_stderr=(lambda text: progress.relay(text)) if verbose else None,
     )
     if config is None and flags.topic is None:
         raise CannotStart(
@@ -124,7 +123,8 @@ def debate(
         raise CannotStart(str(error)) from None
     budget = Budget(panel.session.max_budget_usd if max_budget_usd is None else max_budget_usd)
     run = Run(budget, timeout or panel.session.timeout_seconds, len(setup.members))
-    raise typer.Exit(_Debate(setup, environ, transcript, quiet=output_json).run(run, flags.cwd))
+    progress = _Debate(setup, environ, transcript, quiet=output_json)
+    raise typer.Exit(progress.run(run, flags.cwd))
 
 
 def chat(
@@ -166,11 +166,6 @@ def chat(
     )
 
 
-def relay(text: str) -> None:
-    masked = Masker(load_environment(os.environ)).mask(text)
-    print(plain(masked), end="", file=sys.stderr, flush=True)
-
-
 class _Debate(TalkProgress):
     """Each message goes to the transcript and, unless JSON was asked for, to standard output."""
 
@@ -188,6 +183,9 @@ class _Debate(TalkProgress):
 
             self._screen = Screen()
         self.shows_failures = self._screen is not None
+
+    def relay(self, text: str) -> None:
+        print(plain(self.store.masker.mask(text)), end="", file=sys.stderr, flush=True)
 
     def run(self, run: Run, folder: Path | None = None) -> int:
         agenda, transcript = self.agenda, self._transcript

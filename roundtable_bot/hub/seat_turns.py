@@ -33,6 +33,7 @@ from roundtable_bot.runner.trusted import TrustedBase
 from roundtable_bot.seats.ask import ask
 from roundtable_bot.seats.base import Meter, Request
 from roundtable_bot.seats.catalog import open_seat
+from roundtable_bot.seats.reply_model import strict_schema
 from roundtable_bot.seats.seating import model_name
 
 SUBMISSION_PATH = "SUBMISSION.md"
@@ -105,11 +106,14 @@ class _SeatTurns:
                 meter.store_on_failure(vote)
 
         def salvage(reply: str) -> None:
-            note(replies.usable_findings(reply, turn.seat, change))
+            read = partial(replies.read_findings, seat=turn.seat, change=change)
+            note(list(replies.valid_entries(reply, "findings", read)))
 
         for batch in self._batches(change) if turn.phase.lower() != PLANNING else [[]]:
             request = self._request(turn, table, seat, change, batch)
-            answer = await ask(open_seat(seat, self.seat_context), request, meter, salvage)
+            answer = await ask(
+                open_seat(seat, self.seat_context), replace(request, salvage=salvage), meter
+            )
             note(answer.reply)
         vote = self._vote(turn, list(reports))
         return Outcome([vote], answer.model if answer.notes else None, answer.notes)
@@ -184,7 +188,7 @@ class _SeatTurns:
             rules,
             material,
             render("hub/seat-review.md", seat=seat, phase=turn.phase, planning=planning),
-            replies.REVIEW_SCHEMA,
+            strict_schema(replies.FindingsReply),
             partial(replies.read_findings, seat=turn.seat, change=change),
             {"phase": turn.phase, "files": [_as_file(submission.content), *files]},
             change.after,

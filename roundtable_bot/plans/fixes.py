@@ -22,13 +22,13 @@ from roundtable_bot.log.store import Store
 from roundtable_bot.masking import MASK
 from roundtable_bot.plans.drafts import PlannerFailed, draft, planner_of, to_answer
 from roundtable_bot.render import render
-from roundtable_bot.reviews import replies
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.prompts import Prompts
 from roundtable_bot.reviews.report import ReviewFinding, ReviewReport
 from roundtable_bot.runner.redaction import learn_trusted_base
 from roundtable_bot.runner.run import Run
 from roundtable_bot.seats.base import Request
+from roundtable_bot.seats.reply_model import ReplyModel, Text, strict_schema
 
 FIX_BRANCH = "roundtable/fix/"
 LONGEST_PATCH = 500_000
@@ -37,7 +37,11 @@ MOST_FINDINGS = 100
 _OFF_LIMITS = (".github/workflows/", ".github/actions/", ".roundtable/")
 # When it recounts, git takes the next file's header for a removed line unless `diff` comes first.
 _NEXT_FILE = re.compile(r"(?m)^((?:[-+ \\].*)?\n)(?=--- .*\n\+\+\+ .*\n@@ )")
-_SCHEMA = replies.record(summary=replies.TEXT, patch=replies.TEXT)
+
+
+class FixReply(ReplyModel):
+    summary: Text = ""
+    patch: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,10 +98,12 @@ def write_fix(
         return change
 
     def parse(reply: dict[str, Any]) -> Drafted:
-        patch, summary = reply.get("patch"), replies.text({"summary": "", **reply}, "summary")
-        if not isinstance(patch, str) or not 0 < len(patch.strip()) <= LONGEST_PATCH:
+        fix = FixReply.read(reply)
+        if not 0 < len(fix.patch.strip()) <= LONGEST_PATCH:
             raise ValueError(f"`patch` must be a unified diff of 1 to {LONGEST_PATCH:,} characters")
-        return Drafted(asked.id, patch, summary, commit(patch, summary).after.commit)
+        return Drafted(
+            asked.id, fix.patch, fix.summary, commit(fix.patch, fix.summary).after.commit
+        )
 
     prompts = Prompts(job)
     places = [Place(finding.path, finding.line, finding.end_line) for finding in findings]
@@ -111,8 +117,8 @@ def write_fix(
         guidance=guidance,
     )
     rules = render("planner/rules.md", language=trusted.config.language)
-    material = prompts.material(pieces)
-    request = Request(Task.FIX, 1, rules, material, instruction, _SCHEMA, parse, fields, head)
+    material, schema = prompts.material(pieces), strict_schema(FixReply)
+    request = Request(Task.FIX, 1, rules, material, instruction, schema, parse, fields, head)
     written = draft(Journal(store, topic), trusted, run, asked, request)
 
     if made := head.repository.resolve(written.commit or ""):

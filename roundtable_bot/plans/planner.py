@@ -18,7 +18,6 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.plans.drafts import PlannerFailed, draft, planner_of, to_answer
 from roundtable_bot.render import render
-from roundtable_bot.reviews import replies
 from roundtable_bot.reviews.guidelines import guidelines_for
 from roundtable_bot.reviews.job import prepare_review
 from roundtable_bot.reviews.plan_files import LONGEST_PLAN, checked_name, plan_path, plan_topic
@@ -28,6 +27,7 @@ from roundtable_bot.runner.redaction import learn_text, learn_trusted_base
 from roundtable_bot.runner.run import Run
 from roundtable_bot.runner.trusted import TrustedBase
 from roundtable_bot.seats.base import Request
+from roundtable_bot.seats.reply_model import ReplyModel, strict_schema
 
 LONGEST_GOAL = 70_000
 MOST_FILES_LISTED = 400
@@ -48,6 +48,17 @@ class PlanTask:
     @property
     def mark(self) -> str:
         return _TRAILER + digest(self.goal, self.guidance, self.id)
+
+
+class PlanReply(ReplyModel):
+    text: str
+
+    def plan(self) -> str:
+        """The text as a file, without the code fence that models like to put round it."""
+        if not (text := self.text.strip()) or len(self.text) > LONGEST_PLAN:
+            raise ValueError(f"a plan has 1 to {LONGEST_PLAN:,} characters")
+        fenced = _WHOLLY_FENCED.fullmatch(text)
+        return (fenced[2] if fenced else text).replace("\0", "") + "\n"
 
 
 class PlanBranch(Protocol):
@@ -192,11 +203,7 @@ class _Planner:
         self, asked: DraftRequested, current: str, findings: list[dict[str, object]]
     ) -> Request[Drafted]:
         def parse(reply: dict[str, Any]) -> Drafted:
-            text = replies.text(reply, "text", LONGEST_PLAN + 1)
-            if not text or len(reply["text"]) > LONGEST_PLAN:
-                raise ValueError(f"a plan has 1 to {LONGEST_PLAN:,} characters")
-            fenced = _WHOLLY_FENCED.fullmatch(text)
-            return Drafted(asked.id, (fenced[2] if fenced else text).replace("\0", "") + "\n")
+            return Drafted(asked.id, PlanReply.read(reply).plan())
 
         base = self.trusted.base
         paths = sorted(base.paths(), key=lambda path: path.count("/"))
@@ -215,7 +222,7 @@ class _Planner:
             mark=digest(asked.id, asked.goal, findings)[:16],
         )
         rules = render("planner/rules.md", language=self.trusted.config.language)
-        schema = replies.record(text=replies.TEXT)
+        schema = strict_schema(PlanReply)
         fields = {"findings": findings}
         return Request(
             Task.SPEAK, asked.round, rules, material, instruction, schema, parse, fields, base

@@ -16,13 +16,14 @@ from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.state import Task
 from roundtable_bot.errors import RoundtableError
 from roundtable_bot.render import render
-from roundtable_bot.reviews import replies
+from roundtable_bot.reviews.replies import FindingsReply
 from roundtable_bot.runner.budget import Budget, TurnMeter
 from roundtable_bot.runner.trusted import TrustedBase
 from roundtable_bot.seats.ask import ask
 from roundtable_bot.seats.base import Request, SeatContext
 from roundtable_bot.seats.catalog import open_seat
 from roundtable_bot.seats.prices import Usage, price
+from roundtable_bot.seats.reply_model import strict_schema
 from roundtable_bot.seats.target import resolve
 
 _FILE = "word.txt"
@@ -106,8 +107,7 @@ class _Check:
 
     def _request(self, uses_tools: bool) -> Request[bool]:
         def has_the_word(reply: dict[str, Any]) -> bool:
-            findings = replies.objects(reply, "findings")
-            return any(self.word in replies.text(finding, "title") for finding in findings)
+            return any(self.word in each.title for each in FindingsReply.read(reply).findings)
 
         # A command is promised no task but `review` and `vote`.
         return Request(
@@ -116,7 +116,7 @@ class _Check:
             rules="",
             material="",
             instruction=render("seats/live-check.md", file=_FILE if uses_tools else None),
-            schema=replies.REVIEW_SCHEMA,
+            schema=strict_schema(FindingsReply),
             parse=has_the_word,
             fields={"phase": "implementation", "files": [{"path": "hello.txt", "patch": _PATCH}]},
             tree=self.tree if uses_tools else None,

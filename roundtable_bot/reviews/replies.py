@@ -1,180 +1,149 @@
-"""What reviewers and the moderator are asked to return, and how their replies are read."""
+"""The replies of a review's seats and its moderator: findings, criteria, votes and duplicates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
-from typing import Any, cast
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BeforeValidator, Field, SkipValidation, ValidationInfo, field_validator
 
 from roundtable_bot.change.anchors import place_of
+from roundtable_bot.change.hunks import NO_NEWLINE
 from roundtable_bot.change.model import Change
-from roundtable_bot.core.reports import SEVERITIES, Report, Severity
+from roundtable_bot.config.section import AnyCase
+from roundtable_bot.core.reports import Report, Severity
 from roundtable_bot.core.review.findings import Vote
-from roundtable_bot.core.review.state import Assessment
-from roundtable_bot.core.state import Task
 from roundtable_bot.core.text import shortened
 from roundtable_bot.render import fence
 from roundtable_bot.seats.reply import whole_entries
+from roundtable_bot.seats.reply_model import LONGEST_TEXT, ReplyModel, Text, trimmed
 
-MOST_FINDINGS = 10_000
+MOST_ENTRIES = 10_000
 LONGEST_TITLE = 300
-LONGEST_TEXT = 20_000
 
-TEXT = {"type": "string"}
-_NO_NEWLINE = "\\ No newline at end of file"
+_Entry = TypeVar("_Entry")
 
 
-def record(**properties: object) -> dict[str, Any]:
-    """A strict schema: closed, with every property required."""
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+def _finding_id(value: object) -> str:
+    return str(value).strip().upper()
 
 
-def array(items: object) -> dict[str, Any]:
-    return {"type": "array", "items": items}
+class FindingEntry(ReplyModel):
+    # A wrong place must not lose the finding, so `place_of` reads whatever was written.
+    path: SkipValidation[str | None] = None
+    line: SkipValidation[int | None] = None
+    end_line: SkipValidation[int | None] = None
+    title: Text
+    body: Text
+    severity: Annotated[Severity, AnyCase]
+    suggestion: str | None = None
+
+    @field_validator("suggestion", mode="before")
+    @classmethod
+    def _drop_unusable(cls, value: object) -> str | None:
+        usable = isinstance(value, str) and 0 < len(value) <= LONGEST_TEXT
+        return str(value).replace(f"\n{NO_NEWLINE}", "") if usable else None
+
+    def report(self, seat: str, change: Change) -> Report:
+        title, body, suggestion = " ".join(self.title.split()), self.body, self.suggestion
+        if not (title or body):
+            raise ValueError("a finding needs a `title` and a `body`")
+        if len(title) > LONGEST_TITLE or not title:
+            body = f"{title}\n\n{body}".strip()
+            title = shortened(" ".join(body.split()), LONGEST_TITLE)
+        place = place_of(change, self.path, self.line, self.end_line)
+        same_end = str(self.end_line or self.line) == str(place.end_line or place.line)
+        if suggestion is not None and not (place.line and same_end):
+            # It was written for other lines than the finding has.
+            body, suggestion = f"{body}\n\n{fence(suggestion)}", None
+        return Report(seat, place, self.severity, title, body, suggestion)
 
 
-def choice(*words: str) -> dict[str, Any]:
-    return {"type": "string", "enum": list(words)}
+class FindingsReply(ReplyModel):
+    findings: list[FindingEntry] = Field(max_length=MOST_ENTRIES)
 
 
-def _or_null(kind: str) -> dict[str, Any]:
-    return {"anyOf": [{"type": kind}, {"type": "null"}]}
+class CriterionEntry(ReplyModel):
+    """The context is the number of the plan's criteria."""
+
+    id: int
+    reason: Text = ""
+    state: Annotated[Literal["met", "missed", "unclear"], AnyCase]
+
+    @field_validator("id", mode="before")
+    @classmethod
+    def _is_listed(cls, value: object, info: ValidationInfo[int]) -> object:
+        if str(value).strip() not in map(str, range(1, info.context + 1)):
+            raise ValueError(f"must be a number from 1 to {info.context}")
+        return value
 
 
-# The evidence comes before the judgement, because a model writes the fields in this order.
-_FINDINGS = array(
-    record(
-        path=_or_null("string"),
-        line=_or_null("integer"),
-        end_line=_or_null("integer"),
-        title=TEXT,
-        body=TEXT,
-        severity=choice(*SEVERITIES),
-        suggestion=_or_null("string"),
-    )
-)
-_CRITERION = record(id={"type": "integer"}, reason=TEXT, state=choice("met", "missed", "unclear"))
-_VOTES = array(
-    record(id=TEXT, reason=TEXT, vote=choice("uphold", "refute"), fixed={"type": "boolean"})
-)
-REVIEW_SCHEMA = record(findings=_FINDINGS)
-MERGE_SCHEMA = record(summary=TEXT, duplicates=array(array(TEXT)))
+class CriteriaReply(ReplyModel):
+    # Optional, so that a program that knows nothing of plans can review.
+    criteria: Annotated[
+        list[CriterionEntry],
+        Field(max_length=MOST_ENTRIES),
+        BeforeValidator(lambda value: [] if value is None else value),
+    ] = Field(default_factory=list)
 
 
-def panel_schema(task: Task, *, criteria: bool, shared: bool) -> dict[str, Any]:
-    """The schema of a review or a vote.
-
-    Providers put the schema in the cached prefix, so a model gets one `shared` by both tasks.
-    """
-    reviewing = {"findings": _FINDINGS, **({"criteria": array(_CRITERION)} if criteria else {})}
-    if shared:
-        return record(**reviewing, votes=_VOTES)
-    return record(**reviewing) if task == Task.REVIEW else record(votes=_VOTES)
+class VoteEntry(ReplyModel):
+    id: Annotated[str, BeforeValidator(_finding_id)]
+    reason: Text
+    vote: Annotated[Literal["uphold", "refute"], AnyCase]
+    fixed: Annotated[bool, BeforeValidator(lambda value: value is True)] = False
 
 
-def objects(reply: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    items = reply.get(key)
-    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        raise ValueError(f"`{key}` must be a list of objects")
-    if len(items) > MOST_FINDINGS:
-        raise ValueError(f"`{key}` has more than {MOST_FINDINGS:,} entries")
-    return items
+class VotesReply(ReplyModel):
+    """The context holds the ids of the findings that are voted on."""
+
+    votes: list[VoteEntry] = Field(max_length=MOST_ENTRIES)
+
+    @field_validator("votes", mode="before")
+    @classmethod
+    def _drop_other_findings(cls, votes: Any, info: ValidationInfo[Mapping[str, int]]) -> Any:
+        if isinstance(votes, list) and all(isinstance(vote, dict) for vote in votes):
+            return [vote for vote in votes if _finding_id(vote.get("id")) in info.context]
+        return votes
 
 
-def text(item: dict[str, Any], key: str, longest: int = LONGEST_TEXT) -> str:
-    value = item.get(key)
-    if not isinstance(value, str):
-        raise ValueError(f"`{key}` must be a string")
-    return shortened(value.strip(), longest)
+class MergeReply(ReplyModel):
+    summary: Annotated[str, trimmed(4_000)]
+    duplicates: Annotated[
+        list[list[Annotated[str, BeforeValidator(lambda name: str(name)[:12].upper())]]],
+        BeforeValidator(lambda value: value or []),
+    ] = Field(default_factory=list)
 
-
-def word(item: dict[str, Any], key: str, words: Sequence[str]) -> str:
-    value = str(item.get(key)).strip().lower()
-    if value not in words:
-        raise ValueError(
-            f"`{key}` must be one of {', '.join(words)}, not {shortened(repr(item.get(key)), 60)}"
-        )
-    return value
+    @property
+    def groups(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(tuple(group[:100]) for group in self.duplicates[:1000])
 
 
 def read_findings(reply: dict[str, Any], seat: str, change: Change) -> list[Report]:
-    return [_report(item, seat, change) for item in objects(reply, "findings")]
+    return [entry.report(seat, change) for entry in FindingsReply.read(reply).findings]
 
 
-def usable_findings(reply: str, seat: str, change: Change) -> list[Report]:
-    """The entries that are valid in a reply that is not."""
-    reports = []
-    for item in islice(whole_entries(reply, "findings"), MOST_FINDINGS):
-        with suppress(ValueError):
-            reports.append(_report(item, seat, change))
-    return reports
+def read_criteria(reply: dict[str, Any], count: int) -> list[CriterionEntry]:
+    return CriteriaReply.read(reply, count).criteria if count else []
 
 
-def usable_criteria(reply: str, count: int) -> list[tuple[Assessment, str]]:
-    assessments = []
-    for item in islice(whole_entries(reply, "criteria"), MOST_FINDINGS):
-        with suppress(ValueError):
-            assessments += read_criteria({"criteria": [item]}, count)
-    return assessments
-
-
-def _report(item: dict[str, Any], seat: str, change: Change) -> Report:
-    title, body = " ".join(text(item, "title").split()), text(item, "body")
-    if not (title or body):
-        raise ValueError("a finding needs a `title` and a `body`")
-    if len(title) > LONGEST_TITLE or not title:
-        body = f"{title}\n\n{body}".strip()
-        title = shortened(" ".join(body.split()), LONGEST_TITLE)
-    place = place_of(change, item.get("path"), item.get("line"), item.get("end_line"))
-    suggestion = item.get("suggestion")
-    if not isinstance(suggestion, str) or not suggestion or len(suggestion) > LONGEST_TEXT:
-        suggestion = None
-    else:
-        suggestion = suggestion.replace(f"\n{_NO_NEWLINE}", "")
-        last = item.get("end_line") or item.get("line")
-        if place.line is None or str(last) != str(place.end_line or place.line):
-            # It was written for other lines than the finding now has.
-            body, suggestion = f"{body}\n\n{fence(suggestion)}", None
-    severity = cast(Severity, word(item, "severity", SEVERITIES))
-    return Report(seat, place, severity, title, body, suggestion)
-
-
-def read_criteria(reply: dict[str, Any], count: int) -> list[tuple[Assessment, str]]:
-    """Each with its reason. They are optional, so that any program can review."""
-    if not count or reply.get("criteria") is None:
-        return []
-    assessments = []
-    for item in objects(reply, "criteria"):
-        number = int(word(item, "id", [str(n) for n in range(1, count + 1)]))
-        state = cast(Any, word(item, "state", ("met", "missed", "unclear")))
-        assessments.append((Assessment(number, state), text({"reason": "", **item}, "reason")))
-    return assessments
-
-
-def read_votes(reply: dict[str, Any], asked: Mapping[str, int]) -> tuple[Vote, ...]:
-    """`asked` has each finding's ballot."""
+def read_votes(reply: dict[str, Any], ballots: Mapping[str, int]) -> tuple[Vote, ...]:
+    """`ballots` has the ballot number of each finding that needs a vote."""
     votes: dict[str, Vote] = {}
-    for item in objects(reply, "votes"):
-        finding = str(item.get("id")).strip().upper()
-        if finding not in asked:
-            continue
-        side = cast(Any, word(item, "vote", ("uphold", "refute")))
-        fixed = side == "refute" and item.get("fixed") is True
-        vote = Vote(finding, side, text(item, "reason"), asked[finding], fixed)
-        if votes.setdefault(finding, vote).vote != vote.vote:
-            raise ValueError(f"{finding} is both upheld and refuted")
-    if missing := [finding for finding in asked if finding not in votes]:
+    for entry in VotesReply.read(reply, ballots).votes:
+        fixed = entry.fixed and entry.vote == "refute"
+        vote = Vote(entry.id, entry.vote, entry.reason, ballots[entry.id], fixed)
+        if votes.setdefault(entry.id, vote).vote != vote.vote:
+            raise ValueError(f"{entry.id} is both upheld and refuted")
+    if missing := [finding for finding in ballots if finding not in votes]:
         raise ValueError(f"there is no vote on {', '.join(missing)}")
     return tuple(votes.values())
 
 
-def read_merge(reply: dict[str, Any]) -> tuple[str, tuple[tuple[str, ...], ...]]:
-    groups = reply.get("duplicates") or []
-    if not isinstance(groups, list) or not all(isinstance(group, list) for group in groups):
-        raise ValueError("`duplicates` must be a list of lists of ids")
-    joined = (tuple(str(name)[:12].upper() for name in group[:100]) for group in groups[:1000])
-    return text(reply, "summary", 4_000), tuple(joined)
+def valid_entries(
+    text: str, key: str, read: Callable[[dict[str, Any]], list[_Entry]]
+) -> Iterator[_Entry]:
+    """What `read` accepts of the list `key`, entry by entry, in a reply that is broken."""
+    for entry in islice(whole_entries(text, key), MOST_ENTRIES):
+        with suppress(ValueError):
+            yield from read({key: [entry]})

@@ -1,8 +1,8 @@
-"""Taking a review's turns: read, check, merge and vote."""
+"""Runs a review's turns: builds each request (review, merge, vote), and runs the checks."""
 
 import asyncio
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import cached_property, partial
 from typing import Any
@@ -36,6 +36,7 @@ from roundtable_bot.runner.run import Outcome
 from roundtable_bot.seats.ask import ask
 from roundtable_bot.seats.base import Meter, Request
 from roundtable_bot.seats.catalog import open_seat
+from roundtable_bot.seats.reply_model import strict_schema
 from roundtable_bot.seats.seating import model_name
 
 MOST_TO_MODERATE = 100
@@ -46,6 +47,7 @@ class ReviewTurns:
     def __init__(self, journal: Journal, job: ReviewJob) -> None:
         self.journal, self.job = journal, job
         self.seat_context = job.trusted.seat_context()
+        self._evidence: Evidence | None = None
 
     @cached_property
     def prompts(self) -> Prompts:
@@ -66,30 +68,19 @@ class ReviewTurns:
     async def take(self, turn: Turn, meter: Meter) -> Outcome:
         if turn.task == Task.CHECK:
             return Outcome([await asyncio.to_thread(self._check, turn)])
-        if turn.task == Task.MERGE and turn.about != SUMMARY and len(self._to_compare(turn)) < 2:
+        if turn.task == Task.REVIEW:
+            request = self._review_request(turn, meter)
+        elif turn.task == Task.VOTE:
+            request = self._vote_request(turn)
+        elif turn.about == SUMMARY:
+            request = self._merge_request(turn, [])
+        elif len(findings := self._to_compare(turn)) > 1:
+            request = self._merge_request(turn, findings)
+        else:
             # The matcher has left nothing to compare, so there is nothing to pay for.
             return Outcome([Moderated(turn.phase, "")])
-        build = {Task.REVIEW: self._reading, Task.MERGE: self._merging, Task.VOTE: self._voting}[
-            turn.task
-        ]
-        salvaged: dict[Report, None] = {}
-
-        def salvage(reply: str) -> None:
-            if turn.task == Task.REVIEW and (reports := self._usable_reports(turn, reply)):
-                salvaged.update(dict.fromkeys(reports))
-                meter.store_on_failure(
-                    ReportsSalvaged(turn.phase, turn.seat, turn.about, tuple(salvaged))
-                )
-
-        seat = open_seat(self._seat(turn), self.seat_context)
-        answer = await ask(seat, build(turn), meter, salvage)
-        event = answer.reply
-        if isinstance(event, PatchesRead):
-            # A second try does not take back what the first one found.
-            again = {(r.place, r.severity, r.title) for r in event.reports}
-            lost = (r for r in salvaged if (r.place, r.severity, r.title) not in again)
-            event = replace(event, reports=(*event.reports, *lost))
-        return Outcome([event], answer.model if answer.notes else None, answer.notes)
+        answer = await ask(open_seat(self._seat(turn), self.seat_context), request, meter)
+        return Outcome([answer.reply], answer.model if answer.notes else None, answer.notes)
 
     async def aclose(self) -> None:
         await self.seat_context.aclose()
@@ -118,12 +109,11 @@ class ReviewTurns:
         self,
         turn: Turn,
         pieces: tuple[str, ...],
-        schema: Mapping[str, Any],
         parse: Callable[[dict[str, Any]], Event],
         fields: Mapping[str, Any],
         **values: object,
     ) -> Request[Event]:
-        prompts = self.prompts
+        prompts, schema = self.prompts, self._schema(turn)
         instruction = render(
             f"review/{turn.task}.md",
             seat=self._seat(turn),
@@ -150,73 +140,87 @@ class ReviewTurns:
             material_parts=partial(prompts.material_parts, pieces) if streamed else None,
         )
 
-    def _reading(self, turn: Turn) -> Request[Event]:
-        change, plan = self.job.change, self.job.submission.plan
+    def _review_request(self, turn: Turn, meter: Meter) -> Request[Event]:
+        plan = self.job.submission.plan
         criteria = plan.criteria if plan else ()
+        read_findings = partial(replies.read_findings, seat=turn.seat, change=self.job.change)
+        read_criteria = partial(replies.read_criteria, count=len(criteria))
+        salvaged: dict[Report, None] = {}
+
+        def salvage(text: str) -> None:
+            reports = list(replies.valid_entries(text, "findings", read_findings))
+            reports += self._missed(turn, replies.valid_entries(text, "criteria", read_criteria))
+            if reports:
+                salvaged.update(dict.fromkeys(reports))
+                event = ReportsSalvaged(turn.phase, turn.seat, turn.about, tuple(salvaged))
+                meter.store_on_failure(event)
 
         def parse(reply: dict[str, Any]) -> Event:
-            assessed = replies.read_criteria(reply, len(criteria))
-            reports = replies.read_findings(reply, turn.seat, change)
-            reports += [self._missed(turn, a, why) for a, why in assessed if a.state == "missed"]
-            assessments = tuple(assessment for assessment, _ in assessed)
+            assessed = read_criteria(reply)
+            reports = [*read_findings(reply), *self._missed(turn, assessed)]
+            # A second try does not take back what the first one found.
+            again = {(r.place, r.severity, r.title) for r in reports}
+            reports += [r for r in salvaged if (r.place, r.severity, r.title) not in again]
+            assessments = tuple(Assessment(entry.id, entry.state) for entry in assessed)
             return PatchesRead(turn.phase, turn.seat, turn.about, tuple(reports), assessments)
 
         listed = [{"id": number, "text": text} for number, text in enumerate(criteria, 1)]
         fields = {"criteria": listed} if criteria else {}
         whole = len(turn.about) == len(self.job.submission.piece_ids)
-        return self._request(
-            turn, turn.about, self._schema(turn), parse, fields, whole=whole, plan=plan
-        )
-
-    def _usable_reports(self, turn: Turn, reply: str) -> list[Report]:
-        plan = self.job.submission.plan
-        assessed = replies.usable_criteria(reply, len(plan.criteria) if plan else 0)
-        missed = [self._missed(turn, a, why) for a, why in assessed if a.state == "missed"]
-        return replies.usable_findings(reply, turn.seat, self.job.change) + missed
+        request = self._request(turn, turn.about, parse, fields, whole=whole, plan=plan)
+        return replace(request, salvage=salvage)
 
     def _schema(self, turn: Turn) -> dict[str, Any]:
-        plan, shared = self.job.submission.plan, not self._seat(turn).command
-        return replies.panel_schema(turn.task, criteria=bool(plan and plan.criteria), shared=shared)
+        if turn.task == Task.MERGE:
+            return strict_schema(replies.MergeReply)
+        plan = self.job.submission.plan
+        criteria = [replies.CriteriaReply] if plan and plan.criteria else []
+        if not self._seat(turn).command:
+            # Providers put the schema in the cached prefix, so reviews and votes share one.
+            return strict_schema(replies.FindingsReply, *criteria, replies.VotesReply)
+        if turn.task == Task.VOTE:
+            return strict_schema(replies.VotesReply)
+        return strict_schema(replies.FindingsReply, *criteria)
 
-    def _missed(self, turn: Turn, assessment: Assessment, reason: str) -> Report:
-        submission, number = self.job.submission, assessment.criterion
-        assert submission.plan
-        text = submission.plan.criteria[number - 1]
-        return Report(
-            turn.seat,
-            place_of(self.job.change, None, None, None),
-            "critical" if submission.block_on == "critical" else "high",
-            shortened(f"Acceptance criterion {number} is not met: {text}", replies.LONGEST_TITLE),
-            reason,
-            key=submission.plan.key(number),
-        )
+    def _missed(self, turn: Turn, assessed: Iterable[replies.CriterionEntry]) -> Iterator[Report]:
+        """A report for each acceptance criterion that the seat found to be missed."""
+        plan, block_on = self.job.submission.plan, self.job.submission.block_on
+        for entry in assessed:
+            if plan and entry.state == "missed":
+                title = f"Acceptance criterion {entry.id} is not met: {plan.criteria[entry.id - 1]}"
+                yield Report(
+                    turn.seat,
+                    place_of(self.job.change, None, None, None),
+                    "critical" if block_on == "critical" else "high",
+                    shortened(title, replies.LONGEST_TITLE),
+                    entry.reason,
+                    key=plan.key(entry.id),
+                )
 
-    def _merging(self, turn: Turn) -> Request[Event]:
-        summary = turn.about == SUMMARY
+    def _merge_request(self, turn: Turn, findings: list[dict[str, Any]]) -> Request[Event]:
+        """With no findings to compare, the moderator is asked for the summary."""
 
         def parse(reply: dict[str, Any]) -> Event:
-            text, joined = replies.read_merge(reply)
-            return Summarized(text) if summary else Moderated(turn.phase, "", joined)
+            read = replies.MergeReply.read(reply)
+            return Moderated(turn.phase, "", read.groups) if findings else Summarized(read.summary)
 
-        fields = {"findings": [] if summary else self._to_compare(turn)}
-        pieces = self.prompts.pieces_near(())
-        request = self._request(turn, pieces, replies.MERGE_SCHEMA, parse, fields)
+        request = self._request(turn, self.prompts.pieces_near(()), parse, {"findings": findings})
         return replace(request, tree=None)
 
     def _to_compare(self, turn: Turn) -> list[dict[str, Any]]:
         review = self.review
         pending = review.readings[turn.phase].pending
         new = [group.reports[0] for group in candidates(review, turn.phase) if not group.finding]
-        findings = [_described(label, pending[label], pending[label].place) for label in new]
+        findings = [_finding_json(label, pending[label], pending[label].place) for label in new]
         findings += [
-            _described(finding.id, finding.lead_report, finding.place)
+            _finding_json(finding.id, finding.lead_report, finding.place)
             for finding in review.findings_in(turn.phase)
             if not finding.check
             and finding.status(review.current) in (*BLOCKING_STATUSES, "advisory")
         ]
         return findings[:MOST_TO_MODERATE] if new else []
 
-    def _voting(self, turn: Turn) -> Request[Event]:
+    def _vote_request(self, turn: Turn) -> Request[Event]:
         findings = [self.review.findings[name] for name in turn.about]
         ballots = {finding.id: finding.ballot for finding in findings}
         # Unsigned, and in a different order for each voter, so that neither sways the vote.
@@ -225,18 +229,19 @@ class ReviewTurns:
         def parse(reply: dict[str, Any]) -> Event:
             return VotesCast(turn.seat, replies.read_votes(reply, ballots))
 
+        if self._evidence is None or self._evidence.submission is not self.review.current:
+            self._evidence = Evidence(self.review)
         return self._request(
             turn,
-            Evidence(self.review).for_ballot(findings),
-            self._schema(turn),
+            self._evidence.for_ballot(findings),
             parse,
-            {"findings": [_on_ballot(finding) for finding in findings]},
+            {"findings": [_ballot_json(finding) for finding in findings]},
             excerpts={finding.id: self.prompts.excerpt(finding.place) for finding in findings},
             carried={finding.id for finding in findings if finding.blocked_earlier},
         )
 
 
-def _described(name: str, report: Report, place: Place) -> dict[str, Any]:
+def _finding_json(name: str, report: Report, place: Place) -> dict[str, Any]:
     return {
         "id": name,
         "path": place.path,
@@ -247,11 +252,11 @@ def _described(name: str, report: Report, place: Place) -> dict[str, Any]:
     }
 
 
-def _on_ballot(finding: Finding) -> dict[str, Any]:
+def _ballot_json(finding: Finding) -> dict[str, Any]:
     shown = (finding.lead_report.title, finding.lead_report.body)
     others = sorted({(w.title, w.body) for w in finding.wordings} - {shown})
     return {
-        **_described(finding.id, finding.lead_report, finding.place),
+        **_finding_json(finding.id, finding.lead_report, finding.place),
         "severity": finding.severity,
         "other_wordings": [f"{title}\n{body}" for title, body in others],
         "replies": [{"by": reply.by, "text": reply.text} for reply in finding.replies[-20:]],

@@ -1,12 +1,12 @@
-"""One turn: ask a seat, check its reply, and ask once more if it is of no use."""
+"""One turn: ask a seat, check its reply, and ask once more if it is invalid."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import EmptyReply, TurnError
 from roundtable_bot.render import render
-from roundtable_bot.seats.base import Meter, ParsedReply, RawReply, Reply, Request, Seat, Unfinished
+from roundtable_bot.seats.base import Meter, ParsedReply, RawReply, Reply, Request, Seat
+from roundtable_bot.seats.prompt import encodable
 from roundtable_bot.seats.reply import admitted_failure, find_object, without_thinking
 
 _LONGEST_REASON = 400
@@ -18,48 +18,36 @@ class _AdmittedFailure(ValueError):
     """The reply has the shape of an answer, but says that the seat failed."""
 
 
-async def ask(
-    seat: Seat,
-    request: Request[Reply],
-    meter: Meter,
-    salvage: Callable[[str], None] = lambda text: None,
-) -> ParsedReply[Reply]:
-    """Raises TurnError for every failure, and its subclass BudgetStop when the money runs out.
-
-    `salvage` is given each reply that could not be used whole.
-    """
-    attempt = request = replace(request, salvage=salvage)
+async def ask(seat: Seat, request: Request[Reply], meter: Meter) -> ParsedReply[Reply]:
+    """Raises TurnError for every failure, and its subclass BudgetStop when the money runs out."""
+    attempt = request
     for _ in range(2):
+        raw = await seat.send(attempt, meter)
         try:
-            draft = await seat.send(attempt, meter)
-        except Unfinished as error:
-            salvage(error.text)
-            raise
-        try:
-            return ParsedReply(_read(draft, request), draft.model, draft.session, draft.notes)
+            return ParsedReply(_read(raw, request), raw.model, raw.session, raw.notes)
         except ValueError as error:
             reason = shortened(" ".join(str(error).split()), _LONGEST_REASON).rstrip(".")
-            salvage(draft.text)
+            request.salvage(raw.text)
             failure = EmptyReply if isinstance(error, EmptyReply) else TurnError
             if isinstance(error, _AdmittedFailure):
                 raise TurnError(
-                    f"{draft.model} answered that it failed ({reason}). Fix that and run again."
+                    f"{raw.model} answered that it failed ({reason}). Fix that and run again."
                 ) from None
         instruction = render(
-            "seats/retry.md", instruction=request.instruction, reason=reason, prose=draft.is_prose
+            "seats/retry.md", instruction=request.instruction, reason=reason, prose=raw.is_prose
         )
         attempt = replace(request, instruction=instruction, is_retry=True)
     raise failure(
-        f"The reply of {draft.model} was of no use, twice: {reason}. "
+        f"The reply of {raw.model} was of no use, twice: {reason}. "
         "Run again, or seat a model or program that keeps to the schema."
     )
 
 
-def _read(draft: RawReply, request: Request[Reply]) -> Reply:
-    text = without_thinking(draft.text).encode(errors="replace").decode()
+def _read(raw: RawReply, request: Request[Reply]) -> Reply:
+    text = encodable(without_thinking(raw.text))
     if not text:
         raise EmptyReply("it was empty")
-    if draft.is_prose:
+    if raw.is_prose:
         return request.parse({"text": text})
     if request.parse_text:
         return request.parse_text(text)

@@ -49,7 +49,7 @@ class Request(Generic[Reply]):
     material_parts: Callable[[], Iterable[str]] | None = None
     # The seat's last reply to this could not be used.
     is_retry: bool = False
-    # Is given the text of each reply that broke off, even if another try then takes its place.
+    # Called with the text of each reply that broke off or was invalid, even if a retry follows.
     salvage: Callable[[str], None] = field(default=lambda text: None, compare=False)
 
     @property
@@ -196,11 +196,3 @@ class Unavailable(TurnError):
 
 class Refusal(Unavailable):
     """The model declined to answer. The message gives the category, if the provider named one."""
-
-
-class Unfinished(TurnError):
-    """The reply was cut off or failed midway. `text` is what had come by then."""
-
-    def __init__(self, message: str, text: str) -> None:
-        super().__init__(message)
-        self.text = text

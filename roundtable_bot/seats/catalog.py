@@ -20,7 +20,6 @@ from roundtable_bot.seats.base import (
     Seat,
     SeatContext,
     Unavailable,
-    Unfinished,
 )
 from roundtable_bot.seats.command import CommandSeat
 from roundtable_bot.seats.target import Target, nearest_effort, resolve
@@ -113,8 +112,7 @@ class _SeatWithFallback:
             except BudgetStop:
                 raise
             except TurnError as second:
-                said = second.text if isinstance(second, Unfinished) else ""
-                raise Unfinished(f"{first} The fallback failed too: {second}", said) from second
+                raise TurnError(f"{first} The fallback failed too: {second}") from second
             note = f"{reply.model} answered in place of {self.config.model}. {first}"
             return replace(reply, session=None, notes=(note, *reply.notes))
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.ledger import Spend
-from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext, Unfinished
+from roundtable_bot.errors import TurnError
+from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext
 from roundtable_bot.seats.environment import excerpt, for_child
 from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.process import run_program
@@ -44,10 +45,10 @@ class CommandSeat:
                 charge(spend)
         if finished.code:
             said = finished.stderr.strip() or finished.stdout.strip() or "it printed nothing"
-            raise Unfinished(
+            request.salvage(finished.stdout)
+            raise TurnError(
                 f"{program} exited with status {finished.code}: "
-                f"{excerpt(said, environ, self.config)}. Fix that and run again.",
-                finished.stdout,
+                f"{excerpt(said, environ, self.config)}. Fix that and run again."
             )
         return RawReply(finished.stdout, self.command[0])
 

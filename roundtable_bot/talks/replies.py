@@ -1,16 +1,19 @@
-"""Reading a moderator's decision. Only a clear one ends a talk."""
+"""The replies in a talk: a seat's answer, and a moderator's decision in JSON or in words."""
 
 import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, field_validator
 
 from roundtable_bot.core.text import shortened
-from roundtable_bot.reviews import replies
+from roundtable_bot.errors import EmptyReply
+from roundtable_bot.seats.prompt import encodable
+from roundtable_bot.seats.reply_model import LONGEST_TEXT, ReplyModel, trimmed
 
-# The reasons come before the decision, because a model writes the fields in this order.
-SCHEMA = replies.record(guidance=replies.TEXT, action=replies.choice("continue", "synthesize"))
+LONGEST_ANSWER = 400_000
 
 _OBJECT = re.compile(r'\{\s*"')
 _MOST_OBJECTS = 50
@@ -28,24 +31,46 @@ class TalkReply:
     notes: tuple[str, ...] = ()
 
 
-def from_object(reply: dict[str, Any], analysis: str = "") -> TalkReply:
-    action = replies.text(reply, "action").lower()
-    # JSON can spell half a surrogate pair, which no file or terminal takes.
-    guidance = str(reply.get("guidance") or "").encode(errors="replace").decode()
-    parts = [_verdicts(part) for part in (analysis, guidance)]
+class SpeakReply(ReplyModel):
+    text: Annotated[str, trimmed(LONGEST_ANSWER)]
+
+
+class ModerateReply(ReplyModel):
+    guidance: Annotated[str, BeforeValidator(lambda value: encodable(str(value or "")))] = ""
+    action: Literal["continue", "synthesize"]
+
+    @field_validator("action", mode="before")
+    @classmethod
+    def _continue_unless_clear(cls, action: object) -> object:
+        if not isinstance(action, str):
+            return action
+        return "synthesize" if action.strip().lower() == "synthesize" else "continue"
+
+
+def read_answer(reply: dict[str, Any]) -> TalkReply:
+    if not (text := SpeakReply.read(reply).text):
+        raise EmptyReply("it was empty")
+    return TalkReply(text)
+
+
+def read_decision(reply: dict[str, Any], analysis: str = "") -> TalkReply:
+    """`analysis` is the text round the JSON. A `VERDICT:` line in it can veto the decision."""
+    decision = ModerateReply.read(reply)
+    parts = [_split_verdicts(part) for part in (analysis, decision.guidance)]
     note = "\n\n".join(text for text, _ in parts if text)
-    return TalkReply(note, action == "synthesize" and all(all(verdicts) for _, verdicts in parts))
+    vetoed = not all(all(verdicts) for _, verdicts in parts)
+    return TalkReply(note, decision.action == "synthesize" and not vetoed)
 
 
-def from_text(text: str) -> TalkReply:
+def find_decision(text: str) -> TalkReply:
     """The last decision in JSON wins. Failing that, every `VERDICT:` line must say consensus."""
     for opening in reversed(list(_OBJECT.finditer(text))[-_MOST_OBJECTS:]):
         with suppress(ValueError, RecursionError):
             reply, end = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
             before, after = text[: opening.start()], text[end:]
             if _stands_alone(before, after):
-                return from_object(reply, _unfenced(before.rstrip(), after.lstrip()))
-    note, verdicts = _verdicts(text)
+                return read_decision(reply, _unfenced(before.rstrip(), after.lstrip()))
+    note, verdicts = _split_verdicts(text)
     return TalkReply(note, all(verdicts)) if verdicts else TalkReply(note, notes=(_UNCLEAR,))
 
 
@@ -61,7 +86,7 @@ def _unfenced(before: str, after: str) -> str:
     return f"{before}\n{after}"
 
 
-def _verdicts(text: str) -> tuple[str, list[bool]]:
+def _split_verdicts(text: str) -> tuple[str, list[bool]]:
     """The text without its verdict lines, and whether each of them says consensus and no more."""
     kept, verdicts = [], []
     for line in text.split("\n"):
@@ -69,4 +94,4 @@ def _verdicts(text: str) -> tuple[str, list[bool]]:
             verdicts.append(re.findall(r"\w+|\?", found[1]) in _CONSENSUS)
         else:
             kept.append(line)
-    return shortened("\n".join(kept).strip(), replies.LONGEST_TEXT), verdicts
+    return shortened("\n".join(kept).strip(), LONGEST_TEXT), verdicts

@@ -1,7 +1,7 @@
 """Taking a talk's turns: speak, rule on a round, and write the synthesis."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 from roundtable_bot.config.seat import has_provider, split_model
 from roundtable_bot.core.ledger import Spend
@@ -9,10 +9,9 @@ from roundtable_bot.core.state import Task, Turn
 from roundtable_bot.core.talk.agenda import Role
 from roundtable_bot.core.talk.protocol import Spoke, Talk, TalkMessage
 from roundtable_bot.core.text import digest
-from roundtable_bot.errors import BudgetStop, EmptyReply
+from roundtable_bot.errors import BudgetStop
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.render import render
-from roundtable_bot.reviews import replies
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Outcome
 from roundtable_bot.seats import prices
@@ -22,18 +21,16 @@ from roundtable_bot.seats.base import Meter, Request, SeatContext
 from roundtable_bot.seats.catalog import open_seat
 from roundtable_bot.seats.cli.grok import OrGrokCli
 from roundtable_bot.seats.loading import load
+from roundtable_bot.seats.reply_model import strict_schema
 from roundtable_bot.seats.seating import model_name
 from roundtable_bot.seats.target import resolve
-from roundtable_bot.talks import replies as rulings
+from roundtable_bot.talks import replies
 from roundtable_bot.talks.report import why_stopped
 from roundtable_bot.talks.setup import Participant, TalkSetup
 
-LONGEST_ANSWER = 400_000
 # What is kept back for the synthesis: its own length, and that of each answer still to come.
 SYNTHESIS_TOKENS = 2_500
 ANSWER_TOKENS = 1_500
-
-_SPEECH_SCHEMA = replies.record(text=replies.TEXT)
 
 
 class TalkTurns:
@@ -89,7 +86,7 @@ class TalkTurns:
 
     def _request(
         self, turn: Turn, member: Participant, unseen: Sequence[TalkMessage], session: str | None
-    ) -> Request[rulings.TalkReply]:
+    ) -> Request[replies.TalkReply]:
         meeting, ruling = self.meeting, turn.task == Task.MODERATE
         # A chair compares the answers, for which it needs no more than the question.
         briefed = not session and (meeting.form.sees_all or not ruling)
@@ -113,12 +110,12 @@ class TalkTurns:
             render("talk/rules.md"),
             material,
             instruction.strip(),
-            rulings.SCHEMA if ruling else _SPEECH_SCHEMA,
-            rulings.from_object if ruling else _speech,
+            strict_schema(replies.ModerateReply if ruling else replies.SpeakReply),
+            replies.read_decision if ruling else replies.read_answer,
             tree=None if ruling else member.tree,
             research=meeting.research and turn.phase == "seat",
             session=session,
-            parse_text=rulings.from_text if ruling else None,
+            parse_text=replies.find_decision if ruling else None,
         )
 
     async def _synthesis_price(self, turn: Turn) -> Spend | None:
@@ -137,12 +134,6 @@ class TalkTurns:
         await load(prices.LIBRARY)
         written = size if target.speaks_anthropic else 0
         return prices.spend(target, prices.Usage(size, SYNTHESIS_TOKENS, cache_write=written))
-
-
-def _speech(reply: dict[str, Any]) -> rulings.TalkReply:
-    if not (text := replies.text(reply, "text", LONGEST_ANSWER)):
-        raise EmptyReply("it was empty")
-    return rulings.TalkReply(text)
 
 
 def _mark(text: str) -> str:

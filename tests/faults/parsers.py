@@ -12,7 +12,7 @@ from roundtable_bot.change.model import FileChange
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.engine import next_turns
 from roundtable_bot.core.review.answers import PatchesRead, VotesCast
-from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.state import Assessment, Review
 from roundtable_bot.errors import LogError, Refused
 from roundtable_bot.log.codec import ChainEnd, decode, encode
 from roundtable_bot.log.journal import Journal
@@ -111,7 +111,7 @@ def check_reply(text, change):
 
 def _read_reply(reply, key, change):
     if key == "summary":
-        replies.read_merge(reply)
+        replies.MergeReply.read(reply)
         return None
     if key == "votes":
         votes = replies.read_votes(reply, {"F1": 1, "F2": 1})
@@ -119,7 +119,7 @@ def _read_reply(reply, key, change):
         return VotesCast("r1", votes)
     reports = replies.read_findings(reply, "r1", change)
     assert len(reports) == len(reply["findings"])
-    assessments = tuple(assessment for assessment, _ in replies.read_criteria(reply, 2))
+    assessments = tuple(Assessment(each.id, each.state) for each in replies.read_criteria(reply, 2))
     return PatchesRead("review", "r1", (), tuple(reports), assessments)
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from roundtable_bot.errors import TurnError
 from roundtable_bot.seats.api.chat_stream import ChatStream
 from roundtable_bot.seats.api.conversation import PartialReply
-from roundtable_bot.seats.base import Refusal, Unfinished
+from roundtable_bot.seats.base import Refusal
 from roundtable_bot.seats.prices import Usage
 from tests.seats.harness import CLEAN, FOUND, Ledger, review
 from tests.support.model_server import CUT, OVERLOADED, Fail, Raw, Say, in_turn
@@ -33,9 +33,9 @@ def chunk(finish_reason=None, **delta):
 
 def test_a_reply_that_is_cut_off_keeps_its_text(desk, server, model):
     server.script = in_turn(Say(BEGUN, stop="max_tokens"))
-    with pytest.raises(Unfinished) as raised:
-        desk.send(model=model)
-    assert raised.value.text == BEGUN
+    salvaged = []
+    assert "cut off" in desk.failure(review(salvage=salvaged.append), model=model)
+    assert salvaged == [BEGUN]
 
 
 @pytest.mark.parametrize(
@@ -184,6 +184,6 @@ def test_a_refusal_names_its_category(desk, server, model, reply, category):
 
 def test_a_full_context_keeps_the_text(desk, server):
     server.script = in_turn(Say("So far", stop="model_context_window_exceeded"))
-    with pytest.raises(Unfinished, match="context") as raised:
-        desk.send(model="anthropic:sonnet")
-    assert raised.value.text == "So far"
+    salvaged = []
+    assert "context" in desk.failure(review(salvage=salvaged.append), model="anthropic:sonnet")
+    assert salvaged == ["So far"]

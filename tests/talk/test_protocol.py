@@ -92,17 +92,17 @@ def test_every_talk_ends_with_a_reason_and_tries_for_a_synthesis(form, size, rou
     ],
 )
 def test_only_a_clear_ruling_ends_a_talk(text, agreed):
-    assert replies.from_text(text).agreed is agreed
+    assert replies.find_decision(text).agreed is agreed
 
 
 @pytest.mark.parametrize("frame", ["{}", "```json\n{}\n```", "`{}`"])
 def test_a_ruling_keeps_its_analysis(frame):
-    said = replies.from_text("`a` beats `b`\n" + frame.format(json.dumps(CONTINUE)))
+    said = replies.find_decision("`a` beats `b`\n" + frame.format(json.dumps(CONTINUE)))
     assert said.text == "`a` beats `b`\n\nAsk about cost."
 
 
 def test_a_verdict_counts_however_late_it_comes():
-    assert not replies.from_text(
+    assert not replies.find_decision(
         f"VERDICT: CONSENSUS\n{'word ' * 50_000}\nVERDICT: CONTINUE"
     ).agreed
 

@@ -2,7 +2,7 @@
 
 from roundtable_bot.errors import TurnError
 from roundtable_bot.seats.api.conversation import ModelResponse, RequestFailure, TurnContext
-from roundtable_bot.seats.base import Refusal, Unavailable, Unfinished
+from roundtable_bot.seats.base import Refusal, Unavailable
 from roundtable_bot.seats.environment import excerpt
 
 _SMALLER = "Seat a model with a larger context, or lower `batch_chars`."
@@ -68,14 +68,13 @@ def explain_stop(step: ModelResponse, max_tokens: int, turn: TurnContext) -> Tur
     if step.stop == "refusal":
         return _refusal(step.category, step.text, turn)
     if step.stop == "overflow":
-        return Unfinished(f"{model} ran out of context before it finished. {_SMALLER}", step.text)
+        return TurnError(f"{model} ran out of context before it finished. {_SMALLER}")
     remedy = "Raise `max_tokens`, or lower"
     if max_tokens == turn.features.highest_limit:
         remedy = "The server takes no higher `max_tokens`: lower"
-    return Unfinished(
+    return TurnError(
         f"The reply of {model} was cut off at its limit of {max_tokens} tokens. "
-        f"{remedy} `effort` or `batch_chars`.",
-        step.text,
+        f"{remedy} `effort` or `batch_chars`."
     )
 
 
