@@ -23,7 +23,7 @@ from roundtable_bot.seats.ask import ask
 from roundtable_bot.seats.base import Request, SeatContext
 from roundtable_bot.seats.catalog import open_seat
 from roundtable_bot.seats.prices import Usage, price
-from roundtable_bot.seats.reply_model import strict_schema
+from roundtable_bot.seats.reply_model import ReplyModel, strict_schema
 from roundtable_bot.seats.target import resolve
 
 _FILE = "word.txt"
@@ -38,6 +38,16 @@ _USUAL_USAGE = Usage(input=3_000, output=1_000)
 class SeatStatus:
     is_ok: bool
     text: str
+
+
+class _Title(ReplyModel):
+    title: str
+
+
+class _TitlesReply(ReplyModel):
+    """The part of a FindingsReply that shows whether the seat read the file."""
+
+    findings: list[_Title]
 
 
 def expected_cost(seat: SeatConfig, environ: Mapping[str, str]) -> float | None:
@@ -107,7 +117,7 @@ class _Check:
 
     def _request(self, uses_tools: bool) -> Request[bool]:
         def has_the_word(reply: dict[str, Any]) -> bool:
-            return any(self.word in each.title for each in FindingsReply.read(reply).findings)
+            return any(self.word in each.title for each in _TitlesReply.read(reply).findings)
 
         # A command is promised no task but `review` and `vote`.
         return Request(
