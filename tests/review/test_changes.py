@@ -100,7 +100,7 @@ def test_every_added_line_of_a_large_change_reaches_every_reviewer(start, panel)
 
 def test_a_change_read_in_part_is_not_a_pass_and_the_next_run_goes_on(start, panel):
     panel.set(adds={"cost_usd": 1})
-    repo = start({f"f{n}.txt": "x" * 900 + "\n" for n in range(3)}, batch_chars=1000, budget_usd=6)
+    repo = start({f"f{n}.txt": "a line\n" * 90 for n in range(3)}, batch_chars=1000, budget_usd=6)
     first = repo.review()
     assert (first["exit"], first["cost_usd"]) == (3, 6)
     assert list(statuses(first).values()) == ["reviewed", "reviewed", "unreviewed"]
