@@ -63,7 +63,7 @@ def write_log(folder: Path, topics: int, env: dict[str, str]) -> None:
         link, content = ChainEnd.start(topic), b""
         for event in events:
             line = encode(event, time.time(), link, str)
-            link, content = decode(line, link, topic).link, content + line + b"\n"
+            link, content = decode(line, link, topic).end, content + line + b"\n"
         script += [f"M 100644 inline {file_of(topic)}\ndata {len(content)}\n".encode(), content]
     subprocess.run(["git", "init", "-q", folder], env=env, check=True)
     importing = ["git", "-C", folder, "fast-import", "--quiet"]

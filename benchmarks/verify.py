@@ -30,7 +30,7 @@ def commits():
     link, number, content = ChainEnd.start(TOPIC), 1, b""
     for index, event in enumerate(all_events := events(), 1):
         line = encode(event, 0, link, str)
-        link, content = decode(line, link, TOPIC).link, content + line + b"\n"
+        link, content = decode(line, link, TOPIC).end, content + line + b"\n"
         if index % 2 == 0 or index == len(all_events):
             yield f"commit {LOCAL_REF}\ncommitter {COMMITTER} 0 +0000\ndata 0\n".encode()
             yield f"M 100644 inline {file_of(TOPIC, number)}\ndata {len(content)}\n".encode()

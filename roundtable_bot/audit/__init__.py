@@ -1,1 +1,1 @@
-"""Reading the log back: proof, stories and figures. Nothing here writes to it."""
+"""The read-only commands on the log: `verify`, `explain`, `log` and `stats`."""

@@ -1,10 +1,10 @@
-"""Whether a commit's diff is one that a panel approved."""
+"""`verify --commit`: whether a commit's diff is one that a panel approved."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from roundtable_bot.audit.verification import Ruling
+from roundtable_bot.audit.verification import DiffVerdict
 from roundtable_bot.change import filenames
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.history import default_branch, merge_base
@@ -15,21 +15,21 @@ LONGEST_REBASE = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
-    """A ruling on the diff from `base` to the commit."""
+class DiffMatch:
+    """A verdict on the diff from `base` to the commit."""
 
     base: str
-    ruling: Ruling
+    review: DiffVerdict
 
 
 @dataclass(frozen=True, slots=True)
 class CommitProof:
     commit: str
-    matches: list[Match]
+    matches: list[DiffMatch]
 
     @property
     def approved(self) -> bool:
-        return any(match.ruling.verdict == "approved" for match in self.matches)
+        return any(match.review.verdict == "approved" for match in self.matches)
 
 
 def commit_named(repository: Repository, ref: str) -> str:
@@ -39,16 +39,16 @@ def commit_named(repository: Repository, ref: str) -> str:
 
 
 def prove(
-    repository: Repository, commit: str, base: str | None, rulings: Sequence[Ruling]
+    repository: Repository, commit: str, base: str | None, reviews: Sequence[DiffVerdict]
 ) -> CommitProof:
-    if base is None and (whole := _on_all_it_brings(repository, commit, rulings)):
+    if base is None and (whole := _whole_branch_matches(repository, commit, reviews)):
         return CommitProof(commit, whole)
     proof, tried = CommitProof(commit, []), set()
-    for start in _starts(repository, commit, base, rulings):
+    for start in _candidate_bases(repository, commit, base, reviews):
         if start in tried:
             continue
         tried.add(start)
-        for match in _matches(repository, start, commit, rulings):
+        for match in _matches(repository, start, commit, reviews):
             if match not in proof.matches:
                 proof.matches.append(match)
         if proof.approved:
@@ -56,42 +56,42 @@ def prove(
     return proof
 
 
-def _on_all_it_brings(
-    repository: Repository, commit: str, rulings: Sequence[Ruling]
-) -> list[Match]:
-    """Rulings on an unmerged branch as a whole. An approval of its last commits yields to them."""
+def _whole_branch_matches(
+    repository: Repository, commit: str, reviews: Sequence[DiffVerdict]
+) -> list[DiffMatch]:
+    """Verdicts on a whole unmerged branch. They override an approval of its last commits."""
     # With no default branch, or too little history, only the recorded bases can be tried.
     with suppress(UsageError):
         target = commit_named(repository, default_branch(repository))
         if merge_base(repository, target, commit) != commit:
-            return _matches(repository, target, commit, rulings)
+            return _matches(repository, target, commit, reviews)
     return []
 
 
 def _matches(
-    repository: Repository, start: str, commit: str, rulings: Sequence[Ruling]
-) -> list[Match]:
+    repository: Repository, start: str, commit: str, reviews: Sequence[DiffVerdict]
+) -> list[DiffMatch]:
     change = read_change(repository, start, commit)
     # The files too: a line that names the right diff could list fewer of them.
     ours = (change.digest, [(path, file.digest) for path, file in change.files.items()])
     return [
-        Match(change.before.commit, ruling)
-        for ruling in rulings
-        if ours == (ruling.submission.diff, [(f.path, f.digest) for f in ruling.submission.files])
+        DiffMatch(change.before.commit, review)
+        for review in reviews
+        if ours == (review.submission.diff, [(f.path, f.digest) for f in review.submission.files])
     ]
 
 
-def _starts(
-    repository: Repository, commit: str, base: str | None, rulings: Sequence[Ruling]
+def _candidate_bases(
+    repository: Repository, commit: str, base: str | None, reviews: Sequence[DiffVerdict]
 ) -> Iterator[str]:
     """The commits at which this one's change may begin."""
     walk = ("rev-list", "--first-parent", "--skip=1", f"--max-count={LONGEST_REBASE}", commit, "--")
     ancestors = repository.git(*walk).decode().split()
     # Each topic's last review of this very commit, or of work that was to follow its parent.
     recorded = {
-        (ruling.log, ruling.topic): ruling.submission.base
-        for ruling in rulings
-        if ruling.submission.head == commit or ruling.submission.base in ancestors[:1]
+        (review.log, review.topic): review.submission.base
+        for review in reviews
+        if review.submission.head == commit or review.submission.base in ancestors[:1]
     }
     known = [start for start in recorded.values() if repository.resolve(start) == start]
     if base is None:
@@ -102,7 +102,7 @@ def _starts(
         yield target
         return
     yield from known
-    reviewed = {frozenset(file.path for file in ruling.submission.files) for ruling in rulings}
+    reviewed = {frozenset(file.path for file in review.submission.files) for review in reviews}
     for ancestor in ancestors:
         listing = repository.git(
             "diff-tree", "-r", "-z", "--name-only", "--no-renames", ancestor, commit

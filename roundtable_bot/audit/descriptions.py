@@ -1,11 +1,10 @@
-"""Each event in words. One that has no words of its own here is shown field by field."""
+"""Describing each event for people. One that has no case here is shown field by field."""
 
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from roundtable_bot.audit.replay import Line
 from roundtable_bot.core.engine import CommandHandled
 from roundtable_bot.core.ledger import ClaimsReleased, TurnEnded, TurnsClaimed, TurnsReopened
 from roundtable_bot.core.plan_choice import PlanChosen, PlanFinished
@@ -29,6 +28,7 @@ from roundtable_bot.core.review.submission import split_piece_id
 from roundtable_bot.core.review.submitting import ChangeSubmitted, RereadRequested
 from roundtable_bot.core.state import Task
 from roundtable_bot.core.text import counted
+from roundtable_bot.log.codec import Line
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,62 +40,66 @@ class Detail:
 
 
 @dataclass
-class Told:
+class Description:
     headline: str
     details: list[Detail] = field(default_factory=list)
-    # Bookkeeping, which a story can do without.
+    # Bookkeeping, which `explain` leaves out.
     routine: bool = False
-    # It bears on every finding that there is.
+    # It concerns every finding.
     general: bool = False
 
 
-def tell(line: Line, review: Review) -> Told:
-    """`review` is as it stood before the line."""
+def describe(line: Line, review: Review) -> Description:
+    """`review` is the state before the line."""
     return _of_turns(line) or _of_panel(line, review) or _of_people(line) or _generic(line)
 
 
-def _of_turns(line: Line) -> Told | None:
+def _of_turns(line: Line) -> Description | None:
     match event := line.event:
         case TurnsClaimed(turns):
-            return Told(f"A run claimed {counted(len(turns), 'turn')}", routine=True)
+            return Description(f"A run claimed {counted(len(turns), 'turn')}", routine=True)
         case ClaimsReleased(turns):
-            return Told(f"A run let go of {counted(len(turns), 'turn')}", routine=True)
+            return Description(f"A run let go of {counted(len(turns), 'turn')}", routine=True)
         case TurnsReopened(turns):
-            return Told(f"{counted(len(turns), 'failed turn')} came due again", routine=True)
+            return Description(f"{counted(len(turns), 'failed turn')} came due again", routine=True)
         case CommandHandled(name):
-            return Told(f"The command {name} was handled", routine=True)
+            return Description(f"The command {name} was handled", routine=True)
         case PostsClaimed() | PostedAs():
             return replace(_generic(line), routine=True)
         case TurnEnded(_, task, seat, model, spend):
             cost = "price unknown" if spend.unpriced_calls else f"${spend.usd:.4f}"
             turn = f"{task} turn" + ("" if task == Task.CHECK else f" ({model}, {cost})")
             if event.error is None:
-                return Told(f"{seat} ended its {turn}", routine=True)
-            return Told(f"{seat} could not finish its {turn}", [Detail("Cause", event.error)])
+                return Description(f"{seat} ended its {turn}", routine=True)
+            return Description(
+                f"{seat} could not finish its {turn}", [Detail("Cause", event.error)]
+            )
     return None
 
 
-def _of_panel(line: Line, review: Review) -> Told | None:
+def _of_panel(line: Line, review: Review) -> Description | None:
     match event := line.event:
         case ChangeSubmitted():
             return _submitted(event, review)
         case PatchesRead(_, seat, pieces, reports):
             files = counted(len({split_piece_id(piece)[0] for piece in pieces}), "file")
-            return Told(f"{seat} read {files} and made {counted(len(reports), 'report')}")
+            return Description(f"{seat} read {files} and made {counted(len(reports), 'report')}")
         case ReportsSalvaged(_, seat, _, reports):
-            return Told(f"{counted(len(reports), 'report')} of {seat}'s failed turn could be used")
+            return Description(
+                f"{counted(len(reports), 'report')} of {seat}'s failed turn could be used"
+            )
         case Summarized(summary):
-            return Told("The moderator described the change", [Detail("Summary", summary)])
+            return Description("The moderator described the change", [Detail("Summary", summary)])
         case AdviceDropped(names):
             cleared = [Detail(f"{name} is cleared", finding=name) for name in names]
-            return Told("Advice was not raised again on a new reading", cleared)
+            return Description("Advice was not raised again on a new reading", cleared)
         case CheckRan(check, _, reports):
             made = counted(len(reports), "report")
-            return Told(f"The check {check} made {made}", routine=not reports)
+            return Description(f"The check {check} made {made}", routine=not reports)
         case Moderated(_, summary, joined):
             joins = [Detail(f"One defect: {', '.join(names)}") for names in joined]
             summed_up = [Detail("Summary", summary)] if summary else []
-            return Told("The moderator answered", [*summed_up, *joins])
+            return Description("The moderator answered", [*summed_up, *joins])
         case ReportsMerged(phase, groups):
             pending = review.readings[phase].pending
             raised = [
@@ -103,51 +107,53 @@ def _of_panel(line: Line, review: Review) -> Told | None:
                 for group in groups
                 for detail in _raised(group.finding, [pending[label] for label in group.reports])
             ]
-            return Told("The reports were merged into findings", raised)
+            return Description("The reports were merged into findings", raised)
         case CheckCounted(check, names):
             named = zip(names, review.check_reports[check], strict=True)
             raised = [detail for name, report in named for detail in _raised(name, [report])]
-            return Told(f"The check {check} was counted", raised, routine=True)
+            return Description(f"The check {check} was counted", raised, routine=True)
         case PrecedentsCited():
             return _cited(event)
         case VotesCast(seat, votes):
             cast = [Detail(f"{v.vote}s {v.finding}", v.reason, v.finding) for v in votes]
-            return Told(f"{seat} voted", cast)
+            return Description(f"{seat} voted", cast)
         case VerdictReached(verdict, _, head, _, reasons):
-            said = f"Verdict on {head[:12]}: {verdict.replace('_', ' ')}"
-            return Told(said, list(map(Detail, reasons)), general=True)
+            headline = f"Verdict on {head[:12]}: {verdict.replace('_', ' ')}"
+            return Description(headline, list(map(Detail, reasons)), general=True)
     return None
 
 
-def _of_people(line: Line) -> Told | None:
+def _of_people(line: Line) -> Description | None:
     match line.event:
         case FindingDismissed(finding, by, reason):
-            return Told(f"{by} dismissed {finding}", [Detail("Reason", reason, finding)])
+            return Description(f"{by} dismissed {finding}", [Detail("Reason", reason, finding)])
         case FindingAnswered(finding, by, text):
-            return Told(f"{by} replied to {finding}", [Detail("Reply", text, finding)])
+            return Description(f"{by} replied to {finding}", [Detail("Reply", text, finding)])
         case PrecedentSet(it):
             source = Detail(f"{it.finding} in {it.topic}", f"{it.report.title}\n{it.report.body}")
-            return Told(f"{it.by} set the precedent {it.id}", [source, Detail("Reason", it.reason)])
+            return Description(
+                f"{it.by} set the precedent {it.id}", [source, Detail("Reason", it.reason)]
+            )
         case PrecedentRetired(name, by):
-            return Told(f"{by} retired {name}")
+            return Description(f"{by} retired {name}")
         case ReviewAllowed(scope, by):
             allowed = f"{by or 'The config'} allowed a review of {scope.head[:12]}"
-            return Told(allowed, routine=by is None)
+            return Description(allowed, routine=by is None)
         case PlanChosen(name, by, set_aside):
             lines = [Detail(f"The line 'Plan: {other}' is set aside") for other in set_aside]
             chosen = f"The plan is {name}" if name else "There is no plan"
-            return Told(f"{chosen}, as chosen by {by or 'the author'}", lines, general=True)
+            return Description(f"{chosen}, as chosen by {by or 'the author'}", lines, general=True)
         case PlanFinished(head):
-            return Told(f"The plan ended, since {head[:12]} is on the default branch")
+            return Description(f"The plan ended, since {head[:12]} is on the default branch")
         case RereadRequested(by):
-            return Told(f"{by} asked for everything to be read again", general=True)
+            return Description(f"{by} asked for everything to be read again", general=True)
         case ChangeMerged(by, commit, bypass):
             past = [Detail(f"It went past the gate: {bypass}")] if bypass else []
-            return Told(f"{by} merged it as {commit[:12]}", past, general=True)
+            return Description(f"{by} merged it as {commit[:12]}", past, general=True)
     return None
 
 
-def _submitted(event: ChangeSubmitted, review: Review) -> Told:
+def _submitted(event: ChangeSubmitted, review: Review) -> Description:
     new, old = event.submission, review.submission
     details = []
     if old and old.binding == new.binding:
@@ -165,10 +171,10 @@ def _submitted(event: ChangeSubmitted, review: Review) -> Told:
         if move.lines_changed or where != _where(review.findings[move.finding].place):
             details.append(Detail(f"{move.finding} {how} {where}", finding=move.finding))
     change = f"{new.base[:12]}..{new.head[:12]} ({counted(len(new.files), 'file')})"
-    return Told(f"The change {change} was submitted", details, general=True)
+    return Description(f"The change {change} was submitted", details, general=True)
 
 
-def _cited(event: PrecedentsCited) -> Told:
+def _cited(event: PrecedentsCited) -> Description:
     name = event.finding
     details = [
         Detail(
@@ -179,7 +185,7 @@ def _cited(event: PrecedentsCited) -> Told:
         for each in event.precedents
     ]
     none = [Detail("Those cited before no longer apply", finding=name)]
-    return Told(f"Precedents were looked up for the vote on {name}", details or none)
+    return Description(f"Precedents were looked up for the vote on {name}", details or none)
 
 
 def _raised(finding: str | None, reports: list[Report]) -> Iterator[Detail]:
@@ -196,9 +202,9 @@ def _where(place: Place) -> str:
     return (place.path or "the whole change") + (f":{place.line}" if place.line else "")
 
 
-def _generic(line: Line) -> Told:
+def _generic(line: Line) -> Description:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(line.event).__name__).capitalize()
-    return Told(words, list(_fields("", json.loads(line.stored)["data"])))
+    return Description(words, list(_fields("", json.loads(line.stored)["data"])))
 
 
 def _fields(name: str, value: object) -> Iterator[Detail]:

@@ -1,4 +1,7 @@
-"""Whether the log's own commits only ever added lines. A chain cannot show that its end is gone."""
+"""Checking that the log's git commits only ever added lines.
+
+The hash chain cannot show that lines were removed from its end; the ref's history can.
+"""
 
 import json
 import re
@@ -6,11 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from roundtable_bot.audit.blobs import Blobs
-from roundtable_bot.audit.replay import Damage, Spot
-from roundtable_bot.audit.shelves import Shelf, pathspecs, topic_file
-from roundtable_bot.errors import LogError
-from roundtable_bot.log.codec import BadLine, ChainEnd, decode
+from roundtable_bot.log.codec import BadLine, ChainEnd, LineError, NewerLine, decode
+from roundtable_bot.log.snapshot import BlobReader, Snapshot
+from roundtable_bot.log.topics import Position, parse_path, paths_of
 
 _RAW = re.compile(rb":\d+ \d+ (\w+) (\w+) \w+\0([^\0]*)\0|(\w+)\0")
 
@@ -26,45 +27,53 @@ class _Edit:
 @dataclass
 class History:
     # The first line that each topic has lost.
-    losses: dict[str, Damage] = field(default_factory=dict)
+    losses: dict[str, LineError] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
-def history_of(shelf: Shelf, topic: str | None) -> History:
-    commits = shelf.repository.git("rev-list", "--topo-order", "--reverse", "--parents", shelf.tip)
+def history_of(snapshot: Snapshot, topic: str | None) -> History:
+    commits = snapshot.repository.git(
+        "rev-list", "--topo-order", "--reverse", "--parents", snapshot.tip
+    )
     history = History()
-    first = shelf.repository.read_object(commits.split()[0].decode())
+    first = snapshot.repository.read_object(commits.split()[0].decode())
     if first and b"\nparent " in first.data.partition(b"\n\n")[0]:
         history.notes.append(
             f"This clone has only the end of the history of {shelf.ref}, so lines that were "
             "removed earlier would not show. Run `git fetch --unshallow`."
         )
-    files = sorted(_edits(shelf, topic, commits).items())
-    versions = Blobs(shelf.repository, (edit.new for _, edits in files for edit in edits))
+    files = sorted(_edits(snapshot, topic, commits).items())
+    versions = BlobReader(snapshot.repository, (edit.new for _, edits in files for edit in edits))
     for (name, number), edits in files:
         try:
-            history.notes += _check_file(shelf, versions, name, number, edits)
-        except Damage as loss:
+            history.notes += _check_file(snapshot, versions, name, number, edits)
+        except LineError as loss:
             history.losses.setdefault(name, loss)
     return history
 
 
-def _edits(shelf: Shelf, topic: str | None, commits: bytes) -> dict[tuple[str, int], list[_Edit]]:
+def _edits(
+    snapshot: Snapshot, topic: str | None, commits: bytes
+) -> dict[tuple[str, int], list[_Edit]]:
     """What each commit did to each file, oldest first; a merge, against each of its parents."""
     merges = {ids[0] for line in commits.splitlines() if len(ids := line.split()) > 2}
     options = ("--stdin", "-r", "-m", "-z", "--root", "--raw", "--no-renames", "--no-abbrev")
-    raw = shelf.repository.git("diff-tree", *options, "--", *pathspecs(topic), stdin=commits)
+    raw = snapshot.repository.git("diff-tree", *options, "--", *paths_of(topic), stdin=commits)
     edits, commit = defaultdict(list), b""
     for old, new, path, heading in _RAW.findall(raw):
         if heading:
             commit = heading
-        elif file := topic_file(path.decode(errors="replace")):
-            edits[file].append(_Edit(commit.decode(), old.decode(), new.decode(), commit in merges))
+            continue
+        name, number = parse_path(path.decode(errors="replace"))
+        if name and number:
+            edits[name, number].append(
+                _Edit(commit.decode(), old.decode(), new.decode(), commit in merges)
+            )
     return edits
 
 
 def _check_file(
-    shelf: Shelf, versions: Blobs, topic: str, number: int, edits: list[_Edit]
+    snapshot: Snapshot, versions: BlobReader, topic: str, number: int, edits: list[_Edit]
 ) -> list[str]:
     """Raises Damage for a line that is gone. One that was put back only earns a note."""
 
@@ -73,57 +82,59 @@ def _check_file(
             return b""
         if (found := versions.read(blob)) is not None:
             return found.replace(b"\r\n", b"\n")
-        spot = Spot(number, 1, topic)
-        raise Damage(spot, f"{spot} has a history that git cannot read. Run `git fsck` to see why.")
+        position = Position(number, 1, topic)
+        raise LineError(
+            position, f"{position} has a history that git cannot read. Run `git fsck` to see why."
+        )
 
-    def spot_where(written: bytes, content: bytes) -> Spot:
+    def first_difference(written: bytes, content: bytes) -> Position:
         pairs = zip(written.split(b"\n")[:-1], content.split(b"\n")[:-1], strict=False)
         same = [ours == theirs for ours, theirs in pairs]
-        return Spot(number, [*same, False].index(False) + 1, topic)
+        return Position(number, [*same, False].index(False) + 1, topic)
 
-    written, culprit, notes = b"", "", []
+    written, bad_commit, notes = b"", "", []
     # Lines that the file must still begin with, and the commit that first went against them.
-    owed: list[tuple[bytes, str]] = []
+    required: list[tuple[bytes, str]] = []
     for edit in edits:
         content = read(edit.new)
         if edit.merges:
-            owed.append((_sound_part(read(edit.old)), edit.commit))
-        if not culprit and not content.startswith(written):
-            written = _sound_part(written)
+            required.append((_valid_prefix(read(edit.old)), edit.commit))
+        if not bad_commit and not content.startswith(written):
+            written = _valid_prefix(written)
         if content.startswith(written):
-            written, culprit = content, ""
-        elif not culprit:
-            culprit = edit.commit
-            spot = spot_where(written, content)
-            notes.append(f"{spot} was changed by commit {culprit[:12]}, and restored since.")
+            written, bad_commit = content, ""
+        elif not bad_commit:
+            bad_commit = edit.commit
+            position = first_difference(written, content)
+            notes.append(f"{position} was changed by commit {bad_commit[:12]}, and restored since.")
 
-    blob = shelf.topics[topic].blobs.get(number, "") if topic in shelf.topics else ""
+    blob = snapshot.topics[topic].blobs.get(number, "") if topic in snapshot.topics else ""
     now = read(blob)
-    for lines, commit in [(written, culprit or shelf.tip), *owed]:
+    for lines, commit in [(written, bad_commit or snapshot.tip), *required]:
         if not now.startswith(lines):
             problem = f"was removed or rewritten by commit {commit[:12]}"
-            raise Damage.at(spot_where(lines, now), problem)
+            raise BadLine(first_difference(lines, now), problem)
     return notes
 
 
-def _sound_part(content: bytes) -> bytes:
+def _valid_prefix(content: bytes) -> bytes:
     """The lines before the first broken one. Taking the rest away is a repair, not a loss."""
-    return b"".join(line + b"\n" for line in _sound_lines(content.split(b"\n")[:-1]))
+    return b"".join(line + b"\n" for line in _valid_lines(content.split(b"\n")[:-1]))
 
 
-def _sound_lines(lines: list[bytes]) -> Iterator[bytes]:
+def _valid_lines(lines: list[bytes]) -> Iterator[bytes]:
     try:
         first = json.loads(lines[0])
-        link = ChainEnd(first["seq"] - 1, first["prev"])
+        end = ChainEnd(first["seq"] - 1, first["prev"])
     except (LookupError, ValueError, TypeError, RecursionError):
         return
     for index, line in enumerate(lines):
         try:
-            link = decode(line, link, "").link
+            end = decode(line, end, Position(0, 0, "")).end
         except BadLine:
             return
-        except LogError:
-            # A newer release wrote these, so they may well be sound.
+        except NewerLine:
+            # A newer release wrote these, so they may well be valid.
             yield from lines[index:]
             return
         yield line

@@ -1,16 +1,15 @@
-"""The topics of the logs here, one row each."""
+"""The list of topics that `log` prints, one row each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from roundtable_bot.audit.replay import Damage, replay
-from roundtable_bot.audit.shelves import Shelf, Topic
 from roundtable_bot.core.review.state import Review, Verdict
-from roundtable_bot.log.codec import timestamp
+from roundtable_bot.log.codec import LineError, timestamp
+from roundtable_bot.log.snapshot import Snapshot, TopicFiles
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class TopicRow:
     """Its fields are the JSON format."""
 
     topic: str
@@ -24,23 +23,22 @@ class Row:
     error: str | None = None
 
 
-def rows_of(shelves: Sequence[Shelf]) -> list[Row]:
+def rows_of(logs: Sequence[Snapshot]) -> list[TopicRow]:
     """The latest first."""
-    rows = [_row(topic) for shelf in shelves for topic in shelf.topics.values()]
+    rows = [_row(topic) for snapshot in logs for topic in snapshot.topics.values()]
     return sorted(rows, key=lambda row: (row.updated_at or "", row.topic), reverse=True)
 
 
-def _row(topic: Topic) -> Row:
+def _row(topic: TopicFiles) -> TopicRow:
     try:
-        replayed = replay(topic)
-    except Damage as damage:
-        return Row(topic.id, topic.shelf.ref, error=str(damage))
-    state = replayed.state
-    return Row(
+        state, gate = topic.replay()
+    except LineError as damage:
+        return TopicRow(topic.id, topic.snapshot.ref, error=str(damage))
+    return TopicRow(
         topic.id,
-        topic.shelf.ref,
-        replayed.state.kind,
-        replayed.gate.verdict if replayed.gate else None,
+        topic.snapshot.ref,
+        state.kind,
+        gate.verdict if gate else None,
         state[Review].merge is not None,
         state.events,
         timestamp(state.created_at),

@@ -1,15 +1,13 @@
-"""Printing what was read from the log. All of it was written by others, so it stays text."""
+"""Printing what was read from the log. Others wrote it, so it is escaped."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from roundtable_bot.audit.commits import CommitProof
+from roundtable_bot.audit.verification import Verification
 from roundtable_bot.core.text import counted
 from roundtable_bot.log.codec import json_text, timestamp
 from roundtable_bot.render import plain, render
-
-if TYPE_CHECKING:
-    from roundtable_bot.audit.commits import CommitProof
-    from roundtable_bot.audit.verification import Verification
 
 
 def print_json(value: object) -> None:
@@ -24,23 +22,23 @@ def print_page(**values: object) -> None:
     print(plain(render("audit/topic.html", **_HELPERS, **values)), end="")
 
 
-def verification_json(result: "Verification", proof: "CommitProof | None") -> dict[str, Any]:
+def verification_json(result: Verification, proof: CommitProof | None) -> dict[str, Any]:
     commit = proof and {
         "commit": proof.commit,
         "approved": proof.approved,
         "reviews": [
             {
-                "topic": match.ruling.topic,
-                "log": match.ruling.log,
-                "verdict": match.ruling.verdict,
+                "topic": match.review.topic,
+                "log": match.review.log,
+                "verdict": match.review.verdict,
                 "base": match.base,
-                "reviewed_head": match.ruling.submission.head,
+                "reviewed_head": match.review.submission.head,
             }
             for match in proof.matches
         ],
     }
     return {
-        "holds": result.holds,
+        "holds": result.passed,
         "logs": result.logs,
         "topics": [asdict(topic) for topic in result.topics],
         "problems": result.problems,

@@ -1,4 +1,4 @@
-"""What each seat has been worth, counted one topic at a time."""
+"""The figures of `stats`: the findings, failures, cost and agreement of each seat and model."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
-from roundtable_bot.audit.replay import Damage, Line, Watcher, replay, stray_message
-from roundtable_bot.audit.shelves import Shelf
 from roundtable_bot.core.ledger import Cause, Spend, TurnEnded
 from roundtable_bot.core.review.answers import PatchesRead, ReportsSalvaged, VotesCast
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import State
+from roundtable_bot.log.codec import Line, LineError
+from roundtable_bot.log.reader import Observer
+from roundtable_bot.log.snapshot import Snapshot, stray_message
 
 # A seat's name, and the model that answered for it.
 Seat = tuple[str, str]
@@ -91,28 +92,28 @@ class Stats:
         }
 
 
-def stats_of(shelves: Sequence[Shelf]) -> Stats:
+def stats_of(logs: Sequence[Snapshot]) -> Stats:
     total, seen = Stats(), set()
-    for shelf in shelves:
-        total.damaged += map(stray_message, shelf.strays)
-        for topic in shelf.topics.values():
+    for snapshot in logs:
+        total.damaged += map(stray_message, snapshot.strays)
+        for topic in snapshot.topics.values():
             # A local log that was pushed and fetched again holds the same topics twice.
             if (content := (topic.id, *topic.blobs.values(), *topic.strays)) in seen:
                 continue
             seen.add(content)
             counter = _TopicCounter()
             try:
-                replayed = replay(topic, counter)
-            except Damage as damage:
+                _, gate = topic.replay(counter)
+            except LineError as damage:
                 total.damaged.append(f"{topic.id}: {damage}")
                 continue
             total.add(counter.stats)
-            if replayed.gate:
-                total.verdicts[replayed.gate.verdict] += 1
+            if gate:
+                total.verdicts[gate.verdict] += 1
     return total
 
 
-class _TopicCounter(Watcher):
+class _TopicCounter(Observer):
     def __init__(self) -> None:
         self.stats = Stats(topics=1)
         # The model of each seat's last turn. A turn's answer is the line after it.

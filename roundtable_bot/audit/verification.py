@@ -1,19 +1,21 @@
-"""Checking the record: every file, line, event and verdict of a topic, or of all topics."""
+"""`verify`: checking every file, line, event and verdict of one topic or of all."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from roundtable_bot.audit.history import history_of
-from roundtable_bot.audit.replay import Damage, Line, replay, stray_message
-from roundtable_bot.audit.rules import Rules
-from roundtable_bot.audit.shelves import NoSuchTopic, Topic, shelves_in
 from roundtable_bot.change.repository import GitFailed
 from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.submitting import ChangeSubmitted
-from roundtable_bot.core.state import State
+from roundtable_bot.core.state import InvalidEvent, State
+from roundtable_bot.core.validation import Validator
 from roundtable_bot.errors import LogError
+from roundtable_bot.log.codec import BadLine, Line, LineError
+from roundtable_bot.log.local import NoSuchTopic, readable_stores
+from roundtable_bot.log.reader import Observer
+from roundtable_bot.log.snapshot import TopicFiles, snapshots, stray_message
 
 NO_LOG = (
     "There is no log here, so there is nothing to verify. Review a branch first, or for pull "
@@ -22,8 +24,8 @@ NO_LOG = (
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
-    """The last word of one topic on one diff."""
+class DiffVerdict:
+    """A topic's last verdict on one diff."""
 
     topic: str
     log: str
@@ -32,7 +34,7 @@ class Ruling:
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class TopicResult:
     topic: str
     log: str
     # What is wrong with the first bad line. If there is one, nothing below is known.
@@ -49,27 +51,27 @@ class Checked:
 class Verification:
     # The commit at which each log was read.
     logs: dict[str, str] = field(default_factory=dict)
-    topics: list[Checked] = field(default_factory=list)
+    topics: list[TopicResult] = field(default_factory=list)
     # Faults that belong to no topic.
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    rulings: list[Ruling] = field(default_factory=list)
+    reviews: list[DiffVerdict] = field(default_factory=list)
 
     @property
-    def holds(self) -> bool:
+    def passed(self) -> bool:
         return not self.problems and not any(topic.problem for topic in self.topics)
 
 
 def verify(folder: Path, name: str | None) -> Verification:
     result = Verification()
     try:
-        for shelf in shelves_in(folder, name):
-            result.logs[shelf.ref] = shelf.tip
-            history = history_of(shelf, name)
+        for snapshot in snapshots(readable_stores(folder), name):
+            result.logs[snapshot.ref] = snapshot.tip
+            history = history_of(snapshot, name)
             result.notes += history.notes
-            result.problems += map(stray_message, shelf.strays)
-            for topic in {**shelf.topics, **history.losses}:
-                _check(shelf.topic(topic), history.losses.get(topic), result)
+            result.problems += map(stray_message, snapshot.strays)
+            for topic in {**snapshot.topics, **history.losses}:
+                _check(snapshot.topic(topic), history.losses.get(topic), result)
     except LogError as error:
         result.problems.append(str(error))
     except GitFailed as error:
@@ -82,26 +84,29 @@ def verify(folder: Path, name: str | None) -> Verification:
     return result
 
 
-def _check(topic: Topic, loss: Damage | None, result: Verification) -> None:
-    referee = _Referee(topic)
+def _check(topic: TopicFiles, loss: LineError | None, result: Verification) -> None:
+    checker = _RuleChecker(topic)
     try:
-        replayed = replay(topic, referee)
-    except Damage as damage:
+        state, reached = topic.replay(checker)
+    except LineError as damage:
         # On one line, the history says more about a file that is gone, and less about the rest.
-        gone = damage.spot.file not in topic.blobs
-        if not (loss and (loss.spot < damage.spot or (gone and loss.spot == damage.spot))):
+        gone = damage.position.file not in topic.blobs
+        if not (
+            loss
+            and (loss.position < damage.position or (gone and loss.position == damage.position))
+        ):
             loss = damage
     if loss:
-        result.topics.append(Checked(topic.id, topic.shelf.ref, str(loss)))
+        result.topics.append(TopicResult(topic.id, topic.snapshot.ref, str(loss)))
         return
-    review, reached = replayed.state[Review], replayed.gate
-    result.rulings += referee.rulings.values()
+    review = state[Review]
+    result.reviews += checker.reviews.values()
     result.topics.append(
-        Checked(
+        TopicResult(
             topic.id,
-            topic.shelf.ref,
-            kind=replayed.state.kind,
-            events=replayed.state.events,
+            topic.snapshot.ref,
+            kind=state.kind,
+            events=state.events,
             verdict=reached.verdict if reached else None,
             reasons=reached.reasons if reached else (),
             head=review.current.head if reached else None,
@@ -110,27 +115,33 @@ def _check(topic: Topic, loss: Damage | None, result: Verification) -> None:
     )
 
 
-class _Referee(Rules):
-    """Also works out how each diff stood when the topic left it, recorded or not."""
+class _RuleChecker(Observer):
+    """Validates each event, and notes each diff's last verdict, whether it was recorded or not."""
 
-    def __init__(self, topic: Topic) -> None:
-        super().__init__()
-        self.topic = topic
+    def __init__(self, topic: TopicFiles) -> None:
+        self.topic, self.validator = topic, Validator()
         # By diff, the latest last.
-        self.rulings: dict[str, Ruling] = {}
+        self.reviews: dict[str, DiffVerdict] = {}
 
     def before(self, state: State, line: Line) -> None:
-        super().before(state, line)
+        try:
+            self.validator.check(state, line.event)
+        except InvalidEvent as error:
+            raise BadLine(line.position, error.problem) from None
         if isinstance(line.event, ChangeSubmitted):
-            self._rule(state)
+            self._note_verdict(state)
 
     def finish(self, state: State, last: Line) -> None:
-        super().finish(state, last)
-        self._rule(state)
+        try:
+            self.validator.check_end()
+        except InvalidEvent as error:
+            following = replace(last.position, line=last.position.line + 1)
+            raise BadLine(following, error.problem) from None
+        self._note_verdict(state)
 
-    def _rule(self, state: State) -> None:
+    def _note_verdict(self, state: State) -> None:
         if (submission := state[Review].submission) and submission.files:
-            self.rulings.pop(submission.diff, None)
-            self.rulings[submission.diff] = Ruling(
-                self.topic.id, self.topic.shelf.ref, submission, gate(state).verdict
+            self.reviews.pop(submission.diff, None)
+            self.reviews[submission.diff] = DiffVerdict(
+                self.topic.id, self.topic.snapshot.ref, submission, gate(state).verdict
             )

@@ -10,8 +10,7 @@ import typer
 
 from roundtable_bot import api
 from roundtable_bot.audit import outputs
-from roundtable_bot.audit.shelves import find_topic
-from roundtable_bot.audit.story import story_of
+from roundtable_bot.audit.timeline import timeline_of
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import Format, PlainFormat, ReportFormat, TextOrJson
 from roundtable_bot.cli.reports import print_report
@@ -60,8 +59,8 @@ def explain(
         topic, finding = None, topic
     if topic is None:
         topic = latest_topic(Store(Repository.discover(Path.cwd())))
-    story = story_of(find_topic(Path.cwd(), topic))
-    outputs.print_text("explain", story=story if finding is None else story.about(finding))
+    timeline = timeline_of(Path.cwd(), topic)
+    outputs.print_text("explain", timeline=timeline if finding is None else timeline.about(finding))
 
 
 def dismiss(

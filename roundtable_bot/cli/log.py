@@ -11,13 +11,14 @@ import typer
 
 from roundtable_bot.audit import commits, outputs, verification
 from roundtable_bot.audit.listing import rows_of
-from roundtable_bot.audit.shelves import find_topic, shelves_in
 from roundtable_bot.audit.stats import stats_of
-from roundtable_bot.audit.story import story_of
+from roundtable_bot.audit.timeline import timeline_of
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import PlainFormat, TextOrJson
 from roundtable_bot.errors import LogError, UsageError
 from roundtable_bot.log.codec import json_text
+from roundtable_bot.log.local import readable_stores
+from roundtable_bot.log.snapshot import snapshots
 
 
 class LogFormat(StrEnum):
@@ -49,7 +50,7 @@ def _list_topics(format: LogFormat) -> None:
     if format is LogFormat.html:
         raise UsageError("A page shows one topic. Name one that `roundtable-bot log` lists.")
 
-    rows = rows_of(shelves_in(Path.cwd()))
+    rows = rows_of(snapshots(readable_stores(Path.cwd())))
     if format is LogFormat.json:
         outputs.print_json([asdict(row) for row in rows])
     elif format is LogFormat.jsonl:
@@ -64,15 +65,15 @@ def _list_topics(format: LogFormat) -> None:
 
 def _print_topic(name: str, format: LogFormat) -> None:
 
-    story = story_of(find_topic(Path.cwd(), name))
+    timeline = timeline_of(Path.cwd(), name)
     if format is LogFormat.jsonl:
-        sys.stdout.buffer.writelines(entry.line.stored + b"\n" for entry in story.entries)
+        sys.stdout.buffer.writelines(entry.line.stored + b"\n" for entry in timeline.entries)
     elif format is LogFormat.json:
-        outputs.print_json([json.loads(entry.line.stored) for entry in story.entries])
+        outputs.print_json([json.loads(entry.line.stored) for entry in timeline.entries])
     elif format is LogFormat.html:
-        outputs.print_page(story=story)
+        outputs.print_page(timeline=timeline)
     else:
-        outputs.print_text("events", entries=story.entries)
+        outputs.print_text("events", entries=timeline.entries)
 
 
 def verify(
@@ -98,15 +99,15 @@ def verify(
         raise UsageError("--base says where a commit's diff begins, so it needs --commit.")
 
     result, proof = verification.verify(Path.cwd(), topic), None
-    if commit is not None and result.holds:
+    if commit is not None and result.passed:
         repository = Repository.discover(Path.cwd())
         named = commits.commit_named(repository, commit)
-        proof = commits.prove(repository, named, base, result.rulings)
+        proof = commits.prove(repository, named, base, result.reviews)
     if format is TextOrJson.json:
         outputs.print_json(outputs.verification_json(result, proof))
     else:
         outputs.print_text("verify", result=result, proof=proof)
-    raise typer.Exit(0 if result.holds and (proof is None or proof.approved) else 1)
+    raise typer.Exit(0 if result.passed and (proof is None or proof.approved) else 1)
 
 
 def stats(format: PlainFormat = TextOrJson.text) -> None:
@@ -115,7 +116,7 @@ def stats(format: PlainFormat = TextOrJson.text) -> None:
     Exits 3 if a damaged topic had to be left out.
     """
 
-    figures = stats_of(shelves_in(Path.cwd()))
+    figures = stats_of(snapshots(readable_stores(Path.cwd())))
     if format is TextOrJson.json:
         outputs.print_json(figures.as_json())
     else:

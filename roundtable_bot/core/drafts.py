@@ -5,18 +5,19 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from roundtable_bot.core.state import Command, Event, Part, State, Task, TopicKind, Turn
+from roundtable_bot.core.text import Name
 
 
 @dataclass(frozen=True)
 class DraftRequested(Event):
-    id: str
+    id: Name
     task: Literal["plan", "fix"]
-    seat: str
+    seat: Name
     round: int
     # A plan's goal and a maintainer's guidance, and the findings that the draft is to answer.
     goal: str = ""
     guidance: str = ""
-    findings: tuple[str, ...] = ()
+    findings: tuple[Name, ...] = ()
 
     def apply(self, state: State) -> None:
         drafts = state.edit(Drafts)
@@ -26,11 +27,11 @@ class DraftRequested(Event):
 
 @dataclass(frozen=True)
 class Drafted(Event):
-    id: str
+    id: Name
     text: str
     summary: str = ""
     # A fix as it was committed. The log masks secrets, so its text alone may no longer apply.
-    commit: str | None = None
+    commit: Name | None = None
 
     def apply(self, state: State) -> None:
         state.edit(Drafts).written[self.id] = self

@@ -14,6 +14,7 @@ from roundtable_bot.core.review.gate import open_review_turns
 from roundtable_bot.core.review.merging import drop_stale_advice, merge_when_ready
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, Event, Part, State, Turn
+from roundtable_bot.core.text import Name
 
 
 def decide(state: State, command: Command, now: float) -> Sequence[Event]:
@@ -59,7 +60,7 @@ class HandledCommands(Part):
 
 @dataclass(frozen=True)
 class CommandHandled(Event):
-    id: str
+    id: Name
 
     def apply(self, state: State) -> None:
         state.edit(HandledCommands).ids.add(self.id)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from roundtable_bot.core.state import Event, Part, State, Task, Turn
+from roundtable_bot.core.state import OMIT_IF_NONE, Event, Part, State, Task, Turn
+from roundtable_bot.core.text import Name
 
 
 class Cause(StrEnum):
@@ -42,8 +43,8 @@ class Spend:
 
 @dataclass(frozen=True)
 class TurnsClaimed(Event):
-    turns: tuple[str, ...]
-    holder: str
+    turns: tuple[Name, ...]
+    holder: Name
     until: float
 
     def apply(self, state: State) -> None:
@@ -52,7 +53,7 @@ class TurnsClaimed(Event):
 
 @dataclass(frozen=True)
 class ClaimsReleased(Event):
-    turns: tuple[str, ...]
+    turns: tuple[Name, ...]
 
     def apply(self, state: State) -> None:
         for turn in self.turns:
@@ -61,9 +62,9 @@ class ClaimsReleased(Event):
 
 @dataclass(frozen=True)
 class TurnEnded(Event):
-    turn: str
+    turn: Name
     task: Task
-    seat: str
+    seat: Name
     model: str
     spend: Spend
     error: str | None = None
@@ -71,7 +72,7 @@ class TurnEnded(Event):
     optional: bool = False
     # What a reader of the report should know, such as that a fallback model answered.
     notes: tuple[str, ...] = ()
-    cause: Cause | None = None
+    cause: Cause | None = field(default=None, metadata=OMIT_IF_NONE)
 
     def apply(self, state: State) -> None:
         ledger = state.edit(Ledger)
@@ -91,7 +92,7 @@ class TurnEnded(Event):
 
 @dataclass(frozen=True)
 class TurnsReopened(Event):
-    turns: tuple[str, ...]
+    turns: tuple[Name, ...]
 
     def apply(self, state: State) -> None:
         for turn in self.turns:

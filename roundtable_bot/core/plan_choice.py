@@ -1,7 +1,6 @@
 """Which plan a topic is held to. It keeps its plan until someone says otherwise.
 
-Only someone who may dismiss findings can drop or replace a merged plan. The runner asks
-`choose_plan`, and both the engine and `verify` ask `choice_problem` and `submission_problem`.
+Only someone who may dismiss findings can drop or replace a merged plan.
 """
 
 from collections.abc import Sequence
@@ -9,7 +8,8 @@ from dataclasses import dataclass
 
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import PLANNING, Submission
-from roundtable_bot.core.state import Command, Event, Part, State, TopicKind
+from roundtable_bot.core.state import Command, Event, InvalidEvent, Part, State, TopicKind
+from roundtable_bot.core.text import Name
 from roundtable_bot.errors import Refused
 
 # What a flag or a line that says "no plan" is read as. It cannot be a plan's name.
@@ -36,10 +36,15 @@ class TopicPlan(Part):
 
 @dataclass(frozen=True)
 class PlanChosen(Event):
-    name: str | None
+    name: Name | None
     # None if the choice came from someone who may not dismiss findings.
     by: str | None
     set_aside: tuple[str, ...] = ()
+
+    def validate(self, state: State) -> None:
+        plan = state[TopicPlan]
+        if plan.merged and self.by is None and not plan.is_named(self.name):
+            raise InvalidEvent(f"drops the merged plan {plan.name}, which only a maintainer may do")
 
     def apply(self, state: State) -> None:
         plan = state.edit(TopicPlan)
@@ -54,7 +59,15 @@ class PlanChosen(Event):
 class PlanFinished(Event):
     """The reviewed work reached the default branch, so new work on its branch starts afresh."""
 
-    head: str
+    head: Name
+
+    def is_last_reviewed(self, state: State) -> bool:
+        last = state[Review].submission
+        return bool(last and last.files and last.head == self.head)
+
+    def validate(self, state: State) -> None:
+        if not self.is_last_reviewed(state):
+            raise InvalidEvent("ends a plan for work that was not the last to be reviewed")
 
     def apply(self, state: State) -> None:
         state.parts[TopicPlan] = TopicPlan()
@@ -82,24 +95,15 @@ def choose_plan(
     return PlanChosen(None if name == NO_PLAN else name, by, set_aside)
 
 
-def choice_problem(kept: TopicPlan, choice: PlanChosen) -> str | None:
-    if kept.merged and choice.by is None and not kept.is_named(choice.name):
-        return f"drops the merged plan {kept.name}, which only a maintainer may do"
-    return None
-
-
-def finish_problem(last: Submission | None, finished: PlanFinished) -> str | None:
-    if last and last.files and last.head == finished.head:
-        return None
-    return "ends a plan for work that was not the last to be reviewed"
-
-
-def submission_problem(kept: TopicPlan, submission: Submission) -> str | None:
+def require_plan(kept: TopicPlan, submission: Submission) -> None:
+    """Part of validating a submission: it must come with the topic's plan."""
     if submission.format < 2 or kept.name is None or not _is_code_to_review(submission):
-        return None
-    if kept.is_named(submission.plan.name if submission.plan else submission.missing_plan):
-        return None
-    return f"submits a change without the plan {kept.name}, which nobody dropped"
+        return
+    if not kept.is_named(submission.plan.name if submission.plan else submission.missing_plan):
+        problem = f"submits a change without the plan {kept.name}, which nobody dropped"
+        raise InvalidEvent(
+            problem, f"This run {problem}. Another run has just chosen it: run again."
+        )
 
 
 def note_submission(state: State, submission: Submission) -> None:
@@ -139,8 +143,6 @@ class ChoosePlan(Command):
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         kept, choice = state[TopicPlan], self.choice
-        if problem := choice_problem(kept, choice):
-            raise Refused(f"This {problem}.")
         same = kept.is_named(choice.name) and kept.set_aside == choice.set_aside
         return [] if same else [choice]
 
@@ -151,5 +153,4 @@ class FinishPlan(Command):
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         event = PlanFinished(self.head)
-        late = finish_problem(state[Review].submission, event)
-        return [] if late or state[TopicPlan] == TopicPlan() else [event]
+        return [event] if event.is_last_reviewed(state) and state[TopicPlan] != TopicPlan() else []

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from roundtable_bot.core.reports import Report
-from roundtable_bot.core.state import Command, Event, Part, State, TopicKind
-from roundtable_bot.core.text import digest, shortened
+from roundtable_bot.core.state import Command, Event, InvalidEvent, Part, State, TopicKind
+from roundtable_bot.core.text import Name, digest, shortened
 from roundtable_bot.errors import Refused
 
 TOPIC = "precedents"
@@ -13,9 +13,9 @@ TOPIC = "precedents"
 
 @dataclass(frozen=True, slots=True)
 class Precedent:
-    id: str
+    id: Name
     topic: str
-    finding: str
+    finding: Name
     report: Report
     by: str
     reason: str
@@ -30,6 +30,10 @@ class Precedent:
 class PrecedentSet(Event):
     precedent: Precedent
 
+    def validate(self, state: State) -> None:
+        if (state.topic, self.precedent.id) != (TOPIC, state[Precedents].next_id):
+            raise InvalidEvent("sets a precedent out of turn")
+
     def apply(self, state: State) -> None:
         book = state.edit(Precedents)
         book.by_id[self.precedent.id] = self.precedent
@@ -39,8 +43,12 @@ class PrecedentSet(Event):
 
 @dataclass(frozen=True)
 class PrecedentRetired(Event):
-    id: str
+    id: Name
     by: str
+
+    def validate(self, state: State) -> None:
+        if self.id in state[Precedents].retired_by:
+            raise InvalidEvent(f"retires {self.id} again")
 
     def apply(self, state: State) -> None:
         book = state.edit(Precedents)
@@ -57,6 +65,10 @@ class Precedents(Part):
     dismissals: set[str] = field(default_factory=set)
 
     @property
+    def next_id(self) -> str:
+        return f"P{len(self.by_id) + 1}"
+
+    @property
     def live(self) -> list[Precedent]:
         return [each for each in self.by_id.values() if each.id not in self.retired_by]
 
@@ -71,7 +83,7 @@ class SetPrecedent(Command):
         book = state[Precedents]
         if self.unnumbered.dismissal in book.dismissals:
             return ()
-        return [PrecedentSet(replace(self.unnumbered, id=f"P{len(book.by_id) + 1}"))]
+        return [PrecedentSet(replace(self.unnumbered, id=book.next_id))]
 
 
 @dataclass(frozen=True)

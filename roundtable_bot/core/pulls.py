@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command, Event, Part, State
+from roundtable_bot.core.text import Name
 
 
 @dataclass(frozen=True, slots=True)
 class Scope:
     """All that a pull request's author can change about what the panel is asked."""
 
-    head: str
-    base: str
+    head: Name
+    base: Name
     plan: str | None
 
 
@@ -31,7 +32,7 @@ class PostsClaimed(Event):
     """A host cannot create a comment only if it is absent, so runs agree here on who does it."""
 
     keys: tuple[str, ...]
-    holder: str
+    holder: Name
     until: float
 
     def apply(self, state: State) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from roundtable_bot.core.text import Name
+
 Severity = Literal["low", "medium", "high", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
@@ -15,20 +17,20 @@ def rank(severity: Severity) -> int:
 class Place:
     """Lines of a file at the head. No line means the whole file; no path, the whole change."""
 
-    path: str | None = None
+    path: Name | None = None
     line: int | None = None
     end_line: int | None = None
     # A digest of what stands there, by which the place is found again after a push.
-    anchor: str = ""
+    anchor: Name = ""
     # Git's id of the file at the head, or of the head's tree. It tells whether anything was edited.
-    blob: str = ""
+    blob: Name = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Report:
     """One claimed defect in one voice. Reports of the same defect merge into a finding."""
 
-    source: str
+    source: Name
     place: Place
     severity: Severity
     title: str
@@ -36,4 +38,4 @@ class Report:
     suggestion: str | None = None
     # Checks only: the rule that fired, and an identity that survives moving lines.
     rule: str | None = None
-    key: str | None = None
+    key: Name | None = None

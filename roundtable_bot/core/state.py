@@ -5,8 +5,20 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar, TypeVar, cast
 
+from roundtable_bot.errors import Refused
+
 # The version of the log's lines, and of the rules under which a new change is reviewed.
 FORMAT = 2
+# Metadata for an event's field that is left out of the stored line while it is None.
+OMIT_IF_NONE = {"omit_if_none": True}
+
+
+class InvalidEvent(Refused):
+    """`problem` continues "This event...", for `verify`. `refusal` is for whoever tried to write."""
+
+    def __init__(self, problem: str, refusal: str | None = None) -> None:
+        super().__init__(refusal or f"This {problem}.")
+        self.problem = problem
 
 
 @dataclass(frozen=True)
@@ -15,6 +27,9 @@ class Event:
 
     def apply(self, state: "State") -> None:
         raise NotImplementedError
+
+    def validate(self, state: "State") -> None:
+        """Raise InvalidEvent if the rules do not allow it in this state. See `validation.py`."""
 
     def if_late(self, state: "State") -> Sequence["Event"]:
         """What still counts of this answer if its turn is no longer owed."""

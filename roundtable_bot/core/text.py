@@ -1,4 +1,4 @@
-"""Shortening text, plurals and digests.
+"""Text helpers: shortening, plurals, digests, and the type of text that is never masked.
 
 Shorten text that has yet to be masked with these functions, never with a slice. Half a secret would
 get past the masker, so a run of printable ASCII is cut only at a double quote.
@@ -7,6 +7,11 @@ A secret with spaces or other letters can still be split: the masker hides a kno
 
 import hashlib
 import json
+from typing import Annotated
+
+# An id, digest, path or name that other events refer to. Masking it would break those references,
+# so the log stores an event's field of this type as it is. It masks every plain `str`.
+Name = Annotated[str, "not masked"]
 
 CUT = "[…]"
 

@@ -49,7 +49,7 @@ def seat_label(submission: Submission, phase: str, seat: str) -> str:
 
 def record_of(store: Store, case_review: CaseReview) -> CaseRecord:
     journal = Journal(store, case_review.topic)
-    events = [record.event for _, _, record in journal.history()]
+    events = [line.event for line in journal.history()]
     if not events:
         return CaseRecord(case_review, ["it has not been reviewed yet"])
     state = journal.state

@@ -1,21 +1,16 @@
 """A store's topics, replayed once and then kept up to date from what changed on its ref."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from roundtable_bot.change.repository import GitFailed
 from roundtable_bot.errors import LogError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
-from roundtable_bot.log.topics import FOLDER
-
-_TOPIC_FILE = re.compile(
-    rf"{re.escape(FOLDER)}/[0-9a-f]{{2}}/([A-Za-z0-9][\w.-]{{0,159}}?)(?:\.more/\d+)?\.jsonl", re.A
-)
+from roundtable_bot.log.topics import parse_path
 
 
 class JournalCache:
-    """Callers hold `store.lock`."""
+    """A journal for each topic that `wanted` accepts. Callers hold `store.lock`."""
 
     def __init__(self, store: Store, wanted: Callable[[str], bool]) -> None:
         self.store, self._wanted = store, wanted
@@ -68,9 +63,9 @@ class JournalCache:
             except GitFailed:
                 # The ref was rewound, and git has since dropped the commit that was last read.
                 pass
-        stored = self._topics_in(self.store.paths(tip)) if tip else set()
+        stored = self._topics_in(self.store.list_files(tip)) if tip else set()
         return {*stored, *self.journals, *self.damaged}
 
-    def _topics_in(self, paths: list[str]) -> set[str]:
-        found = (_TOPIC_FILE.fullmatch(path) for path in paths)
-        return {match[1] for match in found if match and self._wanted(match[1])}
+    def _topics_in(self, paths: Iterable[str]) -> set[str]:
+        files = map(parse_path, paths)
+        return {topic for topic, number in files if topic and number and self._wanted(topic)}

@@ -1,38 +1,34 @@
-"""Events as lines: each has its format version and is chained by hash to the line before."""
+"""Encoding events as JSON lines that are masked, versioned and chained by hash, and decoding them."""
 
 import dataclasses
 import hashlib
-import importlib
 import json
-import pkgutil
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from enum import EnumType
 from functools import cache
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import TypeAdapter
 
-from roundtable_bot import core
 from roundtable_bot.core.ledger import Cause
-from roundtable_bot.core.state import FORMAT, Event
+from roundtable_bot.core.state import FORMAT, OMIT_IF_NONE, Event
+from roundtable_bot.core.text import Name
 from roundtable_bot.errors import LogError
+from roundtable_bot.log.event_types import MODULE_OF, event_type
+from roundtable_bot.log.topics import Position
 
 _HASH_FIELD = re.compile(rb',"hash":"([0-9a-f]{64})"\}\r?')
 # JSON may hold these raw, but they break readers that split on them, and terminals obey some.
 _UNSAFE_RAW = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-# Fields that name things. Masking one would break what refers to it. All other text is masked.
-_NAMES = frozenset(
-    {"anchor", "base", "check", "commit", "config", "diff", "digest", "finding", "findings"}
-    | {"head", "holder", "id", "key", "name", "path", "phase", "pieces", "seat", "severity"}
-    | {"source", "status", "task", "turn", "turns", "verdict", "vote", "blob", "folder", "scanned"}
-)
+_CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
 
 @dataclass(frozen=True, slots=True)
 class ChainEnd:
-    """The end of a chain: how many lines it has, and the last one's hash."""
+    """The end of a hash chain: how many lines it has, and the last one's hash."""
 
     seq: int
     hash: str
@@ -44,18 +40,36 @@ class ChainEnd:
 
 
 @dataclass(frozen=True, slots=True)
-class Decoded:
-    link: ChainEnd
+class Line:
+    """A decoded line. `stored` is its bytes without the line feed."""
+
+    position: Position
+    stored: bytes
+    end: ChainEnd
     at: float
     event: Event
 
 
-class BadLine(LogError):
-    def __init__(self, where: str, problem: str) -> None:
+class LineError(LogError):
+    """A line cannot be used: it is damaged, lost, or from a newer release."""
+
+    def __init__(self, position: Position, message: str) -> None:
+        super().__init__(message)
+        self.position = position
+
+
+class BadLine(LineError):
+    def __init__(self, position: Position, problem: str) -> None:
         super().__init__(
-            f"{where} {problem}, so the log cannot be trusted. Restore the file from the log's "
-            "git history; docs/log.md says how."
+            position,
+            f"{position} {problem}, so the log cannot be trusted. Restore the file from the log's "
+            "git history; docs/log.md says how.",
         )
+
+
+class NewerLine(LineError):
+    def __init__(self, position: Position, problem: str) -> None:
+        super().__init__(position, f"{position} {problem}. Upgrade roundtable-bot and run again.")
 
 
 def timestamp(at: float) -> str:
@@ -75,14 +89,16 @@ def encode(event: Event, at: float, after: ChainEnd, mask: Callable[[str], str])
         "seq": after.seq + 1,
         "at": timestamp(at),
         "type": type(event).__name__,
-        "data": _plain(event, mask),
+        "data": _to_json(event, mask),
         "prev": after.hash,
     }
     body = json_text(fields).encode(errors="replace")[:-1]
     return b'%s,"hash":"%s"}' % (body, hashlib.sha256(body).hexdigest().encode())
 
 
-def decode(line: bytes, after: ChainEnd, where: str) -> Decoded:
+def decode(line: bytes, after: ChainEnd, where: Position) -> Line:
+    if line.startswith(_CONFLICT_MARKERS):
+        raise BadLine(where, "is not an event but a conflict marker: two logs were merged")
     try:
         fields = json.loads(line)
         version = fields["v"]
@@ -90,34 +106,28 @@ def decode(line: bytes, after: ChainEnd, where: str) -> Decoded:
     except (ValueError, KeyError, TypeError, RecursionError):
         raise BadLine(where, "is not an event: it is cut off, or is not JSON") from None
     if newer:
-        raise LogError(
-            f"{where} uses log format {version}, but this release reads up to format {FORMAT}. "
-            "Upgrade roundtable-bot and run again."
-        )
+        problem = f"uses log format {version}, but this release reads up to format {FORMAT}"
+        raise NewerLine(where, problem)
     body, mark, rest = line.rpartition(b',"hash":')
-    sealed = _HASH_FIELD.fullmatch(mark + rest)
-    if not sealed or hashlib.sha256(body).hexdigest() != sealed[1].decode():
+    hashed = _HASH_FIELD.fullmatch(mark + rest)
+    if not hashed or hashlib.sha256(body).hexdigest() != hashed[1].decode():
         raise BadLine(where, "does not match its hash: it was edited")
     if fields.get("prev") != after.hash or fields.get("seq") != after.seq + 1:
         raise BadLine(where, "does not follow the line before: one was removed, added or moved")
     try:
-        adapter = _adapter(fields["type"])
-        if adapter is None:
-            raise LogError(
-                f"{where} holds an event that this release does not know. "
-                "Upgrade roundtable-bot and run again."
-            )
+        if (name := fields["type"]) not in MODULE_OF:
+            raise NewerLine(where, "holds an event that this release does not know")
         at = datetime.fromisoformat(fields["at"]).timestamp()
-        event = adapter.validate_python(_with_cause(fields["type"], fields["data"]))
+        event = _adapter(name).validate_python(_with_cause(name, fields["data"]))
     except (ValueError, KeyError, TypeError, AttributeError):
         raise BadLine(where, "lacks a field of its event, or has a wrong one") from None
-    return Decoded(ChainEnd(after.seq + 1, fields["hash"]), at, event)
+    return Line(where, line, ChainEnd(after.seq + 1, fields["hash"]), at, event)
 
 
-def _with_cause(event_type: str, data: Any) -> Any:
+def _with_cause(name: str, data: Any) -> Any:
     """Earlier releases stored no `cause`, so it is read from their wording, which is frozen."""
-    if event_type in ("TurnEnded", "Spoke"):
-        failure = data["message"] if event_type == "Spoke" else data
+    if name in ("TurnEnded", "Spoke"):
+        failure = data["message"] if name == "Spoke" else data
         error = failure.get("error") or ""
         if error == "Interrupted.":
             failure.setdefault("cause", Cause.INTERRUPTED)
@@ -128,33 +138,31 @@ def _with_cause(event_type: str, data: Any) -> Any:
     return data
 
 
-def _plain(value: Any, mask: Callable[[str], str]) -> Any:
+def _to_json(value: Any, mask: Callable[[str], str]) -> Any:
     if isinstance(value, str):
         return mask(value)
     if isinstance(value, tuple | list):
-        return [_plain(item, mask) for item in value]
+        return [_to_json(item, mask) for item in value]
     if isinstance(value, dict):
-        return {key: _plain(item, mask) for key, item in value.items()}
+        return {key: _to_json(item, mask) for key, item in value.items()}
     if dataclasses.is_dataclass(value):
         return {
-            field.name: _plain(getattr(value, field.name), str if field.name in _NAMES else mask)
+            field.name: _to_json(item, mask if _is_masked(field.type) else str)
             for field in dataclasses.fields(value)
-            if field.name != "cause" or value.cause  # type: ignore[union-attr]
+            if (item := getattr(value, field.name)) is not None or field.metadata != OMIT_IF_NONE
         }
     return value
 
 
-def event_types() -> dict[str, type[Event]]:
-    for module in pkgutil.walk_packages(core.__path__, f"{core.__name__}."):
-        importlib.import_module(module.name)
-    return _loaded_types()
-
-
-def _loaded_types() -> dict[str, type[Event]]:
-    return {kind.__name__: kind for kind in Event.__subclasses__()}
+@cache
+def _is_masked(annotation: Any) -> bool:
+    """All text is, but for a `Name` and a choice of fixed words, which holds no secret."""
+    if annotation == Name or isinstance(annotation, EnumType) or get_origin(annotation) is Literal:
+        return False
+    inner = [each for each in get_args(annotation) if each not in (..., type(None), int)]
+    return not inner or any(map(_is_masked, inner))
 
 
 @cache
-def _adapter(name: str) -> TypeAdapter[Event] | None:
-    kind = _loaded_types().get(name) or event_types().get(name)
-    return TypeAdapter(kind) if kind else None
+def _adapter(name: str) -> TypeAdapter[Event]:
+    return TypeAdapter(event_type(name))

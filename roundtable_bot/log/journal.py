@@ -1,22 +1,25 @@
-"""One topic's log and the state that it replays to."""
+"""Reading one topic's log into its state, and appending the events that commands lead to."""
 
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 
-from roundtable_bot.core.engine import apply, decide
+from roundtable_bot.core.engine import decide
 from roundtable_bot.core.state import Command, Event, State
-from roundtable_bot.errors import LogError, Refused
-from roundtable_bot.log.codec import BadLine, ChainEnd, Decoded, decode, encode
+from roundtable_bot.core.validation import Validator
+from roundtable_bot.errors import LogError
+from roundtable_bot.log.codec import ChainEnd, Line, decode, encode
+from roundtable_bot.log.reader import Reader
 from roundtable_bot.log.store import Store
-from roundtable_bot.log.topics import file_of
+from roundtable_bot.log.topics import Position, file_of
 
 APPEND_SECONDS = 120
 FULL_FILE_BYTES = 256 * 1024
 
 
 class Journal:
-    """All text that it stores goes through the store's masker.
+    """One topic in a store. All text that it writes goes through the store's masker.
 
     Threads that share a journal hold `store.lock` while they read its state.
     """
@@ -25,14 +28,16 @@ class Journal:
         self.store = store
         self.topic = topic
         self.clock = clock
-        self._forget()
+        self._reset()
 
-    def _forget(self) -> None:
-        self.state = State(self.topic)
-        self._link = ChainEnd.start(self.topic)
-        self._tip: str | None = ""
-        self._file_number = 1
-        self._content = b""
+    def _reset(self) -> None:
+        self._reader = Reader(self.topic)
+        self._tip: str | None = None
+
+    @property
+    def state(self) -> State:
+        """The state as of the last read or write."""
+        return self._reader.state
 
     def mask(self, text: str) -> str:
         return self.store.masker.mask(text)
@@ -49,114 +54,90 @@ class Journal:
             self.store.sync()
             return self.read()
 
-    def history(self) -> Iterator[tuple[str, bytes, Decoded]]:
-        """Replay from the start. Yields each line's `file:line`, bytes and record once applied."""
-        self._forget()
-        return self._read(self.store.tip())
+    def history(self) -> Iterator[Line]:
+        """Replay from the start, yielding each line once it is applied."""
+        self._reset()
+        return self._new_lines()
 
     def submit(self, *commands: Command) -> list[Event]:
         """Decide the commands in order, and store all their events or none."""
         deadline, pause = time.monotonic() + APPEND_SECONDS, 0.02
-        events: list[Event] = []
-        attempt: ChainEnd | None = None
+        lines: list[Line] = []
         with self.store.lock:
             while time.monotonic() < deadline:
-                # A push can land although its answer is lost.
-                if attempt in self._catch_up():
-                    return events
-                stored = False
-                before = self._link
+                # A push can succeed although its answer is lost.
+                stored = self._catch_up(lines[-1].end if lines else None)
+                before = self._reader.end
                 try:
-                    events, lines = self._decide(commands)
-                    attempt = self._link
-                    stored = not lines or self._append(lines, events, deadline)
+                    if not stored:
+                        lines = list(self._decide(commands))
+                        stored = not lines or self._append(lines, deadline)
                 finally:
-                    if not stored and self._link != before:
-                        self._forget()
+                    if not stored and self._reader.end != before:
+                        self._reset()
                 if stored:
-                    return events
+                    return [line.event for line in lines]
                 pause = _back_off(pause)
         raise LogError(
             f"The log on {self.store.ref} stayed busy for {APPEND_SECONDS} seconds. "
             "What was stored before is safe: run again."
         )
 
-    def _decide(self, commands: Sequence[Command]) -> tuple[list[Event], bytes]:
-        events, lines = [], []
+    def _decide(self, commands: Sequence[Command]) -> Iterator[Line]:
+        reader, validator, unstored = self._reader, Validator(), Position(0, 0, self.topic)
         for command in commands:
             now = self.clock()
             for event in decide(self.state, command, now):
-                lines.append(encode(event, now, self._link, self.mask) + b"\n")
-                # The state is built from the stored line, so that it equals any later replay.
-                events.append(self._apply(lines[-1][:-1], "a new event").event)
-        return events, b"".join(lines)
+                # The state is built from the stored form, so that it equals any later replay.
+                line = decode(encode(event, now, reader.end, self.mask), reader.end, unstored)
+                validator.check(self.state, line.event)
+                reader.apply(line)
+                yield line
+        validator.check_end()
 
-    def _append(self, lines: bytes, events: Sequence[Event], deadline: float) -> bool:
+    def _append(self, lines: Sequence[Line], deadline: float) -> bool:
         """False if this topic moved, so that the commands must be decided again."""
-        number, content = self._file_number, self._content
+        reader = self._reader
+        number, content = reader.file_number, reader.content
         if len(content) >= FULL_FILE_BYTES:
             number, content = number + 1, b""
-        kinds = ", ".join(dict.fromkeys(type(event).__name__ for event in events))
-        message = f"{self.topic}: {kinds}\n"
-        tip, pause = self._tip, 0.02
+        content += b"".join(line.stored + b"\n" for line in lines)
+        types = ", ".join(dict.fromkeys(type(line.event).__name__ for line in lines))
+        path, tip, pause = file_of(self.topic, number), self._tip, 0.02
         while time.monotonic() < deadline:
-            if written := self.store.write(tip, self._path(number), content + lines, message):
-                self._tip, self._file_number, self._content = written, number, content + lines
+            if written := self.store.write(tip, path, content, f"{self.topic}: {types}\n"):
+                self._tip, reader.file_number, reader.content = written, number, content
                 return True
             pause = _back_off(pause)
             self.store.sync()
             tip = self.store.tip()
-            ours, following = (self._file(tip, self._file_number + n) for n in (0, 1))
-            if (ours or b"") != self._content or following is not None:
+            current, following = (self._file(tip, reader.file_number + n) for n in (0, 1))
+            if (current or b"") != reader.content or following is not None:
                 break
         return False
 
-    def _catch_up(self) -> set[ChainEnd]:
-        tip = self.store.tip()
-        return set() if tip == self._tip else {record.link for _, _, record in self._read(tip)}
+    def _catch_up(self, sought: ChainEnd | None = None) -> bool:
+        """Apply all new lines. True if the `sought` one is among them."""
+        return sought in {line.end for line in self._new_lines()}
 
-    def _read(self, tip: str | None) -> Iterator[tuple[str, bytes, Decoded]]:
-        content = self._file(tip, self._file_number)
-        if self._content and not (content or b"").startswith(self._content):
-            # Someone rewound the ref.
-            self._forget()
-            content = self._file(tip, 1)
-        if content is None:
-            self.store.confirm_absent(tip, self._path(1))
+    def _new_lines(self) -> Iterator[Line]:
+        tip = self.store.checked_tip()
+        if tip and tip == self._tip:
+            return
+        known, file = self._reader.content, lru_cache(1)(partial(self._file, tip))
         try:
-            while content is not None:
-                yield from self._read_file(content)
-                if (content := self._file(tip, self._file_number + 1)) is not None:
-                    self._file_number, self._content = self._file_number + 1, b""
+            if known and not (file(self._reader.file_number) or b"").startswith(known):
+                # Someone rewound the ref.
+                self._reset()
+            yield from self._reader.read(file)
         except LogError:
-            self._forget()
+            self._reset()
             raise
         self._tip = tip
 
-    def _read_file(self, content: bytes) -> Iterator[tuple[str, bytes, Decoded]]:
-        path = self._path(self._file_number)
-        *lines, rest = content[len(self._content) :].split(b"\n")
-        first = self._content.count(b"\n") + 1
-        for number, line in enumerate(lines, first):
-            yield f"{path}:{number}", line, self._apply(line, f"{path}:{number}")
-        if rest or not content:
-            raise BadLine(f"{path}:{first + len(lines)}", "is cut off")
-        self._content = content
-
-    def _apply(self, line: bytes, where: str) -> Decoded:
-        record = decode(line, self._link, where)
-        self._link = record.link
-        try:
-            apply(self.state, record.event, record.at)
-        except (LookupError, ValueError, AssertionError, Refused):
-            raise BadLine(where, "does not fit the events before it") from None
-        return record
-
-    def _path(self, number: int) -> str:
-        return file_of(self.topic, number)
-
     def _file(self, tip: str | None, number: int) -> bytes | None:
-        return self.store.read(tip, self._path(number)) if tip else None
+        path = file_of(self.topic, number)
+        return self.store.read(tip, path) if tip else None
 
 
 def _back_off(pause: float) -> float:

@@ -1,13 +1,17 @@
-"""The logs that can be read on this machine: its own, and fetched copies of GitHub's."""
+"""Opening the logs on this machine (the local one and GitHub's, if fetched) and finding a topic."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from platformdirs import user_data_path
+
 from roundtable_bot.change.repository import Repository
+from roundtable_bot.core.review.state import Review
 from roundtable_bot.errors import UsageError
-from roundtable_bot.log.store import Store
-from roundtable_bot.log.topics import file_of
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.store import Store, ref_exists
+from roundtable_bot.log.topics import is_topic_id, topic_id
 
 LOG_BRANCH = "roundtable/log"
 
@@ -17,8 +21,6 @@ def local_store(folder: Path) -> Store:
     try:
         return Store(Repository.discover(folder))
     except UsageError:
-        from platformdirs import user_data_path
-
         return Store(Repository.create_bare(user_data_path("roundtable-bot") / "log.git"))
 
 
@@ -32,13 +34,11 @@ def project_store(repository: Repository, environ: Mapping[str, str]) -> Store |
     Only the project's own remote counts: anyone can write a log in a fork.
     """
     branch = log_branch(environ)
-    remotes = repository.git("remote").decode(errors="surrogateescape").split()
+    remotes = repository.remotes()
     own = [name for name in ("upstream", "origin") if name in remotes]
     trusted = own or (remotes if len(remotes) == 1 else [])
     refs = [*(f"refs/remotes/{name}/{branch}" for name in trusted), f"refs/heads/{branch}"]
-    listing = repository.git("for-each-ref", "--format=%(refname)", "--", *refs)
-    present = listing.decode(errors="surrogateescape").split()
-    return next((Store(repository, ref) for ref in refs if ref in present), None)
+    return next((Store(repository, ref) for ref in refs if ref_exists(repository, ref)), None)
 
 
 def readable_stores(folder: Path) -> list[Store]:
@@ -48,13 +48,21 @@ def readable_stores(folder: Path) -> list[Store]:
     return [local, fetched] if fetched else [local]
 
 
-def store_with(topic: str, stores: list[Store]) -> Store:
-    for store in stores:
-        tip = store.tip()
-        if tip and store.read(tip, file_of(topic)) is not None:
-            return store
-        store.confirm_absent(tip, file_of(topic))
-    raise UsageError(
-        f"There is no topic {topic} here. `roundtable-bot log` lists them; for a pull request, "
-        "run `git fetch` first."
-    )
+class NoSuchTopic(UsageError):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"There is no topic {name[:200]} here. `roundtable-bot log` lists them; for a pull "
+            "request, run `git fetch` first."
+        )
+
+
+def find_topic(name: str, stores: Sequence[Store], *, only_reviews: bool = False) -> Journal:
+    """The journal for a topic's id or a reviewed branch's name, in the first store that has it.
+
+    Call `read` for its state. Raises NoSuchTopic.
+    """
+    for topic in filter(is_topic_id, (name, topic_id("branch", name))):
+        for journal in (Journal(store, topic) for store in stores if store.has_topic(topic)):
+            if not only_reviews or journal.read()[Review].submission:
+                return journal
+    raise NoSuchTopic(name)

@@ -24,7 +24,7 @@ class NoSuchRef(RoundtableError):
     """The server has no such branch."""
 
 
-class Unconfirmed(RoundtableError):
+class PushUnconfirmed(RoundtableError):
     """The push may or may not have landed."""
 
 
@@ -61,15 +61,15 @@ class Origin:
                 self.repository.git(*command, timeout=FETCH_SECONDS)
                 return
             except GitFailed as failure:
-                said = self._said(failure)
-            if missing := re.search(r"(?:couldn't find remote|not our) ref (\S+)", said):
+                output = self._stderr_of(failure)
+            if missing := re.search(r"(?:couldn't find remote|not our) ref (\S+)", output):
                 raise NoSuchRef(f"{self.url} has no {missing[1]}. Restore it, then run again.")
-            if _DENIED.search(said) or re.search("repository .*not found", said, re.IGNORECASE):
+            if _DENIED.search(output) or re.search("repository .*not found", output, re.IGNORECASE):
                 raise UsageError(
                     f"The token may not read {self.url}. "
                     "Give the workflow's job the permission `contents: write`."
                 )
-        raise RoundtableError(f"Git could not fetch from {self.url}: {said}. Run again.")
+        raise RoundtableError(f"Git could not fetch from {self.url}: {output}. Run again.")
 
     def push(self, commit: str, branch: str) -> bool:
         """Never forces. False if the branch has moved on."""
@@ -78,29 +78,29 @@ class Origin:
             self.repository.git(*command, timeout=PUSH_SECONDS)
             return True
         except GitFailed as failure:
-            said = self._said(failure)
-        if _NAME_TAKEN.search(said):
+            output = self._stderr_of(failure)
+        if _NAME_TAKEN.search(output):
             raise UsageError(
                 f"The branch {branch} cannot be made, since the name of one branch may not be the "
-                f"folder of another. Rename the branch that is in the way: {said}"
+                f"folder of another. Rename the branch that is in the way: {output}"
             )
-        if _RULES.search(said):
+        if _RULES.search(output):
             raise UsageError(
                 f"A branch rule refuses pushes to {branch}. An admin must exclude that branch "
                 "from rules that restrict creation or updates, or require pull requests, checks "
-                f"or signatures (Settings > Rules, and Settings > Branches). GitHub said: {said}"
+                f"or signatures (Settings > Rules, and Settings > Branches). GitHub said: {output}"
             )
-        if _DENIED.search(said):
+        if _DENIED.search(output):
             raise UsageError(
                 f"The token may not push to {branch}. "
                 "Give the workflow's job the permission `contents: write`."
             )
-        if _RACE.search(said):
+        if _RACE.search(output):
             return False
-        raise Unconfirmed(f"Git could not push to {branch}: {said}. Run again.")
+        raise PushUnconfirmed(f"Git could not push to {branch}: {output}. Run again.")
 
-    def _said(self, failure: GitFailed) -> str:
-        said = failure.stderr
+    def _stderr_of(self, failure: GitFailed) -> str:
+        output = failure.stderr
         for secret in self._secrets:
-            said = said.replace(secret, "***")
-        return shortened(" ".join(said.split()), 1000)
+            output = output.replace(secret, "***")
+        return shortened(" ".join(output.split()), 1000)

@@ -1,13 +1,13 @@
-"""The log on a branch of a server. Only its newest commit and the files that are read come over."""
+"""The log on a branch of a server. It fetches only the newest commit and the files it reads."""
 
 from contextlib import suppress
-from functools import cache
 
 from roundtable_bot.change.repository import GitFailed
 from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import LogError
-from roundtable_bot.log.origin import ATTEMPTS, NoSuchRef, Origin, Unconfirmed
+from roundtable_bot.log.origin import ATTEMPTS, NoSuchRef, Origin, PushUnconfirmed
 from roundtable_bot.log.store import Store
+from roundtable_bot.log.writer import CommitWriter
 from roundtable_bot.masking import Masker
 
 _FETCHED = "refs/fetched/log"
@@ -21,12 +21,15 @@ class RemoteStore(Store):
         self._synced = False
         self._tip: str | None = None
         self._unconfirmed = 0
-        self._blob_id = cache(self._look_up)
+        self._writer = CommitWriter(self.repository, _PROPOSED, "--force")
 
     def tip(self) -> str | None:
         if not self._synced:
             self.sync()
         return self._tip
+
+    def checked_tip(self) -> str | None:
+        return self.tip()
 
     def sync(self) -> None:
         refspec = f"+refs/heads/{self.ref}:{_FETCHED}"
@@ -38,8 +41,8 @@ class RemoteStore(Store):
         self._synced = True
 
     def read(self, tip: str, path: str) -> bytes | None:
-        """The tree says whether a file is there, so that a failed download is never its end."""
-        if not (blob_id := self._blob_id(tip, path)):
+        """The tree says whether a file is there, so a failed download never ends a topic early."""
+        if not (blob_id := self.object_id(tip, path)):
             return None
         for _ in range(ATTEMPTS):
             with suppress(GitFailed):
@@ -47,12 +50,9 @@ class RemoteStore(Store):
                     return found.data
         raise LogError(f"Git could not fetch {path} from the branch {self.ref}. Run again.")
 
-    def confirm_absent(self, tip: str | None, path: str) -> None:
-        """`read` already tells an absent file from an unreadable one."""
-
     def write(self, parent: str | None, path: str, content: bytes, message: str) -> str | None:
         try:
-            commit = self.commit(_PROPOSED, parent, path, content, message, "--force")
+            commit = self._writer.commit(parent, path, content, message)
         except GitFailed as failure:
             raise LogError(
                 f"Git could not write the log: {shortened(failure.stderr, 300)}. "
@@ -60,7 +60,7 @@ class RemoteStore(Store):
             ) from None
         try:
             pushed = self._origin.push(commit, self.ref)
-        except Unconfirmed:
+        except PushUnconfirmed:
             # The journal reads the branch again, and sees whether the push landed.
             self._unconfirmed += 1
             if self._unconfirmed > ATTEMPTS:
@@ -71,7 +71,3 @@ class RemoteStore(Store):
             return None
         self._tip = commit
         return commit
-
-    def _look_up(self, tip: str, path: str) -> str:
-        listing = self.repository.git("ls-tree", "--full-tree", tip, "--", path)
-        return listing.split()[2].decode() if listing else ""

@@ -2,73 +2,91 @@
 
 import os
 import threading
-import time
 from contextlib import AbstractContextManager
 
-from roundtable_bot.change.repository import GitFailed, Repository, wait_for_ref_lock
+from roundtable_bot.change.objects import parse_tree
+from roundtable_bot.change.process import GitFailed
+from roundtable_bot.change.repository import Repository, wait_for_ref_lock
 from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import LogError
-from roundtable_bot.log.topics import FOLDER, topic_in
+from roundtable_bot.log.topics import paths_of
+from roundtable_bot.log.writer import CommitWriter
 from roundtable_bot.masking import Masker
 
 LOCAL_REF = "refs/roundtable/local"
-COMMITTER = "roundtable-bot <roundtable-bot@users.noreply.github.com>"
 
 
 class Store:
-    """A ref in a local repository. A store on a remote overrides `tip`, `sync` and `write`."""
+    """A log on a ref of a local repository.
+
+    Git reports a damaged object as missing, which must not pass for an empty log or topic. So
+    nothing counts as absent until the ref or the tree above it confirms that.
+    """
 
     def __init__(
         self, repository: Repository, ref: str = LOCAL_REF, masker: Masker | None = None
     ) -> None:
         self.repository = repository
         self.ref = ref
-        # Every journal on this store writes through it. `runner/redaction.py` tells it more.
+        # Every journal on this store writes through it. `runner/redaction.py` adds secrets to it.
         self.masker = masker or Masker(os.environ)
         # Writers in one process queue here instead of racing each other for the ref.
         self.lock: AbstractContextManager[object] = threading.RLock()
+        self._writer = CommitWriter(repository, ref)
 
     def tip(self) -> str | None:
         """The newest commit known without asking a remote."""
         found = self.repository.read_object(self.ref)
         return found.id if found else None
 
+    def checked_tip(self) -> str | None:
+        """Like `tip`, but raises LogError if the ref exists and git cannot read its commit."""
+        tip = self.tip()
+        # Asked again, since another writer may have just made the ref.
+        if tip is None and ref_exists(self.repository, self.ref) and not (tip := self.tip()):
+            raise self._unreadable("the last commit")
+        return tip
+
     def sync(self) -> None:
-        """Learn what other machines wrote."""
+        """Fetch what other machines wrote."""
 
     def read(self, tip: str, path: str) -> bytes | None:
-        found = self.repository.read_object(f"{tip}:{path}")
-        return found.data if found else None
+        if found := self.repository.read_object(f"{tip}:{path}"):
+            return found.data
+        if self.object_id(tip, path):
+            raise self._unreadable(path)
+        return None
 
-    def confirm_absent(self, tip: str | None, path: str) -> None:
-        """A damaged object reads as a missing one, which must not pass for an empty log."""
+    def object_id(self, tip: str, path: str) -> str | None:
+        """The id that the trees list for a file or folder, without reading that object."""
+        folder, _, name = path.rpartition("/")
+        if tree := self.repository.read_object(f"{tip}:{folder}"):
+            entry = dict(parse_tree(tree)).get(name.encode())
+            return entry.id if entry else None
+        if not folder or self.object_id(tip, folder):
+            raise self._unreadable(path)
+        return None
+
+    def has_topic(self, topic: str) -> bool:
+        tip = self.checked_tip()
+        return tip is not None and any(self.object_id(tip, path) for path in paths_of(topic))
+
+    def list_files(self, tip: str, topic: str | None = None) -> dict[str, str]:
+        """The blob id of each file of one topic, or of all topics, by path."""
+        command = ("ls-tree", "-rz", "--full-tree", tip, "--", *paths_of(topic))
         try:
-            if tip:
-                listed = self.repository.git("ls-tree", "--full-tree", tip, "--", path)
-            else:
-                listed = self.repository.git("for-each-ref", self.ref)
-            damaged = bool(listed) and self.tip() == tip
+            listing = self.repository.git(*command).decode(errors="replace")
         except GitFailed:
-            damaged = True
-        if damaged:
-            raise LogError(f"Git cannot read {path} on {self.ref}. Run `git fsck` to see why.")
-
-    def paths(self, tip: str) -> list[str]:
-        listing = self.repository.git("ls-tree", "-rz", "--name-only", "--full-tree", tip, FOLDER)
-        return listing.decode(errors="replace").split("\0")[:-1]
-
-    def topics(self) -> list[str]:
-        tip = self.tip()
-        return sorted(filter(None, map(topic_in, self.paths(tip)))) if tip else []
+            raise LogError(f"Git cannot list {self.ref}. Run `git fsck` to see why.") from None
+        entries = (entry.partition("\t") for entry in listing.split("\0")[:-1])
+        return {path: fields.split()[2] for fields, _, path in entries}
 
     def write(self, parent: str | None, path: str, content: bytes, message: str) -> str | None:
         """Commit one file on top of `parent`. Returns the new tip, or None if the ref had moved."""
         try:
-            return self.commit(self.ref, parent, path, content, message)
+            return self._writer.commit(parent, path, content, message)
         except GitFailed as failure:
-            if self.tip() != parent:
-                return None
-            if wait_for_ref_lock(self.repository, self.ref, failure):
+            if self.tip() != parent or wait_for_ref_lock(self.repository, self.ref, failure):
                 return None
             raise LogError(
                 f"Git could not write the log to {self.ref}: "
@@ -76,16 +94,19 @@ class Store:
                 "Check the free space and the repository's permissions, then run again."
             ) from None
 
-    def commit(
-        self, ref: str, parent: str | None, path: str, content: bytes, message: str, *flags: str
-    ) -> str:
-        """One git process builds the commit, and moves the ref only if that is a fast-forward."""
-        header = (
-            f"commit {ref}\nmark :1\ncommitter {COMMITTER} {int(time.time())} +0000\n"
-            f"data {len(message.encode())}\n{message}\n"
-            + (f"from {parent}\n" if parent else "")
-            + f"M 100644 inline {path}\ndata {len(content)}\n"
-        )
-        script = header.encode() + content + b"\n\nget-mark :1\ndone\n"
-        output = self.repository.git("fast-import", "--quiet", "--done", *flags, stdin=script)
-        return output.decode().strip()
+    def _unreadable(self, what: str) -> LogError:
+        return LogError(f"Git cannot read {what} on {self.ref}. Run `git fsck` to see why.")
+
+
+def ref_exists(repository: Repository, ref: str) -> bool:
+    """Whether exactly this ref is there, even if damaged. Reading git's files saves a process."""
+    if (repository.git_dir / "reftable").exists():
+        try:
+            listed = repository.git("for-each-ref", "--format=%(refname)", "--", ref)
+        except GitFailed:
+            return True
+        return os.fsencode(ref) in listed.split()
+    packed = repository.git_dir / "packed-refs"
+    return (repository.git_dir / ref).is_file() or (
+        packed.exists() and os.fsencode(f" {ref}\n") in packed.read_bytes()
+    )

@@ -1,13 +1,27 @@
-"""Topic ids, and where their events lie."""
+"""Topic ids, and the paths and positions of their lines in the log's tree."""
 
 import hashlib
 import re
+from dataclasses import dataclass
 
 from roundtable_bot.errors import UsageError
 
 FOLDER = ".roundtable/topics"
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,159}")
-_FIRST_FILE = re.compile(rf"{re.escape(FOLDER)}/[0-9a-f]{{2}}/([^/]+)\.jsonl")
+_PATH = re.compile(rf"({re.escape(FOLDER)}/../({_ID.pattern}))\.(?:jsonl|more/(.+))", re.DOTALL)
+_NUMBERED = re.compile(r"([0-9]{6,9})\.jsonl")
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Position:
+    """Where a line is stored. It prints as `path:line`, and sorts in the order of the log."""
+
+    file: int
+    line: int
+    topic: str
+
+    def __str__(self) -> str:
+        return f"{file_of(self.topic, self.file)}:{self.line}" if self.line else "a new event"
 
 
 def topic_id(kind: str, name: str) -> str:
@@ -21,17 +35,31 @@ def is_topic_id(name: str) -> bool:
 
 
 def file_of(topic: str, number: int = 1) -> str:
-    """A long topic goes on in numbered files, so that an append never rewrites much."""
+    """A long topic continues in numbered files, so that an append never rewrites much."""
     if not is_topic_id(topic):
         raise UsageError(f"{topic[:200]!r} is not a topic. `roundtable-bot log` lists them.")
-    stem = f"{FOLDER}/{_hash(topic)[:2]}/{topic}"
-    return f"{stem}.jsonl" if number == 1 else f"{stem}.more/{number:06}.jsonl"
+    return f"{_stem(topic)}.jsonl" if number == 1 else f"{_stem(topic)}.more/{number:06}.jsonl"
 
 
-def topic_in(path: str) -> str | None:
-    """The topic whose first file this is."""
-    found = _FIRST_FILE.fullmatch(path)
-    return found[1] if found else None
+def paths_of(topic: str | None) -> list[str]:
+    """A topic's first file and the folder of its other files, or the folder of all topics."""
+    return [FOLDER] if topic is None else [file_of(topic), f"{_stem(topic)}.more"]
+
+
+def parse_path(path: str) -> tuple[str | None, int | None]:
+    """The topic and number that `file_of` turns into this path.
+
+    A stray file has no number, and has a topic only if it is in that topic's folder.
+    """
+    found = _PATH.fullmatch(path)
+    if not found or found[1] != _stem(topic := found[2]):
+        return None, None
+    number = int(name[1]) if (name := _NUMBERED.fullmatch(found[3] or "")) else 1
+    return topic, number if number and file_of(topic, number) == path else None
+
+
+def _stem(topic: str) -> str:
+    return f"{FOLDER}/{_hash(topic)[:2]}/{topic}"
 
 
 def _hash(text: str) -> str:

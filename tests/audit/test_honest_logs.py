@@ -3,8 +3,6 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roundtable_bot.audit.replay import Line, Spot
-from roundtable_bot.audit.rules import Rules
 from roundtable_bot.core.engine import Finish, Retry, Settle, apply, next_turns
 from roundtable_bot.core.ledger import Spend, TurnEnded
 from roundtable_bot.core.precedents import Precedent
@@ -24,6 +22,7 @@ from roundtable_bot.core.review.submission import (
 )
 from roundtable_bot.core.review.submitting import Reread, submit
 from roundtable_bot.core.state import State
+from roundtable_bot.core.validation import Validator
 from roundtable_bot.errors import Refused
 
 TITLES = ["Session token never expires", "SQL injection in search", "Socket leaks on timeout"]
@@ -78,7 +77,7 @@ def answer(turn, random, state):
 @settings(max_examples=80)
 @given(random=st.randoms(use_true_random=True))
 def test_every_log_that_the_engine_writes_obeys_the_rules(random):
-    state, rules, started = State("pr-1"), Rules(), []
+    state, rules, started = State("pr-1"), Validator(), []
 
     def precedents():
         return [Precedent("P1", "pr-0", "F1", report("r1", TITLES[0]), "Maintainer", "It is fine.")]
@@ -86,7 +85,7 @@ def test_every_log_that_the_engine_writes_obeys_the_rules(random):
     def run(*commands):
         for command in commands:
             for event in WithCitations(command, precedents).decide(state, 0):
-                rules.before(state, Line(Spot(1, state.events + 1, "pr-1"), b"", 0, 0, event))
+                rules.check(state, event)
                 apply(state, event, 0)
 
     def finish(turn, said, error=None):
@@ -113,4 +112,5 @@ def test_every_log_that_the_engine_writes_obeys_the_rules(random):
         elif step in ("reread", "retry"):
             run(Reread("Maintainer") if step == "reread" else Retry())
         run(Settle(), RecordVerdict())
-    assert rules.answering is None and state[Review].last_verdict
+    rules.check_end()
+    assert state[Review].last_verdict

@@ -155,7 +155,7 @@ def test_a_replay_of_the_stored_lines_gives_the_same_state(story):
     for event in story.bench.events:
         record = decode(encode(event, 0, link, str), link, "here")
         apply(state, record.event, record.at)
-        link = record.link
+        link = record.end
     assert state == story.bench.state
 
 

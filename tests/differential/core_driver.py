@@ -22,6 +22,7 @@ from roundtable_bot.core.engine import apply, decide
 from roundtable_bot.core.plan_choice import TopicPlan
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import State
+from roundtable_bot.core.validation import Validator
 from roundtable_bot.errors import RoundtableError, TurnError
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
@@ -96,8 +97,10 @@ class MemoryJournal:
 
     def submit(self, *commands):
         events, now = [], self.clock()
+        validator = Validator()
         for command in commands:
             for event in decide(self.state, command, now):
+                validator.check(self.state, event)
                 apply(self.state, event, now)
                 events.append(event)
         return events

@@ -156,7 +156,7 @@ class _OneFile:
     def sync(self):
         pass
 
-    def tip(self):
+    def checked_tip(self):
         return "tip"
 
     def read(self, tip, path):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from roundtable_bot.core.state import FORMAT
-from roundtable_bot.log.codec import event_types
+from roundtable_bot.log.event_types import MODULE_OF
 from roundtable_bot.log.store import LOCAL_REF
 from roundtable_bot.log.topics import file_of
 
@@ -35,4 +35,4 @@ def test_a_frozen_log_opens_whole_with_the_same_verdicts(repo, version):
 
 def test_every_event_is_in_a_sample():
     lines = [line for text in samples(FORMAT).values() for line in text.splitlines()]
-    assert {json.loads(line)["type"] for line in lines} == set(event_types())
+    assert {json.loads(line)["type"] for line in lines} == set(MODULE_OF)

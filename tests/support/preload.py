@@ -104,7 +104,7 @@ def _fill_caches():
     typer.main.get_command = cache(typer.main.get_command)
     _build_options(typer.main.get_command(app))
     genai_prices.calc_price(genai_prices.Usage(input_tokens=1), "gpt-4o", provider_id="openai")
-    for name in codec.event_types():
+    for name in codec.MODULE_OF:
         codec._adapter(name)
     for template in render._environment().list_templates():
         with suppress(Exception):

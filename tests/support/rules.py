@@ -27,6 +27,7 @@ from roundtable_bot.core.review.submitting import submit
 from roundtable_bot.core.review.turns import SUMMARY
 from roundtable_bot.core.state import FORMAT, State
 from roundtable_bot.core.text import digest
+from roundtable_bot.core.validation import Validator
 
 
 def panel_of(seats="abc", quorum="majority", phase="implementation"):
@@ -41,8 +42,10 @@ class Topic:
 
     def do(self, *commands, now=0):
         stored = []
+        validator = Validator()
         for command in commands:
             for event in decide(self.state, command, now):
+                validator.check(self.state, event)
                 apply(self.state, event, now)
                 stored.append(event)
         self.events += stored

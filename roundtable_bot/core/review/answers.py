@@ -1,20 +1,49 @@
-"""What turns yield."""
+"""The events that hold the answer to a review's turn: reports, summaries and votes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from roundtable_bot.core.reports import Report
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.state import Assessment, Review
-from roundtable_bot.core.state import Event, State
+from roundtable_bot.core.review.turns import SUMMARY
+from roundtable_bot.core.state import Event, InvalidEvent, State, Task, Turn
+from roundtable_bot.core.text import Name
+
+
+class TurnAnswer(Event):
+    # What error messages call it.
+    noun: ClassVar[str]
+
+    def answers(self, turn: Turn) -> bool:
+        """Whether it is exactly what the turn asked for."""
+        raise NotImplementedError
+
+    def _require_seated(self, state: State, seat: str) -> None:
+        if not any(seat in panel.names for panel in state[Review].current.panels):
+            raise InvalidEvent(f"is {self.noun} by {seat}, which is not on the panel")
 
 
 @dataclass(frozen=True)
-class PatchesRead(Event):
-    phase: str
-    seat: str
-    pieces: tuple[str, ...]
+class _ReviewerAnswer(TurnAnswer):
+    noun = "a reading"
+    phase: Name
+    seat: Name
+    pieces: tuple[Name, ...]
     reports: tuple[Report, ...]
+
+    def validate(self, state: State) -> None:
+        self._require_seated(state, self.seat)
+
+    def answers(self, turn: Turn) -> bool:
+        asked = (turn.task, turn.phase, turn.seat, turn.about)
+        own = all(report.source == self.seat for report in self.reports)
+        return own and asked == (Task.REVIEW, self.phase, self.seat, self.pieces)
+
+
+@dataclass(frozen=True)
+class PatchesRead(_ReviewerAnswer):
     criteria: tuple[Assessment, ...] = ()
 
     def apply(self, state: State) -> None:
@@ -29,23 +58,27 @@ class PatchesRead(Event):
 
 
 @dataclass(frozen=True)
-class ReportsSalvaged(Event):
+class ReportsSalvaged(_ReviewerAnswer):
     """The usable reports of a turn that failed. They count; its pieces stay unread."""
-
-    phase: str
-    seat: str
-    pieces: tuple[str, ...]
-    reports: tuple[Report, ...]
 
     def apply(self, state: State) -> None:
         state.edit(Review).add_reports(self.phase, self.reports, self.pieces)
 
 
 @dataclass(frozen=True)
-class CheckRan(Event):
-    check: str
-    key: str
+class CheckRan(TurnAnswer):
+    noun = "a check's result"
+    check: Name
+    key: Name
     reports: tuple[Report, ...]
+
+    def validate(self, state: State) -> None:
+        submission = state[Review].current
+        if not all(submission.scan_counts(c) for c in submission.checks if c.name == self.check):
+            raise InvalidEvent("counts a scan of another commit")
+
+    def answers(self, turn: Turn) -> bool:
+        return (turn.task, turn.seat, turn.id) == (Task.CHECK, self.check, self.key)
 
     def apply(self, state: State) -> None:
         review = state.edit(Review)
@@ -55,11 +88,15 @@ class CheckRan(Event):
 
 
 @dataclass(frozen=True)
-class Moderated(Event):
-    phase: str
+class Moderated(TurnAnswer):
+    noun = "a moderator's answer"
+    phase: Name
     summary: str
     # Labels of pending reports and ids of findings that the moderator holds to be one defect.
     joined: tuple[tuple[str, ...], ...] = ()
+
+    def answers(self, turn: Turn) -> bool:
+        return (turn.task, turn.phase, turn.about) == (Task.MERGE, self.phase, ())
 
     def apply(self, state: State) -> None:
         review = state.edit(Review)
@@ -70,8 +107,12 @@ class Moderated(Event):
 
 
 @dataclass(frozen=True)
-class Summarized(Event):
+class Summarized(TurnAnswer):
+    noun = "a summary"
     summary: str
+
+    def answers(self, turn: Turn) -> bool:
+        return (turn.task, turn.about) == (Task.MERGE, SUMMARY)
 
     def apply(self, state: State) -> None:
         review = state.edit(Review)
@@ -79,9 +120,17 @@ class Summarized(Event):
 
 
 @dataclass(frozen=True)
-class VotesCast(Event):
-    seat: str
+class VotesCast(TurnAnswer):
+    noun = "a vote"
+    seat: Name
     votes: tuple[Vote, ...]
+
+    def validate(self, state: State) -> None:
+        self._require_seated(state, self.seat)
+
+    def answers(self, turn: Turn) -> bool:
+        voted = sorted(vote.finding for vote in self.votes)
+        return (turn.task, turn.seat, sorted(turn.about)) == (Task.VOTE, self.seat, voted)
 
     def apply(self, state: State) -> None:
         due = state[Review].vote_turns

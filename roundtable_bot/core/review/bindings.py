@@ -11,12 +11,7 @@ from functools import cached_property
 from roundtable_bot.core.reports import Place, Report, rank
 from roundtable_bot.core.review.batches import fits_one_call
 from roundtable_bot.core.review.findings import Finding
-from roundtable_bot.core.review.submission import CheckInput, Submission
-
-
-def scan_counts(check: CheckInput, submission: Submission) -> bool:
-    """A scan counts only for the commit that it scanned."""
-    return check.scanned in (None, submission.head)
+from roundtable_bot.core.review.submission import Submission
 
 
 def dismissal_covers(dismissed: Finding, report: Report, submission: Submission) -> bool:

@@ -9,7 +9,8 @@ from roundtable_bot.core.reports import Report, rank
 from roundtable_bot.core.review.findings import Citation, Finding
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.state import Command, Event, State
+from roundtable_bot.core.state import Command, Event, InvalidEvent, State
+from roundtable_bot.core.text import Name
 
 MOST_CITED = 3
 
@@ -21,8 +22,14 @@ Lookup = Callable[[], Sequence[Precedent]]
 class PrecedentsCited(Event):
     """These take the place of any that were cited for the finding before."""
 
-    finding: str
+    finding: Name
     precedents: tuple[Citation, ...]
+
+    def validate(self, state: State) -> None:
+        review = state[Review]
+        finding = review.findings[self.finding]
+        if finding.check or not finding.blocks(review.current):
+            raise InvalidEvent(f"cites a precedent for {finding.id}, on which there can be no vote")
 
     def apply(self, state: State) -> None:
         state.edit(Review).findings[self.finding].precedents = self.precedents

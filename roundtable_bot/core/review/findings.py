@@ -6,6 +6,7 @@ from typing import Literal
 from roundtable_bot.core.quorum import clears, is_majority
 from roundtable_bot.core.reports import Place, Report, Severity, rank
 from roundtable_bot.core.review.submission import CRITERION, Submission
+from roundtable_bot.core.text import Name
 
 Status = Literal["confirmed", "disputed", "cleared", "advisory", "fixed", "dismissed"]
 Closure = Literal["cleared", "fixed"]
@@ -14,7 +15,7 @@ BLOCKING_STATUSES: tuple[Status, ...] = ("confirmed", "disputed")
 
 @dataclass(frozen=True, slots=True)
 class Vote:
-    finding: str
+    finding: Name
     vote: Literal["uphold", "refute"]
     reason: str
     # The finding's ballot when the seat was asked.
@@ -35,10 +36,10 @@ class Remark:
 class Citation:
     """A precedent as the voters saw it. The copy lets a topic be read without any other."""
 
-    id: str
+    id: Name
     topic: str
-    finding: str
-    path: str | None
+    finding: Name
+    path: Name | None
     title: str
     body: str
     by: str

@@ -10,8 +10,8 @@ from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import Panel
 from roundtable_bot.core.review.turns import open_turns_in, summary_turns
-from roundtable_bot.core.state import Command, Event, State, Task, Turn
-from roundtable_bot.core.text import counted
+from roundtable_bot.core.state import Command, Event, InvalidEvent, State, Task, Turn
+from roundtable_bot.core.text import Name, counted
 
 NOTHING_TO_REVIEW = "there is nothing to review"
 
@@ -167,10 +167,22 @@ def _gaps(
 @dataclass(frozen=True)
 class VerdictReached(Event):
     verdict: Verdict
-    phase: str
-    head: str
-    diff: str
+    phase: Name
+    head: Name
+    diff: Name
     reasons: tuple[str, ...]
+
+    def validate(self, state: State) -> None:
+        # Reasons are not compared: a later release may reword them.
+        due = verdict_of(state)
+        if self.verdict != due.verdict:
+            raise InvalidEvent(
+                f"records the verdict {self.verdict}, but the votes give {due.verdict}"
+            )
+        if (self.phase, self.head, self.diff) != (due.phase, due.head, due.diff):
+            raise InvalidEvent(
+                "records a verdict on something other than what was before the panel"
+            )
 
     def apply(self, state: State) -> None:
         state.edit(Review).last_verdict = self

@@ -14,21 +14,37 @@ from roundtable_bot.core.review.findings import Finding
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Panel, Submission
 from roundtable_bot.core.review.turns import blind_turns
-from roundtable_bot.core.state import Event, State
+from roundtable_bot.core.state import Event, InvalidEvent, State
+from roundtable_bot.core.text import Name
 
 
 @dataclass(frozen=True, slots=True)
 class Group:
     """Labels of pending reports that are one defect. The first is the one to show."""
 
-    finding: str | None
+    finding: Name | None
     reports: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class ReportsMerged(Event):
-    phase: str
+    phase: Name
     groups: tuple[Group, ...]
+
+    def validate(self, state: State) -> None:
+        review = state[Review]
+        pending, new_ids = review.readings[self.phase].pending, fresh_ids(review)
+        if dropped := pending.keys() - (label for group in self.groups for label in group.reports):
+            raise InvalidEvent(f"is a merge that drops the report {min(dropped)}")
+        known = {found.id for found in review.findings_in(self.phase) if not found.check}
+        for group in self.groups:
+            if group.finding not in known and group.finding != next(new_ids):
+                raise InvalidEvent(f"puts reports into {group.finding}, which cannot take them")
+            found = review.findings.get(group.finding or "")
+            if found and found.dismissal and review.current.format > 1:
+                reports = (pending[label] for label in group.reports)
+                if not all(dismissal_covers(found, report, review.current) for report in reports):
+                    raise InvalidEvent(f"hides a report behind the dismissal of {found.id}")
 
     def apply(self, state: State) -> None:
         review = state.edit(Review)
@@ -67,8 +83,13 @@ def _join(finding: Finding, reports: Sequence[Report], submission: Submission) -
 class CheckCounted(Event):
     """A check's reports become findings, with these ids. Its other findings are closed."""
 
-    check: str
-    findings: tuple[str, ...]
+    check: Name
+    findings: tuple[Name, ...]
+
+    def validate(self, state: State) -> None:
+        review = state[Review]
+        if self.findings != check_finding_ids(review, self.check, fresh_ids(review)):
+            raise InvalidEvent(f"miscounts what {self.check} reported")
 
     def apply(self, state: State) -> None:
         review = state.edit(Review)
@@ -222,7 +243,11 @@ def _moderated(review: Review, phase: str, groups: list[Group]) -> list[Group]:
 
 @dataclass(frozen=True)
 class AdviceDropped(Event):
-    findings: tuple[str, ...]
+    findings: tuple[Name, ...]
+
+    def validate(self, state: State) -> None:
+        if [self] != drop_stale_advice(state[Review]):
+            raise InvalidEvent("drops a finding that stands")
 
     def apply(self, state: State) -> None:
         for name in self.findings:

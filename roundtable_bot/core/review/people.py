@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from roundtable_bot.core.review.findings import Remark
 from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.state import Merge, Review
-from roundtable_bot.core.state import Command, Event, State
-from roundtable_bot.core.text import shortened
+from roundtable_bot.core.state import Command, Event, InvalidEvent, State
+from roundtable_bot.core.text import Name, shortened
 from roundtable_bot.errors import Refused
 
 LONGEST_REMARK = 10_000
@@ -15,9 +15,18 @@ LONGEST_REMARK = 10_000
 
 @dataclass(frozen=True)
 class FindingDismissed(Event):
-    finding: str
+    finding: Name
     by: str
     reason: str
+
+    def validate(self, state: State) -> None:
+        review, name = state[Review], self.finding
+        if not self.reason.strip():
+            refusal = f"A dismissal needs a reason. Say why {name} does not apply."
+            raise InvalidEvent(f"dismisses {name} without a reason", refusal)
+        if (status := review.findings[name].status(review.current)) in ("fixed", "dismissed"):
+            refusal = f"{name} is already {status}, so there is nothing to dismiss."
+            raise InvalidEvent(f"dismisses {name}, which was already {status}", refusal)
 
     def apply(self, state: State) -> None:
         state.edit(Review).findings[self.finding].dismissal = Remark(self.by, self.reason)
@@ -30,23 +39,19 @@ class Dismiss(Command):
     reason: str
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
-        review = state[Review]
-        finding, reason = review.finding(self.finding), self.reason.strip()
-        if not reason:
-            raise Refused(f"A dismissal needs a reason. Say why {finding.id} does not apply.")
+        finding, reason = state[Review].finding(self.finding), self.reason.strip()
         if len(reason) > LONGEST_REMARK:
             raise Refused(
                 f"Say why {finding.id} does not apply, in at most {LONGEST_REMARK:,} characters."
             )
-        status = finding.status(review.current)
-        if status == "fixed":
-            raise Refused(f"{finding.id} is already fixed, so there is nothing to dismiss.")
-        return [] if status == "dismissed" else [FindingDismissed(finding.id, self.by, reason)]
+        return (
+            [] if finding.dismissal and reason else [FindingDismissed(finding.id, self.by, reason)]
+        )
 
 
 @dataclass(frozen=True)
 class FindingAnswered(Event):
-    finding: str
+    finding: Name
     by: str
     text: str
 
@@ -70,8 +75,12 @@ class AnswerFinding(Command):
 @dataclass(frozen=True)
 class ChangeMerged(Event):
     by: str
-    commit: str
+    commit: Name
     bypass: str | None = None
+
+    def validate(self, state: State) -> None:
+        if not self.bypass and _gate_bypass(state):
+            raise InvalidEvent("hides that a merge went past the gate")
 
     def apply(self, state: State) -> None:
         review = state.edit(Review)
@@ -88,14 +97,15 @@ class RecordMerge(Command):
     as_reviewed: bool
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
-        review = state[Review]
-        if self.commit in review.merge_commits:
+        if self.commit in state[Review].merge_commits:
             return ()
-        bypass = None
-        if review.submission is None:
-            bypass = "it was never reviewed"
-        elif (verdict := gate(state).verdict) != "approved":
-            bypass = f"the gate was {verdict}"
-        elif not self.as_reviewed:
-            bypass = "what was merged is not what the panel approved"
-        return [ChangeMerged(self.by, self.commit, bypass)]
+        differs = None if self.as_reviewed else "what was merged is not what the panel approved"
+        return [ChangeMerged(self.by, self.commit, _gate_bypass(state) or differs)]
+
+
+def _gate_bypass(state: State) -> str | None:
+    """Why a merge now would go past the gate, if it would."""
+    if state[Review].submission is None:
+        return "it was never reviewed"
+    verdict = gate(state).verdict
+    return None if verdict == "approved" else f"the gate was {verdict}"

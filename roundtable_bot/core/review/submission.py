@@ -6,7 +6,7 @@ from typing import Literal
 
 from roundtable_bot.core.quorum import Quorum
 from roundtable_bot.core.reports import Severity
-from roundtable_bot.core.text import digest
+from roundtable_bot.core.text import Name, digest
 
 PLANNING = "planning"
 IMPLEMENTATION = "implementation"
@@ -16,7 +16,7 @@ CRITERION = "criterion-"
 
 @dataclass(frozen=True, slots=True)
 class Reviewer:
-    name: str
+    name: Name
     model: str
     # A command seat is promised whole patches, so it reads all of a file in one call.
     whole_files: bool = False
@@ -26,7 +26,7 @@ class Reviewer:
 
 @dataclass(frozen=True, slots=True)
 class Panel:
-    phase: str
+    phase: Name
     reviewers: tuple[Reviewer, ...]
     quorum: Quorum
 
@@ -37,16 +37,16 @@ class Panel:
 
 @dataclass(frozen=True, slots=True)
 class CheckInput:
-    name: str
-    digest: str = ""
+    name: Name
+    digest: Name = ""
     # The commit that an outside scanner read. None if the check reads the change itself.
-    scanned: str | None = None
+    scanned: Name | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class ChangedFile:
-    path: str
-    digest: str
+    path: Name
+    digest: Name
     status: Literal["readable", "ignored", "binary"]
     # The size of each piece that its patch is cut into. Empty unless it is readable.
     pieces: tuple[int, ...] = ()
@@ -68,19 +68,19 @@ def split_piece_id(piece: str) -> tuple[str, int]:
 
 @dataclass(frozen=True, slots=True)
 class Guideline:
-    path: str
+    path: Name
     # It applies to the files below this folder. Empty for the whole repository.
-    folder: str
+    folder: Name
     # Of its whole text, even if a prompt shows only `size` characters of it.
-    digest: str
+    digest: Name
     size: int
     cut: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class PlanRef:
-    name: str
-    digest: str
+    name: Name
+    digest: Name
     criteria: tuple[str, ...] = ()
 
     def key(self, number: int) -> str:
@@ -90,10 +90,10 @@ class PlanRef:
 
 @dataclass(frozen=True)
 class Submission:
-    base: str
-    head: str
-    diff: str
-    config: str
+    base: Name
+    head: Name
+    diff: Name
+    config: Name
     files: tuple[ChangedFile, ...]
     # One for each phase that must approve, in order.
     panels: tuple[Panel, ...]
@@ -165,7 +165,11 @@ class Submission:
         """What any check's result is about, whichever file it came from."""
         return digest(self.base, self.head, self.terms)
 
+    def scan_counts(self, check: CheckInput) -> bool:
+        """An outside scanner's result counts only for the commit that it scanned."""
+        return check.scanned in (None, self.head)
+
     def check_key(self, check: CheckInput) -> str:
         # A check reads whole files, so it runs again after a rebase. That costs nothing.
-        scanned = [check.scanned] if check.scanned not in (None, self.head) else []
+        scanned = [] if self.scan_counts(check) else [check.scanned]
         return digest(self.base, self.head, self.terms, check.name, check.digest, *scanned)

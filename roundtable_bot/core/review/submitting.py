@@ -3,21 +3,25 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from roundtable_bot.core.plan_choice import TopicPlan, note_submission, submission_problem
+from roundtable_bot.core.plan_choice import (
+    TopicPlan,
+    note_submission,
+    require_plan,
+)
 from roundtable_bot.core.reports import Place
-from roundtable_bot.core.review.bindings import VersionChange, scan_counts
+from roundtable_bot.core.review.bindings import VersionChange
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.merging import merge
 from roundtable_bot.core.review.state import BlindRound, EarlierDiff, Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.turns import plan_batches
-from roundtable_bot.core.state import Command, Event, State
-from roundtable_bot.errors import Refused
+from roundtable_bot.core.state import Command, Event, InvalidEvent, State
+from roundtable_bot.core.text import Name
 
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    finding: str
+    finding: Name
     place: Place
     lines_changed: bool
 
@@ -27,9 +31,22 @@ class ChangeSubmitted(Event):
     submission: Submission
     moves: tuple[Move, ...] = ()
 
+    def validate(self, state: State) -> None:
+        review, new = state[Review], self.submission
+        if review.unmerged:
+            raise InvalidEvent("submits a change before the reports on the last one were counted")
+        if review.submission and new.format < review.submission.format:
+            raise InvalidEvent("goes back to the rules of an older log format")
+        if not new.panels or any(len({*panel.names}) < len(panel.names) for panel in new.panels):
+            raise InvalidEvent("submits a change to no panel, or to one that counts a seat twice")
+        if not all(file.pieces for file in new.readable.values()):
+            raise InvalidEvent("submits a file with no patch to read")
+        require_plan(state[TopicPlan], new)
+
     def apply(self, state: State) -> None:
         review = state.edit(Review)
         old, new = review.submission, self.submission
+        change = VersionChange(old or replace(new, files=()), new)
         moved_on = old is None or old.binding != new.binding
         if old and old.files and moved_on:
             _leave(review, old, diff_changed=old.diff != new.diff)
@@ -38,15 +55,19 @@ class ChangeSubmitted(Event):
         for move in self.moves:
             _move(review.findings[move.finding], move, new)
         if moved_on:
-            review.readings = {p.phase: _kept(review, p.phase, old, new) for p in new.panels}
+            kept = change.pieces_still_read if old else set()
+            review.readings = {p.phase: _keep_readings(review, p.phase, kept) for p in new.panels}
             if earlier := review.earlier.pop(new.binding, None):
                 _restore(review, earlier)
             _begin(review)
             review.merge = None if new.files else review.merge
         if new.files:
-            _next_version(review, {move.finding for move in self.moves if move.lines_changed})
+            if not (old and old.files):
+                # A submission without files is no version, so compare with the last that was.
+                change = VersionChange(review.last_version or change.old, new)
+            _next_version(review, change, {m.finding for m in self.moves if m.lines_changed})
         for check in new.checks:
-            if scan_counts(check, new) and review.checked.get(check.name) != new.check_key(check):
+            if new.scan_counts(check) and review.checked.get(check.name) != new.check_key(check):
                 # A newer scan of this head takes the older one's place, even if it fails.
                 review.last_scanned.pop(check.name, None)
         checks = {check.name for check in new.checks}
@@ -55,10 +76,9 @@ class ChangeSubmitted(Event):
                 finding.closed = finding.closed or ("cleared" if new.format > 1 else "fixed")
 
 
-def _next_version(review: Review, lines_changed: set[str]) -> None:
+def _next_version(review: Review, change: VersionChange, lines_changed: set[str]) -> None:
     """Note what changed, and send the findings whose closure rested on it to a new vote."""
     new = review.current
-    step = VersionChange(review.last_version or replace(new, files=()), new)
     for finding in review.findings.values():
         if finding.check or not finding.closed:
             continue
@@ -67,9 +87,9 @@ def _next_version(review: Review, lines_changed: set[str]) -> None:
             # Unless a push mended it, the reason may have been in the change from the start.
             finding.raised_at = finding.raised_at if finding.closed == "fixed" else 0
         rewritten = finding.id in lines_changed
-        if not step.closure_stands(finding, review.changes, lines_changed=rewritten):
+        if not change.closure_stands(finding, review.changes, lines_changed=rewritten):
             finding.needs_new_vote = True
-        elif step.is_read_afresh:
+        elif change.is_read_afresh:
             # That reading may find the reason in any file that has just changed.
             finding.closed_at = review.version + 1
         if finding.needs_new_vote and finding.blocks(new) and new.format > 1:
@@ -79,7 +99,7 @@ def _next_version(review: Review, lines_changed: set[str]) -> None:
             finding.reopen()
             finding.carry(new)
     review.version, review.last_version = review.version + 1, new
-    for path in step.changed:
+    for path in change.changed:
         review.changes.setdefault(path, []).append(review.version)
 
 
@@ -113,9 +133,8 @@ def _move(finding: Finding, move: Move, submission: Submission) -> None:
         finding.closed = finding.closed or finding.obsolete_status(submission)
 
 
-def _kept(review: Review, phase: str, old: Submission | None, new: Submission) -> BlindRound:
-    """The pieces that need no second reading."""
-    unchanged = VersionChange(old, new).pieces_still_read if old else set()
+def _keep_readings(review: Review, phase: str, unchanged: set[str]) -> BlindRound:
+    """A new round in which the `unchanged` pieces still count as read."""
     if not unchanged:
         return BlindRound()
     before = review.readings[phase]
@@ -170,11 +189,10 @@ class Submit(Command):
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         review = state[Review]
-        if problem := submission_problem(state[TopicPlan], self.submission):
-            raise Refused(f"This run {problem}. Another run has just chosen it: run again.")
+        # Also when nothing is written: the plan may have changed since this was last submitted.
+        require_plan(state[TopicPlan], self.submission)
         if review.submission == self.submission:
             return ()
-        assert not review.unmerged, "use submit(), which closes the round first"
         moves = map(self._move, review.findings.values())
         real = [m for m in moves if m.lines_changed or m.place != review.findings[m.finding].place]
         return [ChangeSubmitted(self.submission, tuple(real))]

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.ballots import ballots
 from roundtable_bot.core.review.batches import batches
-from roundtable_bot.core.review.bindings import scan_counts
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import CheckInput, Panel, Reviewer, Submission
 from roundtable_bot.core.state import Task, Turn
@@ -95,7 +94,7 @@ def _needs_moderator(review: Review, panel: Panel) -> bool:
 
 
 def has_run(review: Review, check: CheckInput) -> bool:
-    if scan_counts(check, review.current):
+    if review.current.scan_counts(check):
         return review.checked.get(check.name) == review.current.check_key(check)
     # A scan of another commit takes nothing from an earlier scan of this one.
     return review.last_scanned.get(check.name) == review.current.scan_key

@@ -17,12 +17,13 @@ from roundtable_bot.core.table.state import (
     Table,
     TableMessage,
 )
+from roundtable_bot.core.text import Name
 
 
 @dataclass(frozen=True)
 class TableOpened(Event):
     id: int
-    name: str
+    name: Name
     description: str | None
     policy: Policy
     timeout_seconds: int
@@ -51,7 +52,7 @@ class TableDeleted(Event):
 
 @dataclass(frozen=True)
 class AgentJoined(Event):
-    name: str
+    name: Name
     role: str
     configured: bool = False
 
@@ -65,7 +66,7 @@ class AgentJoined(Event):
 
 @dataclass(frozen=True)
 class PanelSeated(Event):
-    base: str
+    base: Name
 
     def apply(self, state: State) -> None:
         state.edit(Table).base = self.base
@@ -73,7 +74,7 @@ class PanelSeated(Event):
 
 @dataclass(frozen=True)
 class AgentLeft(Event):
-    name: str
+    name: Name
 
     def apply(self, state: State) -> None:
         del state.edit(Table).agents[self.name]
@@ -81,7 +82,7 @@ class AgentLeft(Event):
 
 @dataclass(frozen=True)
 class AutoPilotSwitched(Event):
-    name: str
+    name: Name
     enabled: bool
 
     def apply(self, state: State) -> None:
@@ -90,13 +91,13 @@ class AutoPilotSwitched(Event):
 
 @dataclass(frozen=True)
 class MessagePosted(Event):
-    name: str
+    name: Name
     role: str
     kind: MessageKind
-    phase: str
+    phase: Name
     round: int
     content: str
-    head: str | None = None
+    head: Name | None = None
     # Ids rise across all tables, so `Numbered` fills this in.
     id: int = 0
 
@@ -123,7 +124,7 @@ class MessagePosted(Event):
 
 @dataclass(frozen=True, slots=True)
 class Voter:
-    name: str
+    name: Name
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ class VotingOpened(Event):
 
 @dataclass(frozen=True)
 class VoterDropped(Event):
-    name: str
+    name: Name
 
     def apply(self, state: State) -> None:
         table = state.edit(Table)
@@ -150,7 +151,7 @@ class VoterDropped(Event):
 
 @dataclass(frozen=True)
 class VoterFailed(Event):
-    name: str
+    name: Name
 
     def apply(self, state: State) -> None:
         state.edit(Table).current.failed.add(self.name)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from roundtable_bot.core.text import Name
+
 TalkKind = Literal["ask", "debate", "chat"]
 Role = Literal["seat", "moderator", "synthesis"]
 
@@ -30,7 +32,7 @@ CHAT = TalkStyle("chat", 0, in_turn=True)
 
 @dataclass(frozen=True, slots=True)
 class Speaker:
-    name: str
+    name: Name
     label: str
     model: str
     color: str = "white"

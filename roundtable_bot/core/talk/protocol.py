@@ -6,9 +6,18 @@ from itertools import islice
 from typing import Literal, cast
 
 from roundtable_bot.core.ledger import Cause, Ledger, TurnEnded
-from roundtable_bot.core.state import Command, Event, Part, State, Task, TopicKind, Turn
+from roundtable_bot.core.state import (
+    OMIT_IF_NONE,
+    Command,
+    Event,
+    Part,
+    State,
+    Task,
+    TopicKind,
+    Turn,
+)
 from roundtable_bot.core.talk.agenda import Agenda, Role, SpeakingSlot
-from roundtable_bot.core.text import digest
+from roundtable_bot.core.text import Name, digest
 from roundtable_bot.errors import Refused
 
 Stop = Literal["agreed", "round_limit", "budget", "too_few_answers", "moderator_failed"]
@@ -18,7 +27,7 @@ Stop = Literal["agreed", "round_limit", "budget", "too_few_answers", "moderator_
 class TalkMessage:
     """What one turn yielded: text, or the reason why there is none."""
 
-    seat: str
+    seat: Name
     role: Role
     round: int
     text: str = ""
@@ -27,7 +36,7 @@ class TalkMessage:
     notes: tuple[str, ...] = ()
     error: str | None = None
     stopped_by_budget: bool = False
-    cause: Cause | None = None
+    cause: Cause | None = field(default=None, metadata=OMIT_IF_NONE)
 
 
 def failure_message(turn: Turn, ended: TurnEnded) -> TalkMessage:

@@ -1,0 +1,78 @@
+"""A topic's events in words, with what each did to each finding. For `explain` and `log`."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from roundtable_bot.audit.descriptions import Description, Detail, describe
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.state import State
+from roundtable_bot.log.codec import Line
+from roundtable_bot.log.local import find_topic, readable_stores
+from roundtable_bot.log.reader import Observer
+from roundtable_bot.log.snapshot import TopicFiles, snapshots
+from roundtable_bot.reviews.report import ReviewFinding, ReviewReport, report_of
+
+
+@dataclass(frozen=True, slots=True)
+class TimelineEntry:
+    line: Line
+    description: Description
+
+
+@dataclass(frozen=True)
+class Timeline:
+    topic: TopicFiles
+    state: State
+    entries: list[TimelineEntry]
+    # None unless the topic is a review.
+    report: ReviewReport | None
+    # Set if only the entries about this finding are kept.
+    finding: ReviewFinding | None = None
+
+    @cached_property
+    def by_finding(self) -> dict[str, list[TimelineEntry]]:
+        """For each finding, the entries about it, and the general ones since it was raised."""
+        timelines: dict[str, list[TimelineEntry]] = {}
+        for entry in self.entries:
+            description, details = entry.description, defaultdict(list)
+            for detail in description.details:
+                details[detail.finding].append(detail)
+            for name in filter(None, {*details, *(timelines if description.general else ())}):
+                own = Description(description.headline, details.get(name, []))
+                timelines.setdefault(name, []).append(TimelineEntry(entry.line, own))
+        return timelines
+
+    def about(self, name: str) -> "Timeline":
+        wanted = self.state[Review].finding(name).id
+        assert self.report
+        view = next(found for found in self.report.findings if found.id == wanted)
+        return replace(self, entries=self.by_finding[wanted], finding=view)
+
+
+def timeline_of(folder: Path, name: str) -> Timeline:
+    """`name` is a topic's id or a reviewed branch."""
+    found, builder = find_topic(name, readable_stores(folder)), _TimelineBuilder()
+    topic = snapshots([found.store], found.topic)[0].topic(found.topic)
+    state, gate = topic.replay(builder)
+    return Timeline(topic, state, builder.entries, report_of(state) if gate else None)
+
+
+class _TimelineBuilder(Observer):
+    def __init__(self) -> None:
+        self.entries: list[TimelineEntry] = []
+        self.statuses: dict[str, str] = {}
+
+    def before(self, state: State, line: Line) -> None:
+        self.entries.append(TimelineEntry(line, describe(line, state[Review])))
+
+    def after(self, state: State, line: Line) -> None:
+        review, description = state[Review], self.entries[-1].description
+        for name, finding in review.findings.items():
+            was, status = self.statuses.get(name), finding.status(review.current)
+            if status != was:
+                change = f"was {was} and is now {status}" if was else f"is {status}"
+                description.details.append(Detail(f"{name} {change}", finding=name))
+                description.routine = False
+                self.statuses[name] = status
