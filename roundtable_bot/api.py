@@ -2,19 +2,16 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.errors import UsageError
-from roundtable_bot.log.journal import Journal
-from roundtable_bot.log.local import readable_stores, store_with
+from roundtable_bot.log.local import NoSuchTopic, find_topic, readable_stores
 from roundtable_bot.log.store import Store
-from roundtable_bot.log.topics import is_topic_id, topic_id
 from roundtable_bot.masking import Masker
 from roundtable_bot.reviews import review as reviews
 from roundtable_bot.reviews.local import LocalChange, Work, latest_topic, local_change
@@ -92,14 +89,9 @@ def findings(repo: str | os.PathLike[str], topic: str | None = None) -> ReviewRe
     """
     with closing(Repository.discover(Path(repo))) as repository:
         name = latest_topic(Store(repository)) if topic is None else topic
-        stores = readable_stores(Path(repo))
-        for known in filter(is_topic_id, (name, topic_id("branch", name))):
-            try:
-                state = Journal(store_with(known, stores), known).read()
-            except UsageError:
-                continue
-            if state[Review].submission:
-                return report_of(state)
+        with suppress(NoSuchTopic):
+            journal = find_topic(name, readable_stores(Path(repo)), only_reviews=True)
+            return report_of(journal.read())
     raise UsageError(
         f"There is no review of {name[:200]} here. `roundtable-bot log` lists the topics; "
         "for a pull request, run `git fetch` first."

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 from roundtable_bot.core.engine import CommandHandled
 from roundtable_bot.core.ledger import ClaimsReleased, TurnEnded, TurnsClaimed, TurnsReopened
-from roundtable_bot.core.plan_choice import PlanChosen, PlanFinished
 from roundtable_bot.core.precedents import PrecedentRetired, PrecedentSet
 from roundtable_bot.core.pulls import PostedAs, PostsClaimed, ReviewAllowed
 from roundtable_bot.core.reports import Place, Report
@@ -23,6 +22,7 @@ from roundtable_bot.core.review.citing import PrecedentsCited
 from roundtable_bot.core.review.gate import VerdictReached
 from roundtable_bot.core.review.merging import AdviceDropped, CheckCounted, ReportsMerged
 from roundtable_bot.core.review.people import ChangeMerged, FindingAnswered, FindingDismissed
+from roundtable_bot.core.review.plan_choice import PlanChosen, PlanFinished
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import split_piece_id
 from roundtable_bot.core.review.submitting import ChangeSubmitted, RereadRequested

@@ -39,7 +39,7 @@ def history_of(snapshot: Snapshot, topic: str | None) -> History:
     first = snapshot.repository.read_object(commits.split()[0].decode())
     if first and b"\nparent " in first.data.partition(b"\n\n")[0]:
         history.notes.append(
-            f"This clone has only the end of the history of {shelf.ref}, so lines that were "
+            f"This clone has only the end of the history of {snapshot.ref}, so lines that were "
             "removed earlier would not show. Run `git fetch --unshallow`."
         )
     files = sorted(_edits(snapshot, topic, commits).items())

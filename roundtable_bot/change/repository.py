@@ -98,6 +98,10 @@ class Repository:
         process = GitProcess(self._options, args, {**self._env, **(env or {})})
         return process.finish(stdin, timeout, limit)
 
+    def start(self, *args: str) -> GitProcess:
+        """A git that keeps running. The caller ends it."""
+        return GitProcess(self._options, args, self._env)
+
     def query(self, *args: str) -> str | None:
         """The output of a read-only git command, or None if it says "there is none" by exit 1."""
         answers = {} if self._answers is None else self._answers

@@ -14,7 +14,7 @@ OMIT_IF_NONE = {"omit_if_none": True}
 
 
 class InvalidEvent(Refused):
-    """`problem` continues "This event...", for `verify`. `refusal` is for whoever tried to write."""
+    """`problem` continues "This event...", for `verify`. `refusal` is shown to a writer."""
 
     def __init__(self, problem: str, refusal: str | None = None) -> None:
         super().__init__(refusal or f"This {problem}.")

@@ -39,7 +39,7 @@ class Validator:
                 raise InvalidEvent(f"is {event.noun} that its turn did not ask for")
         elif isinstance(event, TurnEnded):
             turn = next((t for t in open_review_turns(state) if t.id == event.turn), None)
-            # Failures too: the gate goes by a failure's task, so a failed check could pass for less.
+            # Failures too: the gate goes by a failure's task, so a wrong one could hide it.
             if turn and (turn.task, turn.seat) != (event.task, event.seat):
                 raise InvalidEvent(f"gives {event.seat} a turn that was not its own")
             self._ended, self._turn = event, turn

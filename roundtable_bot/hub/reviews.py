@@ -8,7 +8,7 @@ from roundtable_bot.errors import UsageError
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.payloads import Json
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.log.local import project_store, store_with
+from roundtable_bot.log.local import find_topic, project_store
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
 from roundtable_bot.reviews.local import LocalChange, Work, latest_topic
@@ -41,13 +41,9 @@ def reviewed(hub: Hub, branch: str, pull_request: int) -> Journal:
         raise UsageError("Give branch or pullRequest, not both.")
     store = Store(hub.checkout(), masker=hub.masker)
     if pull_request:
-        topic, fetched = f"pr-{pull_request}", project_store(store.repository, hub.environ)
-        store = store_with(topic, [fetched] if fetched else [])
-    elif branch:
-        topic = topic_id("branch", branch)
-        store = store_with(topic, [store])
+        fetched = project_store(store.repository, hub.environ)
+        journal = find_topic(f"pr-{pull_request}", [fetched] if fetched else [])
     else:
-        topic = latest_topic(store)
-    journal = Journal(store, topic)
+        journal = find_topic(topic_id("branch", branch) if branch else latest_topic(store), [store])
     journal.refresh()
     return journal

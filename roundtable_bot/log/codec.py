@@ -1,4 +1,4 @@
-"""Encoding events as JSON lines that are masked, versioned and chained by hash, and decoding them."""
+"""Encoding and decoding events as JSON lines: masked, versioned and chained by hash."""
 
 import dataclasses
 import hashlib
@@ -147,14 +147,19 @@ def _to_json(value: Any, mask: Callable[[str], str]) -> Any:
         return {key: _to_json(item, mask) for key, item in value.items()}
     if dataclasses.is_dataclass(value):
         return {
-            field.name: _to_json(item, mask if _is_masked(field.type) else str)
-            for field in dataclasses.fields(value)
-            if (item := getattr(value, field.name)) is not None or field.metadata != OMIT_IF_NONE
+            name: _to_json(item, mask if is_masked else str)
+            for name, is_masked, omit_if_none in _fields(value.__class__)
+            if (item := getattr(value, name)) is not None or not omit_if_none
         }
     return value
 
 
 @cache
+def _fields(kind: Any) -> list[tuple[str, bool, bool]]:
+    fields = dataclasses.fields(kind)
+    return [(f.name, _is_masked(f.type), f.metadata == OMIT_IF_NONE) for f in fields]
+
+
 def _is_masked(annotation: Any) -> bool:
     """All text is, but for a `Name` and a choice of fixed words, which holds no secret."""
     if annotation == Name or isinstance(annotation, EnumType) or get_origin(annotation) is Literal:

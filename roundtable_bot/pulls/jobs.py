@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from roundtable_bot.core.plan_choice import NO_PLAN, TopicPlan
+from roundtable_bot.core.review.plan_choice import NO_PLAN, TopicPlan
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.plans.fixes import FIX_BRANCH
 from roundtable_bot.pulls.host import Host, Pull

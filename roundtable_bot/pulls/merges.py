@@ -5,9 +5,9 @@ from functools import cache
 from itertools import islice
 
 from roundtable_bot.change.tree import Tree
-from roundtable_bot.core.plan_choice import TopicPlan
 from roundtable_bot.core.pulls import PullState
 from roundtable_bot.core.review.people import RecordMerge
+from roundtable_bot.core.review.plan_choice import TopicPlan
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import PLANNING, Submission
 from roundtable_bot.log.journal import Journal

@@ -7,7 +7,7 @@ from roundtable_bot.change.diff import read_change
 from roundtable_bot.core.drafts import Drafts
 from roundtable_bot.errors import Refused, RoundtableError
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.log.origin import NoSuchRef, Unconfirmed
+from roundtable_bot.log.origin import NoSuchRef, PushUnconfirmed
 from roundtable_bot.log.store import Store
 from roundtable_bot.plans.planner import PlanTask, name_for, run_planner
 from roundtable_bot.pulls.commands import SlashCommand
@@ -50,7 +50,7 @@ class _PlanBranch:
     def advance(self, old: str | None, new: str) -> None:
         try:
             pushed = self.clone.origin.push(new, self.name)
-        except Unconfirmed:
+        except PushUnconfirmed:
             # Pushing the same commit again does nothing if the first push landed.
             pushed = self.clone.origin.push(new, self.name)
         resolve = self.clone.repository.read_object

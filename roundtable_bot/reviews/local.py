@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,9 +15,9 @@ from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.log.local import project_store
+from roundtable_bot.log.local import NoSuchTopic, find_topic, project_store
 from roundtable_bot.log.store import Store
-from roundtable_bot.log.topics import is_topic_id, topic_id
+from roundtable_bot.log.topics import topic_id
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local_plans import (
     adds_only_approved_plans,
@@ -183,9 +184,8 @@ def topic_to_dismiss_in(
     """A review in the local log, by its topic or its branch. Else says where to go."""
     if not name:
         return latest_topic(store)
-    for topic in filter(is_topic_id, (name, topic_id("branch", name))):
-        if Journal(store, topic).refresh()[Review].submission:
-            return topic
+    with suppress(NoSuchTopic):
+        return find_topic(name, [store], only_reviews=True).topic
     if pull := re.fullmatch(r"(?:pr-|#)?(\d{1,9})", name, re.IGNORECASE):
         fetched = project_store(store.repository, environ)
         known = fetched and Journal(fetched, f"pr-{pull[1]}").refresh().events

@@ -4,8 +4,8 @@ from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.history import is_ancestor
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
-from roundtable_bot.core.plan_choice import ChoosePlan, FinishPlan, PlanChosen, TopicPlan
 from roundtable_bot.core.review.gate import gate
+from roundtable_bot.core.review.plan_choice import ChoosePlan, FinishPlan, PlanChosen, TopicPlan
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, State
 from roundtable_bot.log.journal import Journal

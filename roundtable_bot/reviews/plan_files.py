@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.tree import Tree
-from roundtable_bot.core.plan_choice import NO_PLAN
+from roundtable_bot.core.review.plan_choice import NO_PLAN
 from roundtable_bot.core.review.submission import PlanRef
 from roundtable_bot.core.text import digest, shortened
 from roundtable_bot.errors import UsageError

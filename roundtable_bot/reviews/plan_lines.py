@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from roundtable_bot.core.plan_choice import NO_PLAN, SeveralPlans
+from roundtable_bot.core.review.plan_choice import NO_PLAN, SeveralPlans
 from roundtable_bot.core.text import shortened
 from roundtable_bot.reviews.plan_files import checked_name, name_meant
 

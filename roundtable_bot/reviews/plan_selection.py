@@ -6,12 +6,11 @@ from functools import partial
 
 from roundtable_bot.change.model import Change
 from roundtable_bot.config.patterns import Patterns
-from roundtable_bot.core.plan_choice import (
+from roundtable_bot.core.review.plan_choice import (
     NO_PLAN,
     ChoosePlan,
     PlanChosen,
     TopicPlan,
-    choice_problem,
     choose_plan,
 )
 from roundtable_bot.core.state import Command
@@ -94,7 +93,7 @@ def _resolve(
     if kept.name and find_plan(kept.name, merged):
         kept = replace(kept, merged=True)
     choice = choose_plan(kept, written, flag, request.by)
-    if choice_problem(kept, choice):
+    if not kept.allows(choice):
         if flag:
             raise MayNotDrop(kept.name, request)
         notes.append("Only a maintainer can drop or replace a merged plan.")

@@ -4,12 +4,11 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from roundtable_bot.core.ledger import Ledger, Spend
-from roundtable_bot.core.plan_choice import TopicPlan, plan_warnings
 from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.reports import Severity, rank
-from roundtable_bot.core.review.bindings import scan_counts
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Citation, Finding, Remark, Status
 from roundtable_bot.core.review.gate import Gate, QuorumCount, SeatResult, gate, phase_gates
+from roundtable_bot.core.review.plan_choice import TopicPlan, plan_warnings
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import ChangedFile
 from roundtable_bot.core.review.turns import has_run, moderator_failures
@@ -179,7 +178,7 @@ def _warnings(state: State) -> list[str]:
             f"The file of {check.name} is missing or is no scan of this commit, so it was set "
             "aside. An earlier scan of this commit counts."
             for check in submission.checks
-            if not scan_counts(check, submission) and has_run(state[Review], check)
+            if not submission.scan_counts(check) and has_run(state[Review], check)
         ),
         *(
             f"{seat}: {note}"

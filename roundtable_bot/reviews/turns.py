@@ -19,7 +19,6 @@ from roundtable_bot.core.review.answers import (
     VotesCast,
 )
 from roundtable_bot.core.review.ballots import Evidence
-from roundtable_bot.core.review.bindings import scan_counts
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.merging import candidates
 from roundtable_bot.core.review.state import Assessment, Review
@@ -98,7 +97,7 @@ class ReviewTurns:
             for r in self.job.checks[turn.seat].run(change, files)
         )
         check = next(check for check in submission.checks if check.name == turn.seat)
-        if not scan_counts(check, submission):
+        if not submission.scan_counts(check):
             raise TurnError(
                 f"The scan is of {(check.scanned or 'an unknown commit')[:40]}, but the change's "
                 f"head is {submission.head[:12]}. Check out that commit, scan it, and run again."

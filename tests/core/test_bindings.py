@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roundtable_bot.core.plan_choice import ChoosePlan, PlanChosen
 from roundtable_bot.core.review.answers import CheckRan, VotesCast
 from roundtable_bot.core.review.ballots import Evidence
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.people import Dismiss
+from roundtable_bot.core.review.plan_choice import ChoosePlan, PlanChosen
 from roundtable_bot.core.review.submission import ChangedFile, CheckInput, Guideline, PlanRef
 from tests.support.rules import Bench
 

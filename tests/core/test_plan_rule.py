@@ -3,7 +3,7 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roundtable_bot.core.plan_choice import NO_PLAN, ChoosePlan, TopicPlan, choose_plan
+from roundtable_bot.core.review.plan_choice import NO_PLAN, ChoosePlan, TopicPlan, choose_plan
 from roundtable_bot.core.review.submission import PlanRef
 from roundtable_bot.errors import Refused
 from tests.support.rules import Bench

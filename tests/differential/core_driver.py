@@ -19,7 +19,7 @@ from roundtable_bot.change.patches import FileText, digest_of, file_change
 from roundtable_bot.change.tree import Tree, TreeEntry
 from roundtable_bot.config.model import Config
 from roundtable_bot.core.engine import apply, decide
-from roundtable_bot.core.plan_choice import TopicPlan
+from roundtable_bot.core.review.plan_choice import TopicPlan
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import State
 from roundtable_bot.core.validation import Validator

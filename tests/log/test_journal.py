@@ -1,6 +1,9 @@
+import json
 import os
 import subprocess
 import sys
+from contextlib import closing
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import given
@@ -9,12 +12,16 @@ from hypothesis import strategies as st
 from roundtable_bot.change.commits import commit_files
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.engine import CommandHandled, HandledCommands, Once
-from roundtable_bot.core.review.people import Dismiss
+from roundtable_bot.core.ledger import Cause, Spend, TurnEnded
+from roundtable_bot.core.review.people import ChangeMerged, Dismiss
+from roundtable_bot.core.state import Command, Event, Task
+from roundtable_bot.core.talk.protocol import Spoke, TalkMessage
+from roundtable_bot.core.text import Name
 from roundtable_bot.errors import LogError, Refused
 from roundtable_bot.log.codec import ChainEnd, decode, encode
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import LOCAL_REF, Store
-from roundtable_bot.log.topics import file_of, topic_id, topic_in
+from roundtable_bot.log.topics import file_of, parse_path, topic_id
 
 WRITER = """
 import sys, pathlib
@@ -40,10 +47,9 @@ def test_eight_writers_lose_and_double_nothing(repo, store):
         for n in range(8)
     ]
     assert [writer.wait() for writer in writers] == [0] * 8
-    for topic in store.topics():
+    for topic in ("t0", "t1"):
         state = Journal(store, topic).refresh()
         assert (state.events, len(state[HandledCommands].ids)) == (50, 50)
-    assert store.topics() != []
 
 
 def test_a_long_topic_goes_on_in_more_files(store):
@@ -51,8 +57,8 @@ def test_a_long_topic_goes_on_in_more_files(store):
     for number in range(8):
         journal.submit(Once(str(number) * 100_000))
         assert reader.refresh() == journal.state
-    assert len(store.paths(store.tip())) == 3
-    assert (store.topics(), Journal(store, "long").refresh().events) == (["long"], 8)
+    assert len(store.list_files(store.tip())) == 3
+    assert Journal(store, "long").refresh().events == 8
 
 
 def test_a_refused_command_stores_nothing_of_its_batch(store):
@@ -60,6 +66,49 @@ def test_a_refused_command_stores_nothing_of_its_batch(store):
     with pytest.raises(Refused):
         journal.submit(Once("first"), Dismiss("F1", "someone", "why"))
     assert (store.tip(), journal.refresh().events) == (None, 0)
+
+
+def test_an_event_that_verify_would_reject_is_not_written(store):
+    class Forge(Command):
+        def decide(self, state, now):
+            return [ChangeMerged("someone", "commit", bypass=None)]
+
+    journal = Journal(store, "topic")
+    with pytest.raises(Refused, match="hides that a merge went past the gate"):
+        journal.submit(Once("first"), Forge())
+    assert (store.tip(), journal.read().events) == (None, 0)
+
+
+def test_a_replay_accepts_what_only_verify_rejects(store):
+    line = encode(ChangeMerged("someone", "commit"), 0, ChainEnd.start("topic"), str)
+    store.write(None, file_of("topic"), line + b"\n", "Merge\n")
+    assert Journal(store, "topic").submit(Once("next"))
+
+
+def test_appends_share_one_git_process_that_leaves_nothing_behind(store, monkeypatch):
+    started, start = [], store.repository.start
+    monkeypatch.setattr(store.repository, "start", lambda *a: started.append(a) or start(*a))
+    journal = Journal(Store(store.repository), "topic")
+    for name in "abc":
+        journal.submit(Once(name))
+    assert (len(started), Journal(store, "topic").read().events) == (1, 3)
+    del journal
+    assert list((store.repository.git_dir / "objects/pack").glob("tmp*")) == []
+
+
+def test_a_writer_goes_on_after_its_commits_were_deleted_and_pruned(repo, store):
+    journal = Journal(store, "topic", clock=lambda: 0)
+    journal.submit(Once("a"))
+    repo.git("update-ref", "-d", LOCAL_REF)
+    repo.git("prune")
+    assert journal.submit(Once("a"))
+    repo.git("fsck", "--strict")
+
+
+def test_a_write_on_an_old_tip_changes_nothing(store):
+    first = store.write(None, "a", b"1", "One\n")
+    second = Store(store.repository).write(first, "a", b"2", "Two\n")
+    assert (store.write(first, "a", b"3", "Three\n"), store.tip()) == (None, second)
 
 
 def test_a_lock_left_by_a_killed_run_is_broken(store):
@@ -93,18 +142,53 @@ def test_a_damaged_log_stops_the_gate(start, store, panel, damage, message):
     assert message in done.stderr
 
 
-def test_a_lost_object_is_not_an_empty_log(start, store):
-    repo = start({"a.txt": "a\n"})
-    repo.review()
-    blob = repo.git("rev-parse", f"{LOCAL_REF}:{file_of('branch-work')}")
-    (repo.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
-    done = repo.run("local")
-    assert (done.returncode, "git fsck" in done.stderr) == (3, True)
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("lost", [None, "", ".roundtable", file_of("long"), file_of("long", 2)])
+def test_a_lost_object_is_not_an_empty_or_shorter_log(repo, store, lost, packed):
+    journal = Journal(store, "long")
+    for name in "ab":
+        journal.submit(Once(name * 300_000))
+    name = repo.git("rev-parse", LOCAL_REF if lost is None else f"{LOCAL_REF}:{lost}")
+    if packed:
+        repo.git("pack-refs", "--all")
+    (repo.path / ".git/objects" / name[:2] / name[2:]).unlink()
+    with closing(Repository.discover(repo.path)) as fresh, pytest.raises(LogError, match="fsck"):
+        Journal(Store(fresh), "long").read()
+
+
+def test_text_is_masked_by_its_type_and_not_by_its_fields_name():
+    @dataclass(frozen=True)
+    class Example(Event):
+        name: str
+        paths: tuple[str, ...]
+        who: Name | None
+        ids: tuple[Name, ...]
+
+    line = encode(Example("a", ("b",), "c", ("d",)), 0, ChainEnd.start("topic"), str.upper)
+    assert json.loads(line)["data"] == {"name": "A", "paths": ["B"], "who": "c", "ids": ["d"]}
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        ("Interrupted.", Cause.INTERRUPTED),
+        ("It timed out after 4 seconds. Run again.", Cause.TIMED_OUT),
+        ("The reply of m was of no use, twice: it was empty.", Cause.EMPTY_REPLY),
+        ("It failed.", None),
+    ],
+)
+def test_the_cause_of_a_failure_that_was_stored_without_one_is_known(error, cause):
+    start = ChainEnd.start("topic")
+    ended = encode(TurnEnded("t", Task.SPEAK, "a", "m", Spend(), error), 0, start, str)
+    spoke = encode(Spoke(TalkMessage("a", "seat", 1, error=error)), 0, start, str)
+    assert b"cause" not in ended + spoke
+    assert decode(ended, start, "here").event.cause == cause
+    assert decode(spoke, start, "here").event.message.cause == cause
 
 
 @given(st.text(), st.text())
 def test_any_two_names_get_two_safe_topics(one, other):
-    assert topic_in(file_of(topic_id("branch", one))) == topic_id("branch", one)
+    assert parse_path(file_of(topic_id("branch", one))) == (topic_id("branch", one), 1)
     assert (topic_id("branch", one) == topic_id("branch", other)) == (one == other)
 
 

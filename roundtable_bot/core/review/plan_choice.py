@@ -33,6 +33,9 @@ class TopicPlan(Part):
     def is_named(self, name: str | None) -> bool:
         return (self.name or "").lower() == (name or "").lower()
 
+    def allows(self, choice: "PlanChosen") -> bool:
+        return not self.merged or choice.by is not None or self.is_named(choice.name)
+
 
 @dataclass(frozen=True)
 class PlanChosen(Event):
@@ -43,7 +46,7 @@ class PlanChosen(Event):
 
     def validate(self, state: State) -> None:
         plan = state[TopicPlan]
-        if plan.merged and self.by is None and not plan.is_named(self.name):
+        if not plan.allows(self):
             raise InvalidEvent(f"drops the merged plan {plan.name}, which only a maintainer may do")
 
     def apply(self, state: State) -> None:
