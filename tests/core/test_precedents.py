@@ -118,7 +118,7 @@ def test_a_retired_precedent_is_withdrawn_when_the_finding_is_raised_again():
 
 @pytest.mark.parametrize("field", ["topic", "finding", "by", "reason"])
 def test_each_dismissal_sets_one_precedent_and_a_retired_one_stays_retired(field):
-    book, one = Topic(), precedent("")
+    book, one = Topic("precedents"), precedent("")
     another = replace(one, **{field: "other"})
     book.do(SetPrecedent(one), SetPrecedent(another), RetirePrecedent(" p1 ", "person"), now=5)
     assert book.do(SetPrecedent(one), RetirePrecedent("P1", "another")) == []
@@ -129,7 +129,7 @@ def test_each_dismissal_sets_one_precedent_and_a_retired_one_stays_retired(field
 
 @pytest.mark.parametrize(("known", "says"), [(0, r"\. It has none\."), (1, r"It has P1 to P1\.")])
 def test_an_unknown_precedent_cannot_be_retired(known, says):
-    book = Topic()
+    book = Topic("precedents")
     book.do(*[SetPrecedent(precedent())] * known)
     with pytest.raises(Refused, match=says):
         book.do(RetirePrecedent("P9", "person"))

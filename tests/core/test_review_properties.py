@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roundtable_bot.core.engine import Retry, apply
-from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead
+from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, Summarized
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.people import Dismiss
@@ -79,6 +79,8 @@ class Story:
     def answer(self, turn):
         rng, bench = self.random, self.bench
         titles = [title for title in TITLES if rng.random() < 0.1]
+        if turn.about == SUMMARY:
+            return Summarized("A summary.")
         if turn.task == "review":
             severity = rng.choice(["low", "high"])
             reports = tuple(bench.report(turn.seat, t, severity=severity) for t in titles)

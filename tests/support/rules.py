@@ -37,8 +37,8 @@ def panel_of(seats="abc", quorum="majority", phase="implementation"):
 class Topic:
     """A log in memory."""
 
-    def __init__(self):
-        self.state, self.events = State("topic"), []
+    def __init__(self, name="topic"):
+        self.state, self.events = State(name), []
 
     def do(self, *commands, now=0):
         stored = []
