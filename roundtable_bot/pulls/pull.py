@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from roundtable_bot.core.engine import Once, next_turns
 from roundtable_bot.core.ledger import Ledger
-from roundtable_bot.core.review.plan_choice import ChoosePlan, PlanChosen, TopicPlan
 from roundtable_bot.core.pulls import AllowReview, PullState, Scope
+from roundtable_bot.core.review.plan_choice import ChoosePlan, PlanChosen, TopicPlan
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command, State
