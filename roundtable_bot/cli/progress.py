@@ -54,31 +54,19 @@ def _display() -> Iterator[Progress]:
 class _Lines(Progress):
     def __init__(self) -> None:
         self._began: dict[str, float] = {}
-        self._said_waiting = False
-
-    def warn(self, text: str) -> None:
-        self._say(text, "yellow")
 
     def started(self, turn: Turn) -> None:
         self._began[turn.id] = time.monotonic()
-
-    def said(self, turn: Turn, text: str) -> None:
-        self._say(f"{turn.seat}: {text}", "yellow")
 
     def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
         seconds = time.monotonic() - self._began.pop(turn.id)
         result = f"failed: {ended.error}" if ended.error else _result(outcome)
         if result:
-            self._say(f"{turn.seat}: {result} ({seconds:.1f} s)", "red" if ended.error else "dim")
+            self.show(f"{turn.seat}: {result} ({seconds:.1f} s)", "red" if ended.error else "dim")
         for note in outcome.notes:
-            self._say(f"{turn.seat}: {note}", "yellow")
+            self.show(f"{turn.seat}: {note}")
 
-    def waiting(self) -> None:
-        if not self._said_waiting:
-            self._said_waiting = True
-            self._say("Another run is taking these turns. Waiting for it.", "yellow")
-
-    def _say(self, line: str, style: str) -> None:
+    def show(self, line: str, style: str = "yellow") -> None:
         print(f"  {one_line(line)}", file=sys.stderr, flush=True)
 
 
@@ -97,7 +85,7 @@ class _Live(_Lines):
         self._display.remove_task(self._rows.pop(turn.id))
         super().ended(turn, ended, outcome)
 
-    def _say(self, line: str, style: str) -> None:
+    def show(self, line: str, style: str = "yellow") -> None:
         self._display.console.out(f"  {one_line(line)}", style=style, highlight=False)
 
 

@@ -80,9 +80,9 @@ class TalkProgress(OrderedProgress):
     def no_turn_running(self) -> bool:
         return not self._began
 
-    def warn(self, text: str) -> None:
+    def show(self, line: str) -> None:
         with self.between_spinners():
-            print(one_line(text), file=sys.stderr, flush=True)
+            print(one_line(line), file=sys.stderr, flush=True)
 
     def started(self, turn: Turn) -> None:
         super().started(turn)

@@ -27,7 +27,6 @@ class Console(Progress):
     ) -> None:
         self.masker, self._show_problem = masker, show_problem
         self.failures: list[RoundtableError] = []
-        self._reported_waiting = False
 
     def say(self, text: str) -> None:
         print(plain(self.masker.mask(text)), file=sys.stderr, flush=True)
@@ -51,15 +50,10 @@ class Console(Progress):
     ) -> None:
         self.say("".join(traceback.format_exception(kind, error, trace)))
 
-    def said(self, turn: Turn, text: str) -> None:
-        self.say(one_line(f"{turn.seat}: {text}"))
+    def show(self, line: str) -> None:
+        self.say(one_line(line))
 
     def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
         result = f"failed: {ended.error}" if ended.error else "done"
         for line in (f"{turn.task} {result}", *outcome.notes):
-            self.say(one_line(f"{turn.seat}: {line}"))
-
-    def waiting(self) -> None:
-        if not self._reported_waiting:
-            self._reported_waiting = True
-            self.say("Another run is taking these turns. Waiting for it.")
+            self.show(f"{turn.seat}: {line}")

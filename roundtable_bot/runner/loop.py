@@ -155,7 +155,7 @@ class _Loop:
             self.run.budget,
             timeout,
             payer,
-            lambda text: self.run.progress.said(turn, self.journal.mask(text)),
+            lambda text: self.run.progress.show(f"{turn.seat}: {self.journal.mask(text)}"),
         )
         ended = TurnEnded(turn.id, turn.task, turn.seat, model, meter.spend)
         outcome, error, stopped, cause = Outcome(()), None, False, None

@@ -53,20 +53,26 @@ class Taker(Protocol):
 class Progress:
     """Callbacks for showing what a run does. This base class shows nothing."""
 
+    _reported_waiting = False
+
+    def show(self, line: str) -> None:
+        """Print one line of progress, such as that a seat waits for a rate limit."""
+
     def warn(self, text: str) -> None:
         """About the whole run, before its first turn."""
+        self.show(text)
 
     def started(self, turn: Turn) -> None:
         pass
-
-    def said(self, turn: Turn, text: str) -> None:
-        """A running turn has news, such as a wait for a rate limit."""
 
     def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
         pass
 
     def waiting(self) -> None:
-        """Another run holds the turns that are left."""
+        """Another run holds the turns that are left. Called on every poll."""
+        if not self._reported_waiting:
+            self._reported_waiting = True
+            self.show("Another run is taking these turns. Waiting for it.")
 
 
 @dataclass(frozen=True, slots=True)
