@@ -196,7 +196,7 @@ class GitHubHost(Host):
                     self.client.graphql(_SET_RESOLVED[wanted], id=thread["id"])
 
     def _review_threads(self, number: int) -> Iterator[Any]:
-        # Not a `PaginatedList`, which meets a malformed GraphQL answer with a bare TypeError.
+        # Not a `PaginatedList`: an answer with no data would be a KeyError, and cost the verdict.
         owner, _, name = self._context.repository.partition("/")
         after = None
         while True:

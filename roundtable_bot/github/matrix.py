@@ -2,20 +2,22 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import islice
+from math import ceil
+from typing import Annotated, Self
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from roundtable_bot.core.engine import next_turns
-from roundtable_bot.core.ledger import Ledger, Spend
+from roundtable_bot.core.ledger import Cause, Ledger, Spend, TurnsReopened
 from roundtable_bot.core.pulls import PullState
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.state import Command, Event, State
+from roundtable_bot.core.state import Command, Event, State, Task, Turn
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.github.context import ActionContext
 from roundtable_bot.github.events import triggers_of
-from roundtable_bot.github.handover import Handover, ResumeTurns, divide
 from roundtable_bot.github.host import GitHubHost
-from roundtable_bot.github.outputs import set_outputs, write_outputs
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.pulls.console import Console
@@ -37,7 +39,93 @@ PUSHES_PER_MINUTE = 6
 MOST_PUSHES_PER_MINUTE = 600
 
 
-def run_submit(context: ActionContext, console: Console) -> int:
+@dataclass(frozen=True)
+class Handover:
+    """How the first job divided the readings. It authorises nothing: only the log does."""
+
+    pull: int
+    head: Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+    # These two name a list of batches, which was fixed when the change was submitted.
+    epoch: int
+    phase: str
+    # Shard n reads the batches from `cuts[n - 1]` up to `cuts[n]`.
+    cuts: Annotated[tuple[int, ...], Field(min_length=2)]
+    attempt: str
+    # What the pull request had cost before this run.
+    spend: Spend
+
+    @classmethod
+    def read(cls, context: ActionContext) -> Self | None:
+        text = context.get("ROUNDTABLE_HANDOVER")
+        try:
+            return TypeAdapter(cls).validate_json(text) if text else None
+        except ValidationError:
+            raise UsageError(
+                "The input `handover` must be the output `handover` of the stage `submit`, "
+                "from the same release of the action."
+            ) from None
+
+    def text(self) -> str:
+        return TypeAdapter(Handover).dump_json(self).decode()
+
+    @property
+    def shards(self) -> int:
+        return len(self.cuts) - 1
+
+    def turns(self, state: State, shard: int | None = None) -> set[str]:
+        """The ids in one share or in all, done or not. Empty once another change is submitted."""
+        review = state[Review]
+        if review.epoch != self.epoch or self.phase not in review.readings:
+            return set()
+        start, stop = self.cuts[shard - 1 : shard + 1] if shard else (0, None)
+        return {turn.id for batch in _batches(review, self.phase)[start:stop] for turn in batch}
+
+
+def _divide(state: State, pull: int, attempt: str, shards: int, parallel: int) -> Handover | None:
+    """None if one runner can take all the readings at once, so that more would only be slower."""
+    review = state[Review]
+    due = {turn.id: turn for turn in next_turns(state) if turn.task == Task.REVIEW}
+    if len(due) <= parallel:
+        return None
+    phase = next(iter(due.values())).phase
+    batches = _batches(review, phase)
+    unread = [n for n, batch in enumerate(batches) if any(turn.id in due for turn in batch)]
+    count = min(shards, ceil(len(due) / parallel), len(unread))
+    if count < 2:
+        return None
+    cuts = (*(unread[n * len(unread) // count] for n in range(count)), len(batches))
+    spend = state[Ledger].spend
+    return Handover(pull, review.current.head, review.epoch, phase, cuts, attempt, spend)
+
+
+def _batches(review: Review, phase: str) -> list[list[Turn]]:
+    """Seats that read the same patches stay on one runner, which shares the prompt's cache."""
+    together: dict[tuple[str, ...], list[Turn]] = {}
+    for turn in review.readings[phase].batches.values():
+        together.setdefault(turn.about, []).append(turn)
+    return list(together.values())
+
+
+@dataclass(frozen=True)
+class _ResumeTurns(Command):
+    """Make those of the turns due again that were cut short through no fault of their seat."""
+
+    turns: set[str]
+    budget_stops: bool = False
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        stopped = tuple(
+            turn
+            for turn, ended in state[Ledger].failures.items()
+            if turn in self.turns
+            and (
+                ended.cause == Cause.INTERRUPTED or (self.budget_stops and ended.stopped_by_budget)
+            )
+        )
+        return [TurnsReopened(stopped)] if stopped else []
+
+
+def run_submit(context: ActionContext, console: Console) -> dict[str, object]:
     """The first job: submit the change, if it may be reviewed, and divide the readings.
 
     It calls no model and posts no verdict. All that it leaves undone, the last job does.
@@ -52,10 +140,9 @@ def run_submit(context: ActionContext, console: Console) -> int:
                 case [Trigger(item=Item(is_pull=True)) as only]:
                     handover = _submit(reconciler, only, context.attempt, shards)
     count = handover.shards if handover else 0
-    matrix = json.dumps(list(range(1, count + 1)))
-    set_outputs(context, {"matrix": matrix, "handover": handover.text() if handover else ""})
     console.say(f"The readings go to {count} shards." if count else "Nothing to spread.")
-    return 0
+    matrix = json.dumps(list(range(1, count + 1)))
+    return {"matrix": matrix, "handover": handover.text() if handover else ""}
 
 
 def _submit(reconciler: Reconciler, trigger: Trigger, attempt: str, shards: int) -> Handover | None:
@@ -74,10 +161,10 @@ def _submit(reconciler: Reconciler, trigger: Trigger, attempt: str, shards: int)
     state = one.discussion.state
     if not submitted or not state[Review].current.is_same(submitted[-1].submission):
         return None
-    return divide(state, one.pull.number, attempt, shards, submitted[-1].trusted.config.parallel)
+    return _divide(state, one.pull.number, attempt, shards, submitted[-1].trusted.config.parallel)
 
 
-def run_share(context: ActionContext, console: Console) -> int:
+def run_share(context: ActionContext, console: Console) -> dict[str, object]:
     """A job of the matrix: take its share of the readings, and post nothing."""
     if (handover := Handover.read(context)) is None:
         raise UsageError("The stage `share` needs the input `handover`, from the stage `submit`.")
@@ -92,7 +179,7 @@ def run_share(context: ActionContext, console: Console) -> int:
         turns = handover.turns(state, shard)
         if not turns or not pull.is_open or state[PullState].allowed != pull.scope:
             console.say(f"#{pull.number} is no longer the change that was handed over.")
-            return 0
+            return {}
 
         job = job_for(host, setup.clone, journal, pull, setup.load(pull.base, pull.head)[0])
         if not state[Review].current.is_same(job.submission):
@@ -110,9 +197,8 @@ def run_share(context: ActionContext, console: Console) -> int:
             gather_seconds=0,
             pace=Pace(60 / rate, shard - 1, shards),
         )
-        take_turns(journal, ReviewTurns(journal, job), run, [ResumeTurns(turns)], _DoNotSettle())
-    set_outputs(context, {"cost-usd": f"{run.budget.spent.usd:.4f}"})
-    return 0
+        take_turns(journal, ReviewTurns(journal, job), run, [_ResumeTurns(turns)], _DoNotSettle())
+    return {"cost-usd": f"{run.budget.spent.usd:.4f}"}
 
 
 class _DoNotSettle(Command):
@@ -122,16 +208,12 @@ class _DoNotSettle(Command):
         return ()
 
 
-def run_gate(context: ActionContext, console: Console) -> int:
-    """The last job: an ordinary run, which starts from what the shards stored and spent."""
-    host, strategies = GitHubHost(context, is_last_job=True), {}
-    if handover := Handover.read(context):
-        gate = _AfterShards(handover, context.attempt, console)
-        strategies[handover.pull] = TurnStrategy(gate.take, gate.may_spend, submitted_earlier=True)
-    with open_reconciler(host, context.environ, console) as reconciler:
-        report = reconciler.run(triggers_of(context, host, console), strategies)
-    write_outputs(context, report)
-    return report.exit_code
+def gate_strategies(context: ActionContext, console: Console) -> dict[int, TurnStrategy]:
+    """The last job is an ordinary run, which starts from what the shards stored and spent."""
+    if (handover := Handover.read(context)) is None:
+        return {}
+    after = _AfterShards(handover, context.attempt, console)
+    return {handover.pull: TurnStrategy(after.take, after.may_spend, submitted_earlier=True)}
 
 
 class _AfterShards:
@@ -146,7 +228,7 @@ class _AfterShards:
         budget.take_over(Spend(*(max(now - then, 0) for now, then in since)))
         self._shared_turns = self._handover.turns(state)
         untaken = [turn for turn in next_turns(state) if turn.id in self._shared_turns]
-        self._shard_lost = bool(untaken or ResumeTurns(self._shared_turns).decide(state, 0))
+        self._shard_lost = bool(untaken or _ResumeTurns(self._shared_turns).decide(state, 0))
         if self._shard_lost and pull.is_open:
             # Nobody knows what a lost shard spent, so nothing more is spent before the re-run.
             self._console.error(
@@ -163,6 +245,6 @@ class _AfterShards:
         run = replace(run, retry_failed=retry)
         if self._shard_lost:
             run = replace(run, share=lambda turn: False)
-        resume = ResumeTurns(self._shared_turns, budget_stops=not self._shard_lost)
+        resume = _ResumeTurns(self._shared_turns, budget_stops=not self._shard_lost)
         self._shared_turns = set()
         review(store, topic, job, run, [*commands, resume])

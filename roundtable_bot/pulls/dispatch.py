@@ -21,9 +21,9 @@ from roundtable_bot.pulls.host import (
     Pull,
     Rejected,
 )
+from roundtable_bot.pulls.publishing import summary_url
 from roundtable_bot.pulls.result import PullResult, ReconcilePull
 from roundtable_bot.pulls.setup import PanelSetup
-from roundtable_bot.pulls.summary import summary_url
 from roundtable_bot.render import render
 from roundtable_bot.reviews.dismissal import learn_submission
 from roundtable_bot.reviews.precedents import retire

@@ -1,17 +1,25 @@
 """Make a pull request's threads, summary, status and labels show its result."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from roundtable_bot.config.model import Config
+from roundtable_bot.core.ledger import Ledger
+from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import IMPLEMENTATION, PLANNING
 from roundtable_bot.errors import RoundtableError
-from roundtable_bot.pulls import summary
+from roundtable_bot.log.topics import file_of
 from roundtable_bot.pulls.discussion import Discussion
-from roundtable_bot.pulls.host import Host, Label, Status
+from roundtable_bot.pulls.host import Host, HostError, Label, Status
 from roundtable_bot.pulls.result import REVIEWING, PullResult, ResultKind, pulls_with_same_head
 from roundtable_bot.pulls.threads import Threads
+from roundtable_bot.render import render
 
+SUMMARY_KEY = "summary"
+
+# How many entries of each list, and how much of each text, are shown. The first that fits wins.
+_SUMMARY_LIMITS = ((300, 6_000), (300, 1_200), (100, 300), (100, 0), (30, 0), (5, 0))
 _INCOMPLETE = Label("roundtable:incomplete", "bf8700", "The panel could not finish its review")
 _RESULT_LABELS: dict[ResultKind, Label] = {
     "approved": Label("roundtable:approved", "2da44e", "The current commit passed the gate"),
@@ -54,7 +62,7 @@ class Publisher:
         with self._optional("write the summary, which is on this run's page"):
             self._publish_comments(result)
             # Not before: a summary that could not be updated may show another verdict.
-            url = summary.summary_url(self._discussion)
+            url = summary_url(self._discussion)
         self._discussion.record()
         if pull.is_open:
             self._statuses[pull.head] = host.status(pull.head)
@@ -77,19 +85,57 @@ class Publisher:
             except RoundtableError:
                 # The log may be what failed, so post without a claim.
                 discussion.fetch_comments()
-                summary.publish_summary(discussion, result, self.summary_text(result))
+                self._publish_summary(result)
         with self._optional("set the labels"):
             _publish_labels(self._host, self._config(), result)
 
     def summary_text(self, result: PullResult) -> str:
-        return summary.summary_text(self._discussion, result, self.threads.links())
+        state, host = self._discussion.state, self._host
+        # In doubt, a command is offered to maintainers, which is true whoever reads it.
+        by_author = False
+        with suppress(HostError):
+            by_author = host.may_write(result.pull.author.login)
+        for entries, characters in _SUMMARY_LIMITS:
+            text = render(
+                "pulls/summary.md",
+                result=result,
+                report=result.report,
+                merge=state[Review].merge,
+                spend=state[Ledger].spend,
+                links=self.threads.links(),
+                by_author=by_author,
+                file_url=host.file_url,
+                log_url=host.file_url(self._discussion.store.ref, file_of(state.topic)),
+                entries=entries,
+                characters=characters,
+            )
+            if len(text) <= host.max_comment_length:
+                break
+        return text
+
+    def _summary_is_missing(self, result: PullResult) -> bool:
+        """A pull request that nobody reviewed gets no comment."""
+        return result.verdict is not None and not self._discussion.find(SUMMARY_KEY)
+
+    def _publish_summary(self, result: PullResult) -> None:
+        discussion, text = self._discussion, self.summary_text(result)
+        if self._summary_is_missing(result):
+            discussion.post(SUMMARY_KEY, text)
+        body = discussion.comment_body(SUMMARY_KEY, text)
+        for index, comment in enumerate(discussion.find(SUMMARY_KEY)):
+            if index:
+                # Runs that could not reach the log had no way to agree on who posts.
+                with self._optional("delete a second summary"):
+                    self._host.delete_comment(discussion.item, comment)
+            elif comment.body != body:
+                self._host.edit_comment(discussion.item, comment, body)
 
     def _publish_comments(self, result: PullResult) -> None:
         discussion, threads = self._discussion, self.threads
         threaded = result.job is not None
 
         def missing() -> set[str]:
-            keys = {summary.KEY} if summary.is_missing(discussion, result) else set()
+            keys = {SUMMARY_KEY} if self._summary_is_missing(result) else set()
             return keys | (threads.missing(result) if threaded else set())
 
         def fetch() -> None:
@@ -102,7 +148,11 @@ class Publisher:
             if threaded:
                 with self._optional("open the threads"):
                     threads.publish(result)
-            summary.publish_summary(discussion, result, self.summary_text(result))
+            self._publish_summary(result)
+
+
+def summary_url(discussion: Discussion) -> str | None:
+    return next((comment.url for comment in discussion.find(SUMMARY_KEY)), None)
 
 
 def _publish_labels(host: Host, config: Config, result: PullResult) -> None:

@@ -51,11 +51,15 @@ def reconcile(
     environ: Mapping[str, str],
     *,
     console: Console | None = None,
+    strategies: Mapping[int, TurnStrategy] | None = None,
 ) -> RunReport:
-    """One whole run. `environ` has the models' keys and the ROUNDTABLE_* inputs."""
+    """One whole run. `environ` has the models' keys and the ROUNDTABLE_* inputs.
+
+    `strategies` says, by number, which pull requests' turns are not simply all taken here.
+    """
     console = console or Console(Masker(environ))
     with open_reconciler(host, environ, console) as reconciler:
-        return reconciler.run(triggers)
+        return reconciler.run(triggers, strategies or {})
 
 
 @contextmanager
@@ -93,12 +97,9 @@ class Reconciler:
         self._summaries: dict[int, str] = {}
 
     def run(
-        self,
-        triggers: Iterable[AnyTrigger | None],
-        strategies: Mapping[int, TurnStrategy] | None = None,
+        self, triggers: Iterable[AnyTrigger | None], strategies: Mapping[int, TurnStrategy]
     ) -> RunReport:
-        """`strategies` says, by number, which pull requests' turns are taken in another way."""
-        self._strategies = strategies or {}
+        self._strategies = strategies
         try:
             self._handle(triggers)
         except RoundtableError as error:
