@@ -110,7 +110,7 @@ def _write(path: Path, text: str, mode: str, failure: type[RoundtableError]) -> 
 
 
 class _Piped(TalkProgress):
-    def heard(self, message: TalkMessage) -> None:
+    def show_message(self, message: TalkMessage) -> None:
         """The transcript is printed whole, at the end."""
 
     def finish(self, report: TalkReport, written: str) -> None:
@@ -129,10 +129,10 @@ class _OnScreen(TalkProgress):
         self._answers: list[TalkMessage] = []
         self._screen.heading(f"🪑 {self.agenda.question}")
 
-    def heard(self, message: TalkMessage) -> None:
+    def show_message(self, message: TalkMessage) -> None:
         if message.role == "seat":
             self._answers.append(message)
-            if self.no_turn_running and not self.is_behind:
+            if self.no_turn_running and not self.has_pending:
                 self._show_answers()
             return
         from roundtable_bot.cli.talk_terminal import card

@@ -208,7 +208,7 @@ class _Debate(TalkProgress):
             raise RoundtableError(f"{transcript.error} The log has it all, as {report.topic}.")
         return INTERRUPTED if interrupted else exit_code(report)
 
-    def heard(self, message: TalkMessage) -> None:
+    def show_message(self, message: TalkMessage) -> None:
         title = f"{message.seat} · {f'round {message.round}' if message.round else 'opening'}"
         with self.between_spinners():
             if message.error:

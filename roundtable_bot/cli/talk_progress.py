@@ -74,7 +74,7 @@ class TalkProgress(OrderedProgress):
             if self._spinners:
                 self._spinners.close()
                 self._spinners = None
-            self.catch_up()
+            self.show_pending()
 
     @property
     def no_turn_running(self) -> bool:

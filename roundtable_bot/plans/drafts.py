@@ -1,4 +1,4 @@
-"""One turn by the planner, stored so that it is never paid for twice."""
+"""Runs one turn of the planner, and stores the draft so that it is never paid for twice."""
 
 from dataclasses import dataclass
 
@@ -32,19 +32,19 @@ def draft(
     journal: Journal,
     trusted: TrustedBase,
     run: Run,
-    asked: DraftRequested,
+    requested: DraftRequested,
     request: Request[Drafted],
 ) -> Drafted:
-    taker = _PlannerTurn(asked.id, planner_of(trusted), request, trusted.seat_context())
-    take_turns(journal, taker, run, [RequestDraft(asked)])
-    if written := journal.state[Drafts].written.get(asked.id):
+    taker = _PlannerTurn(requested.id, planner_of(trusted), request, trusted.seat_context())
+    take_turns(journal, taker, run, [RequestDraft(requested)])
+    if written := journal.state[Drafts].written.get(requested.id):
         return written
-    failure = journal.state[Ledger].failures.get(asked.id)
+    failure = journal.state[Ledger].failures.get(requested.id)
     cause = failure.error if failure else "Another run asked it for something else. Run again."
-    raise PlannerFailed(f"{asked.seat} failed: {cause}")
+    raise PlannerFailed(f"{requested.seat} failed: {cause}")
 
 
-def to_answer(findings: list[ReviewFinding]) -> list[dict[str, object]]:
+def findings_json(findings: list[ReviewFinding]) -> list[dict[str, object]]:
     """Findings as the planner gets them."""
     keys = ("id", "path", "line", "severity", "title", "body", "suggestion", "other_wordings")
     return [{key: getattr(finding, key) for key in keys} for finding in findings]

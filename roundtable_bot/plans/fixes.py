@@ -1,4 +1,4 @@
-"""The planner answers standing findings with a patch. It is applied to git objects, never run."""
+"""Has the planner write a patch for open findings. It is applied to git objects, never run."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from roundtable_bot.errors import Refused
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import MASK
-from roundtable_bot.plans.drafts import PlannerFailed, draft, planner_of, to_answer
+from roundtable_bot.plans.drafts import PlannerFailed, draft, findings_json, planner_of
 from roundtable_bot.render import render
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.prompts import Prompts
@@ -34,7 +34,7 @@ FIX_BRANCH = "roundtable/fix/"
 LONGEST_PATCH = 500_000
 MOST_FINDINGS = 100
 
-_OFF_LIMITS = (".github/workflows/", ".github/actions/", ".roundtable/")
+_PROTECTED_FOLDERS = (".github/workflows/", ".github/actions/", ".roundtable/")
 # When it recounts, git takes the next file's header for a removed line unless `diff` comes first.
 _NEXT_FILE = re.compile(r"(?m)^((?:[-+ \\].*)?\n)(?=--- .*\n\+\+\+ .*\n@@ )")
 
@@ -57,17 +57,17 @@ class Fix:
 
 
 def findings_to_fix(report: ReviewReport, named: Sequence[str] = ()) -> list[ReviewFinding]:
-    """Those that hold the gate, or the named ones, which may also be advisory."""
+    """The blocking findings, or the named ones, which may also be advisory."""
     if not named:
         return report.blockers[:MOST_FINDINGS]
-    standing = {f.id: f for f in report.findings if f.blocks or f.status == "advisory"}
+    open_findings = {f.id: f for f in report.findings if f.blocks or f.status == "advisory"}
     wanted = dict.fromkeys(name.strip().upper() for name in named)
-    if unknown := [name for name in wanted if name not in standing]:
+    if unknown := [name for name in wanted if name not in open_findings]:
         raise Refused(
             f"{shortened(unknown[0], 20)} is not a standing finding. "
-            f"Those that stand: {', '.join(standing) or 'none'}."
+            f"Those that stand: {', '.join(open_findings) or 'none'}."
         )
-    return [standing[name] for name in wanted]
+    return [open_findings[name] for name in wanted]
 
 
 def write_fix(
@@ -76,14 +76,14 @@ def write_fix(
     job: ReviewJob,
     run: Run,
     findings: list[ReviewFinding],
-    order_id: str = "",
+    command_id: str = "",
     guidance: str = "",
 ) -> Fix:
-    """`job` is the change that was reviewed. No branch is moved. The same call again is free."""
+    """`job` is the change that was reviewed. No branch is moved. Repeating the call is free."""
     trusted, head = job.trusted, job.change.after
     ids = tuple(finding.id for finding in findings)
-    asked = DraftRequested(
-        digest("fix", head.commit, ids, trusted.config.fingerprint, order_id, guidance),
+    requested = DraftRequested(
+        digest("fix", head.commit, ids, trusted.config.fingerprint, command_id, guidance),
         "fix",
         planner_of(trusted).name,
         1,
@@ -93,7 +93,7 @@ def write_fix(
     learn_trusted_base(store.masker, trusted, job.change)
 
     def commit(patch: str, summary: str) -> Change:
-        change = _applied(head, patch, store.masker.mask(f"Fix {', '.join(ids)}\n\n{summary}"))
+        change = _apply_patch(head, patch, store.masker.mask(f"Fix {', '.join(ids)}\n\n{summary}"))
         _refuse_forbidden(change, trusted.config_path)
         return change
 
@@ -102,24 +102,24 @@ def write_fix(
         if not 0 < len(fix.patch.strip()) <= LONGEST_PATCH:
             raise ValueError(f"`patch` must be a unified diff of 1 to {LONGEST_PATCH:,} characters")
         return Drafted(
-            asked.id, fix.patch, fix.summary, commit(fix.patch, fix.summary).after.commit
+            requested.id, fix.patch, fix.summary, commit(fix.patch, fix.summary).after.commit
         )
 
     prompts = Prompts(job)
     places = [Place(finding.path, finding.line, finding.end_line) for finding in findings]
     pieces = prompts.pieces_near(places)
-    fields = {"files": prompts.files(pieces), "findings": to_answer(findings)}
+    fields = {"files": prompts.files(pieces), "findings": findings_json(findings)}
     instruction = render(
         "planner/fix.md",
         findings=fields["findings"],
         excerpts=list(map(prompts.excerpt, places)),
-        mark=prompts.mark,
+        delimiter=prompts.delimiter,
         guidance=guidance,
     )
     rules = render("planner/rules.md", language=trusted.config.language)
     material, schema = prompts.material(pieces), strict_schema(FixReply)
     request = Request(Task.FIX, 1, rules, material, instruction, schema, parse, fields, head)
-    written = draft(Journal(store, topic), trusted, run, asked, request)
+    written = draft(Journal(store, topic), trusted, run, requested, request)
 
     if made := head.repository.resolve(written.commit or ""):
         return Fix(read_change(head.repository, head.commit, made), written.summary, ids)
@@ -131,25 +131,23 @@ def write_fix(
 
 
 def fix_job(job: ReviewJob, fix: Fix, findings: list[ReviewFinding]) -> ReviewJob:
-    """The fix as a change to the branch that it mends, whose own review holds both to a plan."""
+    """The fix as a change to the reviewed branch. It needs no plan: that branch's review does."""
     config = job.trusted.config.model_copy(update={"require_plan": ()})
     description = render("planner/fix-description.md", fix=fix, findings=findings)
     trusted = replace(job.trusted, config=config)
     return prepare_review(trusted, fix.commit, description, base=fix.change.before.commit)
 
 
-def _applied(head: Tree, patch: str, message: str) -> Change:
+def _apply_patch(head: Tree, patch: str, message: str) -> Change:
     repository = head.repository
     # Models miscount lines and trim blank ones; git still insists that the context matches.
     flags = ("--cached", "--recount", "--ignore-whitespace", "--whitespace=nowarn")
+    data = _NEXT_FILE.sub("\\1diff -u\n", patch.rstrip("\n") + "\n").encode(errors="replace")
     with TemporaryDirectory(prefix="roundtable-") as folder:
         index = Path(folder, "index")
         git_with_index(repository, index, "read-tree", head.commit)
         try:
-            text = _NEXT_FILE.sub("\\1diff -u\n", patch.rstrip("\n") + "\n")
-            git_with_index(
-                repository, index, "apply", *flags, "-", stdin=text.encode(errors="replace")
-            )
+            git_with_index(repository, index, "apply", *flags, "-", stdin=data)
         except GitFailed as failure:
             raise ValueError(f"the patch does not apply: {failure.stderr}") from None
         commit = commit_index(repository, index, [head.commit], message)
@@ -161,7 +159,7 @@ def _refuse_forbidden(change: Change, config_path: str) -> None:
         raise ValueError("the patch changes nothing")
     for file in change.files.values():
         for path in filter(None, (file.path, file.old_path)):
-            if f"{path.lower()}/".startswith(_OFF_LIMITS) or path == config_path:
+            if f"{path.lower()}/".startswith(_PROTECTED_FOLDERS) or path == config_path:
                 raise ValueError(f"a fix may not touch {path}")
         if file.content != "text":
             raise ValueError(f"a fix may change only text files, and {file.path} is not one")

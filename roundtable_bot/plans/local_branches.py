@@ -1,4 +1,4 @@
-"""The local branches that the planner writes to. A person's work on them is never lost."""
+"""Moves the local branches for plans and fixes, without overwriting a person's commits."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -34,7 +34,7 @@ class LocalPlanBranch:
 
 
 def place_fix(repository: Repository, topic: str, fix: Fix) -> str:
-    """Put the fix on a branch that is free, or that holds only an earlier fix. Returns its name."""
+    """Put the fix on a branch that is free, or that has only an earlier fix. Returns its name."""
     stem = FIX_BRANCH + topic.removeprefix("branch-").replace("..", "-").removesuffix(".lock")
     for name in (stem, f"{stem}-{fix.commit[:7]}"):
         old = repository.resolve(f"refs/heads/{name}")

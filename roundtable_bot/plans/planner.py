@@ -16,7 +16,7 @@ from roundtable_bot.core.text import digest
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
-from roundtable_bot.plans.drafts import PlannerFailed, draft, planner_of, to_answer
+from roundtable_bot.plans.drafts import PlannerFailed, draft, findings_json, planner_of
 from roundtable_bot.render import render
 from roundtable_bot.reviews.guidelines import guidelines_for
 from roundtable_bot.reviews.job import prepare_review
@@ -42,11 +42,12 @@ class PlanTask:
     # Empty to keep the goal that the plan already has.
     goal: str = ""
     guidance: str = ""
-    # Tells two orders with the same words apart, such as two comments.
+    # Distinguishes two tasks with the same words, such as two comments.
     id: str = ""
 
     @property
-    def mark(self) -> str:
+    def trailer(self) -> str:
+        """The commit trailer which records that this task was carried out."""
         return _TRAILER + digest(self.goal, self.guidance, self.id)
 
 
@@ -68,7 +69,7 @@ class PlanBranch(Protocol):
         """Move the branch, or raise RoundtableError if it is no longer at `old`."""
 
     def topic(self) -> str:
-        """Where the plan is reviewed. Asked only once the branch holds a plan."""
+        """Where the plan is reviewed. Called only once the branch has a plan."""
 
 
 def name_for(goal: str) -> str:
@@ -79,15 +80,15 @@ def name_for(goal: str) -> str:
 
 
 def run_planner(
-    store: Store, trusted: TrustedBase, run: Run, order: PlanTask, branch: PlanBranch
+    store: Store, trusted: TrustedBase, run: Run, task: PlanTask, branch: PlanBranch
 ) -> ReviewReport:
-    """Safe to repeat: the branch's commits record which orders they carried out."""
-    planner = _Planner(store, trusted, run, order, branch)
+    """Safe to repeat: the branch's commits record which tasks they carried out."""
+    planner = _Planner(store, trusted, run, task, branch)
     tip, report, drafts = branch.tip(), None, 0
-    planner.refuse_if_unfit(tip)
+    planner.check_can_start(tip)
     try:
-        if tip is None or planner.has_new_order(tip):
-            # The planner gets every standing finding, so an existing plan is reviewed first.
+        if tip is None or planner.is_task_pending(tip):
+            # The planner gets every blocking finding, so an existing plan is reviewed first.
             report = planner.review(tip) if tip else None
             tip, drafts = planner.write(tip, report, 1), 1
         report = planner.review(tip)
@@ -96,7 +97,7 @@ def run_planner(
             tip = planner.write(tip, report, drafts)
             report = planner.review(tip)
     except PlannerFailed as failure:
-        report = report or _no_plan(order.name, trusted)
+        report = report or _no_plan(task.name, trusted)
         reasons = [str(failure), *(report.reasons if report.verdict != "approved" else ())]
         report = replace(report, verdict="incomplete", reasons=reasons)
     else:
@@ -114,32 +115,29 @@ def run_planner(
 
 
 def _no_plan(name: str, trusted: TrustedBase) -> ReviewReport:
-    """The report on a branch that holds nothing yet."""
-    state, submission = (
-        State(plan_topic(name)),
-        prepare_review(trusted, trusted.base.commit).submission,
-    )
-    report = report_of(apply(state, ChangeSubmitted(submission), 0))
+    """The report on a branch that has no plan yet."""
+    submission = prepare_review(trusted, trusted.base.commit).submission
+    report = report_of(apply(State(plan_topic(name)), ChangeSubmitted(submission), 0))
     return replace(report, phase=PLANNING, phases=[PLANNING])
 
 
 class _Planner:
     def __init__(
-        self, store: Store, trusted: TrustedBase, run: Run, order: PlanTask, branch: PlanBranch
+        self, store: Store, trusted: TrustedBase, run: Run, task: PlanTask, branch: PlanBranch
     ) -> None:
         self.store, self.trusted, self.run = store, trusted, run
-        self.order, self.branch = order, branch
+        self.task, self.branch = task, branch
         self.repository = trusted.base.repository
-        self.path = plan_path(checked_name(order.name))
+        self.path = plan_path(checked_name(task.name))
         self.seat = planner_of(trusted)
         learn_trusted_base(store.masker, trusted)
-        learn_text(store.masker, f"{order.goal}\n{order.guidance}")
-        self.journal = Journal(store, plan_topic(order.name))
-        self.goal = store.masker.mask(order.goal.strip()) or self.journal.refresh()[Drafts].goal
+        learn_text(store.masker, f"{task.goal}\n{task.guidance}")
+        self.journal = Journal(store, plan_topic(task.name))
+        self.goal = store.masker.mask(task.goal.strip()) or self.journal.refresh()[Drafts].goal
         self.unchanged_drafts = 0
 
-    def refuse_if_unfit(self, tip: str | None) -> None:
-        if max(len(self.order.goal), len(self.order.guidance)) > LONGEST_GOAL:
+    def check_can_start(self, tip: str | None) -> None:
+        if max(len(self.task.goal), len(self.task.guidance)) > LONGEST_GOAL:
             raise UsageError(f"A goal or guidance has at most {LONGEST_GOAL:,} characters.")
         if tip is None and not self.goal:
             raise UsageError("The goal is empty. Say what the plan should achieve.")
@@ -147,7 +145,7 @@ class _Planner:
         changed = read_change(self.repository, self.trusted.base.commit, tip).files if tip else {}
         if merged is not None and (not changed or merged == self._text(tip)):
             raise UsageError(
-                f"The plan {self.order.name} is already merged. Give the new one another name, "
+                f"The plan {self.task.name} is already merged. Give the new one another name, "
                 f"or amend {self.path} in a change of its own."
             )
         if others := [path for path in changed if path != self.path]:
@@ -156,12 +154,12 @@ class _Planner:
                 "Move that work to another branch, or give the plan another name."
             )
 
-    def has_new_order(self, tip: str) -> bool:
+    def is_task_pending(self, tip: str) -> bool:
         """A plan that a person wrote is reviewed as it is, unless there is guidance."""
         messages = "\n".join(self.repository.all_commit_messages(self.trusted.base.commit, tip))
-        if self.order.mark in messages:
+        if self.task.trailer in messages:
             return False
-        return bool(self.order.guidance or _TRAILER in messages or not self._text(tip))
+        return bool(self.task.guidance or _TRAILER in messages or not self._text(tip))
 
     def review(self, tip: str) -> ReviewReport:
         job = prepare_review(self.trusted, tip, f"The goal: {self.goal}" if self.goal else "")
@@ -171,27 +169,27 @@ class _Planner:
         """Commit a draft on top of whatever is there, a person's commits included."""
         findings, current = report.blockers if report else [], self._text(tip)
         ids = tuple(finding.id for finding in findings)
-        asked = DraftRequested(
-            digest(self.order.mark, tip, ids, self.unchanged_drafts),
+        requested = DraftRequested(
+            digest(self.task.trailer, tip, ids, self.unchanged_drafts),
             "plan",
             self.seat.name,
             number,
             self.goal,
-            self.order.guidance,
+            self.task.guidance,
             ids,
         )
-        request = self._request(asked, current, to_answer(findings))
-        text = draft(self.journal, self.trusted, self.run, asked, request).text
+        request = self._request(requested, current, findings_json(findings))
+        text = draft(self.journal, self.trusted, self.run, requested, request).text
         if tip and text == current:
             self.unchanged_drafts += 1
             return tip
         self.unchanged_drafts = 0
-        subject = f"{'Revise' if current else 'Propose'} the plan {self.order.name}"
+        subject = f"{'Revise' if current else 'Propose'} the plan {self.task.name}"
         commit = commit_files(
             self.repository,
             tip or self.trusted.base.commit,
             {self.path: text.encode()},
-            f"{subject}\n\n{self.order.mark}",
+            f"{subject}\n\n{self.task.trailer}",
         )
         self.branch.advance(tip, commit)
         return commit
@@ -200,10 +198,10 @@ class _Planner:
         return (Tree(self.repository, tip).text(self.path) or "") if tip else ""
 
     def _request(
-        self, asked: DraftRequested, current: str, findings: list[dict[str, object]]
+        self, requested: DraftRequested, current: str, findings: list[dict[str, object]]
     ) -> Request[Drafted]:
         def parse(reply: dict[str, Any]) -> Drafted:
-            return Drafted(asked.id, PlanReply.read(reply).plan())
+            return Drafted(requested.id, PlanReply.read(reply).plan())
 
         base = self.trusted.base
         paths = sorted(base.paths(), key=lambda path: path.count("/"))
@@ -215,15 +213,15 @@ class _Planner:
         )
         instruction = render(
             "planner/plan.md",
-            asked=asked,
+            requested=requested,
             focus=self.seat.focus,
             current=current,
             findings=findings,
-            mark=digest(asked.id, asked.goal, findings)[:16],
+            delimiter=digest(requested.id, requested.goal, findings)[:16],
         )
         rules = render("planner/rules.md", language=self.trusted.config.language)
         schema = strict_schema(PlanReply)
         fields = {"findings": findings}
         return Request(
-            Task.SPEAK, asked.round, rules, material, instruction, schema, parse, fields, base
+            Task.SPEAK, requested.round, rules, material, instruction, schema, parse, fields, base
         )

@@ -1,4 +1,4 @@
-"""The check on our own files. It always runs, whatever `checks` and `ignore` say."""
+"""Checks a change to the config or to a plan. `checks` and `ignore` cannot turn it off."""
 
 from collections.abc import Iterator
 from dataclasses import replace

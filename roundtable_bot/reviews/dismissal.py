@@ -1,4 +1,4 @@
-"""Dismissing a finding. The command line and pull requests both call this."""
+"""Dismisses a finding, and prepares the masker for text that is added to a stored review."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -34,15 +34,16 @@ def dismiss(
 def learn_submission(
     masker: Masker, environ: Mapping[str, str], repository: Repository, submission: Submission
 ) -> None:
+    """Tell the masker of the seats' keys and of the secrets in a stored submission's diff."""
     masker.learn_variables(environ, submission.key_variables)
-    # Git may have dropped the commits, and a finding must still be open to an answer.
+    # Git may have dropped the commits, and a finding can still be answered then.
     if repository.resolve(submission.base) and repository.resolve(submission.head):
         with suppress(UsageError):
             learn_change(masker, read_change(repository, submission.base, submission.head))
 
 
 def learn_local_review(journal: Journal, environ: Mapping[str, str]) -> None:
-    """For one who adds words to a review that an earlier run held."""
+    """Call this before adding text, such as a reason, to a review from an earlier run."""
     masker, repository = journal.store.masker, journal.store.repository
     learn_checkout(masker, environ, repository)
     if submission := journal.refresh()[Review].submission:

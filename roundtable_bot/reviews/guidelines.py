@@ -1,4 +1,4 @@
-"""The repository's own instructions for reviewers, read from the base branch."""
+"""Reads AGENTS.md, CLAUDE.md, REVIEW.md and the `context_files` from the base branch."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
@@ -37,8 +37,8 @@ def read_guidelines(
     return guidelines
 
 
-def shown_once(guidelines: Mapping[Guideline, str]) -> dict[str, str]:
-    """By path. A copy, such as a CLAUDE.md that links to AGENTS.md, is left out."""
+def without_duplicates(guidelines: Mapping[Guideline, str]) -> dict[str, str]:
+    """The texts by path. A copy, such as a CLAUDE.md that links to AGENTS.md, is left out."""
     first_paths: dict[str, str] = {}
     for guideline, text in guidelines.items():
         first_paths.setdefault(text, guideline.path)
@@ -46,4 +46,4 @@ def shown_once(guidelines: Mapping[Guideline, str]) -> dict[str, str]:
 
 
 def guidelines_for(trusted: TrustedBase, paths: Iterable[str]) -> dict[str, str]:
-    return shown_once(read_guidelines(trusted.base, trusted.config.context_files, paths))
+    return without_duplicates(read_guidelines(trusted.base, trusted.config.context_files, paths))

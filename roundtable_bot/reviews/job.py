@@ -1,4 +1,4 @@
-"""One change, made ready for the panel."""
+"""Reads a change and its config into a ReviewJob: pieces, checks, plan and submission."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -29,6 +29,8 @@ from roundtable_bot.reviews.plan_selection import PlanRequest, resolve_plan
 from roundtable_bot.runner.trusted import TrustedBase
 from roundtable_bot.seats.seating import all_seats, key_variables, model_name
 
+FileStatus = Literal["readable", "ignored", "binary"]
+
 
 @dataclass(frozen=True)
 class ReviewJob:
@@ -41,13 +43,9 @@ class ReviewJob:
     checks: dict[str, Check]
     submission: Submission
     guidelines: dict[Guideline, str]
-    # The choice of plan, to be stored with the submission, and what to tell of it.
+    # The choice of plan, to be stored with the submission, and notes on it for the user.
     plan_commands: tuple[Command, ...] = ()
     plan_notes: tuple[str, ...] = ()
-
-    @property
-    def readable(self) -> list[FileChange]:
-        return [self.change.files[path] for path in self.pieces]
 
     def reviewer(self, phase: str, name: str) -> SeatConfig:
         seats = _seats(self.trusted.config, self.phases[phase])
@@ -63,7 +61,7 @@ def prepare_review(
     base: str | None = None,
     request: PlanRequest | None = None,
 ) -> ReviewJob:
-    """Read the change from the merge base of `base`, by default the setting's own, to `head`."""
+    """Read the change from the merge base of `base`, by default the trusted base, to `head`."""
     config = trusted.config
     change = read_change(trusted.base.repository, base or trusted.base.commit, head)
     planning = plan_files.is_plan(change)
@@ -92,15 +90,7 @@ def prepare_review(
         diff=change.digest,
         config=config.fingerprint,
         files=tuple(
-            ChangedFile(
-                path,
-                file.digest,
-                statuses[path],
-                tuple(len(piece.patch) for piece in pieces.get(path, ())),
-                file.note,
-                tuple((piece.first_line, piece.last_line) for piece in pieces.get(path, ())),
-                any(piece.splits_a_line for piece in pieces.get(path, ())),
-            )
+            _changed_file(file, statuses[path], pieces.get(path, []))
             for path, file in change.files.items()
         ),
         panels=tuple(_panel(config, phase) for phase in phases),
@@ -132,12 +122,19 @@ def prepare_review(
     )
 
 
-def status_of(file: FileChange, ignored: Patterns) -> Literal["readable", "ignored", "binary"]:
+def status_of(file: FileChange, ignored: Patterns) -> FileStatus:
     # Moving a file into an ignored folder also removes it from where it was.
     if all(ignored.matches(path) for path in (file.path, file.old_path or file.path)):
         return "ignored"
     # A binary file's hunks remove the text that was there before.
     return "binary" if file.content == "binary" and not file.hunks else "readable"
+
+
+def _changed_file(file: FileChange, status: FileStatus, pieces: list[Piece]) -> ChangedFile:
+    sizes = tuple(piece.size for piece in pieces)
+    spans = tuple((piece.first_line, piece.last_line) for piece in pieces)
+    long_line = any(piece.splits_a_line for piece in pieces)
+    return ChangedFile(file.path, file.digest, status, sizes, file.note, spans, long_line)
 
 
 def _seats(config: Config, phase: Phase) -> tuple[SeatConfig, ...]:

@@ -1,4 +1,4 @@
-"""One small real turn for each seat, with a tool round and a review's schema."""
+"""`doctor --live`: one small real turn for each seat, with a tool call and a review's schema."""
 
 import asyncio
 import secrets
@@ -65,25 +65,25 @@ async def check_seats(
     say: Callable[[str], None],
 ) -> list[SeatStatus]:
     """The seats see one file that is made for the check, and nothing of the repository."""
-    word, room = f"word-{secrets.token_hex(3)}", asyncio.Semaphore(config.parallel)
+    word, slots = f"word-{secrets.token_hex(3)}", asyncio.Semaphore(config.parallel)
     seconds = min(config.timeout_seconds, _MOST_SECONDS)
     with TemporaryDirectory(prefix="roundtable-", ignore_cleanup_errors=True) as folder:
         tree = _tree_with(word, Path(folder) / "check.git")
         trusted = TrustedBase(tree, Config(), environ, Path.cwd(), config_tree)
         async with aclosing(trusted.seat_context()) as seat_context:
-            check = _Check(seat_context, tree, word, budget, seconds, say, room)
+            check = _LiveCheck(seat_context, tree, word, budget, seconds, say, slots)
             return list(await asyncio.gather(*map(check.run, seats)))
 
 
 @dataclass(frozen=True, slots=True)
-class _Check:
+class _LiveCheck:
     seat_context: SeatContext
     tree: Tree
     word: str
     budget: Budget
     seconds: float
     say: Callable[[str], None]
-    room: asyncio.Semaphore
+    slots: asyncio.Semaphore
 
     async def run(self, seat: SeatConfig) -> SeatStatus:
         calls = min(seat.max_turns or _MOST_CALLS, _MOST_CALLS)
@@ -91,7 +91,7 @@ class _Check:
         # A fallback would hide the failure that is being looked for.
         alone = seat.model_copy(update={"fallback_model": None, "max_turns": calls})
         try:
-            async with self.room, asyncio.timeout(self.seconds) as timeout:
+            async with self.slots, asyncio.timeout(self.seconds) as timeout:
                 meter = TurnMeter(
                     self.budget, timeout, seat.name, lambda text: self.say(f"{seat.name}: {text}")
                 )

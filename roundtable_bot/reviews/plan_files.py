@@ -1,4 +1,4 @@
-"""Plans as files: their names, their acceptance criteria, and the breakpoint that they make."""
+"""Plan files: their names, paths, branches and acceptance criteria."""
 
 import re
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ def _stem(name: str) -> str:
 
 
 def name_meant(word: str, known: list[str]) -> str:
-    """A flag's or a line's word as a name, unchecked, or NO_PLAN. A plan named `none` wins."""
+    """The unchecked plan name in a flag or `Plan:` line, or NO_PLAN. A plan named `none` wins."""
     name = _stem(word) or word
     return find_plan(name, known) or (NO_PLAN if name.lower() in _NO_PLAN_WORDS else name)
 

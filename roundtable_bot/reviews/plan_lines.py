@@ -1,4 +1,4 @@
-"""Finding `Plan: NAME` lines in a commit message or a pull request's description."""
+"""Parses `Plan: NAME` lines in a commit message or a pull request's description."""
 
 import re
 from collections.abc import Iterator
@@ -28,12 +28,12 @@ _LONGEST_NAME_KEPT = 200
 
 
 def names_in(text: str) -> list[str]:
-    """What each line names, as written, outside quotes, code blocks and comments."""
+    """The names on `Plan:` lines, as written, outside quotes, code blocks and comments."""
     if not _LABEL.search(text):
         return []
-    lines = (_LINE.fullmatch(line.strip()) for line in _own_lines(text))
+    lines = (_LINE.fullmatch(line.strip()) for line in _unquoted_lines(text))
     words = (found["link"] or found["word"] for found in lines if found)
-    names = (shortened(_bare(word), _LONGEST_NAME_KEPT) for word in words)
+    names = (shortened(_without_markup(word), _LONGEST_NAME_KEPT) for word in words)
     return list(dict.fromkeys(filter(None, names)))
 
 
@@ -45,13 +45,13 @@ def named_in(description: str) -> str | None:
     return checked_name(names.pop()) if names else None
 
 
-def _bare(word: str) -> str:
+def _without_markup(word: str) -> str:
     word = word.lstrip("*`\"'“\u2018").rstrip("*`\"'”\u2019.,;\\")
     # A name may end in an underscore, but cannot start with one.
     return word.strip("_") if word.startswith("_") else word
 
 
-def _own_lines(text: str) -> list[str]:
+def _unquoted_lines(text: str) -> list[str]:
     from markdown_it import MarkdownIt
 
     lines = re.split(r"\r\n?|\n", text.lstrip("\ufeff"))
@@ -69,19 +69,19 @@ def _own_lines(text: str) -> list[str]:
 def _outside_html_quotes(text: str) -> Iterator[str]:
     position, opened, closer = 0, 0, None
     for found in _MARKUP.finditer(text):
-        mark = found[0] if found[2] is None else f"<{found[1]}{found[2].lower()}>"
+        tag = found[0] if found[2] is None else f"<{found[1]}{found[2].lower()}>"
         if closer:
-            if mark == closer:
+            if tag == closer:
                 quoted = text[opened : found.start()]
                 is_span = closer == "</code>" and "\n" not in quoted
                 yield quoted.partition(">")[2] if is_span else "\n" * quoted.count("\n")
                 position, closer = found.end(), None
-        elif mark.startswith("<"):
+        elif tag.startswith("<"):
             yield text[position : found.start()]
-            if mark == "<!--" or (found[2] and not found[1]):
+            if tag == "<!--" or (found[2] and not found[1]):
                 position = opened = found.start()
-                closer = "-->" if mark == "<!--" else f"</{mark[1:]}"
+                closer = "-->" if tag == "<!--" else f"</{tag[1:]}"
             else:
                 position = found.end()
-                yield "\n" if mark.lower().startswith("<br") else ""
+                yield "\n" if tag.lower().startswith("<br") else ""
     yield text[position:]

@@ -1,4 +1,4 @@
-"""From a flag, `Plan:` lines and a topic's log to the plan that a change is held to."""
+"""Selects a change's plan from `--plan`, its `Plan:` lines and the topic's earlier choice."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -30,16 +30,19 @@ from roundtable_bot.runner.trusted import TrustedBase
 
 @dataclass(frozen=True)
 class PlanRequest:
+    """Everything that names or drops a plan for one review."""
+
     # What the `Plan:` lines say, from all of the text and not only what a model is shown.
     written: Sequence[str] = ()
     flag: str | None = None
+    # The topic's earlier choice.
     kept: TopicPlan = field(default_factory=TopicPlan)
     # Who is choosing. None if they may not drop a merged plan.
     by: str | None = None
-    # How to get past a wrong name, in the words of this way in.
+    # Remedies for error messages, worded for the caller: the command line or a pull request.
     remedy: str = "Correct or remove the `Plan:` line."
     how_to_drop: str = ""
-    # What the log must hold before the choice, and what the person should know about it.
+    # Commands to store before the choice, and notes on it for the user.
     commands: tuple[Command, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -47,7 +50,9 @@ class PlanRequest:
 @dataclass(frozen=True)
 class PlanOutcome:
     plan: Plan | None = None
+    # Why the review cannot start yet.
     waiting: str | None = None
+    # The topic's plan, if the base branch does not have it.
     missing: str | None = None
     # To be stored together with the submission.
     commands: tuple[Command, ...] = ()
@@ -106,11 +111,11 @@ def _resolve(
     remembered = name is not None and name != flag and name not in written
     if name and remembered:
         notes.append(f"The plan {name} is kept from an earlier review. {request.how_to_drop}")
-        # A change that brings the plan itself would wait for ever. A check tells it why not.
+        # A change that adds the plan itself would wait for ever. The built-in check blocks it.
         if not kept.merged and plan_path(name) not in change.files:
             proposed = partial(list, [name])
         elif not find_plan(name, merged):
-            # The topic goes on keeping it, so a detour to another base does not drop it.
+            # The topic keeps it, so one review against another base does not drop it.
             name, missing = None, name
     plan, waiting = merged_plan_or_wait(trusted, change, name and checked_name(name), proposed)
     # A run that chooses nothing must not undo what another run has just chosen.
@@ -122,7 +127,7 @@ def _resolve(
 def merged_plan_or_wait(
     trusted: TrustedBase, change: Change, name: str | None, proposed: Callable[[], Iterable[str]]
 ) -> tuple[Plan | None, str | None]:
-    """The merged plan that the change is held to, or why the change has to wait."""
+    """The merged plan that the change must follow, or why the change has to wait."""
     if is_plan(change) or not change.files:
         return None, None
     if name is None:

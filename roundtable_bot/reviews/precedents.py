@@ -1,4 +1,4 @@
-"""Precedents: dismissals that later panels are shown. Setting, listing and retiring them."""
+"""Stores, lists and retires precedents: dismissals that are shown to later voters."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -23,34 +23,34 @@ from roundtable_bot.log.store import LOCAL_REF, Store
 def set_precedents(journal: Journal) -> None:
     """Make sure that each of a topic's dismissals has its precedent.
 
-    The two lie in different topics, so a run can die between them. The next dismissal or review
-    of the topic makes up for it.
+    They are stored in different topics, so a run can die between the two writes. The next
+    dismissal or review of the topic adds what is missing.
     """
     journal.read()
     precedents = []
     for found in journal.state[Review].findings.values():
-        if said := found.dismissal:
+        if remark := found.dismissal:
             report = replace(found.lead_report, place=found.place, suggestion=None)
-            precedents.append(Precedent("", journal.topic, found.id, report, said.by, said.text))
+            precedents.append(
+                Precedent("", journal.topic, found.id, report, remark.by, remark.text)
+            )
     if precedents:
-        book = Journal(journal.store, TOPIC, clock=journal.clock)
-        book.read()
-        # A precedent is known again by its text, of which this run may mask more.
+        log = Journal(journal.store, TOPIC, clock=journal.clock)
+        log.read()
+        # A precedent is recognised by its text, of which this run may mask more.
         new = [
-            each for each in precedents if each.dismissal not in book.state[Precedents].dismissals
+            each for each in precedents if each.dismissal not in log.state[Precedents].dismissals
         ]
-        masked = (
-            replace(each, by=book.mask(each.by), reason=book.mask(each.reason)) for each in new
-        )
-        book.submit(*map(SetPrecedent, masked))
+        masked = (replace(each, by=log.mask(each.by), reason=log.mask(each.reason)) for each in new)
+        log.submit(*map(SetPrecedent, masked))
 
 
-# Each log numbers its own precedents, so those of the fetched one are told apart by this.
+# Each log numbers its own precedents, so those of the fetched log get this prefix.
 FETCHED = "github/"
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class ListedPrecedent:
     precedent: Precedent
     at: float
     retired_by: str | None
@@ -71,10 +71,10 @@ class Listed:
         }
 
 
-def all_precedents(store: Store, environ: Mapping[str, str]) -> list[Listed]:
+def all_precedents(store: Store, environ: Mapping[str, str]) -> list[ListedPrecedent]:
     """A log's precedents. The local log also sees the project's, but never the other way round."""
     fetched = project_store(store.repository, environ) if store.ref == LOCAL_REF else None
-    return [*(_listed(fetched, FETCHED) if fetched else ()), *_listed(store, "")]
+    return [*(_read_precedents(fetched, FETCHED) if fetched else ()), *_read_precedents(store, "")]
 
 
 def live_precedents(store: Store, environ: Mapping[str, str]) -> list[Precedent]:
@@ -84,7 +84,7 @@ def live_precedents(store: Store, environ: Mapping[str, str]) -> list[Precedent]
 def retire(store: Store, precedent: str, by: str, command_id: str | None = None) -> bool:
     """Stop showing a precedent. False for a repeat; raises Refused for an unknown id.
 
-    The caller has made sure that `by` is a maintainer. The dismissal itself stands.
+    The caller has made sure that `by` is a maintainer. The dismissal itself stays.
     """
     command = RetirePrecedent(precedent, by)
     journal = Journal(store, TOPIC)
@@ -93,11 +93,15 @@ def retire(store: Store, precedent: str, by: str, command_id: str | None = None)
     return any(isinstance(event, PrecedentRetired) for event in events)
 
 
-def _listed(store: Store, prefix: str) -> list[Listed]:
+def _read_precedents(store: Store, prefix: str) -> list[ListedPrecedent]:
     journal = Journal(store, TOPIC)
     journal.read()
-    book = journal.state[Precedents]
+    log = journal.state[Precedents]
     return [
-        Listed(replace(each, id=prefix + name), book.set_at[name], book.retired_by.get(name))
-        for name, each in book.by_id.items()
+        ListedPrecedent(
+            replace(each, id=prefix + name),
+            log.set_at[name],
+            log.retired_by.get(name),
+        )
+        for name, each in log.by_id.items()
     ]

@@ -10,7 +10,7 @@ from roundtable_bot.core.review.batches import Batch, fits_one_call, pieces_at
 from roundtable_bot.core.review.submission import PLANNING, split_piece_id
 from roundtable_bot.core.text import digest
 from roundtable_bot.render import render, render_parts
-from roundtable_bot.reviews.guidelines import shown_once
+from roundtable_bot.reviews.guidelines import without_duplicates
 from roundtable_bot.reviews.job import ReviewJob
 
 LONGEST_DESCRIPTION = 20_000
@@ -29,8 +29,8 @@ class Prompts:
         # Seats that read one batch ask for it together.
         self.material = lru_cache(maxsize=4)(lambda pieces: "".join(self.material_parts(pieces)))
         self._rules = [(Patterns(rule.paths), rule.rule) for rule in job.trusted.config.rules]
-        # Depends on all the untrusted text, so none of it can hold the mark that ends it.
-        self.mark = digest(job.change.digest, job.description)[:16]
+        # Depends on all the untrusted text, so none of it can contain the delimiter.
+        self.delimiter = digest(job.change.digest, job.description)[:16]
 
     @cached_property
     def rules(self) -> str:
@@ -43,7 +43,7 @@ class Prompts:
         )
 
     def pieces_near(self, places: Iterable[Place]) -> tuple[str, ...]:
-        """One call's worth of the change, starting with what shows the places."""
+        """As many pieces as fit one call, preferring those that show the places."""
         submission = self.job.submission
         near = [piece for place in places for piece in pieces_at(submission, place)]
         batch = Batch(submission)
@@ -86,13 +86,12 @@ class Prompts:
         rules = [(list(filter(patterns.matches, paths)), rule) for patterns, rule in self._rules]
         return render_parts(
             "review/material.md",
-            mark=self.mark,
-            guidelines=shown_once(
+            delimiter=self.delimiter,
+            guidelines=without_duplicates(
                 {g: text for g, text in job.guidelines.items() if g in guidelines}
             ),
             rules=[(matched, rule) for matched, rule in rules if matched],
             plan=job.plan,
-            criteria=job.submission.plan.criteria if job.submission.plan else (),
             description=job.description[:LONGEST_DESCRIPTION],
             others=others[:MOST_OTHER_FILES],
             more=max(len(others) - MOST_OTHER_FILES, 0),

@@ -1,4 +1,4 @@
-"""A review as people and scripts see it, computed from the log alone."""
+"""ReviewReport: the result of a review, computed from the log. Every output renders it."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -33,6 +33,8 @@ class FindingVote:
 
 @dataclass(frozen=True, slots=True)
 class ReviewFinding:
+    """A finding with its status, its current place and the votes on it."""
+
     id: str
     path: str | None
     line: int | None
@@ -84,7 +86,7 @@ class ReviewPlan:
 
 @dataclass(frozen=True, slots=True)
 class ReviewReport:
-    """Its fields are the JSON format: add to them, and change none."""
+    """The result of a review. Its fields are the JSON format: add to them, and change none."""
 
     topic: str
     verdict: Verdict
@@ -100,7 +102,7 @@ class ReviewReport:
     unpriced_calls: int
     quorum: QuorumCount
     seats: list[SeatResult]
-    # Those that hold the gate come first, and the gravest among them.
+    # Blocking findings first, then by severity.
     findings: list[ReviewFinding]
     files: list[ReviewFile]
     summary: str
@@ -108,7 +110,7 @@ class ReviewReport:
     phases: list[str]
     plan: ReviewPlan | None
     warnings: list[str]
-    # What the first line of a pass must admit, such as that a seat failed.
+    # A warning for the headline of an approval, such as that a seat failed.
     caveat: str | None = None
 
     @property
@@ -137,14 +139,14 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
     findings.sort(
         key=lambda f: (0 if f.blocks else _STATUS_ORDER.index(f.status), -rank(f.severity))
     )
-    asked = submission.readable or review.voted
+    was_reviewed = submission.readable or review.voted
     return ReviewReport(
         topic=state.topic,
         verdict=result.verdict,
         reasons=list(result.reasons),
         base=submission.base,
         head=submission.head,
-        rounds=0 if submission.waiting or not asked else 1 + review.voted,
+        rounds=0 if submission.waiting or not was_reviewed else 1 + review.voted,
         cost_usd=round(spent.usd, 6),
         total_cost_usd=round(state[Ledger].spend.usd, 6),
         tokens=spent.tokens,
@@ -234,12 +236,12 @@ def _plan(review: Review, result: Gate) -> ReviewPlan | None:
     if plan is None:
         return None
     panel = submission.panel(result.phase)
-    said = {key: state for key, (state, _) in review.readings[panel.phase].criteria.items()}
+    assessed = {key: state for key, (state, _) in review.readings[panel.phase].criteria.items()}
     criteria = []
     for number, text in enumerate(plan.criteria, 1):
         about = [f for f in review.findings.values() if f.lead_report.key == plan.key(number)]
         statuses = {finding.status(submission): finding.id for finding in about}
-        agreed = sum(said.get((seat, number)) == "met" for seat in panel.names)
+        agreed = sum(assessed.get((seat, number)) == "met" for seat in panel.names)
         if missed := next(
             (statuses[status] for status in BLOCKING_STATUSES if status in statuses), None
         ):

@@ -1,4 +1,4 @@
-"""A review from start to verdict. Every way in calls this."""
+"""`review()`: submits a change, runs its turns and returns the report. All front ends call it."""
 
 from collections.abc import Sequence
 from functools import cache, partial
@@ -44,10 +44,10 @@ def review(
 def take_review_turns(
     store: Store, topic: str, job: ReviewJob, run: Run, commands: Sequence[Command]
 ) -> Journal:
-    """As `review`, for a run that leaves the verdict to a later one."""
+    """As `review`, but records no verdict: a later run, such as a matrix's gate job, does."""
     learn_trusted_base(store.masker, job.trusted, job.change)
     journal = Journal(store, topic)
-    # Before the submission, at which a dismissal may lapse.
+    # First, because submitting a changed file can cancel a dismissal.
     set_precedents(journal)
     precedents = cache(partial(live_precedents, store, job.trusted.environ))
     submitting = submit(job.submission, partial(relocate, job.change))

@@ -118,7 +118,7 @@ class ReviewTurns:
             seat=self._seat(turn),
             phase=self.job.phases[turn.phase],
             planning=prompts.planning,
-            mark=prompts.mark,
+            delimiter=prompts.delimiter,
             keys=list(schema["properties"]),
             **fields,
             **values,

@@ -9,7 +9,7 @@ from typing import Any
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
-from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext
+from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext, metered
 from roundtable_bot.seats.environment import excerpt, for_child
 from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.process import run_program
@@ -31,24 +31,17 @@ class CommandSeat:
         folder = await self.seat_context.prepare_once(
             CommandSeat, self.seat_context.command_folder, meter
         )
-        async with meter.call(None) as charge:
-            spend = Spend(calls=1, unpriced_calls=1)
-            try:
-                finished = await run_program(
-                    self.command,
-                    stdin=self._input(request),
-                    folder=folder,
-                    environ=for_child(environ),
-                )
-                spend = _reported_spend(finished.stdout)
-            finally:
-                charge(spend)
+        async with metered(meter) as report_spend:
+            finished = await run_program(
+                self.command, stdin=self._input(request), folder=folder, environ=for_child(environ)
+            )
+            report_spend(_reported_spend(finished.stdout))
         if finished.code:
-            said = finished.stderr.strip() or finished.stdout.strip() or "it printed nothing"
+            output = finished.stderr.strip() or finished.stdout.strip() or "it printed nothing"
             request.salvage(finished.stdout)
             raise TurnError(
                 f"{program} exited with status {finished.code}: "
-                f"{excerpt(said, environ, self.config)}. Fix that and run again."
+                f"{excerpt(output, environ, self.config)}. Fix that and run again."
             )
         return RawReply(finished.stdout, self.command[0])
 

@@ -1,4 +1,4 @@
-"""Running a seat's program: input in, bounded output out, and nothing left behind."""
+"""Runs a seat's program with streamed input and bounded output, and ends all it started."""
 
 import asyncio
 import os

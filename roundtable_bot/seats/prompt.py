@@ -1,4 +1,4 @@
-"""A request as the text that a seat reads."""
+"""Builds the text of a prompt from a Request."""
 
 import json
 from collections.abc import Iterable

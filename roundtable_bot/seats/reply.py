@@ -1,4 +1,4 @@
-"""Finding the JSON object in what a model wrote."""
+"""Finds the JSON object in a reply, among prose, code fences and thinking blocks."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from roundtable_bot.errors import EmptyReply
+from roundtable_bot.seats.prompt import encodable
 
 _THINKING = re.compile(r"\A(?:\s*<(think|thinking|thought)>.*?(?:</\1>|\Z))+", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -41,19 +42,19 @@ def whole_entries(text: str, key: str) -> Iterator[dict[str, Any]]:
 
 def admitted_failure(reply: dict[str, Any], keys: Collection[str]) -> str | None:
     """What a reply says went wrong, in fields other than the `keys` of its answer."""
-    said = {key.lower(): value for key, value in reply.items() if key not in keys}
+    extra = {key.lower(): value for key, value in reply.items() if key not in keys}
     for key in ("error", "is_error", "refusal"):
-        if said.get(key):
-            return f"{key}: {said[key]}"
+        if extra.get(key):
+            return f"{key}: {extra[key]}"
     if not _is_blank(reply, keys):
         # Beside findings, a linter's wrapper says the following of the code, not of itself.
         return None
-    if said.get("errors"):
-        return f"errors: {said['errors']}"
+    if extra.get("errors"):
+        return f"errors: {extra['errors']}"
     for key in ("success", "ok"):
-        if said.get(key) is False:
+        if extra.get(key) is False:
             return f"{key}: false"
-    status = str(said.get("status")).lower()
+    status = str(extra.get("status")).lower()
     return f"status: {status}" if status in ("error", "failed", "failure", "incomplete") else None
 
 
@@ -87,11 +88,7 @@ def _only_object(text: str, keys: Collection[str]) -> dict[str, Any]:
 
 
 def _encodable(answer: dict[str, Any]) -> dict[str, Any]:
-    # JSON can spell half a surrogate pair, which no file or terminal takes.
-    encodable: dict[str, Any] = json.loads(
-        json.dumps(answer, ensure_ascii=False).encode(errors="replace")
-    )
-    return encodable
+    return dict(json.loads(encodable(json.dumps(answer, ensure_ascii=False))))
 
 
 def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:

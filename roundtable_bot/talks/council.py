@@ -1,4 +1,4 @@
-"""Seating a council from the named heads or a config, and writing up what it said."""
+"""`ask`: sets up the council and its chair, and formats the result as Markdown or JSON."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -19,7 +19,7 @@ from roundtable_bot.seats.variables import find_program
 from roundtable_bot.talks.report import TalkReport
 from roundtable_bot.talks.setup import Participant, TalkSetup, as_moderator, participants_of
 
-_LOOKS = {
+_TITLES_AND_COLORS = {
     "grok": ("⚫ Grok", "bright_white"),
     "codex": ("🟢 Codex", "green"),
     "openai": ("⚪ OpenAI", "cyan"),
@@ -56,7 +56,7 @@ def council(
 
 
 def _head(seat: SeatConfig, environ: Mapping[str, str]) -> Participant:
-    head, (title, color) = HEADS[seat.name], _LOOKS[seat.name]
+    head, (title, color) = HEADS[seat.name], _TITLES_AND_COLORS[seat.name]
     label = f"{title} ({head.model_in(environ) or 'CLI'}, {head.vendor})"
     or_cli = seat.name == "grok" and find_program("grok", environ) is not None
     return Participant(seat, label, color, or_grok_cli=or_cli)
@@ -72,13 +72,12 @@ def _chair(
         notes.append(f"{cause} So {able[0].seat.name} takes the chair.")
         chair = replace(able[0], seat=able[0].seat.model_copy(update={"name": "", "focus": ""}))
     seat = as_moderator(chair.seat, chair.seat.name or "chair", members)
-    return replace(chair, seat=seat, label=f"🪑 Chair ({model_name(seat)})", color="white"), tuple(
-        notes
-    )
+    label = f"🪑 Chair ({model_name(seat)})"
+    return replace(chair, seat=seat, label=label, color="white"), tuple(notes)
 
 
 def placeholder(agenda: Agenda, message: TalkMessage) -> str:
-    """What stands where an answer is missing."""
+    """The text that is shown in place of a missing answer."""
     if agenda.speaker(message.seat).absent:
         return "unavailable — skipped"
     if message.cause == Cause.TIMED_OUT:
@@ -91,7 +90,7 @@ def verdict(ruling: TalkMessage) -> str:
 
 
 def shortfall(report: TalkReport) -> str | None:
-    """Why the council did not do its job, if it did not."""
+    """Why there is no recommendation, or None if there is one."""
     if report.stop == "budget" and not report.synthesis:
         return "The budget ran out before there was a recommendation. Raise it and ask again."
     if not report.answers:
@@ -116,16 +115,16 @@ def as_json(report: TalkReport) -> dict[str, Any]:
         and {"name": agenda.moderator.name, "model": agenda.moderator.model},
         "rounds": [
             {
-                "round": held.number,
-                "answered": held.answered,
+                "round": each.number,
+                "answered": each.answered,
                 "answers": [
                     {"head": m.seat, "text": m.text or None, "error": m.error, "notes": m.notes}
-                    for m in held.answers
+                    for m in each.answers
                 ],
-                "verdict": held.ruling and verdict(held.ruling),
-                "chair_note": held.ruling and held.ruling.text,
+                "verdict": each.ruling and verdict(each.ruling),
+                "chair_note": each.ruling and each.ruling.text,
             }
-            for held in report.rounds
+            for each in report.rounds
         ],
         "consensus": report.stop == "agreed",
         "recommendation": synthesis and synthesis.text,

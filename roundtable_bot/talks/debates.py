@@ -1,4 +1,4 @@
-"""Seating a debate from its panel and flags, and a chat from its flags alone."""
+"""Sets up a `debate` from its panel file and flags, and a `chat` from its flags."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ MODERATOR, SYNTHESIS = "Moderator", "Synthesis"
 
 @dataclass(frozen=True, slots=True)
 class Flags:
-    """What the command line says. Each beats the file, but for a seat's own `effort`."""
+    """The command line's options. They override the panel file, except a seat's own `effort`."""
 
     topic: str | None = None
     rounds: int | None = None
@@ -75,7 +75,7 @@ def debate(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> TalkSe
     )
     material = {"The project": project.description} if project.description.strip() else {}
     for name in (*flags.context_files, *project.context_files):
-        material[name] = read_text(_found(Path(name), flags.cwd), "context file")
+        material[name] = read_text(_resolve_path(Path(name), flags.cwd), "context file")
     rounds = session.max_rounds if flags.rounds is None else flags.rounds
     return TalkSetup(DEBATE, topic, members, moderator, rounds, material)
 
@@ -112,12 +112,12 @@ def _member(seat: SeatConfig, agent: AgentEntry, options: ClaudeOptions) -> Part
     )
     has_own_tools = seat.command or split_model(seat.model or "")[0] == "claude-code"
     reads = "Read" in set(agent.allowed_tools) - set(agent.disallowed_tools)
-    tree = _committed(options.cwd or Path.cwd()) if reads and not has_own_tools else None
+    tree = _head_tree(options.cwd or Path.cwd()) if reads and not has_own_tools else None
     color = agent.color if agent.color in COLORS else "white"
     return Participant(seat, color=color, claude=options, tree=tree)
 
 
-def _committed(folder: Path) -> Tree | None:
+def _head_tree(folder: Path) -> Tree | None:
     try:
         repository = Repository.discover(folder)
     except UsageError:
@@ -135,5 +135,5 @@ def _check_names(names: Sequence[str], reserved: Sequence[str] = ()) -> None:
         taken.add(name.casefold())
 
 
-def _found(path: Path, cwd: Path | None) -> Path:
+def _resolve_path(path: Path, cwd: Path | None) -> Path:
     return cwd / path if cwd and not path.exists() and (cwd / path).exists() else path

@@ -1,4 +1,4 @@
-"""A debate's TOML file."""
+"""Reads and validates a debate's panel file (TOML)."""
 
 import tomllib
 from collections.abc import Callable, Iterator, Sequence

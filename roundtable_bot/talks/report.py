@@ -1,4 +1,4 @@
-"""A talk as data, read from the log. Every way in shows this one value."""
+"""TalkReport: the result of a talk, computed from the log. Every output renders it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ class TalkRound:
     number: int
     # In seat order, failed ones included.
     answers: tuple[TalkMessage, ...]
-    # In a council it follows the answers. In a debate it leads to them.
+    # The moderator's decision: after the answers in a council, before them in a debate.
     ruling: TalkMessage | None
 
     @property
@@ -43,10 +43,10 @@ class TalkReport:
         return [
             TalkRound(
                 number,
-                tuple(m for m in said if m.role == "seat"),
-                next((m for m in said if m.role == "moderator"), None),
+                tuple(m for m in messages if m.role == "seat"),
+                next((m for m in messages if m.role == "moderator"), None),
             )
-            for number, said in by_number.items()
+            for number, messages in by_number.items()
         ]
 
     @property
@@ -63,7 +63,7 @@ class TalkReport:
 
     @property
     def notes(self) -> list[str]:
-        """What a reader should know about who presided."""
+        """Notes on who moderated, if it was not the configured seat."""
         notes, moderator = list(self.agenda.notes), self.agenda.moderator
         if self.synthesis and moderator and self.synthesis.seat != moderator.name:
             notes.append(
@@ -79,7 +79,7 @@ class TalkReport:
 
 
 def report_of(state: State) -> TalkReport | None:
-    """None if this topic holds no talk."""
+    """None if this topic has no talk."""
     talk = state[Talk]
     if talk.agenda is None:
         return None

@@ -1,11 +1,11 @@
-"""All that it takes to hold a talk: the agenda, and what backs each name on it."""
+"""TalkSetup: a talk's question, participants and material. Also reads the files given to it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from roundtable_bot.change.tree import Tree
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.talk.agenda import DEBATE, Agenda, Speaker, TalkStyle
 from roundtable_bot.errors import UsageError
@@ -13,29 +13,28 @@ from roundtable_bot.seats.base import ClaudeOptions
 from roundtable_bot.seats.catalog import why_unavailable
 from roundtable_bot.seats.seating import HOW_TO_SEAT, model_name
 
-if TYPE_CHECKING:
-    from roundtable_bot.change.tree import Tree
-
 COLORS = ("green", "red", "blue", "yellow", "magenta", "cyan")
 MOST_ROUNDS = 100
 DEBATE_ROUNDS = 2
+LARGEST_FILE = 4 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
 class Participant:
-    """A seat's `focus` is its role in the talk."""
+    """A seat in a talk, with its display settings. The seat's `focus` is its role."""
 
     seat: SeatConfig
     label: str = ""
     color: str = "white"
     claude: ClaudeOptions | None = None
     # What it may read, list and search.
-    tree: "Tree | None" = None
+    tree: Tree | None = None
+    # Falls back to the `grok` CLI if the API fails.
     or_grok_cli: bool = False
 
     def why_unavailable(self, environ: Mapping[str, str]) -> str | None:
-        has_stand_in = self.seat.fallback_model or self.or_grok_cli
-        return None if has_stand_in else why_unavailable(self.seat, environ)
+        has_fallback = self.seat.fallback_model or self.or_grok_cli
+        return None if has_fallback else why_unavailable(self.seat, environ)
 
     def speaker(self, environ: Mapping[str, str]) -> Speaker:
         seat, absent = self.seat, bool(self.why_unavailable(environ))
@@ -70,7 +69,7 @@ def panel_talk(
     seats: Sequence[SeatConfig],
     moderator: SeatConfig | None,
     material: Mapping[str, str] | None = None,
-    tree: "Tree | None" = None,
+    tree: Tree | None = None,
 ) -> TalkSetup:
     """A talk among a config's seats: one round of answers, or a debate of DEBATE_ROUNDS."""
     if not seats:
@@ -84,7 +83,7 @@ def panel_talk(
     return TalkSetup(form, question, members, chair, last_round, material or {})
 
 
-def participants_of(seats: Sequence[SeatConfig], tree: "Tree | None" = None) -> list[Participant]:
+def participants_of(seats: Sequence[SeatConfig], tree: Tree | None = None) -> list[Participant]:
     return [Participant(seat, color=color, tree=tree) for seat, color in zip(seats, cycle(COLORS))]
 
 
@@ -93,9 +92,6 @@ def as_moderator(seat: SeatConfig, name: str, members: Sequence[Participant]) ->
     while any(member.seat.name == name for member in members):
         name += "'"
     return seat.model_copy(update={"name": name})
-
-
-LARGEST_FILE = 4 * 1024 * 1024
 
 
 def read_text(path: Path, what: str) -> str:

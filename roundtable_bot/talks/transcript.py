@@ -1,4 +1,4 @@
-"""What a debate leaves behind for scripts: the JSONL transcript and the JSON summary."""
+"""A debate's output for scripts: the JSONL transcript, the JSON summary and the exit code."""
 
 import os
 import tempfile
@@ -15,7 +15,7 @@ from roundtable_bot.talks.report import TalkReport
 
 
 class Transcript:
-    """Appended to line by line, so that a debate that breaks off keeps what was said."""
+    """Appended to line by line, so that an interrupted debate keeps its messages."""
 
     def __init__(self, path: Path | None, folder: str) -> None:
         self.error: str | None = None
@@ -56,14 +56,14 @@ def _cannot_write(path: object, error: OSError) -> str:
 
 
 def spoken(message: TalkMessage) -> str:
-    """A message's text. A ruling ends in its decision."""
+    """A message's text. A moderator's ends in its decision."""
     if message.role != "moderator":
         return message.text
     return render("talk/debate/ruling.md", ruling=message).strip()
 
 
 def synthesis_of(report: TalkReport) -> str:
-    """With the reason for stopping, and each seat's last word if no model could write one."""
+    """The synthesis and why the talk stopped. Without a synthesis, each seat's last answer."""
     if not report.answers or report.stop is None:
         return ""
     last_words = {answer.seat: answer for answer in report.answers}.values()

@@ -1,4 +1,4 @@
-"""Taking a talk's turns: speak, rule on a round, and write the synthesis."""
+"""Runs a talk's turns: the seats' answers, the moderator's decisions and the synthesis."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -28,18 +28,18 @@ from roundtable_bot.talks import replies
 from roundtable_bot.talks.report import why_stopped
 from roundtable_bot.talks.setup import Participant, TalkSetup
 
-# What is kept back for the synthesis: its own length, and that of each answer still to come.
+# The budget reserved for the synthesis: its own length, and that of each answer still to come.
 SYNTHESIS_TOKENS = 2_500
 ANSWER_TOKENS = 1_500
 
 
 class TalkTurns:
     def __init__(
-        self, journal: Journal, meeting: TalkSetup, seat_context: SeatContext, budget: Budget
+        self, journal: Journal, setup: TalkSetup, seat_context: SeatContext, budget: Budget
     ) -> None:
-        self.journal, self.meeting = journal, meeting
+        self.journal, self.setup = journal, setup
         self.seat_context, self.budget = seat_context, budget
-        self.members = meeting.everyone
+        self.members = setup.everyone
         # By seat: its CLI's conversation, and how many messages that conversation has been shown.
         self._sessions: dict[str, tuple[str, int]] = {}
 
@@ -55,7 +55,7 @@ class TalkTurns:
 
     async def take(self, turn: Turn, meter: Meter) -> Outcome:
         member, shown = self.members[turn.seat], self.talk.shown()
-        # After a failure nobody knows what the conversation holds, so the next turn starts anew.
+        # After a failure the session's content is unknown, so the next turn starts anew.
         session, seen = self._sessions.pop(turn.seat, (None, 0))
         unseen = [m for m in shown[seen:] if not (session and m.seat == turn.seat)]
         request = self._request(turn, member, unseen, session)
@@ -69,39 +69,41 @@ class TalkTurns:
             raise BudgetStop("The budget left no room for it. Raise the budget.") from None
         if answer.session and self._resumes(member):
             self._sessions[turn.seat] = (answer.session, len(shown))
-        said, mask = answer.reply, self.journal.mask
-        notes = tuple(map(mask, (*answer.notes, *said.notes)))
+        reply, mask = answer.reply, self.journal.mask
+        notes = tuple(map(mask, (*answer.notes, *reply.notes)))
         role = cast(Role, turn.phase)
-        message = TalkMessage(turn.seat, role, turn.round, mask(said.text), said.agreed, notes)
+        message = TalkMessage(turn.seat, role, turn.round, mask(reply.text), reply.agreed, notes)
         return Outcome([Spoke(message)], answer.model if answer.notes else None, notes)
 
     async def aclose(self) -> None:
         await self.seat_context.aclose()
 
     def _resumes(self, member: Participant) -> bool:
-        """Another provider's model could not pick up the conversation."""
+        """Whether to resume its CLI session, which another provider's fallback could not do."""
         fallback = member.seat.fallback_model or ""
         leaves = has_provider(fallback) and split_model(fallback)[0] != "claude-code"
-        return self.meeting.form.sees_all and not leaves
+        return self.setup.form.sees_all and not leaves
 
     def _request(
         self, turn: Turn, member: Participant, unseen: Sequence[TalkMessage], session: str | None
     ) -> Request[replies.TalkReply]:
-        meeting, ruling = self.meeting, turn.task == Task.MODERATE
+        setup, ruling = self.setup, turn.task == Task.MODERATE
         # A chair compares the answers, for which it needs no more than the question.
-        briefed = not session and (meeting.form.sees_all or not ruling)
+        needs_material = not session and (setup.form.sees_all or not ruling)
         material = render(
             "talk/material.md",
-            meeting=meeting,
-            material=meeting.material if briefed else {},
-            mark=_mark,
+            setup=setup,
+            material=setup.material if needs_material else {},
+            delimiter=_delimiter,
         )
         instruction = render(
-            f"talk/{meeting.form.kind}/{turn.phase}.md",
-            meeting=meeting,
+            f"talk/{setup.form.kind}/{turn.phase}.md",
+            setup=setup,
             seat=member.seat,
             round=turn.round,
-            said=render("talk/said.md", messages=unseen, me=turn.seat, mark=_mark).strip(),
+            transcript=render(
+                "talk/transcript.md", messages=unseen, me=turn.seat, delimiter=_delimiter
+            ).strip(),
             why_stopped=why_stopped(self.talk),
         )
         return Request(
@@ -113,29 +115,29 @@ class TalkTurns:
             strict_schema(replies.ModerateReply if ruling else replies.SpeakReply),
             replies.read_decision if ruling else replies.read_answer,
             tree=None if ruling else member.tree,
-            research=meeting.research and turn.phase == "seat",
+            research=setup.research and turn.phase == "seat",
             session=session,
             parse_text=replies.find_decision if ruling else None,
         )
 
     async def _synthesis_price(self, turn: Turn) -> Spend | None:
-        """What must be left after this turn, or None if only the calls so far can tell."""
-        meeting, budget = self.meeting, self.budget
+        """The budget to reserve for the synthesis, or None if only the calls so far can tell."""
+        setup, budget = self.setup, self.budget
         uncapped = budget.usd is None and budget.tokens is None
-        if uncapped or turn.phase == "synthesis" or not meeting.moderator:
+        if uncapped or turn.phase == "synthesis" or not setup.moderator:
             return Spend()
-        if meeting.moderator.seat.command:
+        if setup.moderator.seat.command:
             return None
-        target = resolve(meeting.moderator.seat, self.seat_context.environ)
+        target = resolve(setup.moderator.seat, self.seat_context.environ)
         if not target.spec.api:
             return None
-        texts = [meeting.question, *meeting.material.values(), *(m.text for m in self.talk.shown())]
-        size = estimate_tokens(texts) + ANSWER_TOKENS * (len(meeting.members) + 1)
+        texts = [setup.question, *setup.material.values(), *(m.text for m in self.talk.shown())]
+        size = estimate_tokens(texts) + ANSWER_TOKENS * (len(setup.members) + 1)
         await load(prices.LIBRARY)
         written = size if target.speaks_anthropic else 0
         return prices.spend(target, prices.Usage(size, SYNTHESIS_TOKENS, cache_write=written))
 
 
-def _mark(text: str) -> str:
-    """A text cannot hold its own digest, so it cannot close the frame around it."""
+def _delimiter(text: str) -> str:
+    """A text cannot contain its own digest, so it cannot close the block around it."""
     return digest(text)[:12]

@@ -97,10 +97,10 @@ def _ask(
     environ = load_environment(hub.environ)
     config = read_config(hub.config) if hub.config else Config()
     warnings: list[str] = []
-    meeting = council.council(
+    setup = council.council(
         question, environ, config, warn=warnings.append, heads=heads.strip() or None, rounds=rounds
     )
-    meeting = replace(meeting, research=research, notes=(*warnings, *meeting.notes))
+    setup = replace(setup, research=research, notes=(*warnings, *setup.notes))
     # Once the caller has gone, no further call is paid for.
     run = replace(
         council.run_for(config),
@@ -108,5 +108,5 @@ def _ask(
         share=lambda _: not abandoned.is_set(),
     )
     seat_context = SeatContext(environ, lambda: hub.folder)
-    report = run_talk(hub.tables.store, new_topic(meeting.form), meeting, run, seat_context)
+    report = run_talk(hub.tables.store, new_topic(setup.form), setup, run, seat_context)
     return council.as_markdown(report), not report.answers
