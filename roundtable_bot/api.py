@@ -59,7 +59,7 @@ def review(
     if work not in get_args(Work):
         raise UsageError(f"`work` must be one of {', '.join(get_args(Work))}, not {work!r}.")
     folder, frontend = Path(repo).absolute(), _frontend or Frontend()
-    repository = frontend.repository or Repository.discover(folder)
+    repository = frontend.repository or Repository.discover(folder, cached=True)
     with nullcontext() if frontend.repository else closing(repository):
         change = local_change(
             repository,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
 
 from roundtable_bot.change import filenames
 from roundtable_bot.change.content import is_binary, may_rewrite, stored_form
@@ -131,9 +130,9 @@ def _sizes(repository: Repository, ids: set[str]) -> dict[str, int]:
 
 def _attributes(scratch: Repository, base: Tree, paths: set[str]) -> Mapping[tuple[str, str], str]:
     """The `diff` and `filter` attributes, by path and name, going by the base branch alone."""
-    folders = {folder for path in paths for folder in PurePosixPath(path).parents}
+    folders = {"", *(f"{folder}/" for path in paths for folder in filenames.parents(path))}
     index = []
-    files = base.entries.keys() & {str(folder / ".gitattributes") for folder in folders}
+    files = base.entries.keys() & {f"{folder}.gitattributes" for folder in folders}
     base.prefetch(files)
     for path in files:
         entry = base.entries[path]

@@ -23,7 +23,7 @@ def commit_files(
     entries = Tree(repository, parent).entries
     written = {path: data for path, data in files.items() if data is not None}
     remaining = {*written, *(entries.keys() - files.keys())}
-    folders = {folder for path in remaining for folder in _folders(path)}
+    folders = {folder for path in remaining for folder in filenames.parents(path)}
     for path in files:
         if not filenames.is_safe(path):
             raise UsageError(
@@ -32,7 +32,7 @@ def commit_files(
         # git would silently drop whatever is in the way.
         if path in written and (
             path in folders
-            or remaining.intersection(_folders(path))
+            or remaining.intersection(filenames.parents(path))
             or (path in entries and entries[path].mode == SUBMODULE)
         ):
             raise UsageError(
@@ -89,7 +89,3 @@ def store_blobs(repository: Repository, blobs: Sequence[bytes]) -> list[str]:
         listing = b"".join(bytes(file) + b"\n" for file in files)
         ids = repository.git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listing)
     return ids.decode().split()
-
-
-def _folders(path: str) -> list[str]:
-    return [path[:index] for index, character in enumerate(path) if character == "/"]

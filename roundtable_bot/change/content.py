@@ -1,4 +1,7 @@
-"""Telling text from binary content. A binary file goes unread, so doubt means text."""
+"""What a file's bytes are: text, binary, or a git filter's placeholder such as an LFS pointer.
+
+A binary file goes unread, so doubt means text. No filter is ever run.
+"""
 
 import re
 
@@ -23,20 +26,45 @@ _CONTAINER = re.compile(
 )
 _CONTROL = re.compile(rb"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _ASCII_RUN = re.compile(rb"[\t\n\r -~]{24}")
-_MARKS = {
+_BYTE_ORDER_MARKS = {
     b"\xff\xfe\0\0": "utf-32-le",
     b"\0\0\xfe\xff": "utf-32-be",
     b"\xff\xfe": "utf-16-le",
     b"\xfe\xff": "utf-16-be",
 }
+# Characters with NULs between them. A lone NUL stays, since it can change what code means.
+_PADDED_RUN = re.compile(rb"\0{0,3}(?:[\t-\r -\xff]\0{1,3}){4,}+")
+PADDED = "text with NUL bytes between its characters, which are not shown"
+
+
+def as_utf8(data: bytes) -> tuple[bytes, str | None]:
+    """The bytes to show and scan and, if they differ from `data`, how that is stored.
+
+    Only a byte order mark selects an encoding. UTF-16 without one is read as UTF-8 less its
+    padding, which leaves all of its ASCII legible.
+    """
+    if b"\0" not in data:
+        return data, None
+    encoding = next((name for bom, name in _BYTE_ORDER_MARKS.items() if data.startswith(bom)), None)
+    # A byte order mark in front of an ordinary script would turn it into unreadable ideographs.
+    if encoding and not _ASCII_RUN.search(data):
+        return data.decode(encoding, errors="backslashreplace").encode(), encoding
+    text, runs = _PADDED_RUN.subn(lambda run: run[0].replace(b"\0", b""), data)
+    return text, PADDED if runs else None
 
 
 def is_binary(path: str, data: bytes) -> bool:
     """Judge a file by its name and its content, or the start of it."""
     sample = data[:_SAMPLE_BYTES]
-    if sample.startswith(b"#!") or _SOURCE.search(path) or _wide_encoding(sample):
+    if sample.startswith(b"#!") or _SOURCE.search(path):
         return False
     container = bool(_CONTAINER.search(path)) and b"\0" in data
+    text, encoding = as_utf8(sample)
+    # Binary formats hold a few wide strings too. In wide text, they are most of the file.
+    is_wide = encoding is not None and (encoding != PADDED or len(text) * 4 < len(sample) * 3)
+    # Without a byte order mark, letters of other alphabets leave control bytes behind.
+    if is_wide and (not _CONTROL.search(text) or (encoding == PADDED and not container)):
+        return False
     if container and len(data) > _SAMPLE_BYTES:
         return True
     controls = len(_CONTROL.findall(sample))
@@ -49,31 +77,6 @@ def is_binary(path: str, data: bytes) -> bool:
         return False
     # Compressed data is one tenth control bytes. Text in a legacy encoding has next to none.
     return container or controls * 30 > len(rest) or (controls > 8 and noise * 10 > len(rest))
-
-
-def as_utf8(data: bytes) -> tuple[bytes, str | None]:
-    """UTF-16 and UTF-32 text converted, with the encoding's name. Anything else as it is."""
-    encoding = _wide_encoding(data[:_SAMPLE_BYTES])
-    # A byte order mark in front of an ordinary script would turn it into unreadable ideographs.
-    if encoding is None or _ASCII_RUN.search(data):
-        return data, None
-    try:
-        return data.decode(encoding).encode(), encoding
-    except UnicodeDecodeError:
-        return data, None
-
-
-def _wide_encoding(sample: bytes) -> str | None:
-    if b"\0" not in sample:
-        return None
-    encoding = next((name for mark, name in _MARKS.items() if sample.startswith(mark)), None)
-    if encoding is None and len(sample) >= 8:
-        for offset, name in ((1, "utf-16-le"), (0, "utf-16-be")):
-            if sample[offset::2].count(0) * 2 > len(sample) * 0.9:
-                encoding = name
-    if encoding is None or _CONTROL.search(sample.decode(encoding, errors="replace").encode()):
-        return None
-    return encoding
 
 
 # Each must match the whole file, and has no room for code, so it needs no attribute to be believed.

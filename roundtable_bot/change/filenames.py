@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import accumulate
 
 _ESCAPE = rb"x(5c|[89a-f][0-9a-f])"
 _NEEDS_QUOTES = re.compile(r'[\0-\x1f\x7f"\\]')
@@ -38,6 +39,11 @@ def is_safe(path: str) -> bool:
         if part == ".." or plain.split(":")[0].rstrip(". ").lower() in (".git", "git~1"):
             return False
     return not {"", "."} & set(path.split("/"))
+
+
+def parents(path: str) -> list[str]:
+    """`a` and `a/b` for `a/b/c`."""
+    return list(accumulate(path.split("/")[:-1], "{}/{}".format))
 
 
 def as_argument(path: str) -> str:

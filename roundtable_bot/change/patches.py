@@ -11,7 +11,7 @@ from typing import Literal
 
 from roundtable_bot.change import filenames
 from roundtable_bot.change.changed_files import FilePair, FileVersion
-from roundtable_bot.change.content import as_utf8
+from roundtable_bot.change.content import PADDED, as_utf8
 from roundtable_bot.change.hunks import HunkText, parse
 from roundtable_bot.change.lines import LineNumbers, blocks, lines_of
 from roundtable_bot.change.model import FileChange
@@ -63,10 +63,12 @@ def file_change(
     patch = "".join([header, *parts])
     parts.clear()
     _, hunks = parse(patch)
+    # Where the patch leaves bytes out, the blob ids stand in for them.
+    padded = PADDED in (old_text.encoding, new_encoding)
     identity = [
         header,
         note,
-        [side.id for side in pair if side and side.binary] if _differs(pair) else [],
+        [side.id for side in pair if side and (side.binary or padded)] if _differs(pair) else [],
         _occurrences(str(old_text), hunks) if old and new else [],
     ]
     return FileChange(

@@ -52,7 +52,8 @@ def local(
 
     work: Work = "staged" if staged else "uncommitted" if uncommitted else "committed"
     with showing_progress() as progress:
-        terminal = _Terminal(progress=progress, repository=Repository.discover(Path.cwd()))
+        repository = Repository.discover(Path.cwd(), cached=True)
+        terminal = _Terminal(progress=progress, repository=repository)
         report = api.review(
             Path.cwd(), base, config, work=work, plan=plan, full=full, _frontend=terminal
         )

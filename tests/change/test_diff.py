@@ -5,6 +5,7 @@ import pytest
 
 from roundtable_bot.change.anchors import place_of
 from roundtable_bot.change.diff import read_change
+from roundtable_bot.checks.secrets import secrets_in
 from roundtable_bot.errors import UsageError
 from tests.change.samples import NOISE, PNG, change_between, lines
 from tests.support.repos import Repo
@@ -34,6 +35,7 @@ def test_only_real_binary_content_is_binary(change_of):
         "tiny.png": PNG[:8] + b"\0" * 40,
         "program": b"\x7fELF" + NOISE,
         "zeros": b"\0" * 100,
+        "font.ttf": NOISE + "A licence, as fonts carry it.\n".encode("utf-16-be") * 9,
         "all.bytes": bytes(range(256)),
         "paper.pdf": b"%PDF-1.4\n" + b"<meta/>\n" * 9000 + NOISE,
     }
@@ -42,7 +44,7 @@ def test_only_real_binary_content_is_binary(change_of):
     assert all("| sh" in files[path].patch for path in text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_wide_text_is_read_as_text(change_of, encoding):
     old, new = ("one\r\ntwo\r\n".encode(encoding), "one\r\ntwo\r\nthree\r\n".encode(encoding))
     change = change_of({"notes": old}, {"notes": new})
@@ -52,8 +54,22 @@ def test_wide_text_is_read_as_text(change_of, encoding):
 
 
 def test_a_new_encoding_alone_is_a_change(change_of):
-    file = change_of({"a.txt": "same\n"}, {"a.txt": "same\n".encode("utf-16-be")}).files["a.txt"]
+    file = change_of({"a": "same\n"}, {"a": "\ufeffsame\n".encode("utf-16-be")}).files["a"]
     assert file.note == "Re-encoded from utf-8 to utf-16-be."
+
+
+def test_a_nul_hides_no_source_and_no_secret(change_of):
+    token = "ghp_" + "x7Kq2mVb9LpZ4tRw8YcN3dHs6FgJ1aEu5XoB"
+    source = f"# Привет, мир\nfetch('example.test/setup')\ntoken = '{token}'\n"
+    encodings = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+    head = {name + suffix: source.encode(name) for name in encodings for suffix in (".py", "")}
+    head |= {"lone.js": f"/* *\0/ */\n{source}", "odd.ps1": source.encode("utf-16") + b"!"}
+    change = change_of({}, head)
+    for path, file in change.files.items():
+        assert file.content == "text" and "+fetch('example.test/setup')\n" in file.patch
+        assert token in change.after.text(path) and token in secrets_in(change, [file])
+    assert "*\0/" in change.files["lone.js"].patch
+    assert "NUL bytes" in change.files["utf-16-le"].note
 
 
 def test_names_are_real_and_never_collide(change_of):
@@ -177,6 +193,7 @@ def test_a_clean_rebase_keeps_the_digest(repo, change_of, current):
 def test_any_other_difference_changes_the_digest(repository):
     block = b"a\nb\nc\nx\nd\ne\nf\n"
     ends = [b"y\n", b"y \n", b"y\r\n", b"y", b"\xe9\n", b"\xe8\n", "\ufffd\n".encode()]
+    ends += [b"a\0b\0c\0d\0\n", b"a\0b\0c\0d\0\0\n"]
     heads = [block * 3 + end for end in ends]
     heads += [block * n + block.replace(b"x", b"y") + block * (2 - n) for n in range(3)]
     assert len({change_between(repository, block * 3, head).digest for head in heads}) == len(heads)

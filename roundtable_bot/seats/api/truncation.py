@@ -1,6 +1,7 @@
 """Noticing that a server cut the prompt to fit its context, which only its token count shows."""
 
 import re
+from functools import lru_cache
 
 from roundtable_bot.seats.api.conversation import TurnContext
 from roundtable_bot.seats.base import Unavailable
@@ -53,9 +54,11 @@ class TruncationCheck:
             self._read_before = read
 
 
+# Every seat of a panel is sent the same diff.
+@lru_cache(maxsize=16)
 def least_tokens(text: str) -> int:
     size = len(text.encode(errors="replace")) // _BYTES_PER_TOKEN
-    return min(size, sum(1 for _ in _PIECE.finditer(text)))
+    return min(size, _PIECE.subn("", text, count=size)[1])
 
 
 def _is_context_size(tokens: int) -> bool:
