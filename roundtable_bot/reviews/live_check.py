@@ -7,7 +7,6 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
@@ -20,7 +19,7 @@ from roundtable_bot.reviews.replies import FindingsReply
 from roundtable_bot.runner.budget import Budget, TurnMeter
 from roundtable_bot.runner.trusted import TrustedBase
 from roundtable_bot.seats.ask import ask
-from roundtable_bot.seats.base import Request, SeatContext
+from roundtable_bot.seats.base import Request
 from roundtable_bot.seats.catalog import open_seat
 from roundtable_bot.seats.prices import Usage, price
 from roundtable_bot.seats.reply_model import ReplyModel, strict_schema
@@ -67,46 +66,24 @@ async def check_seats(
     """The seats see one file that is made for the check, and nothing of the repository."""
     word, slots = f"word-{secrets.token_hex(3)}", asyncio.Semaphore(config.parallel)
     seconds = min(config.timeout_seconds, _MOST_SECONDS)
-    with TemporaryDirectory(prefix="roundtable-", ignore_cleanup_errors=True) as folder:
-        tree = _tree_with(word, Path(folder) / "check.git")
-        trusted = TrustedBase(tree, Config(), environ, Path.cwd(), config_tree)
-        async with aclosing(trusted.seat_context()) as seat_context:
-            check = _LiveCheck(seat_context, tree, word, budget, seconds, say, slots)
-            return list(await asyncio.gather(*map(check.run, seats)))
 
-
-@dataclass(frozen=True, slots=True)
-class _LiveCheck:
-    seat_context: SeatContext
-    tree: Tree
-    word: str
-    budget: Budget
-    seconds: float
-    say: Callable[[str], None]
-    slots: asyncio.Semaphore
-
-    async def run(self, seat: SeatConfig) -> SeatStatus:
+    async def check(seat: SeatConfig) -> SeatStatus:
         calls = min(seat.max_turns or _MOST_CALLS, _MOST_CALLS)
         uses_tools = seat.tools and not seat.command and calls > 1
         # A fallback would hide the failure that is being looked for.
         alone = seat.model_copy(update={"fallback_model": None, "max_turns": calls})
+        request = _request(tree if uses_tools else None)
         try:
-            async with self.slots, asyncio.timeout(self.seconds) as timeout:
-                meter = TurnMeter(
-                    self.budget, timeout, seat.name, lambda text: self.say(f"{seat.name}: {text}")
-                )
-                request = self._request(uses_tools)
-                answer = await ask(open_seat(alone, self.seat_context), request, meter)
+            async with slots, asyncio.timeout(seconds) as timeout:
+                meter = TurnMeter(budget, timeout, seat.name, lambda t: say(f"{seat.name}: {t}"))
+                answer = await ask(open_seat(alone, seat_context), request, meter)
         except TimeoutError:
-            return SeatStatus(
-                False,
-                f"failed. It gave no answer in {self.seconds:g} seconds. "
-                "Check `base_url` or `command`, or lower `effort`.",
-            )
+            remedy = "Check `base_url` or `command`, or lower `effort`."
+            return SeatStatus(False, f"failed. It gave no answer in {seconds:g} seconds. {remedy}")
         except (RoundtableError, OSError) as error:
             return SeatStatus(False, f"failed. {error}")
-        self.budget.answered(seat.name, meter.spend)
-        if uses_tools and not answer.reply:
+        budget.answered(seat.name, meter.spend)
+        if uses_tools and not any(word in finding.title for finding in answer.reply.findings):
             text = (
                 "failed. It answered, but did not read a file with its tools. Seat a model that "
                 "uses tools, or set `tools: false` to review from the diff alone."
@@ -115,22 +92,26 @@ class _LiveCheck:
         did = "read a file with its tools and kept" if uses_tools else "kept"
         return SeatStatus(True, " ".join([f"ready. It {did} to the schema.", *answer.notes]))
 
-    def _request(self, uses_tools: bool) -> Request[bool]:
-        def has_the_word(reply: dict[str, Any]) -> bool:
-            return any(self.word in each.title for each in _TitlesReply.read(reply).findings)
+    with TemporaryDirectory(prefix="roundtable-", ignore_cleanup_errors=True) as folder:
+        tree = _tree_with(word, Path(folder) / "check.git")
+        trusted = TrustedBase(tree, Config(), environ, Path.cwd(), config_tree)
+        async with aclosing(trusted.seat_context()) as seat_context:
+            return list(await asyncio.gather(*map(check, seats)))
 
-        # A command is promised no task but `review` and `vote`.
-        return Request(
-            task=Task.REVIEW,
-            round=1,
-            rules="",
-            material="",
-            instruction=render("seats/live-check.md", file=_FILE if uses_tools else None),
-            schema=strict_schema(FindingsReply),
-            parse=has_the_word,
-            fields={"phase": "implementation", "files": [{"path": "hello.txt", "patch": _PATCH}]},
-            tree=self.tree if uses_tools else None,
-        )
+
+def _request(tree: Tree | None) -> Request[_TitlesReply]:
+    # A command is promised no task but `review` and `vote`.
+    return Request(
+        task=Task.REVIEW,
+        round=1,
+        rules="",
+        material="",
+        instruction=render("seats/live-check.md", file=_FILE if tree else None),
+        schema=strict_schema(FindingsReply),
+        parse=_TitlesReply.read,
+        fields={"phase": "implementation", "files": [{"path": "hello.txt", "patch": _PATCH}]},
+        tree=tree,
+    )
 
 
 def _tree_with(word: str, folder: Path) -> Tree:

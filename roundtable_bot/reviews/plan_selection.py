@@ -117,18 +117,18 @@ def _resolve(
         elif not find_plan(name, merged):
             # The topic keeps it, so one review against another base does not drop it.
             name, missing = None, name
-    plan, waiting = merged_plan_or_wait(trusted, change, name and checked_name(name), proposed)
+    plan, waiting = _merged_plan_or_wait(trusted, change, name and checked_name(name), proposed)
     # A run that chooses nothing must not undo what another run has just chosen.
     chooses = not kept.is_named(choice.name) or kept.set_aside != choice.set_aside
     commands = (*request.commands, *([ChoosePlan(choice)] if chooses else []))
     return PlanOutcome(plan, waiting, missing, commands, tuple(notes))
 
 
-def merged_plan_or_wait(
+def _merged_plan_or_wait(
     trusted: TrustedBase, change: Change, name: str | None, proposed: Callable[[], Iterable[str]]
 ) -> tuple[Plan | None, str | None]:
     """The merged plan that the change must follow, or why the change has to wait."""
-    if is_plan(change) or not change.files:
+    if not change.files:
         return None, None
     if name is None:
         return None, _needs_a_plan(trusted, change)

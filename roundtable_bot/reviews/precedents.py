@@ -27,22 +27,19 @@ def set_precedents(journal: Journal) -> None:
     dismissal or review of the topic adds what is missing.
     """
     journal.read()
-    precedents = []
-    for found in journal.state[Review].findings.values():
-        if remark := found.dismissal:
-            report = replace(found.lead_report, place=found.place, suggestion=None)
-            precedents.append(
-                Precedent("", journal.topic, found.id, report, remark.by, remark.text)
-            )
-    if precedents:
-        log = Journal(journal.store, TOPIC, clock=journal.clock)
-        log.read()
+    findings = journal.state[Review].findings.values()
+    if not (dismissed := [(found, found.dismissal) for found in findings if found.dismissal]):
+        return
+    log, commands = Journal(journal.store, TOPIC, clock=journal.clock), []
+    log.read()
+    for found, remark in dismissed:
+        report = replace(found.lead_report, place=found.place, suggestion=None)
+        new = Precedent("", journal.topic, found.id, report, remark.by, remark.text)
         # A precedent is recognised by its text, of which this run may mask more.
-        new = [
-            each for each in precedents if each.dismissal not in log.state[Precedents].dismissals
-        ]
-        masked = (replace(each, by=log.mask(each.by), reason=log.mask(each.reason)) for each in new)
-        log.submit(*map(SetPrecedent, masked))
+        if new.dismissal not in log.state[Precedents].dismissals:
+            masked = replace(new, by=log.mask(new.by), reason=log.mask(new.reason))
+            commands.append(SetPrecedent(masked))
+    log.submit(*commands)
 
 
 # Each log numbers its own precedents, so those of the fetched log get this prefix.
@@ -98,10 +95,6 @@ def _read_precedents(store: Store, prefix: str) -> list[ListedPrecedent]:
     journal.read()
     log = journal.state[Precedents]
     return [
-        ListedPrecedent(
-            replace(each, id=prefix + name),
-            log.set_at[name],
-            log.retired_by.get(name),
-        )
-        for name, each in log.by_id.items()
+        ListedPrecedent(replace(each, id=prefix + key), log.set_at[key], log.retired_by.get(key))
+        for key, each in log.by_id.items()
     ]
