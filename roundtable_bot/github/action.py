@@ -21,7 +21,7 @@ LARGEST_SUMMARY = 900_000
 
 
 def run_action(environ: Mapping[str, str], masker: Masker) -> int:
-    context, console = ActionContext.read(environ), Console(masker, _annotate)
+    context, console = ActionContext(environ), Console(masker, _annotate)
     try:
         match context.get("ROUNDTABLE_STAGE").lower():
             case "":

@@ -6,13 +6,12 @@ lacks is read, and events come as JSON anyway, so one parser in `payloads.py` se
 
 import re
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from itertools import count
+from types import SimpleNamespace
 from typing import Any
 
 from github import Auth, Github, GithubException
-from github.GithubObject import NonCompletableGithubObject
 from github.PaginatedList import PaginatedList
 
 from roundtable_bot.core.text import shortened
@@ -36,16 +35,6 @@ class TokenRejected(GitHubRejected, UsageError):
     pass
 
 
-class _JsonItem(NonCompletableGithubObject):
-    """An item of a `PaginatedList` that is only its `raw_data`."""
-
-    def _initAttributes(self) -> None:
-        pass
-
-    def _useAttributes(self, attributes: Any) -> None:
-        pass
-
-
 class GitHubClient:
     def __init__(self, context: ActionContext) -> None:
         self._root = f"/repos/{context.repository}"
@@ -53,7 +42,6 @@ class GitHubClient:
             auth=Auth.Token(context.token),
             base_url=context.api_url,
             timeout=30,
-            per_page=100,
             # Its own retries send a comment again although the first may have landed.
             retry=None,
             seconds_between_requests=None,
@@ -62,72 +50,65 @@ class GitHubClient:
         ).requester
 
     def get(self, path: str, **query: str | int) -> Any:
-        return self._request("GET", self._root + path, query=query)
+        return self._request("GET", self._root + path, parameters=query)[1]
 
     def items(self, path: str, **query: str | int) -> Iterator[Any]:
         """Every item of a listing. A page is asked for only when it is reached."""
-        url = self._root + path
-        listing = PaginatedList(_JsonItem, self._requester, url, query)
-        for index in count():
-            # By index, since an iterator could not go on after a page had to be retried.
-            try:
-                yield _with_retries(f"GET {url}", partial(listing.__getitem__, index)).raw_data
-            except IndexError:
-                return
-            except AssertionError:
-                # This is how PyGithub refuses to send the token to another server.
-                raise HostError(
-                    f"The next page of {url} is on another server. If GITHUB_API_URL names a "
-                    "proxy, have it rewrite the `Link` header."
-                ) from None
+        # Each page goes through our retries, and each item stays JSON.
+        requester: Any = SimpleNamespace(per_page=100, requestJsonAndCheck=self._page)
+        as_json: Any = lambda requester, headers, data: data  # noqa: E731
+        return iter(PaginatedList(as_json, requester, self._root + path, query))
+
+    def _page(self, method: str, url: str, **content: Any) -> Any:
+        try:
+            headers, items = self._request(method, url, **content)
+        except AssertionError:
+            # This is how PyGithub refuses to send the token to another server.
+            raise HostError(
+                f"The next page is on another server: {url}. If GITHUB_API_URL names a proxy, "
+                "have it rewrite the `Link` header."
+            ) from None
+        # PyGithub would take an empty answer for an empty list.
+        if not isinstance(items, list):
+            raise HostError(f"GitHub's answer to GET {url} is not a list. Run again.")
+        return headers, items
 
     def write(self, method: str, path: str, body: object = None) -> Any:
         """A change that does no harm if it is made twice."""
-        return self._request(method, self._root + path, body)
+        return self._request(method, self._root + path, input=body)[1]
 
     def create(self, path: str, body: object) -> Any:
         """After `Unanswered`, look for it before you create it again."""
-        return self._request("POST", self._root + path, body, repeatable=False)
+        return self._request("POST", self._root + path, input=body, repeatable=False)[1]
 
     def graphql(self, query: str, **variables: object) -> Any:
         body = {"query": query, "variables": variables}
-        answer = self._request("POST", self._requester.graphql_url, body)
+        answer = self._request("POST", self._requester.graphql_url, input=body)[1]
         if not isinstance(answer, dict) or answer.get("errors") or not answer.get("data"):
             raise Rejected(f"GitHub's GraphQL API refused: {shortened(str(answer), 300)}")
         return answer["data"]
 
-    def _request(
-        self,
-        method: str,
-        url: str,
-        body: object = None,
-        *,
-        query: dict[str, Any] | None = None,
-        repeatable: bool = True,
-    ) -> Any:
-        send = partial(self._requester.requestJsonAndCheck, method, url, query, input=body)
-        return _with_retries(f"{method} {url}", send, repeatable=repeatable)[1]
-
-
-def _with_retries(what: str, send: Callable[[], Any], *, repeatable: bool = True) -> Any:
-    for attempt in count(1):
-        try:
-            return send()
-        except GithubException as error:
-            wait = _rate_limit_wait(error, attempt)
-            if wait is None and error.status < 500:
-                raise _rejection(what, error) from None
-            problem = f"status {error.status}"
-        except (OSError, ValueError) as error:
-            wait, problem = None, type(error).__name__
-        if wait is not None and (attempt == ATTEMPTS or wait > LONGEST_WAIT_SECONDS):
-            raise HostError(
-                f"GitHub's rate limit is used up. Run again in {wait / 60 + 1:.0f} minutes."
-            )
-        if wait is None and (attempt == ATTEMPTS or not repeatable):
-            break
-        time.sleep(0.1 * 3**attempt if wait is None else wait)
-    raise Unanswered(f"GitHub did not answer {what} ({problem}). Run again.")
+    def _request(self, method: str, url: str, *, repeatable: bool = True, **content: Any) -> Any:
+        """The answer's headers and its JSON."""
+        what = f"{method} {url}"
+        for attempt in count(1):
+            try:
+                return self._requester.requestJsonAndCheck(method, url, **content)
+            except GithubException as error:
+                wait = _rate_limit_wait(error, attempt)
+                if wait is None and error.status < 500:
+                    raise _rejection(what, error) from None
+                problem = f"status {error.status}"
+            except (OSError, ValueError) as error:
+                wait, problem = None, type(error).__name__
+            if wait is not None and (attempt == ATTEMPTS or wait > LONGEST_WAIT_SECONDS):
+                raise HostError(
+                    f"GitHub's rate limit is used up. Run again in {wait / 60 + 1:.0f} minutes."
+                )
+            if wait is None and (attempt == ATTEMPTS or not repeatable):
+                break
+            time.sleep(0.1 * 3**attempt if wait is None else wait)
+        raise Unanswered(f"GitHub did not answer {what} ({problem}). Run again.")
 
 
 def _rate_limit_wait(error: GithubException, attempt: int) -> float | None:
@@ -144,14 +125,14 @@ def _rate_limit_wait(error: GithubException, attempt: int) -> float | None:
 
 
 def _rejection(what: str, error: GithubException) -> GitHubRejected:
-    data = error.data if isinstance(error.data, dict) else {}
+    status, data = error.status, error.data if isinstance(error.data, dict) else {}
     reasons = f"{data.get('message', 'no reason given')} {data.get('errors') or ''}"
     reason = shortened(reasons.strip(), 400)
-    if error.status == 401:
+    if status == 401:
         return TokenRejected(
             "GitHub does not accept the token. Check the input `github-token`.", 401
         )
-    if error.status == 403 and "not accessible" in reason.lower():
+    if status == 403 and "not accessible" in reason.lower():
         accepted = (error.headers or {}).get("x-accepted-github-permissions", "")
         likely = "statuses" if "/status" in what else "pull-requests"
         names = re.findall(r"(\w+)=", accepted) or [likely]
@@ -161,6 +142,4 @@ def _rejection(what: str, error: GithubException) -> GitHubRejected:
             f"workflow's job. GitHub refused {what}.",
             403,
         )
-    return GitHubRejected(
-        f"GitHub refused {what} with status {error.status}: {reason}", error.status
-    )
+    return GitHubRejected(f"GitHub refused {what} with status {status}: {reason}", status)

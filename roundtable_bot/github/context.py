@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,10 @@ from roundtable_bot.errors import UsageError
 _REQUIRED = ("GITHUB_REPOSITORY", "GITHUB_EVENT_NAME", "GITHUB_EVENT_PATH", "GITHUB_TOKEN")
 
 
-@dataclass(frozen=True)
 class ActionContext:
-    environ: Mapping[str, str]
-    payload: Mapping[str, Any]
-
-    @classmethod
-    def read(cls, environ: Mapping[str, str]) -> "ActionContext":
-        if missing := [name for name in _REQUIRED if not environ.get(name, "").strip()]:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.environ = environ
+        if missing := [name for name in _REQUIRED if not self.get(name)]:
             raise UsageError(
                 f"{', '.join(missing)} must be set. `action` runs inside GitHub Actions, where "
                 "`roundtable-bot init --github` sets it up; elsewhere, use `roundtable-bot local`."
@@ -29,49 +24,18 @@ class ActionContext:
             payload = None
         if not isinstance(payload, dict):
             raise UsageError("GITHUB_EVENT_PATH must name a file with the event as a JSON object.")
-        return cls(environ, payload)
+        self.payload: Mapping[str, Any] = payload
+        self.event, self.token = self.get("GITHUB_EVENT_NAME"), self.get("GITHUB_TOKEN")
+        self.repository = self.get("GITHUB_REPOSITORY")
+        self.api_url = self.get("GITHUB_API_URL", "https://api.github.com").rstrip("/")
+        server = self.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/")
+        self.url = f"{server}/{self.repository}"
+        self.run_id = self.get("GITHUB_RUN_ID", "0")
+        self.attempt = self.get("GITHUB_RUN_ATTEMPT", "1")
+        self.temp_dir = self.get("RUNNER_TEMP") or None
 
     def get(self, name: str, default: str = "") -> str:
         return self.environ.get(name, "").strip() or default
-
-    @property
-    def event(self) -> str:
-        return self.get("GITHUB_EVENT_NAME")
-
-    @property
-    def repository(self) -> str:
-        return self.get("GITHUB_REPOSITORY")
-
-    @property
-    def token(self) -> str:
-        return self.get("GITHUB_TOKEN")
-
-    @property
-    def api_url(self) -> str:
-        return self.get("GITHUB_API_URL", "https://api.github.com").rstrip("/")
-
-    @property
-    def url(self) -> str:
-        """The repository's page."""
-        server = self.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/")
-        return f"{server}/{self.repository}"
-
-    @property
-    def run_url(self) -> str:
-        run = self.get("GITHUB_RUN_ID")
-        return f"{self.url}/actions/runs/{run}" if run else f"{self.url}/actions"
-
-    @property
-    def run_id(self) -> str:
-        return self.get("GITHUB_RUN_ID", "0")
-
-    @property
-    def attempt(self) -> str:
-        return self.get("GITHUB_RUN_ATTEMPT", "1")
-
-    @property
-    def temp_dir(self) -> str | None:
-        return self.get("RUNNER_TEMP") or None
 
     def whole_number(self, name: str, most: int, default: str = "") -> int:
         text = self.get(f"ROUNDTABLE_{name.upper().replace('-', '_')}", default)

@@ -65,7 +65,8 @@ class GitHubHost(Host):
     def __init__(self, context: ActionContext, *, is_last_job: bool = False) -> None:
         """A last job starts only when all the other jobs of its workflow run have ended."""
         self.client, self._context, self._is_last_job = GitHubClient(context), context, is_last_job
-        self.run_url = context.run_url
+        run_page = f"/runs/{context.run_id}" if context.get("GITHUB_RUN_ID") else ""
+        self.run_url = f"{context.url}/actions{run_page}"
         self.bot_login = context.get("ROUNDTABLE_BOT_LOGIN", "github-actions[bot]")
         # The jobs of one run share its id.
         self.run_name = f"github-{context.run_id}-{context.attempt}-{secrets.token_hex(4)}"
@@ -73,11 +74,17 @@ class GitHubHost(Host):
         self.temp_dir = context.temp_dir
         self._default_branch = (context.payload.get("repository") or {}).get("default_branch")
         self._writers: dict[str, bool] = {"": False}
-        self._ended_runs: set[str] = set()
+        self._ended: set[str] = set()
         self._ask_again_at: dict[str, float] = {}
 
     def git_remote(self, folder: Path) -> Origin:
-        return Origin(folder, self._context.url, self._context.token)
+        return Origin(
+            folder,
+            self._context.url,
+            self._context.token,
+            how_to_allow="Give the workflow's job the permission `contents: write`.",
+            where_rules_are="Settings > Rules, and Settings > Branches",
+        )
 
     def default_branch(self) -> str:
         self._default_branch = self._default_branch or self.client.get("")["default_branch"]
@@ -239,22 +246,18 @@ class GitHubHost(Host):
         run, attempt = found.groups()
         if run == self._context.run_id:
             return self._is_last_job or attempt != self._context.attempt
-        if time.monotonic() >= self._ask_again_at.get(run_name, 0):
-            self._ask_whether_ended(run_name, run, int(attempt))
-        return run_name in self._ended_runs
-
-    def _ask_whether_ended(self, run_name: str, run: str, attempt: int) -> None:
-        self._ask_again_at[run_name] = time.monotonic() + ASK_AGAIN_SECONDS
-        try:
-            data = self.client.get(f"/actions/runs/{run}")
-        except HostError as error:
-            # Without `actions: read` we cannot know, and its claims have to expire.
-            if isinstance(error, Rejected):
+        if run_name not in self._ended and time.monotonic() >= self._ask_again_at.get(run_name, 0):
+            self._ask_again_at[run_name] = time.monotonic() + ASK_AGAIN_SECONDS
+            try:
+                data = self.client.get(f"/actions/runs/{run}")
+                if data.get("status") == "completed" or data.get("run_attempt", 0) > int(attempt):
+                    self._ended.add(run_name)
+            except Rejected:
+                # Without `actions: read` we cannot know, and its claims have to expire.
                 self._ask_again_at[run_name] = inf
-            return
-        if data.get("status") == "completed" or data.get("run_attempt", attempt) > attempt:
-            self._ended_runs.add(run_name)
-            self._ask_again_at[run_name] = inf
+            except HostError:
+                return False
+        return run_name in self._ended
 
 
 @contextmanager

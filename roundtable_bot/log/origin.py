@@ -29,8 +29,16 @@ class PushUnconfirmed(RoundtableError):
 
 
 class Origin:
-    def __init__(self, folder: Path, url: str, token: str) -> None:
-        self.url = url
+    def __init__(
+        self,
+        folder: Path,
+        url: str,
+        token: str,
+        *,
+        how_to_allow: str = "Give it the right to push.",
+        where_rules_are: str = "in the repository's settings",
+    ) -> None:
+        self.url, self._how_to_allow, self._where_rules_are = url, how_to_allow, where_rules_are
         credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         self._secrets = (token, credentials)
         # Set through the environment, so that the token is in no argument and in no file.
@@ -65,10 +73,7 @@ class Origin:
             if missing := re.search(r"(?:couldn't find remote|not our) ref (\S+)", output):
                 raise NoSuchRef(f"{self.url} has no {missing[1]}. Restore it, then run again.")
             if _DENIED.search(output) or re.search("repository .*not found", output, re.IGNORECASE):
-                raise UsageError(
-                    f"The token may not read {self.url}. "
-                    "Give the workflow's job the permission `contents: write`."
-                )
+                raise UsageError(f"The token may not read {self.url}. {self._how_to_allow}")
         raise RoundtableError(f"Git could not fetch from {self.url}: {output}. Run again.")
 
     def push(self, commit: str, branch: str) -> bool:
@@ -88,13 +93,10 @@ class Origin:
             raise UsageError(
                 f"A branch rule refuses pushes to {branch}. An admin must exclude that branch "
                 "from rules that restrict creation or updates, or require pull requests, checks "
-                f"or signatures (Settings > Rules, and Settings > Branches). GitHub said: {output}"
+                f"or signatures ({self._where_rules_are}). The server said: {output}"
             )
         if _DENIED.search(output):
-            raise UsageError(
-                f"The token may not push to {branch}. "
-                "Give the workflow's job the permission `contents: write`."
-            )
+            raise UsageError(f"The token may not push to {branch}. {self._how_to_allow}")
         if _RACE.search(output):
             return False
         raise PushUnconfirmed(f"Git could not push to {branch}: {output}. Run again.")

@@ -8,7 +8,6 @@ from roundtable_bot.core.drafts import Drafts
 from roundtable_bot.errors import Refused, RoundtableError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.origin import NoSuchRef, PushUnconfirmed
-from roundtable_bot.log.store import Store
 from roundtable_bot.plans.planner import PlanTask, name_for, run_planner
 from roundtable_bot.pulls.commands import SlashCommand
 from roundtable_bot.pulls.discussion import Discussion, find_or_create_pull
@@ -94,8 +93,14 @@ def plan(
         asked_in=subject.reference,
     ).strip()
     name = name_for(command.text or title)
-    if not _name_is_free(discussion.store, setup.clone, trusted, name, goal):
-        name = f"{name}-{number}"
+    # Two issues whose goals begin alike must not overwrite each other's plan.
+    if earlier := Journal(discussion.store, plan_topic(name)).refresh()[Drafts].goal:
+        # A goal's last line says where it was asked for.
+        is_taken = earlier.rpartition("\n")[2] != goal.rpartition("\n")[2]
+    else:
+        on_base = trusted.base.read(plan_path(name)) is not None
+        is_taken = on_base or setup.clone.branch(PLAN_BRANCH + name) is not None
+    name = f"{name}-{number}" if is_taken else name
     branch = _PlanBranch(discussion, setup.clone, PLAN_BRANCH + name, base, name, subject.reference)
     task = PlanTask(name, goal, id=command.id)
     return _write_plan(branch, setup, trusted, task, command, reconcile)
@@ -124,14 +129,6 @@ def revise(
     )
     task = PlanTask(name, "", command.text, command.id)
     return _write_plan(branch, setup, trusted, task, command, reconcile)
-
-
-def _name_is_free(store: Store, clone: Clone, trusted: TrustedBase, name: str, goal: str) -> bool:
-    """Two issues whose goals begin alike must not overwrite each other's plan."""
-    if earlier := Journal(store, plan_topic(name)).refresh()[Drafts].goal:
-        # A goal's last line says where it was asked for.
-        return earlier.rpartition("\n")[2] == goal.rpartition("\n")[2]
-    return trusted.base.read(plan_path(name)) is None and not clone.branch(PLAN_BRANCH + name)
 
 
 def _write_plan(

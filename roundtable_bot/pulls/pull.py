@@ -38,6 +38,7 @@ from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Run
 from roundtable_bot.runner.trusted import TrustedBase
 
+# How often a run starts over because the pull request or its log changed meanwhile.
 MOST_PASSES = 6
 
 _FREE_VERBS = ("help", "status", "retire")
@@ -278,5 +279,6 @@ class PullReconciler:
         discussion.record()
 
     def _report(self) -> ReviewReport | None:
+        """What the log says about the last change that was submitted."""
         state = self.discussion.state
         return report_of(state) if state[Review].submission else None

@@ -35,6 +35,22 @@ def test_a_status_that_cannot_be_read_is_set_all_the_same(github, panel):
     assert (pr.run.exit_code, pr.status().state) == (0, "success")
 
 
+def test_a_later_page_is_retried_and_an_answer_that_is_no_list_is_an_error(github, panel):
+    github.page_limit = 1
+    pr = open_unseen(github, FIXED)
+    for number in range(2):
+        open_unseen(github, {f"other{number}.py": "x = 1\n"})
+    github.faults.fail(lambda request: request.query.get("page") == "2", 502, "Bad Gateway")
+    run = pr.comment("/roundtable review")
+    pages = [(r.query.get("page"), r.status) for r in run.requests if r.path.endswith("/pulls")]
+    assert pages[:4] == [(None, 200), ("2", 502), ("2", 200), ("3", 200)]
+    assert pr.status().state == "success"
+
+    github.faults.fail("GET .*/pulls$", 200, "Done", times=math.inf)
+    run = pr.comment("/roundtable review")
+    assert (run.exit_code, pr.status().state) == (3, "error")
+
+
 def test_labels_that_are_not_echoed_cost_no_verdict(github, panel):
     github.faults.fail("POST .*/labels", 200, "Done", after=True)
     pr = github.open_pr(FIXED)
