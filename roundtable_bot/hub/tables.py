@@ -5,13 +5,13 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
-from roundtable_bot.core.engine import Settle, next_turns
 from roundtable_bot.core.state import Command, State
-from roundtable_bot.core.table.flow import MAX_SETTLE_STEPS
+from roundtable_bot.core.table.flow import SettleTable
 from roundtable_bot.core.table.inputs import quoted
 from roundtable_bot.core.table.members import NotFound
-from roundtable_bot.core.table.messages import WithMessageIds
+from roundtable_bot.core.table.messages import with_follow_ups
 from roundtable_bot.core.table.state import Table
 from roundtable_bot.hub.locks import FairLock
 from roundtable_bot.log.cache import JournalCache
@@ -31,6 +31,18 @@ def is_table(topic: str) -> bool:
     return topic.startswith("table-")
 
 
+def review_topic(table: Table, phase_index: int) -> str:
+    """Where the seats review one phase. The id keeps a deleted table apart from its namesake."""
+    return topic_id("review", f"{table.name}-{table.id}-{phase_index + 1}")
+
+
+@dataclass(slots=True)
+class _PendingReview:
+    name: str
+    submission_id: int
+    not_before: float
+
+
 class Tables:
     """Hold `lock` while reading a table that a method returns."""
 
@@ -41,9 +53,9 @@ class Tables:
         self.cache = JournalCache(store, is_table)
         self.folder = store.repository.git_dir / "roundtable-hub"
         self.commits = 0
-        # From when each topic needs settling, and from when its seats' turns are ours to take.
+        # The time at which each topic next needs settling.
         self.settle_at: dict[str, float] = {}
-        self.seats_at: dict[str, float] = {}
+        self._reviews: dict[str, _PendingReview] = {}
         self._last_table_id = self._last_message_id = 0
         self._members: dict[str, set[str]] = {}
         self._topics_of: defaultdict[str, set[str]] = defaultdict(set)
@@ -113,10 +125,21 @@ class Tables:
             self.catch_up()
             yield
 
-    def completed(self, *commands: Command) -> list[Command]:
-        """While writing: the commands and all that follows from them, with ids for messages."""
-        steps = (*commands, *[Settle()] * MAX_SETTLE_STEPS)
-        return [WithMessageIds(step, self._last_message_id) for step in steps]
+    def due_reviews(self) -> set[str]:
+        """The names of the tables whose seats this server should have review their submission."""
+        with self.lock:
+            now = time.time()
+            return {each.name for each in self._reviews.values() if each.not_before <= now}
+
+    def postpone_review(self, name: str, seconds: float) -> None:
+        with self.lock:
+            if pending := self._reviews.get(table_topic(name)):
+                pending.not_before = time.time() + seconds
+
+    def awaits_review(self, table: Table) -> bool:
+        """Whether the submission in this copy of a table still waits for the seats. No lock."""
+        pending = self._reviews.get(table_topic(table.name))
+        return pending is not None and pending.submission_id == table.current.submission.id
 
     def watch(self, name: str, changed: Callable[[], object]) -> Callable[[], None]:
         """Call `changed`, from any thread, until the function that this returns is called."""
@@ -140,7 +163,7 @@ class Tables:
     def _store(self, topic: str, *commands: Command) -> State:
         journal = self.cache.journal(topic)
         try:
-            if journal.submit(*self.completed(*commands)):
+            if journal.submit(*with_follow_ups(commands, self._last_message_id)):
                 self.cache.wrote(journal)
                 self.commits += 1
         finally:
@@ -150,7 +173,7 @@ class Tables:
         self._index(topic, 0)
         return journal.state
 
-    def _index(self, topic: str, seats_delay: float) -> None:
+    def _index(self, topic: str, review_delay: float) -> None:
         journal, now = self.cache.journals.get(topic), time.time()
         state = journal.state if journal else State(topic)
         table = state[Table]
@@ -164,13 +187,16 @@ class Tables:
             self._topics_of[name].add(topic)
 
         self.settle_at.pop(topic, None)
-        if table.settle(state, now):
+        if SettleTable().decide(state, now):
             self.settle_at[topic] = now
         elif table.round and table.round.deadline:
             self.settle_at[topic] = table.round.deadline
-        if next_turns(state):
-            self.seats_at.setdefault(topic, now + seats_delay)
-        else:
-            self.seats_at.pop(topic, None)
+        pending = self._reviews.get(topic)
+        if not table.pending_seats:
+            self._reviews.pop(topic, None)
+        elif not pending or pending.submission_id != table.current.submission.id:
+            self._reviews[topic] = _PendingReview(
+                table.name, table.current.submission.id, now + review_delay
+            )
         for changed in list(self._watchers.get(topic, ())):
             changed()

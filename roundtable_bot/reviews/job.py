@@ -23,6 +23,7 @@ from roundtable_bot.core.review.submission import (
 from roundtable_bot.core.state import FORMAT, Command
 from roundtable_bot.reviews import plan_files
 from roundtable_bot.reviews.builtin_check import builtin_checks
+from roundtable_bot.reviews.cover_letter import CoverLetter
 from roundtable_bot.reviews.guidelines import read_guidelines
 from roundtable_bot.reviews.plan_lines import names_in
 from roundtable_bot.reviews.plan_selection import PlanRequest, resolve_plan
@@ -46,6 +47,8 @@ class ReviewJob:
     # The choice of plan, to be stored with the submission, and notes on it for the user.
     plan_commands: tuple[Command, ...] = ()
     plan_notes: tuple[str, ...] = ()
+    # The cover letter's file in `change`, if there is one.
+    cover_path: str | None = None
 
     def reviewer(self, phase: str, name: str) -> SeatConfig:
         seats = _seats(self.trusted.config, self.phases[phase])
@@ -60,18 +63,24 @@ def prepare_review(
     proposed_plans: Callable[[], Iterable[str]] = tuple,
     base: str | None = None,
     request: PlanRequest | None = None,
+    cover: CoverLetter | None = None,
 ) -> ReviewJob:
     """Read the change from the merge base of `base`, by default the trusted base, to `head`."""
     config = trusted.config
-    change = read_change(trusted.base.repository, base or trusted.base.commit, head)
-    planning = plan_files.is_plan(change)
+    code = read_change(trusted.base.repository, base or trusted.base.commit, head)
+    change, cover_path = cover.add_to(code) if cover else (code, None)
+    planning = plan_files.is_plan(code) or bool(cover and cover.is_plan)
     request = request or PlanRequest(names_in(description), plan, by="the caller")
-    outcome = resolve_plan(trusted, change, request, proposed_plans)
+    # A cover letter never needs a plan, but even with no code it does not shed the topic's.
+    planned = change if request.kept.name and not code.files else code
+    outcome = resolve_plan(trusted, planned, request, proposed_plans)
     merged_plan = outcome.plan
     phases = (config.planning_phase,) if planning else config.code_phases
 
     ignored = Patterns(() if planning else config.ignore)
-    statuses = {path: status_of(file, ignored) for path, file in change.files.items()}
+    statuses = {path: status_of(file, ignored) for path, file in code.files.items()}
+    if cover_path:
+        statuses[cover_path] = "readable"
     pieces = {
         path: split_patch(file, config.batch_chars)
         for path, file in change.files.items()
@@ -80,17 +89,17 @@ def prepare_review(
     # The planner commits a plan and has it reviewed at once, so nobody could scan it in between.
     entries = [entry for entry in config.checks if isinstance(entry, str) or not planning]
     checks = [
-        *configured_checks(entries, trusted.folder, change),
-        *builtin_checks(trusted, change, merged_plan),
+        *configured_checks(entries, trusted.folder, code),
+        *builtin_checks(trusted, code, merged_plan),
     ]
     guidelines = read_guidelines(trusted.base, config.context_files, pieces) if pieces else {}
     submission = Submission(
         base=change.before.commit,
-        head=change.after.commit,
+        head=code.after.commit,
         diff=change.digest,
         config=config.fingerprint,
         files=tuple(
-            _changed_file(file, statuses[path], pieces.get(path, []))
+            _changed_file(file, statuses[path], pieces.get(path, []), is_cover=path == cover_path)
             for path, file in change.files.items()
         ),
         panels=tuple(_panel(config, phase) for phase in phases),
@@ -119,6 +128,7 @@ def prepare_review(
         guidelines,
         outcome.commands,
         outcome.notes,
+        cover_path,
     )
 
 
@@ -130,8 +140,11 @@ def status_of(file: FileChange, ignored: Patterns) -> FileStatus:
     return "binary" if file.content == "binary" and not file.hunks else "readable"
 
 
-def _changed_file(file: FileChange, status: FileStatus, pieces: list[Piece]) -> ChangedFile:
-    sizes = tuple(piece.size for piece in pieces)
+def _changed_file(
+    file: FileChange, status: FileStatus, pieces: list[Piece], *, is_cover: bool
+) -> ChangedFile:
+    # Like the description, a cover letter is in every call and takes no room in a batch.
+    sizes = tuple(0 if is_cover else piece.size for piece in pieces)
     spans = tuple((piece.first_line, piece.last_line) for piece in pieces)
     long_line = any(piece.splits_a_line for piece in pieces)
     return ChangedFile(file.path, file.digest, status, sizes, file.note, spans, long_line)

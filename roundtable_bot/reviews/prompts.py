@@ -55,6 +55,10 @@ class Prompts:
         files = self.job.submission.readable
         return sum(files[path].pieces[index] for path, index in map(split_piece_id, pieces))
 
+    def with_cover_letter(self, pieces: tuple[str, ...]) -> tuple[str, ...]:
+        letter = self.job.submission.readable.get(self.job.cover_path or "")
+        return tuple(dict.fromkeys((*pieces, *letter.piece_ids))) if letter else pieces
+
     def files(self, pieces: Sequence[str]) -> list[dict[str, str]]:
         """Whole patches, as command seats are promised."""
         paths = dict.fromkeys(split_piece_id(piece)[0] for piece in pieces)
@@ -92,7 +96,10 @@ class Prompts:
             ),
             rules=[(matched, rule) for matched, rule in rules if matched],
             plan=job.plan,
-            description=job.description[:LONGEST_DESCRIPTION],
+            # A table's description holds its approved plan, of which nothing may be left out.
+            description=job.description[: None if job.cover_path else LONGEST_DESCRIPTION],
+            cover_path=job.cover_path,
+            planning=self.planning,
             others=others[:MOST_OTHER_FILES],
             more=max(len(others) - MOST_OTHER_FILES, 0),
             patches=(

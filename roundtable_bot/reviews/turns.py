@@ -91,7 +91,8 @@ class ReviewTurns:
 
     def _check(self, turn: Turn) -> CheckRan:
         change, submission = self.job.change, self.job.submission
-        files = [change.files[file.path] for file in submission.files if file.status != "ignored"]
+        paths = (file.path for file in submission.files if file.status != "ignored")
+        files = [change.files[path] for path in paths if path != self.job.cover_path]
         reports = tuple(
             replace(r, place=place_of(change, r.place.path, r.place.line, r.place.end_line))
             for r in self.job.checks[turn.seat].run(change, files)
@@ -113,6 +114,7 @@ class ReviewTurns:
         **values: object,
     ) -> Request[Event]:
         prompts, schema = self.prompts, self._schema(turn)
+        pieces = prompts.with_cover_letter(pieces)
         instruction = render(
             f"review/{turn.task}.md",
             seat=self._seat(turn),

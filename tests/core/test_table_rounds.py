@@ -2,8 +2,8 @@
 
 import pytest
 
-from roundtable_bot.core.state import Turn
 from roundtable_bot.core.table.members import Join, Leave, SeatPanel
+from roundtable_bot.core.table.messages import PostSeatVotes, SeatVote
 from roundtable_bot.core.table.state import Pause, TableMessage
 from roundtable_bot.core.table.topics import ReleasePause, RemoveBreakpoint, SetBreakpoint
 from roundtable_bot.errors import Refused
@@ -98,15 +98,22 @@ def test_a_leaver_drops_out_of_the_count_unless_it_has_voted():
 
 def test_a_configured_seat_that_fails_stays_in_the_count():
     sitting = Sitting("a", "majority").act(SeatPanel(("s", "t"), "tip")).plan()
-    assert sitting.due(seat="s") == [Turn("table:1:s", "review", "s", 1, "ONE")]
+    assert sitting.table.pending_seats == ["s", "t"]
     assert sitting.approve("a").fail("s").status == "IN_REVIEW"
-    assert (sitting.fail("t").status, sitting.due()) == ("REVISION_REQUESTED", [])
+    assert (sitting.fail("t").status, sitting.table.pending_seats) == ("REVISION_REQUESTED", [])
     assert sitting.table.round.ending == "seats_failed"
     assert sitting.notices[1:] == [
         "t failed, so it stays in the count and does not approve: down",
         "Round 1 cannot pass without s, t. It had 1 approval and needed 2.",
     ]
-    assert len(sitting.send("p", "REVISION").due()) == 2
+    assert len(sitting.send("p", "REVISION").table.pending_seats) == 2
+
+
+def test_the_votes_of_seats_count_once_and_only_for_the_submission_that_they_read():
+    sitting = Sitting("a").act(SeatPanel(("s",), "tip")).plan()
+    votes = PostSeatVotes(1, [SeatVote("s", "APPROVAL", "Fine.")])
+    assert len(sitting.act(votes, votes).table.round.verdicts) == 1
+    assert sitting.reject("a").send("p", "REVISION").act(votes).table.pending_seats == ["s"]
 
 
 def test_seats_that_fail_at_once_are_all_noted():
@@ -116,9 +123,9 @@ def test_seats_that_fail_at_once_are_all_noted():
 
 def test_a_seat_may_answer_late_until_the_topic_is_completed():
     sitting = Sitting("a", "any_one").act(SeatPanel(("s",), "tip"))
-    assert sitting.due() == []
-    assert len(sitting.plan().approve("a").due()) == 1
-    assert sitting.plan().approve("a").due() == []
+    assert sitting.table.pending_seats == []
+    assert len(sitting.plan().approve("a").table.pending_seats) == 1
+    assert sitting.plan().approve("a").table.pending_seats == []
 
 
 def test_a_breakpoint_before_review_pauses_every_round():

@@ -5,12 +5,16 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roundtable_bot.core.engine import Settle, apply
+from roundtable_bot.core.engine import apply
 from roundtable_bot.core.state import State
 from roundtable_bot.core.table.events import TableAdvanced, TableCompleted, VotingClosed
-from roundtable_bot.core.table.flow import MAX_SETTLE_STEPS
+from roundtable_bot.core.table.flow import SettleTable
 from roundtable_bot.core.table.members import Join, Leave, SwitchAutoPilot
-from roundtable_bot.core.table.messages import SendMessage, WithMessageIds, action_for
+from roundtable_bot.core.table.messages import (
+    SendMessage,
+    action_for,
+    with_follow_ups,
+)
 from roundtable_bot.core.table.state import BREAKPOINT_STATUSES, POLICIES, Table
 from roundtable_bot.core.table.topics import (
     OpenTable,
@@ -48,11 +52,11 @@ class Model:
         return self.state[Table]
 
     def do(self, command):
-        for step in (command, *[Settle()] * MAX_SETTLE_STEPS):
-            for event in WithMessageIds(step, 0).decide(self.state, self.now):
+        for step in with_follow_ups([command], 0):
+            for event in step.decide(self.state, self.now):
                 self.check(event)
                 apply(self.state, event, self.now)
-        assert not Settle().decide(self.state, self.now)
+        assert not SettleTable().decide(self.state, self.now)
 
     def check(self, event):
         table = self.table
@@ -74,7 +78,7 @@ def test_only_a_quorum_passes_and_auto_pilot_always_finds_the_way_on(policy, scr
     for step in script:
         if step == "time passes":
             model.now += 6
-            step = Settle()
+            step = SettleTable()
         for command in step if isinstance(step, list) else [step]:
             with suppress(Refused):
                 model.do(command)

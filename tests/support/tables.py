@@ -1,9 +1,7 @@
 """A hub's table driven by hand, with no server."""
 
-from roundtable_bot.core.engine import Settle
-from roundtable_bot.core.table.flow import MAX_SETTLE_STEPS
 from roundtable_bot.core.table.members import Join
-from roundtable_bot.core.table.messages import SendMessage, WithMessageIds
+from roundtable_bot.core.table.messages import PostSeatVotes, SeatVote, SendMessage, with_follow_ups
 from roundtable_bot.core.table.state import Table
 from roundtable_bot.core.table.topics import OpenTable
 from tests.support.rules import Topic
@@ -21,8 +19,7 @@ class Sitting(Topic):
         self.act(*(Join(name, "reviewer") for name in reviewers))
 
     def act(self, *commands):
-        steps = (*commands, *[Settle()] * MAX_SETTLE_STEPS)
-        self.do(*(WithMessageIds(step, 0) for step in steps), now=self.now)
+        self.do(*with_follow_ups(commands, 0), now=self.now)
         return self
 
     def send(self, senders, kind, content="Words.", seen=None):
@@ -45,9 +42,8 @@ class Sitting(Topic):
         return self.act()
 
     def fail(self, *seats):
-        for seat in seats:
-            self.finish(*self.due(seat=seat), error="down", settle=False)
-        return self.act()
+        votes = [SeatVote(seat, "failed", "down") for seat in seats]
+        return self.act(PostSeatVotes(self.table.round.submission.id, votes))
 
     @property
     def table(self):

@@ -30,7 +30,7 @@ class Batch:
             # However long the guidelines are, they leave room for code.
             size = min(size, limit // 2)
         size += sum(submission.readable[path].pieces[index] for path, index in new.values())
-        if new and self.pieces and self._size + size > limit:
+        if size and self.pieces and self._size + size > limit:
             return False
         self.pieces.update(dict.fromkeys(new))
         self._guidelines.update(guidelines)

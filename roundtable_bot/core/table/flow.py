@@ -1,48 +1,40 @@
 """What follows at a table by itself: a vote opens or closes, a phase ends, a breakpoint holds."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from roundtable_bot.core.ledger import Ledger
-from roundtable_bot.core.state import Event, State
+from roundtable_bot.core.state import Command, Event, State
 from roundtable_bot.core.table.events import (
     MessagePosted,
     TableAdvanced,
     TableCompleted,
     TablePaused,
     Voter,
-    VoterFailed,
     VotingClosed,
     VotingOpened,
 )
 from roundtable_bot.core.table.state import PLANNER, SYSTEM, BreakpointStatus, Table
 from roundtable_bot.core.text import counted
 
-# The longest chain: a seat's failure is noted, the vote closes, the phase ends.
-MAX_SETTLE_STEPS = 3
+# The longest chain: the vote closes, then the phase ends.
+MAX_SETTLE_STEPS = 2
 
 
-def next_step(state: State, now: float) -> Sequence[Event]:
-    table = state[Table]
-    if failures := _failures(table, state[Ledger]):
-        return failures
-    if table.status == "STALLED":
-        return _open_vote(table, now)
-    if table.status == "IN_REVIEW":
-        return _close_vote(table, now)
-    return _end_phase(table) if table.status == "APPROVED" else ()
+@dataclass(frozen=True)
+class SettleTable(Command):
+    """Take one step that needs no agent, if there is one."""
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        table = state[Table]
+        if table.status == "STALLED":
+            return _open_vote(table, now)
+        if table.status == "IN_REVIEW":
+            return _close_vote(table, now)
+        return _end_phase(table) if table.status == "APPROVED" else ()
 
 
 def notice(table: Table, text: str, phase: str | None = None) -> MessagePosted:
     return MessagePosted(SYSTEM, SYSTEM, "SYSTEM", phase or table.phase, table.round_number, text)
-
-
-def _failures(table: Table, ledger: Ledger) -> list[Event]:
-    events: list[Event] = []
-    for seat in table.pending_seats:
-        if failure := ledger.failures.get(table.current.turn_of(seat).id):
-            text = f"{seat} failed, so it stays in the count and does not approve: {failure.error}"
-            events += [VoterFailed(seat), notice(table, text)]
-    return events
 
 
 def _open_vote(table: Table, now: float) -> Sequence[Event]:

@@ -53,8 +53,7 @@ class SeatPanel(Command):
     def decide(self, state: State, now: float) -> Sequence[Event]:
         table = state[Table]
         check_not_completed(table)
-        seated = {agent.name for agent in table.agents.values() if agent.configured}
-        new = [name for name in self.seats if name not in seated]
+        new = [name for name in self.seats if name not in table.seats]
         for name in new:
             _check_free(table, name)
         joined = [AgentJoined(name, REVIEWER, configured=True) for name in new]

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from roundtable_bot.core.state import Command, Event, State
-from roundtable_bot.core.table.events import MessagePosted
+from roundtable_bot.core.table.events import MessagePosted, VoterFailed
+from roundtable_bot.core.table.flow import MAX_SETTLE_STEPS, SettleTable, notice
 from roundtable_bot.core.table.inputs import LONGEST_MESSAGE, check_size, quoted
 from roundtable_bot.core.table.state import (
     PLANNER,
+    REVIEWER,
     SUBMISSIONS,
     VERDICTS,
     Agent,
@@ -107,6 +109,44 @@ class SendMessage(Command):
                 f"NOT_IN_REVIEWER_SET: {quoted(self.sender)} is not among the reviewers of round "
                 f"{table.round_number}. You vote from the next round; until then, send CHAT."
             )
+
+
+@dataclass(frozen=True, slots=True)
+class SeatVote:
+    seat: str
+    # `withheld`: the seat did not fail, but the review has reached no decision.
+    outcome: Literal["APPROVAL", "REJECTION", "failed", "withheld"]
+    text: str
+
+
+@dataclass(frozen=True)
+class PostSeatVotes(Command):
+    """Post the configured seats' votes on a submission, unless a newer one has replaced it."""
+
+    submission_id: int
+    votes: Sequence[SeatVote]
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        table = state[Table]
+        if table.round is None or table.round.submission.id != self.submission_id:
+            return ()
+        phase = table.round.submission.phase
+        events: list[Event] = []
+        for vote in (vote for vote in self.votes if vote.seat in table.pending_seats):
+            if vote.outcome == "APPROVAL" or vote.outcome == "REJECTION":
+                fields = (vote.outcome, phase, table.round_number, vote.text)
+                events.append(MessagePosted(vote.seat, REVIEWER, *fields))
+            else:
+                who = f"{vote.seat} failed, so it" if vote.outcome == "failed" else vote.seat
+                text = f"{who} stays in the count and does not approve: {vote.text}"
+                events += [VoterFailed(vote.seat), notice(table, text)]
+        return events
+
+
+def with_follow_ups(commands: Sequence[Command], last_message_id: int) -> list[Command]:
+    """The commands and the steps that follow from them, with ids for all their messages."""
+    steps = (*commands, *[SettleTable()] * MAX_SETTLE_STEPS)
+    return [WithMessageIds(step, last_message_id) for step in steps]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from roundtable_bot.core.quorum import needed
-from roundtable_bot.core.state import Event, Part, State, Task, TopicKind, Turn
+from roundtable_bot.core.state import Part, TopicKind
 
 TableStatus = Literal[
     "WAITING_FOR_INPUT",
@@ -83,10 +83,6 @@ class Round:
     def pending(self) -> list[str]:
         return [name for name in self.voters if name not in self.votes and name not in self.failed]
 
-    def turn_of(self, seat: str) -> Turn:
-        about = self.submission
-        return Turn(f"table:{about.id}:{seat}", Task.REVIEW, seat, self.number, about.phase)
-
 
 @dataclass(frozen=True, slots=True)
 class Pause:
@@ -148,21 +144,20 @@ class Table(Part):
         return needed(self.policy, len(self.current.voters))
 
     @property
+    def seats(self) -> set[str]:
+        return {name for name, agent in self.agents.items() if agent.configured}
+
+    @property
     def pending_seats(self) -> list[str]:
-        """Configured seats that have yet to answer. Theirs count as late once the round ends."""
+        """Configured seats that have yet to vote. Their votes count as late once the round ends."""
         if not self.round or self.status == "COMPLETED":
             return []
-        seats = {name for name, agent in self.agents.items() if agent.configured}
-        return [name for name in self.round.pending if name in seats]
+        return [name for name in self.round.pending if name in self.seats]
+
+    @property
+    def approved_before(self) -> list[TableMessage]:
+        """The approved submissions of the phases before that of the current submission."""
+        return [message for message in self.approved if message.id < self.current.submission.id]
 
     def since(self, message_id: int) -> list[TableMessage]:
         return self.messages[bisect_right(self.messages, message_id, key=lambda m: m.id) :]
-
-    def open_turns(self, state: State) -> Sequence[Turn]:
-        return [self.current.turn_of(seat) for seat in self.pending_seats]
-
-    def settle(self, state: State, now: float) -> Sequence[Event]:
-        # The rules import this module, so it reaches them late.
-        from roundtable_bot.core.table.flow import next_step
-
-        return next_step(state, now)

@@ -1,26 +1,37 @@
 """Tools that put the repository's own panel to work. No caller chooses its config or base."""
 
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, get_args
 
 from mcp.server.mcpserver import Context, MCPServer
 from pydantic import Field
 
+from roundtable_bot import api
+from roundtable_bot.change.snapshot import has_edits
 from roundtable_bot.core.review.people import LONGEST_REMARK, AnswerFinding
-from roundtable_bot.core.table.inputs import check_name, check_size, one_of
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.table.inputs import check_name, check_size, one_of, quoted
 from roundtable_bot.core.table.members import SeatPanel
 from roundtable_bot.errors import Refused, UsageError
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.payloads import Json
+from roundtable_bot.hub.table_review import trusted_base_of
 from roundtable_bot.hub.tools.base import Omittable, TopicName, add_tools
 from roundtable_bot.hub.tools.waiting import when_done
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.store import Store
+from roundtable_bot.log.topics import topic_id
+from roundtable_bot.reviews.dismissal import learn_local_review
+from roundtable_bot.reviews.local import LocalChange, Work, latest_topic
+from roundtable_bot.reviews.report import ReviewReport
+from roundtable_bot.seats.seating import HOW_TO_SEAT
 
-WORKS: tuple[Literal["committed", "staged", "uncommitted"], ...] = (
-    "committed",
-    "staged",
-    "uncommitted",
+_ONLY_COMMITS = (
+    "This verdict is on commits only. For edits and new files that are not committed, "
+    'commit them and call again, or call with work="uncommitted".'
 )
 
-Work = Annotated[
+WorkName = Annotated[
     str,
     Field(
         description="committed: the branch, against the default branch. staged or uncommitted: "
@@ -44,59 +55,71 @@ Answer = Annotated[str, Field(description="Why it does not hold, or how it was f
 Author = Annotated[str, Field(description="Your name, for the record."), Omittable]
 
 
+class _AgentFrontend(api.Frontend):
+    def on_start(self, change: LocalChange) -> Sequence[str]:
+        job = change.job
+        left_out = not job.submission.files or has_edits(job.trusted.base.repository)
+        return [
+            *change.notes,
+            *([_ONLY_COMMITS] if change.work == "committed" and left_out else []),
+        ]
+
+
 def register(server: MCPServer, hub: Hub) -> None:
-    # The runner and the seats are slow to import, so each tool imports them when it is called.
     def seat_panel(topicName: TopicName) -> Json:
         """Seat the repository's configured reviewers at a topic, beside any other agents. They
         vote on every submission, cost model calls, and cannot be unregistered."""
-        from roundtable_bot.hub.seat_turns import setting_of
-        from roundtable_bot.seats.seating import HOW_TO_SEAT
-
         hub.tables.get(topicName)
-        trusted = setting_of(hub)
-        seats = tuple(seat.name for seat in trusted.config.seats or ())
+        trusted = trusted_base_of(hub)
+        config = trusted.config
+        reviewers = config.seats or [seat for phase in config.phases for seat in phase.seats or ()]
+        seats = tuple(dict.fromkeys(seat.name for seat in reviewers))
         if not seats:
             raise UsageError(f"There is no reviewer to seat. {HOW_TO_SEAT}")
         with hub.tables.lock:
             status = hub.tables.submit(topicName, SeatPanel(seats, trusted.base.commit)).status
         return {"status": "seated", "topic": topicName, "seats": seats, "topicStatus": status}
 
-    async def review_branch(context: Context, work: Work = "committed", plan: Plan = "") -> Json:
+    async def review_branch(
+        context: Context, work: WorkName = "committed", plan: Plan = ""
+    ) -> Json:
         """Have the repository's panel review the current branch, and get its verdict and findings.
         It can take minutes. If the call times out, call again: the review goes on, and nothing is
         paid for twice."""
-        kind = one_of("work", work, WORKS)
+        kind = one_of("work", work, get_args(Work))
+        hub.checkout()
+        frontend = _AgentFrontend(hub.environ, hub.workers, hub.masker, may_drop_plan=False)
 
-        def run() -> Json:
-            from roundtable_bot.hub.reviews import review_checkout
+        def run() -> ReviewReport:
+            return api.review(
+                hub.folder, config=hub.config, work=kind, plan=plan or None, _frontend=frontend
+            )
 
-            return review_checkout(hub, kind, plan or None)
-
-        return await when_done(hub, context, run)
+        return (await when_done(hub, context, run)).as_json()
 
     def get_findings(branch: Branch = "", pullRequest: PullRequest = 0) -> Json:
         """Read the verdict and findings of the last review of a branch or a pull request. It calls
         no model. For a pull request, run `git fetch` first."""
-        from roundtable_bot.hub.reviews import reviewed
-        from roundtable_bot.reviews.report import report_of
-
-        return report_of(reviewed(hub, branch, pullRequest).state).as_json()
+        if branch and pullRequest:
+            raise UsageError("Give branch or pullRequest, not both.")
+        hub.checkout()
+        topic = topic_id("branch", branch) if branch else None
+        return api.findings(hub.folder, f"pr-{pullRequest}" if pullRequest else topic).as_json()
 
     def answer_finding(
         findingId: FindingId, answer: Answer, branch: Branch = "", agentName: Author = "agent"
     ) -> Json:
         """Reply to a finding on a local branch. The reviewers read it at their next vote, which
         follows the next change. It does not dismiss the finding: only a person can."""
-        from roundtable_bot.core.review.state import Review
-        from roundtable_bot.hub.reviews import reviewed
-        from roundtable_bot.reviews.dismissal import learn_local_review
-
         check_name("agent name", agentName)
         check_size("answer", answer, LONGEST_REMARK)
         if not answer.strip():
             raise Refused("The answer is blank. Say why the finding does not hold.")
-        journal = reviewed(hub, branch, 0)
+        store = Store(hub.checkout(), masker=hub.masker)
+        journal = Journal(store, topic_id("branch", branch) if branch else latest_topic(store))
         learn_local_review(journal, hub.environ)
+        if not journal.state.events:
+            raise UsageError(f"There is no review of {quoted(branch)}. Call review_branch on it.")
         journal.submit(AnswerFinding(findingId, f"{agentName} (a coding agent)", answer))
         review = journal.state[Review]
         finding = review.finding(findingId)
