@@ -1,4 +1,4 @@
-"""Who may reach the HTTP server at all. It stands before every route."""
+"""Middleware that checks the Host, the Origin and the token of every HTTP request."""
 
 import base64
 import binascii
@@ -29,6 +29,8 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 class AccessControl:
+    """Starlette's TrustedHostMiddleware cannot allow "any IP address", and checks no Origin."""
+
     def __init__(self, app: ASGIApp, token: str | None, names: Iterable[str]) -> None:
         self._app, self._token = app, token
         self._names = {name.lower() for name in names}
@@ -39,7 +41,7 @@ class AccessControl:
 
     def _refusal(self, headers: Headers) -> Response | None:
         host = headers.get("host", "").lower()
-        if not self._is_ours(host):
+        if not self._is_allowed_host(host):
             return PlainTextResponse(
                 "The hub does not answer to this Host. Use its address, or start it with "
                 "--allow-host NAME.\n",
@@ -48,7 +50,7 @@ class AccessControl:
         origin = headers.get("origin")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             return PlainTextResponse("The hub takes no requests from another Origin.\n", 403)
-        if self._token and not hmac.compare_digest(_offered(headers), self._token.encode()):
+        if self._token and not hmac.compare_digest(_offered_token(headers), self._token.encode()):
             return PlainTextResponse(
                 f"Send the hub's {TOKEN_VARIABLE} as `Authorization: Bearer TOKEN`. In a browser, "
                 "give it as the password, with any user name.\n",
@@ -57,14 +59,14 @@ class AccessControl:
             )
         return None
 
-    def _is_ours(self, host: str) -> bool:
+    def _is_allowed_host(self, host: str) -> bool:
         found = _HOST.fullmatch(host)
         name = (found[1] or found[2]) if found else ""
-        # Rebinding needs a DNS name, so behind a token any address will do.
+        # DNS rebinding needs a DNS name, so behind a token any address will do.
         return is_loopback(name) or name in self._names or bool(self._token and _address(name))
 
 
-def _offered(headers: Headers) -> bytes:
+def _offered_token(headers: Headers) -> bytes:
     scheme, _, value = headers.get("authorization", "").partition(" ")
     credentials = value.strip().encode("latin-1")
     if scheme.lower() == "basic":

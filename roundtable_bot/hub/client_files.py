@@ -1,4 +1,4 @@
-"""Changing one entry of a coding client's settings, and keeping the rest of the file."""
+"""Edits the server's entry in a coding client's JSON or TOML settings, and keeps the rest."""
 
 import json
 import os
@@ -20,8 +20,8 @@ SERVER = "roundtable"
 
 _TOML_KEY = "mcp_servers"
 _BOM = "\ufeff"
-_FOR_COMMANDS = ("command", "args", "env", "env_vars", "cwd")
-_FOR_ADDRESSES = ("url", "headers", "http_headers", "bearer_token_env_var")
+_COMMAND_KEYS = ("command", "args", "env", "env_vars", "cwd")
+_URL_KEYS = ("url", "headers", "http_headers", "bearer_token_env_var")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,36 +56,38 @@ def with_server(
     if path.suffix == ".toml":
         return _toml_with_server(text, entry, defaults)
     settings = json.loads(text.strip() or "{}")
-    if not _add(settings, "mcpServers", entry, defaults):
+    if not _add_server(settings, "mcpServers", entry, defaults):
         return text
     indent = re.search(r"^[ \t]+", text, re.MULTILINE)
     return json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
 
 
 def _toml_with_server(text: str, entry: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
-    meant = tomllib.loads(text)
+    expected = tomllib.loads(text)
     document: Any = tomlkit.parse(text)
-    if not _add(meant, _TOML_KEY, entry, defaults):
+    if not _add_server(expected, _TOML_KEY, entry, defaults):
         return text
-    for stale in document.get(_TOML_KEY, {}).get(SERVER, {}).keys() - meant[_TOML_KEY][SERVER]:
+    for stale in document.get(_TOML_KEY, {}).get(SERVER, {}).keys() - expected[_TOML_KEY][SERVER]:
         del document[_TOML_KEY][SERVER][stale]
         # tomlkit loses track of a table that is spread over the file once a part of it is gone.
         document = tomlkit.parse(tomlkit.dumps(document))
-    _add(document, _TOML_KEY, entry, defaults)
-    section = tomlkit.dumps({_TOML_KEY: {SERVER: meant[_TOML_KEY][SERVER]}})
+    _add_server(document, _TOML_KEY, entry, defaults)
+    section = tomlkit.dumps({_TOML_KEY: {SERVER: expected[_TOML_KEY][SERVER]}})
     # Among dotted keys, tomlkit starts a table that swallows the keys after it.
     for edited in (tomlkit.dumps(document), f"{text}\n{section}"):
         with suppress(tomllib.TOMLDecodeError):
-            if tomllib.loads(edited) == meant:
+            if tomllib.loads(edited) == expected:
                 return edited
     raise ValueError(f"its {_TOML_KEY} are in a form that cannot be edited safely")
 
 
-def _add(settings: Any, key: str, entry: Mapping[str, Any], defaults: Mapping[str, Any]) -> bool:
+def _add_server(
+    settings: Any, key: str, entry: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> bool:
     servers = _section(settings, "the file").get(key, {})
     old = _section(_section(servers, key).get(SERVER, {}), f"{key}.{SERVER}")
     wanted = {**defaults, **old, **entry}
-    for stale in _FOR_COMMANDS if "url" in entry else _FOR_ADDRESSES:
+    for stale in _COMMAND_KEYS if "url" in entry else _URL_KEYS:
         wanted.pop(stale, None)
     if "type" not in entry and ("url" in entry) != ("url" in old):
         wanted.pop("type", None)
@@ -111,14 +113,14 @@ def _section(value: object, name: str) -> MutableMapping[str, Any]:
     return value
 
 
-def write(edit: FileUpdate) -> Path | None:
+def write(update: FileUpdate) -> Path | None:
     """Replace the file in one step, through any symbolic link. Returns the copy of the old one."""
-    path, backup = edit.path.resolve(), None
+    path, backup = update.path.resolve(), None
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.exists():
-        backup = Path(shutil.copy2(path, f"{edit.path}.bak"))
+        backup = Path(shutil.copy2(path, f"{update.path}.bak"))
     with NamedTemporaryFile(dir=path.parent, prefix=f"{path.name}.", delete=False) as new:
-        new.write(edit.content)
+        new.write(update.content)
     if backup:
         shutil.copymode(path, new.name)
     os.replace(new.name, path)

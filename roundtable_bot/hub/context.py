@@ -1,4 +1,4 @@
-"""What the tools, the routes and the page of one server share."""
+"""The state that one server's MCP tools, REST routes and admin page share."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -6,12 +6,21 @@ from pathlib import Path
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.table.state import Agent, Table
+from roundtable_bot.core.table.topics import DeleteTable, HideTopic
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import UsageError
-from roundtable_bot.hub.tables import Tables
-from roundtable_bot.hub.workers import RunPool
+from roundtable_bot.hub.run_pool import RunPool
+from roundtable_bot.hub.tables import Tables, review_topics
+from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import local_store
 from roundtable_bot.runner.redaction import learn_checkout
+
+# Who the log says released or removed a breakpoint.
+TRUSTED_AGENT = "an agent, with --trust-agents"
+
+
+def file_error_text(error: Exception) -> str:
+    return f"{error}. Check the hub's free space and permissions."
 
 
 class Hub:
@@ -30,12 +39,21 @@ class Hub:
         self.masker = self.tables.store.masker
         learn_checkout(self.masker, environ, self.tables.store.repository, config)
         self.presence = Presence(self.tables.folder / "seen")
-        self.workers = RunPool()
+        self.runs = RunPool()
 
     def stop(self) -> None:
-        """End the panel's runs, and have every waiting call answered."""
-        self.workers.stop()
+        """Cancel the panel's runs, and wake every call that is waiting."""
+        self.runs.stop()
         self.tables.wake_watchers()
+
+    def delete_table(self, name: str) -> None:
+        """The reviews of its submissions leave the page with it."""
+        with self.tables.lock:
+            topics = review_topics(self.tables.get(name))
+            self.tables.submit(name, DeleteTable())
+            for journal in (Journal(self.tables.store, topic) for topic in topics):
+                if journal.read().events:
+                    journal.submit(HideTopic())
 
     def checkout(self) -> Repository:
         repository = self.tables.store.repository
@@ -48,10 +66,12 @@ class Hub:
 
 
 class Presence:
+    """When each agent last polled. As a file's mtime, all servers see it without a commit."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def beat(self, table: Table, name: str) -> None:
+    def record_poll(self, table: Table, name: str) -> None:
         if name in table.agents:
             # It is only ever displayed, so a full disk must not fail the read that caused it.
             with suppress(OSError):

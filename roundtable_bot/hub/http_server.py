@@ -14,7 +14,7 @@ from roundtable_bot.hub import rest
 from roundtable_bot.hub.access import TOKEN_VARIABLE, AccessControl, is_loopback
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.mcp_server import build_server
-from roundtable_bot.hub.page.routes import Page
+from roundtable_bot.hub.page.routes import AdminPage
 from roundtable_bot.hub.scheduler import background_scheduler
 
 SHORTEST_TOKEN = 16
@@ -35,14 +35,17 @@ def serve_http(
     token = _token(hub.environ, is_loopback(host) and all(map(is_loopback, names)))
     app = build_server(hub).streamable_http_app(
         max_request_body_size=LARGEST_BODY,
-        # The SDK would check /mcp alone. The guard checks every route.
+        # The SDK would check /mcp alone. AccessControl checks every route.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-    app.router.routes += [*rest.routes(hub), *Page(hub).routes()]
-    app.add_exception_handler(OSError, rest.file_trouble)
-    guard = AccessControl(app, token, [host, *names, *([socket.gethostname()] if token else [])])
+    app.router.routes += [*rest.routes(hub), *AdminPage(hub).routes()]
+    for error, handler in rest.EXCEPTION_HANDLERS.items():
+        app.add_exception_handler(error, handler)
+    app.add_middleware(
+        AccessControl, token, [host, *names, *([socket.gethostname()] if token else [])]
+    )
     settings = uvicorn.Config(
-        guard, log_level="warning", ws="none", timeout_graceful_shutdown=5, timeout_keep_alive=75
+        app, log_level="warning", ws="none", timeout_graceful_shutdown=5, timeout_keep_alive=75
     )
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)

@@ -1,4 +1,4 @@
-"""Adding the server and the skills to coding clients."""
+"""Installs the MCP server's entry and the skills into Claude Code, Codex and Cursor."""
 
 import json
 import shutil
@@ -51,7 +51,7 @@ class CodingClient:
     config: Path
     skills: Path
 
-    def is_here(self) -> bool:
+    def is_installed(self) -> bool:
         return self.folder.exists() or self.config.exists() or bool(shutil.which(self.name))
 
     def with_server(self, text: str, launch: ServerLaunch) -> str:
@@ -81,24 +81,24 @@ def install(
     print_only: bool = False,
     use_claude_cli: bool = False,
 ) -> Iterator[str]:
-    """Yields what to tell the person. With no `harnesses`, it sets up the clients that are here."""
+    """Yields what to tell the person. With no `harnesses`, it sets up the clients it finds."""
     known = clients(environ)
     if unknown := [name for name in harnesses if name not in (*known, GENERIC)]:
         raise UsageError(
             f"There is no harness {unknown[0]!r}. Use {', '.join(known)} or {GENERIC}."
         )
-    chosen = [c for c in known.values() if (c.name in harnesses if harnesses else c.is_here())]
+    chosen = [c for c in known.values() if (c.name in harnesses if harnesses else c.is_installed())]
     if not (chosen or harnesses):
         yield "Found none of Claude Code, Codex and Cursor. --harness NAME sets one up anyway."
     if print_only:
-        yield from (_described(client, launch) for client in chosen)
+        yield from (_instructions(client, launch) for client in chosen)
     elif chosen:
         yield from _set_up(chosen, launch, use_claude_cli)
     if GENERIC in harnesses or not chosen:
         yield f"For any other MCP client:\n{launch.snippet()}"
 
 
-def _described(client: CodingClient, launch: ServerLaunch) -> str:
+def _instructions(client: CodingClient, launch: ServerLaunch) -> str:
     names = ", ".join(skill.name for skill in skills())
     snippet = client.with_server("", launch).strip()
     where = f"{client.name}: add this to {client.config}"
@@ -109,7 +109,7 @@ def _set_up(
     chosen: Sequence[CodingClient], launch: ServerLaunch, use_claude_cli: bool
 ) -> Iterator[str]:
     # Every file is read first, so that a broken one stops the run before anything has changed.
-    for client, config in [(client, _config_edit(client, launch)) for client in chosen]:
+    for client, config in [(client, _config_update(client, launch)) for client in chosen]:
         if config and use_claude_cli and client.name == "claude":
             _add_through_claude(launch)
             yield "claude: added the server with `claude mcp add`."
@@ -127,7 +127,7 @@ def _set_up(
     yield "Restart each client in your repository, then try /rt-plan ($rt-plan in Codex)."
 
 
-def _config_edit(client: CodingClient, launch: ServerLaunch) -> FileUpdate | None:
+def _config_update(client: CodingClient, launch: ServerLaunch) -> FileUpdate | None:
     return planned_update(client.config, lambda text: client.with_server(text, launch))
 
 
@@ -140,7 +140,7 @@ def _add_through_claude(launch: ServerLaunch) -> None:
 
     if not shutil.which("claude"):
         raise UsageError("There is no `claude` on PATH. Run this again without --use-claude-cli.")
-    # It refuses to add a name that it has. That there is none to remove is no failure.
+    # It refuses to add a name that it has. If there is none to remove, that is fine.
     claude("remove", SERVER)
     if launch.url:
         added = claude("add", "--transport", "http", SERVER, launch.url)

@@ -40,7 +40,7 @@ def serve_stdio(
     hub = Hub(folder, environ, trust_agents, config)
 
     def stop(number: int, frame: object) -> None:
-        hub.workers.stop()
+        hub.runs.stop()
         # A thread that reads standard input would keep the process from ending.
         os._exit(128 + number)
 

@@ -1,4 +1,4 @@
-"""Tables as the tools and the REST routes show them. The keys are a promise."""
+"""The JSON replies of the MCP tools and REST routes. Their keys are public and must not change."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,20 +10,20 @@ from roundtable_bot.log.codec import timestamp
 Json = dict[str, Any]
 
 
-def message(said: TableMessage) -> Json:
+def message(posted: TableMessage) -> Json:
     return {
-        "id": said.id,
-        "senderName": said.sender,
-        "senderRole": said.role,
-        "type": said.kind,
-        "phase": said.phase,
-        "round": said.round,
-        "content": said.content,
-        "createdAt": timestamp(said.at),
+        "id": posted.id,
+        "senderName": posted.sender,
+        "senderRole": posted.role,
+        "type": posted.kind,
+        "phase": posted.phase,
+        "round": posted.round,
+        "content": posted.content,
+        "createdAt": timestamp(posted.at),
     }
 
 
-def described(table: Table) -> Json:
+def _description(table: Table) -> Json:
     return {"description": table.description} if table.description else {}
 
 
@@ -33,7 +33,7 @@ def listed(table: Table) -> Json:
         "status": table.status,
         "currentRound": table.round_number,
         "quorumPolicy": table.policy.upper(),
-        **described(table),
+        **_description(table),
     }
 
 
@@ -57,7 +57,7 @@ def membership(table: Table, agent: Agent) -> Json:
         "currentRound": table.round_number,
         "autoPilotEnabled": agent.auto_pilot,
         "joinedAtRound": agent.joined_at_round,
-        **described(table),
+        **_description(table),
     }
 
 
@@ -67,6 +67,10 @@ def registered(agent: Agent) -> Json:
 
 def unregistered(topic: str, agent: str) -> Json:
     return {"status": "unregistered", "agent": agent, "topic": topic}
+
+
+def released(table: Table) -> Json:
+    return {"status": "approved", "topic": table.name, "newTopicStatus": table.status}
 
 
 def rest_summary(table: Table) -> Json:

@@ -30,9 +30,9 @@ def background_scheduler(hub: Hub) -> Iterator[None]:
     try:
         yield
     finally:
-        hub.workers.stopping.set()
+        hub.runs.stopping.set()
         thread.join()
-        hub.workers.stop()
+        hub.runs.stop()
 
 
 class _Scheduler:
@@ -45,7 +45,7 @@ class _Scheduler:
 
     def run(self) -> None:
         pause = 0.0
-        while not self.hub.workers.stopping.wait(pause):
+        while not self.hub.runs.stopping.wait(pause):
             try:
                 self.tables.settle_due()
                 self._start_reviews()
@@ -66,7 +66,7 @@ class _Scheduler:
                 _log.error("The seats of %s stopped: %s", name, plain(str(error)), exc_info=trace)
                 self.tables.postpone_review(name, AFTER_REVIEW_ERROR_SECONDS)
         for name in self.tables.due_reviews() - self._reviews.keys():
-            self._reviews[name] = self.hub.workers.start(partial(review_submission, self.hub, name))
+            self._reviews[name] = self.hub.runs.start(partial(review_submission, self.hub, name))
 
     def _collect_garbage(self) -> None:
         """Plumbing leaves loose objects, and never packs them as `git commit` would."""

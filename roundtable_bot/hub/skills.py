@@ -27,8 +27,8 @@ def skills() -> list[Skill]:
 
 
 def _read(file: bytes) -> Skill:
-    _, front, body = file.decode().split("---", 2)
-    about = yaml.safe_load(front)
-    hints = re.findall(r"([<\[])([\w-]+)", about.get("argument-hint", ""))
+    _, front_matter, body = file.decode().split("---", 2)
+    fields = yaml.safe_load(front_matter)
+    hints = re.findall(r"([<\[])([\w-]+)", fields.get("argument-hint", ""))
     arguments = {name: bracket == "<" for bracket, name in hints}
-    return Skill(about["name"], about["description"], arguments, body.strip(), file)
+    return Skill(fields["name"], fields["description"], arguments, body.strip(), file)

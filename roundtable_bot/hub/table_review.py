@@ -19,7 +19,7 @@ from roundtable_bot.core.table.messages import PostSeatVotes, SeatVote
 from roundtable_bot.core.table.state import Table
 from roundtable_bot.errors import RoundtableError
 from roundtable_bot.hub.context import Hub
-from roundtable_bot.hub.tables import review_topic, table_topic
+from roundtable_bot.hub.tables import review_topics, table_topic
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.render import render
@@ -61,7 +61,7 @@ def review_submission(hub: Hub, name: str) -> None:
         except (RoundtableError, OSError) as error:
             votes = [SeatVote(seat, "failed", str(error)) for seat in seats]
         # A seat that the server's end cut short has not failed: the next server takes its turn.
-        if not hub.workers.stopping.is_set():
+        if not hub.runs.stopping.is_set():
             votes = [replace(v, text=hub.masker.mask(v.text)[:LONGEST_MESSAGE]) for v in votes]
             hub.tables.submit(name, PostSeatVotes(table.current.submission.id, votes))
 
@@ -69,10 +69,10 @@ def review_submission(hub: Hub, name: str) -> None:
 def _run_review(hub: Hub, table: Table, seats: list[str]) -> list[SeatVote]:
     # Not the tables' store, whose lock every agent's call waits for.
     store = Store(hub.checkout(), masker=hub.masker)
-    topic = review_topic(table, len(table.approved_before))
+    topic = review_topics(table)[len(table.approved_before)]
     job = _prepare(hub, table, Journal(store, topic))
     run = replace(
-        job.trusted.run(hub.workers),
+        job.trusted.run(hub.runs),
         # No further call is paid for once the table has moved on.
         share=lambda _: hub.tables.awaits_review(table),
     )
@@ -111,7 +111,7 @@ def _prepare(hub: Hub, table: Table, journal: Journal) -> ReviewJob:
         phase=round.submission.phase,
         approved=table.approved_before,
         # The seats' own findings come back in the review's vote.
-        objections=[said for said in round.answers if said.sender not in table.seats],
+        objections=[vote for vote in round.earlier_objections if vote.sender not in table.seats],
     )
     if letter.is_plan:
         # No diff, but the seats' tools still read the working tree.
@@ -134,7 +134,8 @@ def _diff_base(table: Table, trusted: TrustedBase, head: str) -> str:
     """The default branch or, if the work is committed on it, its tip when the panel was seated."""
     assert table.base
     repository, tip = trusted.base.repository, trusted.base.commit
-    if tip == table.base or not contains(trusted.base, f"{head}^"):
+    on_default_branch = contains(trusted.base, f"{head}^")
+    if tip == table.base or not (on_default_branch and repository.resolve(table.base)):
         return tip
     # A plan that was merged meanwhile is not part of the work.
     return tip if is_plan(read_change(repository, table.base, tip)) else table.base

@@ -1,6 +1,5 @@
-"""All the tables of one log. Several processes may each have one of these on the same log."""
+"""Reads, writes and indexes the tables of one log, which several processes may share."""
 
-import fcntl
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -13,12 +12,12 @@ from roundtable_bot.core.table.inputs import quoted
 from roundtable_bot.core.table.members import NotFound
 from roundtable_bot.core.table.messages import with_follow_ups
 from roundtable_bot.core.table.state import Table
-from roundtable_bot.hub.locks import FairLock
+from roundtable_bot.hub.locks import FairLock, fair_file_lock
 from roundtable_bot.log.cache import JournalCache
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
 
-# The server that took a submission gets the first go at the seats' turns: another agent's
+# The server that took a submission gets the first chance to review it: another agent's
 # server may have been started without the model's key.
 HEAD_START_SECONDS = 3
 
@@ -31,9 +30,10 @@ def is_table(topic: str) -> bool:
     return topic.startswith("table-")
 
 
-def review_topic(table: Table, phase_index: int) -> str:
-    """Where the seats review one phase. The id keeps a deleted table apart from its namesake."""
-    return topic_id("review", f"{table.name}-{table.id}-{phase_index + 1}")
+def review_topics(table: Table) -> list[str]:
+    """Where the seats review each phase so far. The id keeps a deleted table's reviews apart."""
+    phases = range(1, table.phase_index + 2) if table.seats else ()
+    return [topic_id("review", f"{table.name}-{table.id}-{number}") for number in phases]
 
 
 @dataclass(slots=True)
@@ -48,13 +48,13 @@ class Tables:
 
     def __init__(self, store: Store) -> None:
         self.store, self.lock = store, FairLock()
-        # Journals lock their store, and must stand in the same line.
+        # Journals lock their store, and must wait in the same queue.
         store.lock = self.lock
         self.cache = JournalCache(store, is_table)
         self.folder = store.repository.git_dir / "roundtable-hub"
         self.commits = 0
         # The time at which each topic next needs settling.
-        self.settle_at: dict[str, float] = {}
+        self._settle_at: dict[str, float] = {}
         self._reviews: dict[str, _PendingReview] = {}
         self._last_table_id = self._last_message_id = 0
         self._members: dict[str, set[str]] = {}
@@ -67,13 +67,13 @@ class Tables:
                 self._index(topic, HEAD_START_SECONDS)
 
     def get(self, name: str) -> Table:
-        """The table as it now stands, a deadline that has just passed included."""
+        """The current table. A round whose deadline has just passed is ended first."""
         topic = table_topic(name)
         with self.lock:
             self.catch_up()
-            if self.settle_at.get(topic, float("inf")) <= time.time():
-                self.settle(topic)
-            return self._named(name)
+            if self._settle_at.get(topic, float("inf")) <= time.time():
+                self._settle(topic)
+            return self._open_table(name)
 
     def all(self) -> list[Table]:
         with self.lock:
@@ -87,46 +87,39 @@ class Tables:
             topics = self._topics_of.get(name, ())
             return sorted((self.cache.journals[t].state[Table] for t in topics), key=lambda t: t.id)
 
-    def create(self, name: str, opening: Callable[[int], Command]) -> Table:
-        """`opening` is given the new table's id."""
-        with self.writing():
-            self._store(table_topic(name), opening(self._last_table_id + 1))
-            return self._named(name)
+    def create(self, name: str, command_for_id: Callable[[int], Command]) -> Table:
+        with self._writing():
+            self._store(table_topic(name), command_for_id(self._last_table_id + 1))
+            return self._open_table(name)
 
     def submit(self, name: str, command: Command) -> Table:
         with self.lock:
             self.get(name)
-            with self.writing():
-                self._named(name)
+            with self._writing():
+                self._open_table(name)
                 return self._store(table_topic(name), command)[Table]
 
-    def settle(self, topic: str) -> None:
-        with self.writing():
-            if topic in self.settle_at:
+    def _settle(self, topic: str) -> None:
+        with self._writing():
+            if topic in self._settle_at:
                 self._store(topic)
 
     def settle_due(self) -> None:
         with self.lock:
             self.catch_up()
             now = time.time()
-            for topic in [topic for topic, at in self.settle_at.items() if at <= now]:
-                self.settle(topic)
+            for topic in [topic for topic, at in self._settle_at.items() if at <= now]:
+                self._settle(topic)
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def _writing(self) -> Iterator[None]:
         """Hubs write one at a time, each having read all tables, so that ids rise across them."""
-        self.folder.mkdir(exist_ok=True)
-        with self.lock, (self.folder / "lock").open("w") as lock:
-            # A file lock is not fair: a busy server would take it again before a waiting one
-            # wakes. Whoever waits holds the queue, so that the other has to line up behind it.
-            with (self.folder / "queue").open("w") as queue:
-                fcntl.flock(queue, fcntl.LOCK_EX)
-                fcntl.flock(lock, fcntl.LOCK_EX)
+        with self.lock, fair_file_lock(self.folder):
             self.catch_up()
             yield
 
     def due_reviews(self) -> set[str]:
-        """The names of the tables whose seats this server should have review their submission."""
+        """The names of the tables whose submission this server may now review."""
         with self.lock:
             now = time.time()
             return {each.name for each in self._reviews.values() if each.not_before <= now}
@@ -137,7 +130,7 @@ class Tables:
                 pending.not_before = time.time() + seconds
 
     def awaits_review(self, table: Table) -> bool:
-        """Whether the submission in this copy of a table still waits for the seats. No lock."""
+        """Whether the submission in this copy of a table still needs the seats' votes."""
         pending = self._reviews.get(table_topic(table.name))
         return pending is not None and pending.submission_id == table.current.submission.id
 
@@ -154,7 +147,7 @@ class Tables:
             for changed in list(watchers):
                 changed()
 
-    def _named(self, name: str) -> Table:
+    def _open_table(self, name: str) -> Table:
         table = self.cache.journal(table_topic(name)).state[Table]
         if not table.is_open or table.name != name:
             raise NotFound(f"Topic {quoted(name)} not found. list_topics shows those there are.")
@@ -186,11 +179,11 @@ class Tables:
         for name in table.agents.keys() - before:
             self._topics_of[name].add(topic)
 
-        self.settle_at.pop(topic, None)
+        self._settle_at.pop(topic, None)
         if SettleTable().decide(state, now):
-            self.settle_at[topic] = now
+            self._settle_at[topic] = now
         elif table.round and table.round.deadline:
-            self.settle_at[topic] = table.round.deadline
+            self._settle_at[topic] = table.round.deadline
         pending = self._reviews.get(topic)
         if not table.pending_seats:
             self._reviews.pop(topic, None)

@@ -59,9 +59,9 @@ def test_every_phase_is_approved_in_turn_and_then_the_topic_is_completed():
 
 def test_a_revision_answers_the_objections_and_starts_with_no_votes():
     sitting = Sitting().plan()
-    assert (sitting.table.round.answers, sitting.table.round.head) == ([], "tree")
+    assert (sitting.table.round.earlier_objections, sitting.table.round.head) == ([], "tree")
     round = sitting.approve("a").reject("b").send("p", "REVISION").table.round
-    assert ([m.sender for m in round.answers], round.pending) == (["b"], ["a", "b"])
+    assert ([m.sender for m in round.earlier_objections], round.pending) == (["b"], ["a", "b"])
 
 
 def test_silence_ends_a_round_at_its_deadline_and_never_approves():
@@ -142,8 +142,8 @@ def test_a_breakpoint_at_approval_holds_every_phase_and_one_at_completion_the_la
     sitting = Sitting("a").act(SetBreakpoint("APPROVED"), SetBreakpoint("COMPLETED"))
     table = sitting.plan().approve("a").table
     assert (table.status, table.phase) == ("BREAKPOINT", "ONE")
-    assert sitting.act(RELEASE).plan().approve("a").table.pause.guard == "APPROVED"
-    assert sitting.act(RELEASE).table.pause.guard == "COMPLETED"
+    assert sitting.act(RELEASE).plan().approve("a").table.pause.before == "APPROVED"
+    assert sitting.act(RELEASE).table.pause.before == "COMPLETED"
     assert sitting.act(RELEASE).status == "COMPLETED"
 
 

@@ -1,4 +1,4 @@
-"""What happens at a table. An agent's name is always in a field that the log does not mask."""
+"""A table's events. An agent's name is always in a field that the log does not mask."""
 
 from dataclasses import dataclass
 
@@ -98,23 +98,23 @@ class MessagePosted(Event):
     round: int
     content: str
     head: Name | None = None
-    # Ids rise across all tables, so `Numbered` fills this in.
+    # Ids rise across all tables, so `WithMessageIds` fills this in.
     id: int = 0
 
     def apply(self, state: State) -> None:
         table = state.edit(Table)
         if self.id <= table.last_message_id:
             raise ValueError("message ids must rise")
-        said = (self.name, self.role, self.kind, self.phase, self.round, self.content)
-        message = TableMessage(self.id, *said, state.updated_at)
+        fields = (self.name, self.role, self.kind, self.phase, self.round, self.content)
+        message = TableMessage(self.id, *fields, state.updated_at)
         table.messages.append(message)
         table.latest_by_role[self.role] = message
         table.last_message_id = self.id
         if self.kind != "SYSTEM":
             table.agents[self.name].spoke_at = message.at
         if self.kind in SUBMISSIONS:
-            answers = table.round.objections if table.round else []
-            table.round = Round(table.round_number + 1, message, self.head, answers)
+            objections = table.round.objections if table.round else []
+            table.round = Round(table.round_number + 1, message, self.head, objections)
             # Until it has voters, which is at once if there are any.
             table.status = "STALLED"
         elif self.kind in VERDICTS:

@@ -1,4 +1,4 @@
-"""What follows at a table by itself: a vote opens or closes, a phase ends, a breakpoint holds."""
+"""A table's automatic steps: opening and closing a vote, ending a phase, and pausing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,8 +78,8 @@ def _end_phase(table: Table) -> Sequence[Event]:
     return [TableAdvanced(), notice(table, text, following)]
 
 
-def _pause(table: Table, guard: BreakpointStatus) -> Sequence[Event]:
-    if guard not in table.breakpoints or guard in table.current.released:
+def _pause(table: Table, before: BreakpointStatus) -> Sequence[Event]:
+    if before not in table.breakpoints or before in table.current.released:
         return ()
-    text = f"BREAKPOINT before {guard}, in phase {table.phase}. A person must release it."
-    return [notice(table, text), TablePaused(guard)]
+    text = f"BREAKPOINT before {before}, in phase {table.phase}. A person must release it."
+    return [notice(table, text), TablePaused(before)]

@@ -1,4 +1,4 @@
-"""The words, names and sizes that a table accepts."""
+"""Validates what callers send: enum values, names and sizes."""
 
 import re
 from collections.abc import Sequence
@@ -43,5 +43,5 @@ def normalize_role(role: str) -> str:
 
 
 def quoted(name: str) -> str:
-    """A caller's word in an error, which may be anything."""
+    """A caller's text, made safe and short enough for an error message."""
     return f"'{_UNPRINTABLE.sub(' ', name[:LONGEST_NAME])}'"

@@ -1,4 +1,4 @@
-"""Joining and leaving a table."""
+"""Commands for a table's agents: join, leave, seat the panel and switch auto-pilot."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Join(Command):
         check_name("agent name", self.name)
         check_name("role", role)
         check_not_completed(table)
-        _check_free(table, self.name)
+        _check_name_is_free(table, self.name)
         if role == SYSTEM:
             raise Refused("The role system is the hub's own. Use planner, reviewer or another.")
         if role == PLANNER and table.planner is not None:
@@ -55,7 +55,7 @@ class SeatPanel(Command):
         check_not_completed(table)
         new = [name for name in self.seats if name not in table.seats]
         for name in new:
-            _check_free(table, name)
+            _check_name_is_free(table, name)
         joined = [AgentJoined(name, REVIEWER, configured=True) for name in new]
         return joined if table.base else [PanelSeated(self.base), *joined]
 
@@ -85,7 +85,7 @@ class SwitchAutoPilot(Command):
         return [] if unchanged else [AutoPilotSwitched(self.name, self.enabled)]
 
 
-def _check_free(table: Table, name: str) -> None:
+def _check_name_is_free(table: Table, name: str) -> None:
     if name in table.agents:
         raise Refused(
             f"Agent {quoted(name)} is already registered on topic {quoted(table.name)}. "

@@ -1,4 +1,4 @@
-"""Who may say what, and when."""
+"""Which messages an agent may send and when, and what auto-pilot tells it to do next."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from roundtable_bot.core.table.state import (
 )
 from roundtable_bot.errors import Refused
 
-_SUBMITS: dict[TableStatus, MessageKind] = {
+_SUBMISSION_KINDS: dict[TableStatus, MessageKind] = {
     "WAITING_FOR_INPUT": "PLAN",
     "STALLED": "PLAN",
     "REVISION_REQUESTED": "REVISION",
@@ -29,7 +29,11 @@ _SUBMITS: dict[TableStatus, MessageKind] = {
 
 def allowed_kinds(table: Table, agent: Agent) -> tuple[MessageKind, ...]:
     if agent.role == PLANNER:
-        return (_SUBMITS[table.status], "CHAT") if table.status in _SUBMITS else ("CHAT",)
+        return (
+            (_SUBMISSION_KINDS[table.status], "CHAT")
+            if table.status in _SUBMISSION_KINDS
+            else ("CHAT",)
+        )
     # A review that was being written when the round ended is kept, though it changes no result.
     late = table.round is not None and agent.name in table.round.pending
     return (*VERDICTS, "CHAT") if table.status == "IN_REVIEW" or late else ("CHAT",)
@@ -63,8 +67,8 @@ class SendMessage(Command):
             phase = table.current.submission.phase
         elif self.kind in SUBMISSIONS and not self.content.strip():
             raise Refused(f"A {self.kind} cannot be blank: put what is to be reviewed in content.")
-        said = (self.kind, phase, table.round_number, self.content, self.head)
-        return [MessagePosted(agent.name, agent.role, *said)]
+        fields = (self.kind, phase, table.round_number, self.content, self.head)
+        return [MessagePosted(agent.name, agent.role, *fields)]
 
     def _agent(self, table: Table) -> Agent:
         agent = table.agents.get(self.sender)
@@ -168,6 +172,7 @@ Action = Literal["stop", "done", "wait", "submit", "revise", "review"]
 
 
 def action_for(table: Table, name: str) -> Action:
+    """An auto-pilot agent's next action. It follows from the votes, never from what was read."""
     agent = table.agents.get(name)
     if agent is None or not agent.auto_pilot:
         return "stop"

@@ -1,4 +1,4 @@
-"""What is known about a table."""
+"""A table's state: its agents, its messages, the current round and its breakpoints."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ class Agent:
     role: str
     joined_at_round: int
     registered_at: float
-    # One of the config's seats: the hub speaks for it, and it cannot leave.
+    # One of the config's seats: the hub posts its votes, and it cannot leave.
     configured: bool = False
     auto_pilot: bool = False
     spoke_at: float = 0.0
@@ -60,8 +60,8 @@ class Round:
     submission: TableMessage
     # The working tree when it was submitted, if configured seats are to read it.
     head: str | None
-    # The objections that it answers.
-    answers: Sequence[TableMessage]
+    # The votes against the submission before this one.
+    earlier_objections: Sequence[TableMessage]
     voters: list[str] = field(default_factory=list)
     # Each voter's latest verdict, and all verdicts in order. Both include late ones.
     votes: dict[str, TableMessage] = field(default_factory=dict)
@@ -86,7 +86,7 @@ class Round:
 
 @dataclass(frozen=True, slots=True)
 class Pause:
-    guard: BreakpointStatus
+    before: BreakpointStatus
     # The message that announced it, so that a release is for this pause and no later one.
     notice: int
 
@@ -109,7 +109,7 @@ class Table(Part):
     # What each finished phase approved.
     approved: list[TableMessage] = field(default_factory=list)
     agents: dict[str, Agent] = field(default_factory=dict)
-    # The base branch's tip when the panel was seated. Its seats read the work done since.
+    # The base branch's tip when the panel was seated. Work committed on it since is reviewed.
     base: str | None = None
     messages: list[TableMessage] = field(default_factory=list)
     latest_by_role: dict[str, TableMessage] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Opening and deleting a table, and its breakpoints."""
+"""Commands that open, delete or hide a topic, and that set, remove or release a breakpoint."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -67,7 +67,7 @@ class TopicHidden(Event):
 
 @dataclass(frozen=True)
 class HideTopic(Command):
-    """Take a review or a talk off the hub's page. Its verdict and findings stand."""
+    """Take a review or a talk off the hub's page. Its verdict and findings are kept."""
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         return [] if is_hidden(state) else [TopicHidden()]
@@ -75,29 +75,29 @@ class HideTopic(Command):
 
 @dataclass(frozen=True)
 class SetBreakpoint(Command):
-    guard: BreakpointStatus
+    status: BreakpointStatus
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
-        if self.guard in state[Table].breakpoints:
-            raise Refused(f"A breakpoint at {self.guard} is already set.")
-        return [BreakpointSet(self.guard)]
+        if self.status in state[Table].breakpoints:
+            raise Refused(f"A breakpoint at {self.status} is already set.")
+        return [BreakpointSet(self.status)]
 
 
-def check_breakpoint(table: Table, guard: BreakpointStatus) -> None:
-    if guard not in table.breakpoints:
-        raise Refused(f"No breakpoint at {guard} on topic {quoted(table.name)}.")
+def check_breakpoint(table: Table, status: BreakpointStatus) -> None:
+    if status not in table.breakpoints:
+        raise Refused(f"No breakpoint at {status} on topic {quoted(table.name)}.")
 
 
 @dataclass(frozen=True)
 class RemoveBreakpoint(Command):
     """A pause that it has already caused stays until it is released."""
 
-    guard: BreakpointStatus
+    status: BreakpointStatus
     by: str
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
-        check_breakpoint(state[Table], self.guard)
-        return [BreakpointRemoved(self.guard, self.by)]
+        check_breakpoint(state[Table], self.status)
+        return [BreakpointRemoved(self.status, self.by)]
 
 
 def pause_of(table: Table) -> Pause:
@@ -116,4 +116,4 @@ class ReleasePause(Command):
         pause = pause_of(state[Table])
         if self.notice not in (None, pause.notice):
             raise Refused("The topic has moved on to another breakpoint. Look again, then release.")
-        return [PauseReleased(pause.guard, self.by)]
+        return [PauseReleased(pause.before, self.by)]

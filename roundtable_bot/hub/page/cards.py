@@ -1,4 +1,4 @@
-"""Any topic in a few words: its title, its status and how far it has come."""
+"""The summary card of a topic on the admin page: its title, status and progress."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Literal
 from roundtable_bot.core.drafts import Drafts
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.state import State
+from roundtable_bot.core.state import State, TopicKind
 from roundtable_bot.core.table.state import Table
 from roundtable_bot.core.table.topics import is_hidden
 from roundtable_bot.core.talk.protocol import Talk
@@ -33,7 +33,7 @@ _TONES: dict[str, Tone] = {
     "incomplete": "bad",
     "unreadable": "bad",
 }
-_OVER = (
+_FINISHED = (
     "approved",
     "nothing to review",
     "completed",
@@ -60,23 +60,23 @@ class Card:
         return _TONES.get(self.status, "idle")
 
     @property
-    def is_over(self) -> bool:
-        return self.status in _OVER
+    def is_finished(self) -> bool:
+        return self.status in _FINISHED
 
 
 def card_of(state: State) -> Card | None:
     """None for a topic that was deleted, or that is only bookkeeping."""
-    if state[Table].is_open:
-        return _table(state)
-    if is_hidden(state):
-        return None
-    if state[Review].submission:
-        return _review(state)
-    if state[Talk].agenda:
-        return _talk(state)
-    if state[Drafts].latest:
-        status = "drafting" if state[Ledger].claims else "incomplete"
-        return Card(state.topic, "plan", state.topic, status, state.updated_at, state[Drafts].goal)
+    match None if is_hidden(state) else state.kind:
+        case TopicKind.TABLE if state[Table].is_open:
+            return _table(state)
+        case TopicKind.REVIEW if state[Review].submission:
+            return _review(state)
+        case TopicKind.TALK:
+            return _talk(state)
+        case TopicKind.DRAFTS if state[Drafts].latest:
+            status = "drafting" if state[Ledger].claims else "incomplete"
+            goal = state[Drafts].goal
+            return Card(state.topic, "plan", state.topic, status, state.updated_at, goal)
     return None
 
 
@@ -134,10 +134,10 @@ def _review(state: State) -> Card:
 def _talk(state: State) -> Card:
     talk = state[Talk]
     assert talk.agenda
-    said = talk.messages
-    concluded = not talk.floor and said and not said[-1].error
+    messages = talk.messages
+    concluded = not talk.floor and messages and not messages[-1].error
     status = "talking" if state[Ledger].claims else "concluded" if concluded else "incomplete"
-    facts = (counted(len(talk.agenda.speakers), "seat"), counted(len(said), "message"))
+    facts = (counted(len(talk.agenda.speakers), "seat"), counted(len(messages), "message"))
     title = " ".join(talk.agenda.question[:1000].split())
     title = title if len(title) <= 140 else f"{title[:139]}…"
     return Card(state.topic, talk.agenda.form.kind, title, status, state.updated_at, facts=facts)

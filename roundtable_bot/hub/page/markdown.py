@@ -1,4 +1,4 @@
-"""Markdown as HTML that can hold no markup of its author's, and loads nothing."""
+"""Renders untrusted Markdown as HTML, without raw HTML, images or links that are not http."""
 
 from functools import lru_cache
 

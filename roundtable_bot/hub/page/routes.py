@@ -1,10 +1,11 @@
-"""The page's addresses. A topic is addressed by its id, which is safe in any URL."""
+"""The admin page's routes. A topic is addressed by its id, which is safe in any URL."""
 
 import hashlib
 import hmac
 import secrets
 import threading
 from collections.abc import Mapping
+from functools import partial
 from urllib.parse import parse_qsl
 
 from anyio import to_thread
@@ -12,18 +13,17 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from roundtable_bot.core.state import Command
+from roundtable_bot.core.state import Command, TopicKind
 from roundtable_bot.core.table.inputs import one_of
 from roundtable_bot.core.table.members import Leave, NotFound, SwitchAutoPilot
 from roundtable_bot.core.table.state import BREAKPOINT_STATUSES, Table
-from roundtable_bot.core.table.topics import DeleteTable, HideTopic, ReleasePause, RemoveBreakpoint
+from roundtable_bot.core.table.topics import HideTopic, ReleasePause, RemoveBreakpoint
 from roundtable_bot.errors import Refused, RoundtableError
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.page import views
 from roundtable_bot.hub.page.markdown import markdown
 from roundtable_bot.hub.page.topic_index import TopicIndex
 from roundtable_bot.hub.rest import PersonRequired, http_status
-from roundtable_bot.hub.tables import is_table
 from roundtable_bot.log.codec import timestamp
 from roundtable_bot.render import TEMPLATES, render
 
@@ -41,9 +41,9 @@ _HEADERS = {
 }
 
 
-class Page:
+class AdminPage:
     def __init__(self, hub: Hub) -> None:
-        self._hub, self._board = hub, TopicIndex(hub)
+        self._hub, self._topics = hub, TopicIndex(hub)
         self._lock = threading.Lock()
         # In every form, so that nothing is done by a caller that has not loaded the page.
         self._form_key = secrets.token_urlsafe(24)
@@ -53,7 +53,8 @@ class Page:
             Route("/", self._show),
             Route("/topics/{topic}", self._show),
             Route("/topics/{topic}/{action}", self._post, methods=["POST"]),
-            *(Route(f"/{name}", _asset) for name in _ASSETS),
+            # Not StaticFiles: it would also serve the templates beside them, without our headers.
+            *(Route(f"/{name}", partial(_asset, name)) for name in _ASSETS),
         ]
 
     def _show(self, request: Request) -> Response:
@@ -70,17 +71,19 @@ class Page:
         return HTMLResponse(html, status, {**_HEADERS, "ETag": tag})
 
     def _index(self, request: Request) -> str:
-        return self._render(views.index(self._board.cards(), request.query_params.get("q", "")))
+        return self._render(views.index(self._topics.cards(), request.query_params.get("q", "")))
 
     def _topic(self, topic: str, request: Request) -> str:
-        cache = self._board.cache_with(topic)
+        cache = self._topics.cache_with(topic)
+        reviews = self._topics.review_costs(cache, topic)
         with cache.store.lock:
             state = cache.journal(topic).state
-            card = self._board.card(state)
+            card = self._topics.card(state)
             if card is None:
                 raise NotFound("This topic was deleted. Its events are still in git's history.")
             view = views.detail(state, self._hub.presence, _number(request.query_params, "before"))
-            return self._render(view, card=card, deletable=not self._board.is_fetched(cache))
+            deletable = not self._topics.is_fetched(cache)
+            return self._render(view, card=card, deletable=deletable, reviews=reviews)
 
     def _render(self, view: views.View, **more: object) -> str:
         top = self._hub.tables.store.repository.top
@@ -90,6 +93,7 @@ class Page:
         return html.encode(errors="replace").decode()
 
     async def _post(self, request: Request) -> Response:
+        # Starlette's `max_body_size` would answer with a text of its own.
         body = b""
         async for chunk in request.stream():
             if len(body := body + chunk) > LARGEST_FORM:
@@ -98,25 +102,28 @@ class Page:
         topic, action = request.path_params["topic"], request.path_params["action"]
         try:
             offered = form.get("key", "").encode()
-            # The guard has checked that an Origin is ours. A browser always sends one with a form.
+            # AccessControl has checked any Origin. A browser always sends one with a form.
             from_page = "origin" in request.headers
             if not (from_page and hmac.compare_digest(offered, self._form_key.encode())):
                 raise PersonRequired(
                     "This is for a person, on the admin page. Reload it and try again."
                 )
-            await to_thread.run_sync(self._act, topic, action, form)
+            await to_thread.run_sync(self._apply, topic, action, form)
         except RoundtableError as error:
             return PlainTextResponse(str(error), http_status(error), _HEADERS)
         return RedirectResponse("/" if action == "delete" else f"/topics/{topic}", 303)
 
-    def _act(self, topic: str, action: str, form: Mapping[str, str]) -> None:
+    def _apply(self, topic: str, action: str, form: Mapping[str, str]) -> None:
         with self._lock:
-            cache = self._board.cache_with(topic)
+            cache = self._topics.cache_with(topic)
             with cache.store.lock:
                 journal = cache.journal(topic)
-                if is_table(topic):
+                is_table = journal.state.kind == TopicKind.TABLE
+                if is_table and action == "delete":
+                    self._hub.delete_table(journal.state[Table].name)
+                elif is_table:
                     self._hub.tables.submit(journal.state[Table].name, _command(action, form))
-                elif action == "delete" and not self._board.is_fetched(cache):
+                elif action == "delete" and not self._topics.is_fetched(cache):
                     journal.submit(HideTopic())
                 else:
                     raise Refused("This topic cannot be changed from here.")
@@ -124,8 +131,6 @@ class Page:
 
 def _command(action: str, form: Mapping[str, str]) -> Command:
     match action:
-        case "delete":
-            return DeleteTable()
         case "release":
             return ReleasePause(BY, _number(form, "notice") or 0)
         case "remove-breakpoint":
@@ -144,6 +149,5 @@ def _number(values: Mapping[str, str], name: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 20 else None
 
 
-def _asset(request: Request) -> Response:
-    name = request.url.path.rpartition("/")[2]
+def _asset(name: str, request: Request) -> Response:
     return Response((TEMPLATES / "hub" / name).read_bytes(), 200, _HEADERS, _ASSETS[name])

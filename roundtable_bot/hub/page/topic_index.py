@@ -2,33 +2,35 @@
 
 import time
 
+from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.state import State
 from roundtable_bot.core.table.members import NotFound
+from roundtable_bot.core.table.state import Table
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.page.cards import Card, card_of, damaged_card
-from roundtable_bot.hub.tables import is_table
+from roundtable_bot.hub.tables import is_table, review_topics
 from roundtable_bot.log.cache import JournalCache
 from roundtable_bot.log.local import project_store
 from roundtable_bot.log.store import Store
 
-LOOK_FOR_FETCHED_SECONDS = 5
+FETCHED_LOG_CHECK_SECONDS = 5
 
 
 class TopicIndex:
-    """For one thread at a time. Its own stores keep a slow replay from holding up the agents."""
+    """For one thread at a time. Its own stores keep a slow replay from blocking the agents."""
 
     def __init__(self, hub: Hub) -> None:
         self._hub, self._repository = hub, hub.tables.store.repository
         self._local = self._cache(Store(self._repository))
         self._fetched: JournalCache | None = None
-        self._looked_at = -float("inf")
+        self._checked_at = -float("inf")
         self._cards: dict[str, tuple[tuple[int, float], Card | None]] = {}
 
     def cards(self) -> list[Card]:
         """The most recently active first."""
         self._hub.tables.settle_due()
         cards: dict[str, Card | None] = {}
-        for cache in (*self._others(), self._hub.tables.cache):
+        for cache in (*self._other_caches(), self._hub.tables.cache):
             with cache.store.lock:
                 cards |= {
                     topic: self.card(journal.state) for topic, journal in cache.journals.items()
@@ -46,17 +48,28 @@ class TopicIndex:
 
     def cache_with(self, topic: str) -> JournalCache:
         self._hub.tables.settle_due()
-        for cache in [self._hub.tables.cache] if is_table(topic) else reversed(self._others()):
+        for cache in (
+            [self._hub.tables.cache] if is_table(topic) else reversed(self._other_caches())
+        ):
             if topic in cache.journals or topic in cache.damaged:
                 return cache
         raise NotFound("There is no such topic. It may have been deleted.")
 
+    def review_costs(self, cache: JournalCache, topic: str) -> dict[str, float]:
+        """For a table, its seats' review topics and the dollars spent in each."""
+        with cache.store.lock:
+            topics = review_topics(cache.journal(topic).state[Table])
+        if topics:
+            self._local.catch_up()
+        journals = self._local.journals
+        return {each: journals[each].state[Ledger].spend.usd for each in topics if each in journals}
+
     def is_fetched(self, cache: JournalCache) -> bool:
         return cache is self._fetched
 
-    def _others(self) -> list[JournalCache]:
-        if time.monotonic() - self._looked_at > LOOK_FOR_FETCHED_SECONDS:
-            self._looked_at = time.monotonic()
+    def _other_caches(self) -> list[JournalCache]:
+        if time.monotonic() - self._checked_at > FETCHED_LOG_CHECK_SECONDS:
+            self._checked_at = time.monotonic()
             store = project_store(self._repository, self._hub.environ)
             if not (store and self._fetched and store.ref == self._fetched.store.ref):
                 self._fetched = self._cache(store) if store else None

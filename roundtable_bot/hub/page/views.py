@@ -1,4 +1,4 @@
-"""What each of the page's templates is filled in with."""
+"""Chooses the admin page's template for a topic, and computes the values that it shows."""
 
 import math
 from bisect import bisect_left
@@ -7,25 +7,25 @@ from typing import Any
 
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.state import State
+from roundtable_bot.core.state import State, TopicKind
 from roundtable_bot.core.table.state import PLANNER, Table
 from roundtable_bot.core.talk.protocol import Talk
 from roundtable_bot.hub.context import Presence
 from roundtable_bot.hub.page.cards import Card, Tone
 from roundtable_bot.reviews.report import report_of
 
-MESSAGES_A_PAGE = 200
-CARDS_A_GROUP = 100
-MOST_CHAIRS = 12
+MESSAGES_PER_PAGE = 200
+CARDS_PER_GROUP = 100
+MAX_MARKERS = 12
 
 View = tuple[str, dict[str, Any]]
 
-_STANDINGS: dict[str, Tone] = {"approved": "good", "rejected": "bad", "failed": "paused"}
+_SEAT_TONES: dict[str, Tone] = {"approved": "good", "rejected": "bad", "failed": "paused"}
 
 
 @dataclass(frozen=True, slots=True)
 class SeatMarker:
-    """A place at the drawing of the table, around (0, 0)."""
+    """A seat in the drawing of the round table, whose centre is (0, 0)."""
 
     name: str
     tone: Tone
@@ -45,36 +45,36 @@ def index(cards: list[Card], search: str) -> View:
     ]
     groups = {
         "Waiting for you": [card for card in found if card.tone == "paused"],
-        "In progress": [card for card in found if card.tone != "paused" and not card.is_over],
-        "Finished": [card for card in found if card.is_over],
+        "In progress": [card for card in found if card.tone != "paused" and not card.is_finished],
+        "Finished": [card for card in found if card.is_finished],
     }
     paused = sum(card.tone == "paused" for card in cards)
-    return "index", {"groups": groups, "most": CARDS_A_GROUP, "search": search, "paused": paused}
+    return "index", {"groups": groups, "most": CARDS_PER_GROUP, "search": search, "paused": paused}
 
 
 def detail(state: State, presence: Presence, before: int | None) -> View:
-    if state[Table].is_open:
+    if state.kind == TopicKind.TABLE:
         return "table", _table(state[Table], presence, before) | {"spend": state[Ledger].spend}
-    if state[Review].submission:
+    if state.kind == TopicKind.REVIEW:
         report = report_of(state)
-        seats = {seat.name: _STANDINGS[seat.status] for seat in report.seats}
-        return "review", {"report": report, "review": state[Review], "chairs": _chairs(seats)}
-    return ("talk", {"talk": state[Talk]}) if state[Talk].agenda else ("topic", {})
+        seats = {seat.name: _SEAT_TONES[seat.status] for seat in report.seats}
+        return "review", {"report": report, "review": state[Review], "markers": _markers(seats)}
+    return ("talk", {"talk": state[Talk]}) if state.kind == TopicKind.TALK else ("topic", {})
 
 
 def _table(table: Table, presence: Presence, before: int | None) -> dict[str, Any]:
-    said = table.messages
-    end = len(said) if before is None else bisect_left(said, before, key=lambda m: m.id)
-    start = max(end - MESSAGES_A_PAGE, 0)
-    doing = {name: _doing(table, name) for name in table.agents}
+    messages = table.messages
+    end = len(messages) if before is None else bisect_left(messages, before, key=lambda m: m.id)
+    start = max(end - MESSAGES_PER_PAGE, 0)
+    activity = {name: _activity(table, name) for name in table.agents}
     return {
         "table": table,
-        "messages": said[start:end],
+        "messages": messages[start:end],
         "earlier": start,
-        "later": len(said) - end,
-        "doing": doing,
+        "later": len(messages) - end,
+        "activity": activity,
         "seen": {name: _last_active(table, name, presence) for name in table.agents},
-        "chairs": _chairs({name: tone for name, (_, tone) in doing.items()}),
+        "markers": _markers({name: tone for name, (_, tone) in activity.items()}),
     }
 
 
@@ -83,7 +83,7 @@ def _last_active(table: Table, name: str, presence: Presence) -> float:
     return max(presence.last_seen(table, agent), agent.spoke_at)
 
 
-def _doing(table: Table, name: str) -> tuple[str, Tone]:
+def _activity(table: Table, name: str) -> tuple[str, Tone]:
     if table.agents[name].role == PLANNER:
         its_turn = table.status in ("WAITING_FOR_INPUT", "REVISION_REQUESTED")
         return ("to submit", "busy") if its_turn else ("submitted" if table.round else "", "idle")
@@ -95,13 +95,13 @@ def _doing(table: Table, name: str) -> tuple[str, Tone]:
     if name in round.failed:
         return "failed", "paused"
     if name in round.pending:
-        at_work = table.status == "IN_REVIEW" or name in table.pending_seats
-        return ("reviewing", "busy") if at_work else ("no vote", "idle")
+        is_reviewing = table.status == "IN_REVIEW" or name in table.pending_seats
+        return ("reviewing", "busy") if is_reviewing else ("no vote", "idle")
     return "", "idle"
 
 
-def _chairs(tones: dict[str, Tone]) -> list[SeatMarker]:
-    shown = list(tones.items())[:MOST_CHAIRS]
+def _markers(tones: dict[str, Tone]) -> list[SeatMarker]:
+    shown = list(tones.items())[:MAX_MARKERS]
     angles = (math.tau * place / len(shown) for place in range(len(shown)))
     return [
         SeatMarker(name, tone, round(66 * math.sin(angle), 1), round(-66 * math.cos(angle), 1))

@@ -1,1 +1,1 @@
-"""The MCP tools. Their names, parameters, replies and error words are a promise."""
+"""The MCP tools. Their names, parameters, replies and error codes are public."""

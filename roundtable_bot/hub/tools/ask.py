@@ -1,4 +1,4 @@
-"""The MCP tool `roundtable`: a question to the council."""
+"""The MCP tool `roundtable`: puts a question to several models, as `ask` does."""
 
 import threading
 from dataclasses import replace
@@ -11,11 +11,17 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import INVALID_PARAMS, CallToolResult, TextContent
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
+from roundtable_bot.config.load import read_config
+from roundtable_bot.config.model import Config
 from roundtable_bot.errors import RoundtableError
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.tools.base import Omittable
 from roundtable_bot.hub.tools.waiting import when_done
 from roundtable_bot.render import plain, render
+from roundtable_bot.seats.base import SeatContext
+from roundtable_bot.seats.variables import load_environment
+from roundtable_bot.talks import council
+from roundtable_bot.talks.talk import new_topic, run_talk
 
 TOOL = "roundtable"
 
@@ -65,7 +71,7 @@ def register(server: MCPServer, hub: Hub) -> None:
         """The SDK would answer these with a tool's error. Clients expect the protocol's."""
         params = ctx.params or {}
         if ctx.method == "tools/call" and params.get("name") == TOOL:
-            _check(params.get("arguments") or {})
+            _validate(params.get("arguments") or {})
         elif ctx.method == "tools/call":
             known = [tool.name for tool in await server.list_tools()]
             if params.get("name") not in known:
@@ -75,7 +81,7 @@ def register(server: MCPServer, hub: Hub) -> None:
     server.middleware.append(refuse_bad_calls)
 
 
-def _check(arguments: object) -> None:
+def _validate(arguments: object) -> None:
     try:
         _Arguments.model_validate(arguments)
     except ValidationError as error:
@@ -87,13 +93,6 @@ def _ask(
     hub: Hub, question: str, heads: str, rounds: int, research: bool, abandoned: threading.Event
 ) -> tuple[str, bool]:
     """The transcript, and whether nobody answered."""
-    from roundtable_bot.config.load import read_config
-    from roundtable_bot.config.model import Config
-    from roundtable_bot.seats.base import SeatContext
-    from roundtable_bot.seats.variables import load_environment
-    from roundtable_bot.talks import council
-    from roundtable_bot.talks.talk import new_topic, run_talk
-
     environ = load_environment(hub.environ)
     config = read_config(hub.config) if hub.config else Config()
     warnings: list[str] = []
@@ -104,7 +103,7 @@ def _ask(
     # Once the caller has gone, no further call is paid for.
     run = replace(
         council.run_for(config),
-        progress=hub.workers,
+        progress=hub.runs,
         share=lambda _: not abandoned.is_set(),
     )
     seat_context = SeatContext(environ, lambda: hub.folder)

@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, Field
 from pydantic_core import PydanticUseDefault
 
 from roundtable_bot.errors import RoundtableError
+from roundtable_bot.hub.context import file_error_text
 from roundtable_bot.log.codec import json_text
 
 LONGEST_WAIT = 600
@@ -49,23 +50,23 @@ def tool_errors() -> Iterator[None]:
     except RoundtableError as error:
         raise ToolError(str(error)) from None
     except OSError as error:
-        raise ToolError(f"{error}. Check the hub's free space and permissions.") from None
+        raise ToolError(file_error_text(error)) from None
 
 
-def add_tools(server: MCPServer, *functions: Callable[..., Any], reading: bool = False) -> None:
+def add_tools(server: MCPServer, *functions: Callable[..., Any], read_only: bool = False) -> None:
     """Offer each function under its own name. Text is sent as it is, anything else as JSON."""
-    hints = ToolAnnotations(read_only_hint=reading)
+    hints = ToolAnnotations(read_only_hint=read_only)
     for function in functions:
         description = " ".join((function.__doc__ or "").split())
         server.add_tool(
-            _answering(function),
+            _as_tool(function),
             description=description,
             annotations=hints,
             structured_output=False,
         )
 
 
-def _answering(function: Callable[..., Any]) -> Callable[..., Any]:
+def _as_tool(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     async def answer(**arguments: Any) -> str:
         with tool_errors():

@@ -1,4 +1,4 @@
-"""Breakpoints. Any agent may set one; only a person may release or remove it."""
+"""The breakpoint tools. Any agent may set one; only a person may release or remove it."""
 
 import shlex
 from typing import Annotated
@@ -18,7 +18,8 @@ from roundtable_bot.core.table.topics import (
     pause_of,
 )
 from roundtable_bot.errors import Refused
-from roundtable_bot.hub.context import Hub
+from roundtable_bot.hub import payloads
+from roundtable_bot.hub.context import TRUSTED_AGENT, Hub
 from roundtable_bot.hub.payloads import Json
 from roundtable_bot.hub.tools.base import TopicName, add_tools, tool_errors
 from roundtable_bot.render import render
@@ -39,13 +40,13 @@ class Consent(BaseModel):
 
 def register(server: MCPServer, hub: Hub) -> None:
     tables = hub.tables
-    by = "an agent, with --trust-agents" if hub.trust_agents else "a person, through an MCP client"
+    by = TRUSTED_AGENT if hub.trust_agents else "a person, through an MCP client"
 
     def ask(context: Context, topic: str, question: str) -> Consent | Elicit[Consent]:
         if hub.trust_agents:
             return Consent(confirm=True)
         if not _can_ask(context):
-            raise Refused(f"This client cannot ask its user. {_other_ways(topic)}")
+            raise Refused(f"This client cannot ask its user. {_how_a_person_can(topic)}")
         return Elicit(question.strip(), Consent)
 
     def pause_shown(topicName: str) -> int:
@@ -62,15 +63,15 @@ def register(server: MCPServer, hub: Hub) -> None:
 
     def ask_to_remove(topicName: str, atPhase: str, context: Context) -> Consent | Elicit[Consent]:
         with tool_errors(), tables.lock:
-            table, guard = tables.get(topicName), _guard(atPhase)
-            check_breakpoint(table, guard)
-            return ask(context, topicName, render("hub/ask-remove.txt", table=table, guard=guard))
+            table, status = tables.get(topicName), _breakpoint_status(atPhase)
+            check_breakpoint(table, status)
+            return ask(context, topicName, render("hub/ask-remove.txt", table=table, status=status))
 
     def set_breakpoint(topicName: TopicName, atPhase: AtPhase) -> Json:
         """Make a topic pause before a status, until a person releases it."""
-        guard = _guard(atPhase)
-        tables.submit(topicName, SetBreakpoint(guard))
-        return {"status": "breakpoint_set", "topic": topicName, "atPhase": guard}
+        status = _breakpoint_status(atPhase)
+        tables.submit(topicName, SetBreakpoint(status))
+        return {"status": "breakpoint_set", "topic": topicName, "atPhase": status}
 
     def remove_breakpoint(
         topicName: TopicName,
@@ -79,9 +80,9 @@ def register(server: MCPServer, hub: Hub) -> None:
     ) -> Json:
         """Ask the user to remove a breakpoint. Call it only when they have asked for that."""
         _check_consent(answer, topicName)
-        guard = _guard(atPhase)
-        tables.submit(topicName, RemoveBreakpoint(guard, by))
-        return {"status": "breakpoint_removed", "topic": topicName, "atPhase": guard}
+        status = _breakpoint_status(atPhase)
+        tables.submit(topicName, RemoveBreakpoint(status, by))
+        return {"status": "breakpoint_removed", "topic": topicName, "atPhase": status}
 
     def approve(
         topicName: TopicName,
@@ -92,13 +93,12 @@ def register(server: MCPServer, hub: Hub) -> None:
         reviewers vote with send_message."""
         _check_consent(answer, topicName)
         with tables.lock:
-            table = tables.submit(topicName, ReleasePause(by, notice))
-            return {"status": "approved", "topic": topicName, "newTopicStatus": table.status}
+            return payloads.released(tables.submit(topicName, ReleasePause(by, notice)))
 
     add_tools(server, set_breakpoint, remove_breakpoint, approve)
 
 
-def _guard(given: str) -> BreakpointStatus:
+def _breakpoint_status(given: str) -> BreakpointStatus:
     return one_of("atPhase", given, BREAKPOINT_STATUSES)
 
 
@@ -109,10 +109,10 @@ def _can_ask(context: Context) -> bool:
 
 def _check_consent(answer: ElicitationResult[Consent], topic: str) -> None:
     if not (isinstance(answer, AcceptedElicitation) and answer.data.confirm):
-        raise Refused(f"The user did not agree, so nothing changed. {_other_ways(topic)}")
+        raise Refused(f"The user did not agree, so nothing changed. {_how_a_person_can(topic)}")
 
 
-def _other_ways(topic: str) -> str:
+def _how_a_person_can(topic: str) -> str:
     command = f"roundtable-bot approve {'-- ' * topic.startswith('-')}{shlex.quote(topic)}"
     return (
         f"A breakpoint on {quoted(topic)} is for a person to release or remove: they can use the "

@@ -66,8 +66,8 @@ def register(server: MCPServer, hub: Hub) -> None:
     ) -> Json:
         """Read a topic's messages, oldest first. With waitSeconds, wait for the next one."""
 
-        def look(table: Table) -> tuple[Json, bool]:
-            hub.presence.beat(table, agentName)
+        def poll(table: Table) -> tuple[Json, bool]:
+            hub.presence.record_poll(table, agentName)
             new = table.since(sinceId)
             reply = {
                 "topicStatus": table.status,
@@ -78,7 +78,7 @@ def register(server: MCPServer, hub: Hub) -> None:
             }
             return reply, bool(new) or table.status == "COMPLETED"
 
-        return await when_ready(hub, topicName, waitSeconds, look)
+        return await when_ready(hub, topicName, waitSeconds, poll)
 
     def get_latest(topicName: TopicName, role: Role = "") -> Json:
         """Read a topic's newest message."""
@@ -91,4 +91,4 @@ def register(server: MCPServer, hub: Hub) -> None:
         return {key: value for key, value in payloads.message(latest).items() if key != "phase"}
 
     add_tools(server, send_message)
-    add_tools(server, get_messages, get_latest, reading=True)
+    add_tools(server, get_messages, get_latest, read_only=True)

@@ -87,8 +87,9 @@ def register(server: MCPServer, hub: Hub) -> None:
         It can take minutes. If the call times out, call again: the review goes on, and nothing is
         paid for twice."""
         kind = one_of("work", work, get_args(Work))
-        hub.checkout()
-        frontend = _AgentFrontend(hub.environ, hub.workers, hub.masker, may_drop_plan=False)
+        frontend = _AgentFrontend(
+            hub.environ, hub.runs, hub.masker, may_drop_plan=False, repository=hub.checkout()
+        )
 
         def run() -> ReviewReport:
             return api.review(
@@ -131,4 +132,4 @@ def register(server: MCPServer, hub: Hub) -> None:
         }
 
     add_tools(server, seat_panel, review_branch, answer_finding)
-    add_tools(server, get_findings, reading=True)
+    add_tools(server, get_findings, read_only=True)

@@ -29,7 +29,7 @@ _LAYOUT = re.compile(
 
 
 def _quoted(text: str) -> str:
-    """An agent's words, which must not pass for the hub's own headings and instructions."""
+    """Escape an agent's text, so that it cannot pass for the hub's headings and instructions."""
     return _LAYOUT.sub("\\g<0>\u200b", text)
 
 
@@ -59,11 +59,11 @@ def register(server: MCPServer, hub: Hub) -> None:
         """Get the new messages and your next action. Do as it says, then call it again, until it
         says DONE or STOP. With waitSeconds it returns as soon as there is something to do."""
 
-        def look(table: Table) -> tuple[str, bool]:
+        def poll(table: Table) -> tuple[str, bool]:
             action = action_for(table, agentName)
             if action == "stop":
                 return _text("pilot-stop", registered=agentName in table.agents), True
-            hub.presence.beat(table, agentName)
+            hub.presence.record_poll(table, agentName)
             new = table.since(lastSeenMessageId)
             reply = _text(
                 "pilot",
@@ -73,10 +73,10 @@ def register(server: MCPServer, hub: Hub) -> None:
                 new=new,
                 cursor=new[-1].id if new else lastSeenMessageId,
             )
-            spoken_to = any(said.kind == "CHAT" and said.sender != agentName for said in new)
+            spoken_to = any(each.kind == "CHAT" and each.sender != agentName for each in new)
             return reply, action != "wait" or spoken_to
 
-        return await when_ready(hub, topicName, waitSeconds, look)
+        return await when_ready(hub, topicName, waitSeconds, poll)
 
     add_tools(server, start_auto_pilot, stop_auto_pilot)
-    add_tools(server, auto_pilot, reading=True)
+    add_tools(server, auto_pilot, read_only=True)

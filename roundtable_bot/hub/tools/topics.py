@@ -110,4 +110,4 @@ def register(server: MCPServer, hub: Hub) -> None:
         return {"agent": agentName, "topics": [], "message": "Not registered on any topic."}
 
     add_tools(server, create_topic, register_agent, unregister_agent)
-    add_tools(server, list_topics, get_topic_status, list_agents, my_topics, reading=True)
+    add_tools(server, list_topics, get_topic_status, list_agents, my_topics, read_only=True)

@@ -1,4 +1,4 @@
-"""Answering a call once there is something to say."""
+"""Tool calls that wait: long polls on a table, and work that runs in the thread pool."""
 
 import asyncio
 from collections.abc import Callable
@@ -21,13 +21,13 @@ Reply = TypeVar("Reply")
 
 
 async def when_ready(
-    hub: Hub, name: str, seconds: float, look: Callable[[Table], tuple[Reply, bool]]
+    hub: Hub, name: str, seconds: float, poll: Callable[[Table], tuple[Reply, bool]]
 ) -> Reply:
-    """`look` gives the reply, and whether it is worth sending before the time is up."""
+    """`poll` gives the reply, and whether it is worth sending before the time is up."""
 
     def read() -> tuple[Reply, bool]:
         with hub.tables.lock:
-            return look(hub.tables.get(name))
+            return poll(hub.tables.get(name))
 
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
     deadline = loop.time() + min(seconds, LONGEST_WAIT)
@@ -43,7 +43,7 @@ async def when_ready(
             changed.clear()
             reply, ready = await to_thread.run_sync(read)
             left = deadline - loop.time()
-            if ready or left <= 0 or hub.workers.stopping.is_set():
+            if ready or left <= 0 or hub.runs.stopping.is_set():
                 return reply
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), min(left, HEARTBEAT_SECONDS))
@@ -52,7 +52,7 @@ async def when_ready(
 
 
 async def when_done(hub: Hub, context: Context, work: Callable[[], Reply]) -> Reply:
-    """For work that takes minutes. It ends with the hub if its run's progress is `hub.workers`."""
+    """For work that takes minutes. It ends with the hub if its run's progress is `hub.runs`."""
 
     def run() -> Reply:
         try:
@@ -60,7 +60,7 @@ async def when_done(hub: Hub, context: Context, work: Callable[[], Reply]) -> Re
         except KeyboardInterrupt:
             raise RoundtableError("The hub stopped. Call again once it is back.") from None
 
-    running, waited = asyncio.wrap_future(hub.workers.start(run)), 0
+    running, waited = asyncio.wrap_future(hub.runs.start(run)), 0
     try:
         while not (await asyncio.wait([running], timeout=PROGRESS_SECONDS))[0]:
             waited += PROGRESS_SECONDS

@@ -1,4 +1,4 @@
-"""Threads that take a panel's turns, and stop with the server, leaving no seat running."""
+"""The thread pool for reviews and talks. It cancels them when the server stops."""
 
 import asyncio
 import sys
@@ -12,7 +12,7 @@ from roundtable_bot.core.state import Turn
 from roundtable_bot.render import one_line
 from roundtable_bot.runner.run import Progress
 
-MOST_AT_ONCE = 32
+MAX_THREADS = 32
 
 Result = TypeVar("Result")
 
@@ -22,7 +22,7 @@ class RunPool(Progress):
 
     def __init__(self) -> None:
         self.stopping = threading.Event()
-        self._pool = ThreadPoolExecutor(MOST_AT_ONCE, "panel")
+        self._pool = ThreadPoolExecutor(MAX_THREADS, "panel")
         self._runs: set[asyncio.Task[object]] = set()
 
     def start(self, work: Callable[[], Result]) -> Future[Result]:
@@ -32,12 +32,12 @@ class RunPool(Progress):
         print(one_line(text), file=sys.stderr, flush=True)
 
     def started(self, turn: Turn) -> None:
-        self._enlist()
+        self._track_task()
 
     def waiting(self) -> None:
-        self._enlist()
+        self._track_task()
 
-    def _enlist(self) -> None:
+    def _track_task(self) -> None:
         task = asyncio.current_task()
         assert task
         if task not in self._runs:
