@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from roundtable_bot.change import snapshot
 from roundtable_bot.change.diff import read_change
+from roundtable_bot.change.history import is_ancestor
 from roundtable_bot.core.review.gate import phase_gates
 from roundtable_bot.core.review.submission import PLANNING
 from roundtable_bot.core.table.inputs import LONGEST_MESSAGE
@@ -26,7 +27,7 @@ from roundtable_bot.render import render
 from roundtable_bot.reviews.cover_letter import CoverLetter
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local import branch_topic, trusted_base_for
-from roundtable_bot.reviews.local_plans import contains, local_request, proposed_plans
+from roundtable_bot.reviews.local_plans import local_request, proposed_plans
 from roundtable_bot.reviews.plan_files import find_plan, is_plan, name_meant, plans_in
 from roundtable_bot.reviews.plan_lines import names_in
 from roundtable_bot.reviews.plan_selection import PlanRequest
@@ -134,7 +135,7 @@ def _diff_base(table: Table, trusted: TrustedBase, head: str) -> str:
     """The default branch or, if the work is committed on it, its tip when the panel was seated."""
     assert table.base
     repository, tip = trusted.base.repository, trusted.base.commit
-    on_default_branch = contains(trusted.base, f"{head}^")
+    on_default_branch = is_ancestor(repository, f"{head}^", tip)
     if tip == table.base or not (on_default_branch and repository.resolve(table.base)):
         return tip
     # A plan that was merged meanwhile is not part of the work.
