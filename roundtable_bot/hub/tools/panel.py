@@ -10,7 +10,7 @@ from roundtable_bot import api
 from roundtable_bot.change.snapshot import has_edits
 from roundtable_bot.core.review.people import LONGEST_REMARK, AnswerFinding
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.table.inputs import check_name, check_size, one_of, quoted
+from roundtable_bot.core.table.inputs import check_name, check_size, one_of
 from roundtable_bot.core.table.members import SeatPanel
 from roundtable_bot.errors import Refused, UsageError
 from roundtable_bot.hub.context import Hub
@@ -18,7 +18,7 @@ from roundtable_bot.hub.payloads import Json
 from roundtable_bot.hub.table_review import trusted_base_of
 from roundtable_bot.hub.tools.base import Omittable, TopicName, add_tools
 from roundtable_bot.hub.tools.waiting import when_done
-from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.local import find_topic
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
 from roundtable_bot.reviews.dismissal import learn_local_review
@@ -117,10 +117,8 @@ def register(server: MCPServer, hub: Hub) -> None:
         if not answer.strip():
             raise Refused("The answer is blank. Say why the finding does not hold.")
         store = Store(hub.checkout(), masker=hub.masker)
-        journal = Journal(store, topic_id("branch", branch) if branch else latest_topic(store))
+        journal = find_topic(topic_id("branch", branch) if branch else latest_topic(store), [store])
         learn_local_review(journal, hub.environ)
-        if not journal.state.events:
-            raise UsageError(f"There is no review of {quoted(branch)}. Call review_branch on it.")
         journal.submit(AnswerFinding(findingId, f"{agentName} (a coding agent)", answer))
         review = journal.state[Review]
         finding = review.finding(findingId)
