@@ -85,13 +85,16 @@ def forked_starts(fork_server, is_cold):
 
 
 @pytest.fixture(autouse=True)
-def env(tmp_path_factory, monkeypatch, request):
+def env(tmp_path_factory, monkeypatch, request, is_cold):
     """The environment for child processes. Code run in this process sees the same one."""
     # Not `mktemp`, which lists the folders of all earlier tests to find a free number.
     parent = tmp_path_factory.getbasetemp() / "environments"
     parent.mkdir(exist_ok=True)
     folder = tempfile.mkdtemp(dir=parent)
     scrubbed = scrubbed_environment(Path(folder))
+    if not is_cold:
+        # A folder without certificates spares each HTTP client the reading of the system's.
+        scrubbed["SSL_CERT_DIR"] = folder
     if not request.node.get_closest_marker("conformance"):
         scrubbed["TMPDIR"] = tempfile.mkdtemp(dir=folder)
         monkeypatch.setattr(tempfile, "tempdir", None)

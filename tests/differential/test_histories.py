@@ -11,8 +11,11 @@ from tests.differential.steps import Review, Write
 
 @pytest.mark.parametrize(
     ("driver", "seeds"),
-    [(CoreDriver, range(80)), (CommandDriver, [23])],
-    ids=["core", "command"],
+    [
+        pytest.param(CoreDriver, range(20), id="core"),
+        pytest.param(CoreDriver, range(20, 80), id="more of core", marks=pytest.mark.stress),
+        pytest.param(CommandDriver, [23], id="command"),
+    ],
 )
 def test_no_history_ends_in_a_verdict_that_was_not_earned(driver, seeds):
     for seed in seeds:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
 
+from roundtable_bot.errors import LogError
 from tests.faults.schedule import BUDGETS
 
 
@@ -21,10 +22,14 @@ class Plant:
     # Passes over the schedules in which it cannot show.
     suits: Callable = lambda schedule: True
 
-    def apply(self):
+    def place(self):
+        """The module or class that has the target, and the target's name in it."""
         owner, _, name = f"roundtable_bot.{self.target}".rpartition(".")
-        holder = resolve_name(owner)
-        setattr(holder, name, self.spoil(getattr(holder, name)))
+        return resolve_name(owner), name
+
+    def apply(self):
+        owner, name = self.place()
+        setattr(owner, name, self.spoil(getattr(owner, name)))
 
 
 def _or_else(fallback):
@@ -32,7 +37,7 @@ def _or_else(fallback):
         def forgiving(*args):
             try:
                 return real(*args)
-            except (ValueError, resolve_name("roundtable_bot.errors:LogError")):
+            except (ValueError, LogError):
                 return fallback(*args)
 
         return forgiving

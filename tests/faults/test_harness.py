@@ -8,8 +8,6 @@ from tests.faults.oracle import INVARIANTS
 from tests.faults.plants import PLANTS
 from tests.faults.schedule import STORIES, draw
 
-pytestmark = pytest.mark.stress
-
 TOP = Path(__file__).parents[2]
 
 
@@ -22,6 +20,7 @@ def harness(env, *args):
     return done.stdout
 
 
+@pytest.mark.stress
 def test_a_short_run_of_every_story_breaks_no_invariant(env):
     seeds = range(95, 111)
     assert {draw(seed).story for seed in seeds} == set(STORIES)
@@ -29,7 +28,13 @@ def test_a_short_run_of_every_story_breaks_no_invariant(env):
     assert f"0 of {len(seeds)} schedules failed" in printed
 
 
+@pytest.mark.stress
 def test_a_planted_fault_is_caught_for_each_invariant(env):
     assert {plant.breaks for plant in PLANTS.values()} == set(INVARIANTS)
     printed = harness(env, "--planted")
     assert all(f"caught: {name}: {plant.breaks}" in printed for name, plant in PLANTS.items())
+
+
+@pytest.mark.parametrize("name", PLANTS)
+def test_the_function_that_a_planted_fault_replaces_exists(name):
+    assert callable(getattr(*PLANTS[name].place()))

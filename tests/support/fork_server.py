@@ -1,8 +1,10 @@
 """The process that runs of the installed commands are forked from. `forking.py` is its client."""
 
 import atexit
+import ctypes
 import os
 import pickle
+import platform
 import signal
 import socket
 import subprocess
@@ -15,6 +17,13 @@ from importlib.metadata import distribution
 from tests.support.threaded_seats import with_threaded_seats
 
 MOST_REQUEST_BYTES = 128 * 1024
+# Asks for a second server, which listens on the socket that comes with the request.
+SECOND_SERVER = b"second server"
+# None where runs cannot be forked.
+SYS_CLONE = {("linux", "x86_64"): 56, ("linux", "aarch64"): 220}.get(
+    (sys.platform, platform.machine())
+)
+CLONE_PARENT = 0x8000
 
 
 def entry_points():
@@ -28,27 +37,42 @@ def serve(client):
     subprocess._fork_exec = with_threaded_seats(subprocess._fork_exec)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     client.send(b"ready")
+    is_second = False
     while True:
         message, streams, _, _ = socket.recv_fds(client, MOST_REQUEST_BYTES, 3)
         if not message:
             os._exit(0)
-        args, cwd, env, new_session = pickle.loads(message)
-        preload.load_libraries_for(args, env)
-        # The process in between ends at once, so that the client adopts the run as its child.
-        if between := os.fork():
-            os.waitpid(between, 0)
+        if is_second:
+            preload.load_libraries_for(*pickle.loads(message)[:2])
+        if _fork_sibling():
             for stream in streams:
                 os.close(stream)
-            client.send(b"adopted")
-        elif os.fork():
-            os._exit(0)
+        elif message == SECOND_SERVER:
+            with client:
+                client.send(b"%d" % os.getpid())
+            client, is_second = socket.socket(fileno=streams[0]), True
         else:
+            args, env, cwd, new_session = pickle.loads(message)
             with client:
                 try:
                     _take_over(args, cwd, env, new_session, streams)
                 finally:
                     client.send(b"%d" % os.getpid())
             return mains[os.path.basename(args[0])]
+
+
+def _fork_sibling():
+    """As `os.fork`, but the new process is a child of the client, which can then wait for it.
+
+    Forking twice and having the client adopt the orphan would do too, at twice the cost.
+    """
+    python = ctypes.pythonapi
+    python.PyOS_BeforeFork()
+    arguments = (SYS_CLONE, CLONE_PARENT | signal.SIGCHLD, 0, 0, 0, 0)
+    pid = python.syscall(*map(ctypes.c_long, arguments))
+    (python.PyOS_AfterFork_Parent if pid else python.PyOS_AfterFork_Child)()
+    assert pid >= 0, "clone() failed. `pytest --cold` does without it."
+    return pid
 
 
 def _take_over(args, cwd, env, new_session, streams):

@@ -5,7 +5,6 @@ is a real child process with its own arguments, folder, environment, streams, si
 It starts cold where a fork would differ: when Python or an import reads what the test has changed.
 """
 
-import ctypes
 import os
 import pickle
 import shutil
@@ -15,33 +14,35 @@ import sys
 import tempfile
 import threading
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from unittest.mock import patch
 
-from tests.support.fork_server import MOST_REQUEST_BYTES, entry_points
+from tests.support.fork_server import MOST_REQUEST_BYTES, SECOND_SERVER, SYS_CLONE, entry_points
 from tests.support.repos import BIN, scrubbed_environment
 from tests.support.threaded_seats import with_threaded_seats
 
 TOP = Path(__file__).parents[2]
 READ_AT_START = (b"PYTHON", b"LC_", b"GIT_PYTHON", b"TZ")
-PR_SET_CHILD_SUBREAPER = 36
+PLAIN_VARIABLES = {b"HOME", b"PATH", b"LANG", b"TMPDIR", b"SSL_CERT_DIR", b"GIT_CONFIG_NOSYSTEM"}
 
 _cold_start = subprocess._fork_exec
 _start_other_program = with_threaded_seats(_cold_start)
 
 
 class ForkServer:
-    """Starts with the first run that it is asked for."""
+    """Starts with the first run that it is asked for.
+
+    The slow libraries would double the cost of every fork, so only a second server imports them.
+    """
 
     def __init__(self):
         self._commands = {str(BIN / name) for name in entry_points()}
-        self._lock, self._stack, self._socket = threading.Lock(), ExitStack(), None
+        self._lock, self._stack = threading.Lock(), ExitStack()
 
     @contextmanager
     def forked_starts(self):
-        with patch(
-            "subprocess._fork_exec", self._start if sys.platform == "linux" else _cold_start
-        ):
+        with patch("subprocess._fork_exec", self._start if SYS_CLONE else _start_other_program):
             yield
 
     def close(self):
@@ -56,19 +57,24 @@ class ForkServer:
             return _start_other_program(*details)
         if env is None:
             env = [name + b"=" + value for name, value in os.environb.items()]
-        request = pickle.dumps((args, os.path.abspath(cwd or "."), env, new_session))
+        request = pickle.dumps((args, env, os.path.abspath(cwd or "."), new_session))
         if len(request) > MOST_REQUEST_BYTES or not _is_usual(env):
             return _cold_start(*details)
         streams = [own if fd < 0 else fd for own, fd in enumerate((stdin, stdout, stderr))]
         with self._lock:
-            self._socket = self._socket or self._connect()
-            with _adopting_orphans():
-                socket.send_fds(self._socket, [request], streams)
-                pid, adopted = sorted(self._socket.recv(32) for _ in range(2))
-        assert adopted == b"adopted", "The fork server has ended."
-        return int(pid)
+            server = self._second if _may_need_slow_libraries(args, env) else self._first
+            return _ask(server, request, streams)
 
-    def _connect(self):
+    @cached_property
+    def _second(self):
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            pid = _ask(self._first, SECOND_SERVER, [theirs.fileno()])
+        self._stack.callback(os.waitpid, pid, 0)
+        return self._stack.enter_context(ours)
+
+    @cached_property
+    def _first(self):
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs, (folder / "log").open("w") as log:
@@ -87,6 +93,13 @@ class ForkServer:
         return ours
 
 
+def _ask(server, request, descriptors):
+    socket.send_fds(server, [request], descriptors)
+    pid = server.recv(32)
+    assert pid, "The fork server has ended."
+    return int(pid)
+
+
 def _is_usual(env):
     path = next((entry[5:] for entry in env if entry.startswith(b"PATH=")), b"")
     return (
@@ -96,11 +109,7 @@ def _is_usual(env):
     )
 
 
-@contextmanager
-def _adopting_orphans():
-    prctl = ctypes.CDLL(None).prctl
-    assert prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
-    try:
-        yield
-    finally:
-        prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+def _may_need_slow_libraries(args, env):
+    """A model's key and GitHub's event come in variables."""
+    names = {entry.partition(b"=")[0] for entry in env}
+    return not names <= PLAIN_VARIABLES or not {"serve", "mcp"}.isdisjoint(args[1:2])

@@ -23,7 +23,7 @@ from roundtable_bot.cli.lazy import load_command
 from roundtable_bot.log import codec
 
 # Each is imported once a run has an argument or variable that starts so, or has imported it itself.
-SLOW_LIBRARIES = {"anthropic": "ANTHROPIC_", "github": "GITHUB_", "mcp": "serve"}
+SLOW_LIBRARIES = {"anthropic": "ANTHROPIC_", "github": "GITHUB_", "mcp": ("serve", "mcp")}
 # One flag for each, in memory that the forks share.
 _imported_by_a_run = mmap.mmap(-1, len(SLOW_LIBRARIES))
 _IMPORTED_ON_FIRST_USE = (
@@ -31,8 +31,13 @@ _IMPORTED_ON_FIRST_USE = (
     "dotenv",
     "encodings.utf_8_sig",
     "git",
+    "httpcore2",
     "markdown_it",
     "pathspec",
+    "platformdirs",
+    "ruff",
+    "truststore",
+    "typer._click.decorators",
 )
 
 

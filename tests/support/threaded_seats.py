@@ -1,17 +1,19 @@
-"""Answer for a scripted seat from a thread, instead of starting two Pythons for each turn.
+"""Answer for a scripted seat or the stand-in `claude` from a thread, not from two new Pythons.
 
 The product still starts a process, writes to its pipes and reads its exit code. That process is a
-shell that only waits for the code. A panel that sleeps is started as it is, with the guard that
+shell that only waits for the code. A script that sleeps is started as it is, with the guard that
 ends a seat's processes, because its tests are about time limits and signals.
 """
 
 import os
+import shlex
 import threading
 import traceback
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from tests.support import scripted_seat
+from tests.support import scripted_seat, stand_in_claude
 
 SHELL = [b"/bin/sh", b"-c", b'read code; exit "${code:-1}"']
 
@@ -21,8 +23,8 @@ def with_threaded_seats(fork_exec):
 
     def start(*details):
         args, _, close_fds, kept, cwd, env, stdin, _, _, stdout, _, stderr = details[:12]
-        folder = _panel_folder(args)
-        if not folder or min(stdin, stdout, stderr) < 0:
+        answer = _scripted_answer(args)
+        if not answer or min(stdin, stdout, stderr) < 0:
             return fork_exec(*details)
         code_reader, code_writer = os.pipe()
         try:
@@ -33,30 +35,54 @@ def with_threaded_seats(fork_exec):
         finally:
             os.close(code_reader)
         pipes = [*map(os.dup, (stdin, stdout, stderr)), code_writer]
-        call = (folder, os.path.realpath(os.fsdecode(cwd or ".")), pid, *pipes)
+        call = (answer, os.path.realpath(os.fsdecode(cwd or ".")), pid, *pipes)
         threading.Thread(target=_answer, args=call, daemon=True).start()
         return pid
 
     return start
 
 
-def _panel_folder(args):
-    if len(args) >= 4 and args[-3] == "-IS" and args[-2] == scripted_seat.__file__:
-        with suppress(OSError):
-            if '"sleeps"' not in Path(args[-1], "script.json").read_text():
-                return args[-1]
+def _scripted_answer(args):
+    """The function behind this command, if it is a guarded script that does not sleep."""
+    match [os.fsdecode(arg) for arg in args]:
+        case [_, "-I", "-S", _, _, program, *flags] if program.endswith("/claude"):
+            command = [*_wrapped_command(program), *flags]
+        case [_, "-I", "-S", _, _, *command]:
+            pass
+        case _:
+            return None
+    match command:
+        case [_, "-IS", scripted_seat.__file__, folder] if not _sleeps(folder):
+            return lambda stdin, cwd, pid, stderr: scripted_seat.answer(folder, stdin, cwd, pid)
+        case [_, "-IS", stand_in_claude.__file__, folder, *flags] if not _sleeps(folder):
+            return partial(stand_in_claude.answer, folder, flags)
     return None
 
 
-def _answer(folder, cwd, pid, stdin, stdout, stderr, exit_code):
-    output, error = "", ""
-    try:
-        with open(stdin, "rb") as request:
-            output = f"{scripted_seat.answer(folder, request.read().decode(), cwd, pid)}\n"
-    except SystemExit as stop:
-        error = f"{stop.code}\n"
-    except Exception:  # noqa: BLE001
-        error = traceback.format_exc()
-    for pipe, text in ((stdout, output), (stderr, error), (exit_code, f"{int(bool(error))}\n")):
-        with suppress(ConnectionError), open(pipe, "wb") as file:
-            file.write(text.encode(errors="surrogateescape"))
+def _wrapped_command(program):
+    """What the program runs, if it is a shell script of the form `exec COMMAND "$@"`."""
+    with suppress(OSError), open(program, errors="replace") as file:
+        if file.readline(64) == "#!/bin/sh\n" and (line := file.readline()).startswith("exec "):
+            return shlex.split(line)[1:-1]
+    return [program]
+
+
+def _sleeps(folder):
+    script = Path(folder, "script.json")
+    return not script.exists() or '"sleeps"' in script.read_text()
+
+
+def _answer(answer, cwd, pid, stdin, stdout, stderr, exit_code):
+    code = 1
+    with suppress(ConnectionError), open(stdout, "wb") as output, open(stderr, "w") as errors:
+        try:
+            with open(stdin, "rb") as request:
+                printed = answer(request.read().decode(), cwd, pid, errors)
+            output.write(f"{printed}\n".encode(errors="surrogateescape"))
+            code = 0
+        except SystemExit as stop:
+            print(stop.code, file=errors)
+        except Exception:  # noqa: BLE001
+            traceback.print_exc(file=errors)
+    with suppress(ConnectionError), open(exit_code, "w") as shell:
+        print(code, file=shell)

@@ -1,6 +1,9 @@
 import json
+import shlex
 import sys
 from pathlib import Path
+
+from tests.support import stand_in_claude
 
 CONTINUE = {"action": "continue", "guidance": "Ask about cost."}
 SYNTHESIZE = {"action": "synthesize", "guidance": "They agree."}
@@ -34,13 +37,15 @@ class Claude:
     def __init__(self, folder, env):
         self.folder = folder
         folder.mkdir()
-        source = Path(__file__).with_name("stand_in_claude.py").read_text()
-        program(env, "claude", f"FOLDER = {str(folder)!r}\n{source}")
+        path = Path(env["PATH"].split(":")[0]) / "claude"
+        command = shlex.join([sys.executable, "-IS", stand_in_claude.__file__, str(folder)])
+        path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        path.chmod(0o755)
         self.set()
 
     def set(self, **script):
-        (self.folder / "script").write_text(json.dumps(script))
+        (self.folder / "script.json").write_text(json.dumps(script))
 
     def calls(self, who=None):
-        calls = [json.loads(file.read_text()) for file in sorted(self.folder.glob("*.json"))]
+        calls = [json.loads(file.read_text()) for file in sorted(self.folder.glob("*.call"))]
         return [call for call in calls if who in (None, call["who"])]
