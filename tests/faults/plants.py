@@ -64,7 +64,7 @@ PLANTS = {
         "green without a quorum",
         "github-review",
         ("push during a run",),
-        "github.pulls.PullVisit._has_moved",
+        "pulls.pull.PullReconciler._has_moved",
         lambda real: lambda visit: real(visit) and False,
         suits=lambda s: s.opinions == ("clean", "plain bug") and not (s.flaws or s.budget),
     ),
@@ -99,7 +99,7 @@ PLANTS = {
         "stranger's change paid for unasked",
         "github-fork",
         ("event dropped",),
-        "github.pulls.PullVisit._predates_head",
+        "pulls.pull.PullReconciler._predates_head",
         _always(False),
         suits=lambda s: len(s.runs) == 2 and not (s.asks_for_last or s.flaws or s.budget),
     ),
@@ -128,7 +128,7 @@ PLANTS = {
         "comment doubled",
         "github-review",
         ("GitHub loses its answer",),
-        "github.client.Client.create",
+        "github.client.GitHubClient.create",
         lambda real: lambda client, path, body: client.write("POST", path, body),
     ),
     "claims are ignored": Plant(
@@ -139,7 +139,7 @@ PLANTS = {
         lambda real: lambda gone: real(lambda holder: True),
     ),
     "a failed turn is never tried again": Plant(
-        "not healed", "plan", ("model down",), "core.ledger.Retry.decide", _always(())
+        "not healed", "plan", ("model down",), "core.engine.Retry.decide", _always(())
     ),
     "a hang-up is not caught": Plant(
         "crash or hang",
