@@ -77,7 +77,7 @@ def with_line_numbers(patch: str) -> str:
     shown = [header]
     for hunk in hunks:
         shown.append(hunk.first_line)
-        shown += (f"{at or '':>{width}} {line}\n" for at, line in hunk.numbered())
+        shown += [f"{str(at or '').rjust(width)} {line}\n" for at, line in hunk.numbered()]
     return "".join(shown)
 
 

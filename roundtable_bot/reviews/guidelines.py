@@ -1,8 +1,8 @@
 """Reads AGENTS.md, CLAUDE.md, REVIEW.md and the `context_files` from the base branch."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import PurePosixPath
 
+from roundtable_bot.change import filenames
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.review.submission import Guideline
 from roundtable_bot.core.text import digest
@@ -16,12 +16,12 @@ def read_guidelines(
     base: Tree, context_files: Iterable[str], paths: Iterable[str]
 ) -> dict[Guideline, str]:
     """Those at the top, the `context_files`, and those in the folders above `paths`."""
-    folders = {str(parent) for path in paths for parent in PurePosixPath(path).parents} | {"."}
+    folders = {"", *(folder for path in paths for folder in filenames.parents(path))}
     found = [
         (path, folder)
         for path in base.entries
         for folder, _, name in [path.rpartition("/")]
-        if name.lower() in GUIDELINE_NAMES and (folder or ".") in folders
+        if name.lower() in GUIDELINE_NAMES and folder in folders
     ]
     found.sort(key=lambda entry: entry[0].count("/"))
     base.prefetch([path for path, _ in found])

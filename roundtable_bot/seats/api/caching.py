@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from hashlib import sha256
 
 from roundtable_bot.seats.api.conversation import TurnContext, estimate_tokens
@@ -34,7 +35,14 @@ def takes_cache_marks(turn: TurnContext) -> bool:
 
 def prefix_digest(turn: TurnContext) -> str:
     request = turn.request
-    prefix = [bool(turn.tools), request.rules, request.material, dict(request.schema)]
+    schema = json.dumps(dict(request.schema))
+    return _digest(bool(turn.tools), request.rules, request.material, schema)
+
+
+# The seats that read one batch ask together, and each of them twice.
+@lru_cache(maxsize=4)
+def _digest(has_tools: bool, rules: str, material: str, schema: str) -> str:
+    prefix = [has_tools, rules, material, json.loads(schema)]
     return sha256(json.dumps(prefix).encode()).hexdigest()[:32]
 
 

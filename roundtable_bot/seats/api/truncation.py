@@ -1,7 +1,6 @@
 """Noticing that a server cut the prompt to fit its context, which only its token count shows."""
 
 import re
-from functools import lru_cache
 
 from roundtable_bot.seats.api.conversation import TurnContext
 from roundtable_bot.seats.base import Unavailable
@@ -24,14 +23,21 @@ class TruncationCheck:
 
     def __init__(self) -> None:
         self._least_sent = self._read_before = 0
+        self._unsplit: list[str] = []
         self.went_uncounted = False
 
     def add(self, *texts: str) -> None:
         """These are part of every request from here on."""
-        self._least_sent += sum(map(least_tokens, texts))
+        self._unsplit += texts
 
     def check(self, read: int | None, turn: TurnContext) -> None:
         """`read` is the server's own count, if it gave one."""
+        is_full = read is not None and turn.features.cuts_prompts and _is_context_size(read)
+        # Splitting a prompt into pieces is slow, and its size alone clears nearly every count.
+        by_size = self._least_sent + sum(map(_tokens_by_size, self._unsplit))
+        if read is None or is_full or read < by_size * _LEAST_SHARE_READ:
+            self._least_sent += sum(map(least_tokens, self._unsplit))
+            self._unsplit.clear()
         # A conversation only grows. A full context may lose its oldest message, which is the diff.
         least = max(self._least_sent, self._read_before)
         if read is None:
@@ -39,7 +45,7 @@ class TruncationCheck:
             return
         too_few = read < least * _LEAST_SHARE_READ and least - read > _SLACK_TOKENS
         # Tokenizers differ too much for any estimate to clear a count that is a context's size.
-        if too_few or (turn.features.cuts_prompts and _is_context_size(read)):
+        if too_few or is_full:
             sent = (
                 f"a prompt of {least:,} or more" if too_few else "a prompt that filled its context"
             )
@@ -54,11 +60,12 @@ class TruncationCheck:
             self._read_before = read
 
 
-# Every seat of a panel is sent the same diff.
-@lru_cache(maxsize=16)
 def least_tokens(text: str) -> int:
-    size = len(text.encode(errors="replace")) // _BYTES_PER_TOKEN
-    return min(size, _PIECE.subn("", text, count=size)[1])
+    return min(_tokens_by_size(text), _PIECE.subn("", text)[1])
+
+
+def _tokens_by_size(text: str) -> int:
+    return len(text.encode(errors="replace")) // _BYTES_PER_TOKEN
 
 
 def _is_context_size(tokens: int) -> bool:
