@@ -5,7 +5,6 @@ It is the review that `local` runs, in a topic of its own for each phase of the 
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from filelock import FileLock
 
@@ -27,7 +26,7 @@ from roundtable_bot.render import render
 from roundtable_bot.reviews.cover_letter import CoverLetter
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local import branch_topic, trusted_base_for
-from roundtable_bot.reviews.local_plans import local_request, proposed_plans
+from roundtable_bot.reviews.local_plans import local_request
 from roundtable_bot.reviews.plan_files import find_plan, is_plan, name_meant, plans_in
 from roundtable_bot.reviews.plan_lines import names_in
 from roundtable_bot.reviews.plan_selection import PlanRequest
@@ -119,16 +118,7 @@ def _prepare(hub: Hub, table: Table, journal: Journal) -> ReviewJob:
         base, request = head, PlanRequest()
     else:
         base, request = _diff_base(table, trusted, head), _plan(trusted, head, letter, journal)
-    proposed = partial(proposed_plans, repository)
-    return prepare_review(
-        trusted,
-        head,
-        description,
-        proposed_plans=proposed,
-        base=base,
-        request=request,
-        cover=letter,
-    )
+    return prepare_review(trusted, head, description, base=base, request=request, cover=letter)
 
 
 def _diff_base(table: Table, trusted: TrustedBase, head: str) -> str:

@@ -19,7 +19,7 @@ from roundtable_bot.seats.seating import HOW_TO_SEAT, model_name
 
 
 class PlannerFailed(RoundtableError):
-    pass
+    """The planner's turn failed, so there is no new draft."""
 
 
 def planner_of(trusted: TrustedBase) -> SeatConfig:

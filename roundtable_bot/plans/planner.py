@@ -18,7 +18,7 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.plans.drafts import PlannerFailed, draft, findings_json, planner_of
 from roundtable_bot.render import render
-from roundtable_bot.reviews.guidelines import guidelines_for
+from roundtable_bot.reviews.guidelines import read_guidelines, without_duplicates
 from roundtable_bot.reviews.job import prepare_review
 from roundtable_bot.reviews.plan_files import LONGEST_PLAN, checked_name, plan_path, plan_topic
 from roundtable_bot.reviews.report import ReviewReport, report_of
@@ -203,11 +203,11 @@ class _Planner:
         def parse(reply: dict[str, Any]) -> Drafted:
             return Drafted(requested.id, PlanReply.read(reply).plan())
 
-        base = self.trusted.base
+        base, config = self.trusted.base, self.trusted.config
         paths = sorted(base.paths(), key=lambda path: path.count("/"))
         material = render(
             "planner/repository.md",
-            guidelines=guidelines_for(self.trusted, ()),
+            guidelines=without_duplicates(read_guidelines(base, config.context_files, ())),
             paths=sorted(paths[:MOST_FILES_LISTED]),
             more=max(len(paths) - MOST_FILES_LISTED, 0),
         )
@@ -219,9 +219,8 @@ class _Planner:
             findings=findings,
             delimiter=digest(requested.id, requested.goal, findings)[:16],
         )
-        rules = render("planner/rules.md", language=self.trusted.config.language)
-        schema = strict_schema(PlanReply)
-        fields = {"findings": findings}
+        rules = render("planner/rules.md", language=config.language)
+        schema, fields = strict_schema(PlanReply), {"findings": findings}
         return Request(
             Task.SPEAK, requested.round, rules, material, instruction, schema, parse, fields, base
         )

@@ -29,11 +29,9 @@ def job_for(
     if trusted.config.require_plan and _is_fix_for_open_pull(host, pull):
         # The pull request that it goes into needs a plan for both.
         trusted = replace(trusted, config=trusted.config.model_copy(update={"require_plan": ()}))
-    proposed = partial(_proposed_plans, host, clone, pull)
     request = _plan_request(host, pull, trusted, journal.state[TopicPlan])
-    job = prepare_review(
-        trusted, pull.head, pull.description, proposed_plans=proposed, request=request
-    )
+    request = replace(request, proposed=partial(_proposed_plans, host, clone, pull))
+    job = prepare_review(trusted, pull.head, pull.description, request=request)
     learn_change(journal.store.masker, job.change)
     return job
 

@@ -6,7 +6,6 @@ from roundtable_bot.change import filenames
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.review.submission import Guideline
 from roundtable_bot.core.text import digest
-from roundtable_bot.runner.trusted import TrustedBase
 
 GUIDELINE_NAMES = ("agents.md", "claude.md", "review.md")
 LONGEST_GUIDELINE = 60_000
@@ -43,7 +42,3 @@ def without_duplicates(guidelines: Mapping[Guideline, str]) -> dict[str, str]:
     for guideline, text in guidelines.items():
         first_paths.setdefault(text, guideline.path)
     return {path: text for text, path in first_paths.items()}
-
-
-def guidelines_for(trusted: TrustedBase, paths: Iterable[str]) -> dict[str, str]:
-    return without_duplicates(read_guidelines(trusted.base, trusted.config.context_files, paths))

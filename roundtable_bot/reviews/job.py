@@ -1,6 +1,5 @@
 """Reads a change and its config into a ReviewJob: pieces, checks, plan and submission."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -59,8 +58,7 @@ def prepare_review(
     trusted: TrustedBase,
     head: str,
     description: str = "",
-    plan: str | None = None,
-    proposed_plans: Callable[[], Iterable[str]] = tuple,
+    *,
     base: str | None = None,
     request: PlanRequest | None = None,
     cover: CoverLetter | None = None,
@@ -70,15 +68,14 @@ def prepare_review(
     code = read_change(trusted.base.repository, base or trusted.base.commit, head)
     change, cover_path = cover.add_to(code) if cover else (code, None)
     planning = plan_files.is_plan(code) or bool(cover and cover.is_plan)
-    request = request or PlanRequest(names_in(description), plan, by="the caller")
+    request = request or PlanRequest(names_in(description), by="the caller")
     # A cover letter never needs a plan, but even with no code it does not shed the topic's.
     planned = change if request.kept.name and not code.files else code
-    outcome = resolve_plan(trusted, planned, request, proposed_plans)
-    merged_plan = outcome.plan
+    outcome = resolve_plan(trusted, planned, request)
     phases = (config.planning_phase,) if planning else config.code_phases
 
     ignored = Patterns(() if planning else config.ignore)
-    statuses = {path: status_of(file, ignored) for path, file in code.files.items()}
+    statuses = {path: _status(file, ignored) for path, file in code.files.items()}
     if cover_path:
         statuses[cover_path] = "readable"
     pieces = {
@@ -90,7 +87,7 @@ def prepare_review(
     entries = [entry for entry in config.checks if isinstance(entry, str) or not planning]
     checks = [
         *configured_checks(entries, trusted.folder, code),
-        *builtin_checks(trusted, code, merged_plan),
+        *builtin_checks(trusted, code, outcome.plan),
     ]
     guidelines = read_guidelines(trusted.base, config.context_files, pieces) if pieces else {}
     submission = Submission(
@@ -107,23 +104,21 @@ def prepare_review(
         batch_size=config.batch_chars,
         moderator=config.moderator.name if config.moderator else None,
         checks=tuple(CheckInput(c.name, c.input_digest, c.scanned) for c in checks),
-        plan=merged_plan.ref if merged_plan else None,
+        plan=outcome.plan.ref if outcome.plan else None,
         waiting=outcome.waiting,
         missing_plan=outcome.missing,
         format=FORMAT,
         guidelines=tuple(guidelines),
         key_variables=key_variables(all_seats(config)),
     )
-    by_name = {check.name: check for check in checks}
-    named = {phase.name: phase for phase in phases}
     return ReviewJob(
         trusted,
         change,
         description,
-        merged_plan,
-        named,
+        outcome.plan,
+        {phase.name: phase for phase in phases},
         pieces,
-        by_name,
+        {check.name: check for check in checks},
         submission,
         guidelines,
         outcome.commands,
@@ -132,7 +127,7 @@ def prepare_review(
     )
 
 
-def status_of(file: FileChange, ignored: Patterns) -> FileStatus:
+def _status(file: FileChange, ignored: Patterns) -> FileStatus:
     # Moving a file into an ignored folder also removes it from where it was.
     if all(ignored.matches(path) for path in (file.path, file.old_path or file.path)):
         return "ignored"

@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -22,7 +21,6 @@ from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local_plans import (
     adds_only_approved_plans,
     local_request,
-    proposed_plans,
 )
 from roundtable_bot.reviews.plan_files import is_plan, plan_name, plan_topic, plans_in
 from roundtable_bot.runner.trusted import TrustedBase, read_trusted_base
@@ -136,8 +134,7 @@ def local_change(
         may_drop=may_drop_plan,
     )
     description = repository.commit_messages(trusted.base.commit, commit)
-    proposed = partial(proposed_plans, repository)
-    job = prepare_review(trusted, head, description, plan, proposed, start, request)
+    job = prepare_review(trusted, head, description, base=start, request=request)
     if is_plan(job.change) and len(job.change.files) == 1 and not on_head:
         # Whoever wrote it, and on whatever branch, a plan has one record.
         topic = plan_topic(plan_name(next(iter(job.change.files))) or "")

@@ -1,5 +1,7 @@
 """What a local repository knows about plans: which are proposed, and which a branch keeps."""
 
+from functools import partial
+
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.history import is_ancestor
 from roundtable_bot.change.repository import Repository
@@ -57,6 +59,7 @@ def local_request(
     return PlanRequest(
         written=[name for message in messages for name in names_in(message)],
         flag=flag,
+        proposed=partial(proposed_plans, repository),
         kept=kept,
         by=by if may_drop else None,
         remedy=(

@@ -45,6 +45,8 @@ class PlanRequest:
     # Commands to store before the choice, and notes on it for the user.
     commands: tuple[Command, ...] = ()
     notes: tuple[str, ...] = ()
+    # Lists the plans that are proposed but not merged. It may have to ask the host.
+    proposed: Callable[[], Iterable[str]] = tuple
 
 
 @dataclass(frozen=True)
@@ -64,29 +66,19 @@ class MayNotDrop(Refused):
         super().__init__(f"The change is held to the merged plan {name}. {request.how_to_drop}")
 
 
-def resolve_plan(
-    trusted: TrustedBase,
-    change: Change,
-    request: PlanRequest,
-    proposed: Callable[[], Iterable[str]],
-) -> PlanOutcome:
+def resolve_plan(trusted: TrustedBase, change: Change, request: PlanRequest) -> PlanOutcome:
     if is_plan(change):
         return PlanOutcome()
     try:
-        return _resolve(trusted, change, request, proposed)
+        return _resolve(trusted, change, request)
     except MayNotDrop:
         raise
     except UsageError as error:
         raise UsageError(f"{error} {request.remedy}") from None
 
 
-def _resolve(
-    trusted: TrustedBase,
-    change: Change,
-    request: PlanRequest,
-    proposed: Callable[[], Iterable[str]],
-) -> PlanOutcome:
-    merged = plans_in(trusted.base)
+def _resolve(trusted: TrustedBase, change: Change, request: PlanRequest) -> PlanOutcome:
+    merged, proposed = plans_in(trusted.base), request.proposed
     written = list(dict.fromkeys(name_meant(word, merged) for word in request.written))
     flag = name_meant(request.flag, merged) if request.flag else None
     if request.flag and request.flag.lower() == "none" and flag == NO_PLAN:
