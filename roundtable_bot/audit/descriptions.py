@@ -10,14 +10,7 @@ from roundtable_bot.core.ledger import ClaimsReleased, TurnEnded, TurnsClaimed, 
 from roundtable_bot.core.precedents import PrecedentRetired, PrecedentSet
 from roundtable_bot.core.pulls import PostedAs, PostsClaimed, ReviewAllowed
 from roundtable_bot.core.reports import Place, Report
-from roundtable_bot.core.review.answers import (
-    CheckRan,
-    Moderated,
-    PatchesRead,
-    ReportsSalvaged,
-    Summarized,
-    VotesCast,
-)
+from roundtable_bot.core.review import answers
 from roundtable_bot.core.review.citing import PrecedentsCited
 from roundtable_bot.core.review.gate import VerdictReached
 from roundtable_bot.core.review.merging import AdviceDropped, CheckCounted, ReportsMerged
@@ -81,22 +74,22 @@ def _of_panel(line: Line, review: Review) -> Description | None:
     match event := line.event:
         case ChangeSubmitted():
             return _submitted(event, review)
-        case PatchesRead(_, seat, pieces, reports):
+        case answers.PatchesRead(_, seat, pieces, reports):
             files = counted(len({split_piece_id(piece)[0] for piece in pieces}), "file")
             return Description(f"{seat} read {files} and made {counted(len(reports), 'report')}")
-        case ReportsSalvaged(_, seat, _, reports):
+        case answers.ReportsSalvaged(_, seat, _, reports):
             return Description(
                 f"{counted(len(reports), 'report')} of {seat}'s failed turn could be used"
             )
-        case Summarized(summary):
+        case answers.Summarized(summary):
             return Description("The moderator described the change", [Detail("Summary", summary)])
         case AdviceDropped(names):
             cleared = [Detail(f"{name} is cleared", finding=name) for name in names]
             return Description("Advice was not raised again on a new reading", cleared)
-        case CheckRan(check, _, reports):
+        case answers.CheckRan(check, _, reports):
             made = counted(len(reports), "report")
             return Description(f"The check {check} made {made}", routine=not reports)
-        case Moderated(_, summary, joined):
+        case answers.Moderated(_, summary, joined):
             joins = [Detail(f"One defect: {', '.join(names)}") for names in joined]
             summed_up = [Detail("Summary", summary)] if summary else []
             return Description("The moderator answered", [*summed_up, *joins])
@@ -114,7 +107,7 @@ def _of_panel(line: Line, review: Review) -> Description | None:
             return Description(f"The check {check} was counted", raised, routine=True)
         case PrecedentsCited():
             return _cited(event)
-        case VotesCast(seat, votes):
+        case answers.VotesCast(seat, votes):
             cast = [Detail(f"{v.vote}s {v.finding}", v.reason, v.finding) for v in votes]
             return Description(f"{seat} voted", cast)
         case VerdictReached(verdict, _, head, _, reasons):

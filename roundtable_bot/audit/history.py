@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from roundtable_bot.log.codec import BadLine, ChainEnd, LineError, NewerLine, decode
-from roundtable_bot.log.snapshot import BlobReader, Snapshot
+from roundtable_bot.log.snapshot import Snapshot
 from roundtable_bot.log.topics import Position, parse_path, paths_of
 
 _RAW = re.compile(rb":\d+ \d+ (\w+) (\w+) \w+\0([^\0]*)\0|(\w+)\0")
@@ -42,11 +42,9 @@ def history_of(snapshot: Snapshot, topic: str | None) -> History:
             f"This clone has only the end of the history of {snapshot.ref}, so lines that were "
             "removed earlier would not show. Run `git fetch --unshallow`."
         )
-    files = sorted(_edits(snapshot, topic, commits).items())
-    versions = BlobReader(snapshot.repository, (edit.new for _, edits in files for edit in edits))
-    for (name, number), edits in files:
+    for (name, number), edits in sorted(_edits(snapshot, topic, commits).items()):
         try:
-            history.notes += _check_file(snapshot, versions, name, number, edits)
+            history.notes += _check_file(snapshot, name, number, edits)
         except LineError as loss:
             history.losses.setdefault(name, loss)
     return history
@@ -72,16 +70,14 @@ def _edits(
     return edits
 
 
-def _check_file(
-    snapshot: Snapshot, versions: BlobReader, topic: str, number: int, edits: list[_Edit]
-) -> list[str]:
+def _check_file(snapshot: Snapshot, topic: str, number: int, edits: list[_Edit]) -> list[str]:
     """Raises Damage for a line that is gone. One that was put back only earns a note."""
 
     def read(blob: str) -> bytes:
         if not blob.strip("0"):
             return b""
-        if (found := versions.read(blob)) is not None:
-            return found.replace(b"\r\n", b"\n")
+        if found := snapshot.repository.read_object(blob):
+            return found.data.replace(b"\r\n", b"\n")
         position = Position(number, 1, topic)
         raise LineError(
             position, f"{position} has a history that git cannot read. Run `git fsck` to see why."

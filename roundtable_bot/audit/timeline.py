@@ -1,17 +1,18 @@
-"""A topic's events in words, with what each did to each finding. For `explain` and `log`."""
+"""What `log` and `explain` show: the list of topics, and one topic's events in words."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from roundtable_bot.audit.descriptions import Description, Detail, describe
-from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.state import State
-from roundtable_bot.log.codec import Line
+from roundtable_bot.log.codec import Line, LineError, timestamp
 from roundtable_bot.log.local import find_topic, readable_stores
 from roundtable_bot.log.reader import Observer
-from roundtable_bot.log.snapshot import TopicFiles, snapshots
+from roundtable_bot.log.snapshot import Snapshot, TopicFiles, snapshots
 from roundtable_bot.reviews.report import ReviewFinding, ReviewReport, report_of
 
 
@@ -76,3 +77,41 @@ class _TimelineBuilder(Observer):
                 description.details.append(Detail(f"{name} {change}", finding=name))
                 description.routine = False
                 self.statuses[name] = status
+
+
+@dataclass(frozen=True, slots=True)
+class TopicRow:
+    """Its fields are the JSON format."""
+
+    topic: str
+    log: str
+    kind: str | None = None
+    verdict: Verdict | None = None
+    merged: bool = False
+    events: int = 0
+    created_at: str | None = None
+    updated_at: str | None = None
+    error: str | None = None
+
+
+def rows_of(logs: Sequence[Snapshot]) -> list[TopicRow]:
+    """The latest first."""
+    rows = [_row(topic) for snapshot in logs for topic in snapshot.topics.values()]
+    return sorted(rows, key=lambda row: (row.updated_at or "", row.topic), reverse=True)
+
+
+def _row(topic: TopicFiles) -> TopicRow:
+    try:
+        state, gate = topic.replay()
+    except LineError as damage:
+        return TopicRow(topic.id, topic.snapshot.ref, error=str(damage))
+    return TopicRow(
+        topic.id,
+        topic.snapshot.ref,
+        state.kind,
+        gate.verdict if gate else None,
+        state[Review].merge is not None,
+        state.events,
+        timestamp(state.created_at),
+        timestamp(state.updated_at),
+    )

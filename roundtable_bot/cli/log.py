@@ -10,9 +10,8 @@ from typing import Annotated
 import typer
 
 from roundtable_bot.audit import commits, outputs, verification
-from roundtable_bot.audit.listing import rows_of
 from roundtable_bot.audit.stats import stats_of
-from roundtable_bot.audit.timeline import timeline_of
+from roundtable_bot.audit.timeline import rows_of, timeline_of
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import PlainFormat, TextOrJson
 from roundtable_bot.errors import LogError, UsageError

@@ -1,4 +1,4 @@
-"""What the planner is asked to write, and what it wrote. A draft has no say in the gate."""
+"""Plans and fixes that the planner is asked for, and its drafts. They do not affect the gate."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,7 @@
-"""The functions that every way in shares. The fourth, `gate`, is in `review/gate.py`."""
+"""The core's entry points, and the commands with which the loop runs any protocol's turns.
+
+The verdict comes from `gate`, in `review/gate.py`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -45,6 +48,8 @@ def next_turns(state: State) -> list[Turn]:
 
 @dataclass(frozen=True)
 class Settle(Command):
+    """Record what follows from the state alone, such as a merge once all seats have answered."""
+
     def decide(self, state: State, now: float) -> Sequence[Event]:
         for part in state.parts.values():
             if events := part.settle(state, now):
@@ -125,21 +130,20 @@ class Release(Command):
 
 @dataclass(frozen=True)
 class Finish(Command):
-    """Record a turn. Its cost counts even if it is no longer owed."""
+    """Record a turn. Its cost counts even if it is no longer open."""
 
     ended: TurnEnded
     outcome: Sequence[Event] = ()
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
-        still_owed = any(turn.id == self.ended.turn for turn in open_turns(state))
-        if still_owed:
+        if any(turn.id == self.ended.turn for turn in open_turns(state)):
             return [self.ended, *self.outcome]
         return [self.ended, *(kept for event in self.outcome for kept in event.if_late(state))]
 
 
 @dataclass(frozen=True)
 class Retry(Command):
-    """Make failed turns due again. A run asks once, when it starts."""
+    """Make failed turns due again. A run submits this once, when it starts."""
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         turns = tuple(

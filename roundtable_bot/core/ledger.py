@@ -1,4 +1,4 @@
-"""Who is taking which turn, which turns failed, and what they all cost."""
+"""The ledger of turns: which run has claimed which, which failed, and what they cost."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -80,7 +80,7 @@ class TurnEnded(Event):
         ledger.spend += self.spend
         if self.error is None:
             ledger.failures.pop(self.turn, None)
-            # A vote belongs to the review before it, so that review's notes still hold.
+            # A vote belongs to the review before it, so that review's notes still apply.
             earlier = ledger.notes.get(self.seat, ()) if self.task == Task.VOTE else ()
             if notes := tuple(dict.fromkeys((*earlier, *self.notes))):
                 ledger.notes[self.seat] = notes

@@ -1,4 +1,4 @@
-"""Dismissals that later panels are shown. They all lie in one topic of their own."""
+"""Precedents: dismissals that later panels are shown. They are all stored in one topic."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -22,7 +22,7 @@ class Precedent:
 
     @property
     def dismissal(self) -> str:
-        """Names the dismissal that it came from."""
+        """A digest that identifies the dismissal that it came from."""
         return digest(self.topic, self.finding, self.by, self.reason)
 
 
@@ -35,10 +35,10 @@ class PrecedentSet(Event):
             raise InvalidEvent("sets a precedent out of turn")
 
     def apply(self, state: State) -> None:
-        book = state.edit(Precedents)
-        book.by_id[self.precedent.id] = self.precedent
-        book.set_at[self.precedent.id] = state.updated_at
-        book.dismissals.add(self.precedent.dismissal)
+        precedents = state.edit(Precedents)
+        precedents.by_id[self.precedent.id] = self.precedent
+        precedents.set_at[self.precedent.id] = state.updated_at
+        precedents.dismissals.add(self.precedent.dismissal)
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ class PrecedentRetired(Event):
             raise InvalidEvent(f"retires {self.id} again")
 
     def apply(self, state: State) -> None:
-        book = state.edit(Precedents)
-        book.retired_by[book.by_id[self.id].id] = self.by
+        precedents = state.edit(Precedents)
+        precedents.retired_by[precedents.by_id[self.id].id] = self.by
 
 
 @dataclass
@@ -80,10 +80,10 @@ class SetPrecedent(Command):
     unnumbered: Precedent
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
-        book = state[Precedents]
-        if self.unnumbered.dismissal in book.dismissals:
+        precedents = state[Precedents]
+        if self.unnumbered.dismissal in precedents.dismissals:
             return ()
-        return [PrecedentSet(replace(self.unnumbered, id=book.next_id))]
+        return [PrecedentSet(replace(self.unnumbered, id=precedents.next_id))]
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,8 @@ class RetirePrecedent(Command):
     by: str
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
-        book, name = state[Precedents], self.id.strip().upper()
-        if name not in book.by_id:
-            known = f"It has P1 to P{len(book.by_id)}" if book.by_id else "It has none"
+        precedents, name = state[Precedents], self.id.strip().upper()
+        if name not in precedents.by_id:
+            known = f"It has P1 to P{len(precedents.by_id)}" if precedents.by_id else "It has none"
             raise Refused(f"This log has no precedent {shortened(self.id, 40)}. {known}.")
-        return [] if name in book.retired_by else [PrecedentRetired(name, self.by)]
+        return [] if name in precedents.retired_by else [PrecedentRetired(name, self.by)]

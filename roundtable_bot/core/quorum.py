@@ -1,4 +1,4 @@
-"""Counting. Every count is out of all the seats, whether they answered or not."""
+"""Quorum arithmetic. Every count is out of all the seats, whether they answered or not."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ Quorum = Literal["all", "majority", "any_one"] | int
 
 
 def needed(quorum: Quorum, seats: int) -> int:
-    """How many approvals make the quorum. Never none: silence does not approve."""
+    """How many approvals make the quorum. At least one, so that no answer never approves."""
     if isinstance(quorum, int):
         return max(quorum, 1)
     return max({"all": seats, "majority": seats // 2 + 1, "any_one": 1}[quorum], 1)
@@ -17,4 +17,5 @@ def is_majority(count: int, seats: int) -> bool:
 
 
 def clears(refutations: int, quorum: Quorum, seats: int) -> bool:
+    """Whether so many refutations clear a finding: a quorum, and at least half of the seats."""
     return refutations >= needed(quorum, seats) and refutations * 2 >= seats

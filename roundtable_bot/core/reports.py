@@ -1,4 +1,4 @@
-"""What a reviewer or a check says about a change."""
+"""A reported defect, with its severity and its place in the change."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -20,7 +20,7 @@ class Place:
     path: Name | None = None
     line: int | None = None
     end_line: int | None = None
-    # A digest of what stands there, by which the place is found again after a push.
+    # A digest of the lines and their context, by which they are found again after a push.
     anchor: Name = ""
     # Git's id of the file at the head, or of the head's tree. It tells whether anything was edited.
     blob: Name = ""
@@ -28,7 +28,7 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Report:
-    """One claimed defect in one voice. Reports of the same defect merge into a finding."""
+    """A defect as one seat or check describes it. Reports of one defect merge into a finding."""
 
     source: Name
     place: Place

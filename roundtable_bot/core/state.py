@@ -1,4 +1,4 @@
-"""A topic's state, and the three things that every protocol is made of: events, commands, parts."""
+"""A topic's `State`, and the base classes of every protocol: `Event`, `Command` and `Part`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class InvalidEvent(Refused):
 
 @dataclass(frozen=True)
 class Event:
-    """A fact. Its class name and fields are the log's format, so they never change."""
+    """Something that happened. Its class name and fields are the log's format, so they never change."""
 
     def apply(self, state: "State") -> None:
         raise NotImplementedError
@@ -32,7 +32,7 @@ class Event:
         """Raise InvalidEvent if the rules do not allow it in this state. See `validation.py`."""
 
     def if_late(self, state: "State") -> Sequence["Event"]:
-        """What still counts of this answer if its turn is no longer owed."""
+        """The events to keep in place of this answer if its turn is no longer open."""
         return ()
 
 
@@ -66,6 +66,7 @@ class Turn:
     seat: str
     round: int
     phase: str = ""
+    # What it covers: the pieces to read, or the findings to vote on.
     about: tuple[str, ...] = ()
     # The topic goes on without it, so a later run does not try it again.
     optional: bool = False
@@ -94,11 +95,11 @@ class Part:
         return ()
 
     def settle(self, state: "State", now: float) -> Sequence[Event]:
-        """What follows from the state by itself, such as a merge once all have answered."""
+        """The events that follow from the state alone, with no command. See `Settle`."""
         return ()
 
-    def forget_derived(self) -> None:
-        """The part is about to change, so what was worked out from it is no longer true."""
+    def clear_cache(self) -> None:
+        """Drop cached values, since the part is about to change."""
 
 
 AnyPart = TypeVar("AnyPart", bound=Part)
@@ -125,5 +126,5 @@ class State:
     def edit(self, kind: type[AnyPart]) -> AnyPart:
         """A part to change, for `Event.apply` alone."""
         self.parts[kind] = part = self[kind]
-        part.forget_derived()
+        part.clear_cache()
         return part

@@ -3,12 +3,9 @@
 Unlike a journal, it sees every file in the tree, so it also reports missing and stray ones.
 """
 
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
-from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.review.gate import Gate, gate
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import State
@@ -16,9 +13,6 @@ from roundtable_bot.log.codec import BadLine, LineError
 from roundtable_bot.log.reader import RULE_ERRORS, DoesNotFit, Observer, Reader
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import Position, parse_path
-
-# Each new git unpacks the same chains of deltas again, but a batch is in memory twice when read.
-READ_AHEAD_BYTES = 16 * 1024 * 1024
 
 
 @dataclass
@@ -50,10 +44,10 @@ class TopicFiles:
             if number > max(self.blobs, default=1):
                 return None
             raise BadLine(start, "is missing with the rest of its file")
-        found = self.snapshot.contents.read(self.blobs[number])
+        found = self.snapshot.repository.read_object(self.blobs[number])
         if found is None:
             raise LineError(start, f"{start} cannot be read by git. Run `git fsck` to see why.")
-        return found
+        return found.data
 
 
 class Snapshot:
@@ -70,11 +64,6 @@ class Snapshot:
             else:
                 (self.topic(topic) if topic else self).strays.append(path)
 
-    @cached_property
-    def contents(self) -> "BlobReader":
-        blobs = (blob for topic in self.topics.values() for blob in topic.blobs.values())
-        return BlobReader(self.repository, blobs)
-
     def topic(self, name: str) -> TopicFiles:
         return self.topics.setdefault(name, TopicFiles(name, self))
 
@@ -86,38 +75,3 @@ def snapshots(stores: Sequence[Store], only: str | None = None) -> list[Snapshot
 
 def stray_message(path: str) -> str:
     return f"{path}:1 is not a file that the log writes. Remove it; docs/log.md says how."
-
-
-class BlobReader:
-    """Reads ahead in batches, so it is quick if blobs are asked for in the `expected` order."""
-
-    def __init__(self, repository: Repository, expected: Iterable[str]) -> None:
-        self._repository = repository
-        self._order = list(dict.fromkeys(expected))
-        self._index = {blob: index for index, blob in enumerate(self._order)}
-        self._batch: dict[str, bytes | None] = {}
-
-    def read(self, blob: str) -> bytes | None:
-        """None if git has lost it."""
-        start = self._index.pop(blob, None)
-        if blob not in self._batch and start is not None:
-            self._read_batch(self._order[start:])
-        if blob in self._batch:
-            return self._batch[blob]
-        found = self._repository.read_object(blob)
-        return found.data if found else None
-
-    def _read_batch(self, blobs: list[str]) -> None:
-        self._batch = {}
-        request = "".join(f"{blob}\n" for blob in blobs).encode()
-        command = ("cat-file", "--batch", "--buffer")
-        output = io.BytesIO(self._repository.git(*command, stdin=request, limit=READ_AHEAD_BYTES))
-        for blob in blobs:
-            header = output.readline()
-            if not header.endswith(b"\n"):
-                break
-            size = header.split()[-1]
-            if not size.isdigit():
-                self._batch[blob] = None
-            elif len(content := output.read(int(size) + 1)) > int(size):
-                self._batch[blob] = content[:-1]

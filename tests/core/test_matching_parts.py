@@ -4,9 +4,8 @@ from math import inf, sqrt
 
 import pytest
 
-from roundtable_bot.core.matching.clusters import Cluster, agglomerate
+from roundtable_bot.core.matching.clusters import Cluster, Span, agglomerate, neighbours
 from roundtable_bot.core.matching.groups import group, likeness
-from roundtable_bot.core.matching.neighbours import Span, neighbours
 from roundtable_bot.core.matching.similarity import Wording, similarity
 from roundtable_bot.core.matching.words import code_words, evidence, plain, terms_of, weigh, words
 from roundtable_bot.core.reports import Place, Report

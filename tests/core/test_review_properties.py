@@ -166,5 +166,5 @@ def test_a_replay_of_the_stored_lines_gives_the_same_state(story):
 def test_the_turns_that_are_due_do_not_depend_on_having_asked_before(story):
     for _ in story.steps(100):
         remembered = story.bench.due()
-        story.bench.review.forget_derived()
+        story.bench.review.clear_cache()
         assert story.bench.due() == remembered

@@ -1,12 +1,11 @@
-"""Which reports say the same thing."""
+"""Grouping reports by the defect that they describe, and choosing the best one of a group."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from math import fsum
 
-from roundtable_bot.core.matching.clusters import Cluster, agglomerate
-from roundtable_bot.core.matching.neighbours import NEAR, Span, neighbours
+from roundtable_bot.core.matching.clusters import NEAR, Cluster, Span, agglomerate, neighbours
 from roundtable_bot.core.matching.similarity import APART, Wording, resemblance, similarity
 from roundtable_bot.core.matching.words import cosine, plain
 from roundtable_bot.core.reports import Report
@@ -18,9 +17,9 @@ SAME_LINE_BONUS = 0.25
 # The least `likeness` at which a precedent is worth showing.
 ALIKE = 0.4
 # A representative is judged against at most this many wordings.
-JURY = 50
+MOST_COMPARED = 50
 
-_Voice = tuple[Span, Wording]
+_PlacedWording = tuple[Span, Wording]
 _Identity = tuple[str, float, float, str, str]
 
 
@@ -39,28 +38,28 @@ def group(
     for index, report in enumerate(reports):
         repeats[_identity(report)].append(index)
 
-    voices = [_known_voices(wordings) for wordings in known]
+    placed = [_known_wordings(wordings) for wordings in known]
     # A known finding's place is left to the scores: being near one of its wordings is enough.
-    clusters = [Cluster([at], [], set(), Span(None), known=at) for at, v in enumerate(voices)]
-    said_before = {_identity(r): at for at in reversed(range(len(known))) for r in known[at]}
+    clusters = [Cluster([at], [], set(), Span(None), known=at) for at, v in enumerate(placed)]
+    known_at = {_identity(r): at for at in reversed(range(len(known))) for r in known[at]}
     # Sorted, so that even ties do not depend on the order in which seats answered.
     for identity, indexes in sorted(repeats.items()):
         sources = {reports[index].source for index in indexes}
-        if identity in said_before:
-            clusters[said_before[identity]].reports += indexes
-            clusters[said_before[identity]].sources |= sources
+        if identity in known_at:
+            clusters[known_at[identity]].reports += indexes
+            clusters[known_at[identity]].sources |= sources
             continue
         report = reports[indexes[0]]
         span = Span.of(report.place)
-        clusters.append(Cluster([len(voices)], indexes, sources, span))
-        voices.append([(span, Wording(report))])
+        clusters.append(Cluster([len(placed)], indexes, sources, span))
+        placed.append([(span, Wording(report))])
 
     @cache
     def score(ours: int, theirs: int) -> float:
-        return max((_score(a, b) for a in voices[ours] for b in voices[theirs]), default=APART)
+        return max((_score(a, b) for a in placed[ours] for b in placed[theirs]), default=APART)
 
-    owners = [at for at, each in enumerate(voices) for _ in each]
-    pairs = neighbours([(span, wording.terms) for each in voices for span, wording in each])
+    owners = [at for at, each in enumerate(placed) for _ in each]
+    pairs = neighbours([(span, wording.terms) for each in placed for span, wording in each])
     joined = agglomerate(clusters, {(owners[a], owners[b]) for a, b in pairs}, score, threshold)
     old = {each.known: sorted(each.reports) for each in joined if each.known is not None}
     new = sorted(sorted(each.reports) for each in joined if each.known is None)
@@ -68,7 +67,7 @@ def group(
 
 
 def representative(wordings: Sequence[Report]) -> int:
-    """The index of the wording that speaks best for all of them.
+    """The index of the wording that best represents all of them.
 
     That is the one most like the others, among those with the most exact place.
     """
@@ -76,12 +75,12 @@ def representative(wordings: Sequence[Report]) -> int:
         return 0
     terms = [Wording(report).terms for report in wordings]
 
-    def merit(at: int) -> tuple[int, float]:
-        others = (other for index, other in enumerate(terms[:JURY]) if index != at)
+    def rank_of(at: int) -> tuple[int, float]:
+        others = (other for index, other in enumerate(terms[:MOST_COMPARED]) if index != at)
         agreement = fsum(cosine(terms[at], other) for other in others)
         return _exactness(wordings[at]), round(agreement, 9)
 
-    return max(range(len(wordings)), key=merit)
+    return max(range(len(wordings)), key=rank_of)
 
 
 def likeness(report: Report, candidates: Sequence[Report]) -> list[float]:
@@ -101,7 +100,7 @@ def _exactness(report: Report) -> int:
     return (span.path is not None) + span.has_lines
 
 
-def _known_voices(wordings: Sequence[Report]) -> list[_Voice]:
+def _known_wordings(wordings: Sequence[Report]) -> list[_PlacedWording]:
     """A finding's distinct wordings. One with a vague place borrows the finding's best."""
     if not wordings:
         return []
@@ -112,7 +111,7 @@ def _known_voices(wordings: Sequence[Report]) -> list[_Voice]:
     ]
 
 
-def _score(a: _Voice, b: _Voice) -> float:
+def _score(a: _PlacedWording, b: _PlacedWording) -> float:
     (here, ours), (there, theirs) = a, b
     gap = here.gap(there)
     if gap > NEAR:

@@ -9,7 +9,7 @@ from roundtable_bot.core.matching.words import (
     cosine,
     evidence,
     is_phrase,
-    is_telling,
+    is_specific,
     terms_of,
     weigh,
     words,
@@ -55,7 +55,7 @@ class Wording:
 
 def resemblance(a: Wording, b: Wording) -> float:
     """How alike two texts are, from 0 to 1."""
-    return cosine(*_substance(a, b))
+    return cosine(*_terms_to_compare(a, b))
 
 
 def similarity(a: Wording, b: Wording, *, same_code: bool) -> float:
@@ -64,7 +64,7 @@ def similarity(a: Wording, b: Wording, *, same_code: bool) -> float:
         return 1.0
     if _differ_in_one_word(a, b):
         return APART
-    ours, theirs = _substance(a, b)
+    ours, theirs = _terms_to_compare(a, b)
     score = cosine(ours, theirs)
     # Reports about one piece of code name the same things, so look at what else they say.
     names = a.names | b.names
@@ -72,10 +72,10 @@ def similarity(a: Wording, b: Wording, *, same_code: bool) -> float:
     claims_meet = cosine(ours, theirs) >= CLAIM_COSINE
     if not same_code:
         return score if claims_meet else 0.0
-    if a.title == b.title and _telling(a.title) - names:
+    if a.title == b.title and _specific(a.title) - names:
         return (score + 1) / 2
 
-    our_claim, their_claim = _telling(ours), _telling(theirs)
+    our_claim, their_claim = _specific(ours), _specific(theirs)
     shared = our_claim & their_claim
     if our_claim and their_claim and not shared:
         return APART
@@ -90,7 +90,7 @@ def similarity(a: Wording, b: Wording, *, same_code: bool) -> float:
 
 def _words_needed(a: Wording, b: Wording, shared: set[str]) -> float:
     """The less the titles agree, the more words it takes to show that the defect is the same."""
-    ours, theirs = _telling(a.title or a.terms), _telling(b.title or b.terms)
+    ours, theirs = _specific(a.title or a.terms), _specific(b.title or b.terms)
     if shared.isdisjoint(ours | theirs):
         return 5
     each_says_more = ours - a.names - b.terms.keys() and theirs - b.names - a.terms.keys()
@@ -117,10 +117,10 @@ def _differ_in_one_word(a: Wording, b: Wording) -> bool:
         return True
     if a.title and a.report.title == b.report.title:
         return False
-    return all(len(word) == 1 or any(map(is_telling, terms_of(word))) for word in swap)
+    return all(len(word) == 1 or any(map(is_specific, terms_of(word))) for word in swap)
 
 
-def _substance(a: Wording, b: Wording) -> tuple[Terms, Terms]:
+def _terms_to_compare(a: Wording, b: Wording) -> tuple[Terms, Terms]:
     return (a.title, b.title) if _share_boilerplate(a, b) else (a.terms, b.terms)
 
 
@@ -128,13 +128,13 @@ def _share_boilerplate(a: Wording, b: Wording) -> bool:
     """Whether the bodies are alike but say nothing of what the titles claim."""
     if not (a.title and b.title) or cosine(a.body, b.body) < COPIED:
         return False
-    said = _telling(a.body) & _telling(b.body) - a.names - b.names
+    said = _specific(a.body) & _specific(b.body) - a.names - b.names
     ours, theirs = a.title.keys() - b.title.keys(), b.title.keys() - a.title.keys()
     return not (said & ours and said & theirs)
 
 
-def _telling(terms: Terms) -> set[str]:
-    return set(filter(is_telling, terms))
+def _specific(terms: Terms) -> set[str]:
+    return set(filter(is_specific, terms))
 
 
 def _without(terms: Terms, names: set[str]) -> Terms:

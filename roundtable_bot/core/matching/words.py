@@ -7,13 +7,41 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from math import fsum, hypot, sqrt
 
-from roundtable_bot.core.matching.vocabulary import DEFECTS, GRAMMAR, HAN_GRAMMAR, STOCK, SYNONYMS
-
 Terms = Mapping[str, float]
 
 STEM_LENGTH = 6
 # The weight of a word that fits any finding, and of a fragment of unspaced text.
 HALF = 0.5
+
+# These lists are fixed, not counted from the reports at hand: among two or three reports, the words
+# that they share would look like the common ones.
+_GRAMMAR_BY_LANGUAGE = {
+    "English": """a an the and or but if of to in on at by for from with as is are was were be been
+        being it its this that these those which when while where so than then not no can could may
+        might will would should do does did has have had t s isn doesn don won into instead because
+        since also only any all e g there they their via here never""",
+    "French": """le la les un une des du de d l n et ou est sont ne pas que qui dans pour par sur
+        avec ce cette il elle peut être au aux si""",
+    "German": """der die das den dem ein eine einen einer und oder ist sind wird werden nicht kann
+        wenn mit von zu im bei für auf""",
+    "Spanish and Portuguese": """el los las una del en es se por para con sin puede al um uma não
+        da em é pode""",
+    "Russian": "в на не и или с к по из за от для при что это если может быть как но то без",
+}
+
+# Chinese and Japanese have no spaces, so their filler is cut out of a run of characters.
+HAN_GRAMMAR = re.compile(
+    "可能性?|問題|问题|場合|必要|発生|导致|導致|存在|没有|沒有|使用|[的了在是会會被和与未时時中]"
+)
+
+_STOCK_WORDS = """missing check error bug issue problem defect potential potentially possible risk
+    vulnerability security validation value cause use used using call code line function method
+    incorrect wrong handle unhandled fail lead result without fix エラー チェック バグ"""
+
+_DEFECT_WORDS = """injection xss csrf ssrf traversal race deadlock leak overflow null zero infinite
+    インジェクション リーク ゼロ 注入 零 инъекция утечка"""
+
+SYNONYMS = {"0": "zero"} | dict.fromkeys(("null", "none", "nil", "nullptr"), "null")
 
 _HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
 _HIRAGANA = "\u3041-\u309f"
@@ -68,9 +96,9 @@ def _stem(word: str) -> str:
     return _ENDING.sub("", word.rstrip("ー"))[:STEM_LENGTH] if word.isalpha() else word
 
 
-_GRAMMAR = frozenset(plain(word) for word in GRAMMAR)
-_STOCK = frozenset(_stem(plain(word)) for word in STOCK)
-_DEFECTS = frozenset(_stem(plain(word)) for word in DEFECTS)
+_GRAMMAR = frozenset(plain(word) for word in " ".join(_GRAMMAR_BY_LANGUAGE.values()).split())
+_STOCK = frozenset(_stem(plain(word)) for word in _STOCK_WORDS.split())
+_DEFECTS = frozenset(_stem(plain(word)) for word in _DEFECT_WORDS.split())
 
 
 def _fragments(run: str, size: int) -> Iterator[str]:
@@ -96,7 +124,7 @@ def weight(term: str) -> float:
     return HALF if term in _STOCK or (script and not script["hangul"]) else 1.0
 
 
-def is_telling(term: str) -> bool:
+def is_specific(term: str) -> bool:
     """Whether a term says something about one defect that it would not say about any other."""
     return term not in _STOCK
 

@@ -52,7 +52,7 @@ class PatchesRead(_ReviewerAnswer):
         reading.read.setdefault(self.seat, set()).update(self.pieces)
         review.add_reports(self.phase, self.reports, self.pieces)
         for seen in self.criteria:
-            # A batch that does not touch a criterion takes nothing from the batch that does.
+            # An unrelated batch's "unclear" must not overwrite another batch's assessment.
             if seen.state != "unclear":
                 reading.criteria[self.seat, seen.criterion] = (seen.state, self.pieces)
 
@@ -92,7 +92,7 @@ class Moderated(TurnAnswer):
     noun = "a moderator's answer"
     phase: Name
     summary: str
-    # Labels of pending reports and ids of findings that the moderator holds to be one defect.
+    # Labels of pending reports and ids of findings that the moderator says are one defect.
     joined: tuple[tuple[str, ...], ...] = ()
 
     def answers(self, turn: Turn) -> bool:
@@ -146,7 +146,7 @@ class VotesCast(TurnAnswer):
                 review.vote_turns[phase] = others
 
     def if_late(self, state: State) -> Sequence[Event]:
-        """A dismissal or a retry reshuffles the turns, but voids no vote on another finding."""
+        """A dismissal or a retry regroups the turns, but votes on open ballots still count."""
         review = state[Review]
         valid = tuple(vote for vote in self.votes if self._is_open(review, vote))
         return [VotesCast(self.seat, valid)] if valid else []

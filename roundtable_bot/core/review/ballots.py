@@ -16,7 +16,7 @@ _FILE_NAME = re.compile(r"[\w./-]*\w")
 
 
 class Evidence:
-    """A vote counts only for the code that it was shown, so a ballot holds what it is about."""
+    """Chooses the pieces that voters see. A vote counts only for the code that it was shown."""
 
     def __init__(self, review: Review) -> None:
         self.review, self.submission = review, review.current
@@ -28,7 +28,7 @@ class Evidence:
         return tuple(piece for piece in self.submission.piece_ids if piece in wanted)
 
     def for_finding(self, finding: Finding) -> Sequence[str]:
-        """Its own lines and what was read with them, and up to a batch more that bears on it."""
+        """Its own lines and what was read with them, and up to a batch more of related code."""
         if self.is_whole_change:
             return self.submission.piece_ids
         read_in = [piece for piece in finding.read_in if piece in self._pieces]
@@ -76,7 +76,7 @@ class Evidence:
 
 
 def ballots(review: Review, panel: Panel) -> Iterator[list[Finding]]:
-    """The findings to vote on, in lots that share their evidence or fit one batch with it."""
+    """The findings to vote on, in groups that share their evidence or fit one batch with it."""
     submission = review.current
     findings = [found for found in review.findings_in(panel.phase) if found.on_ballot(submission)]
     findings.sort(key=lambda found: found.place.path or "")
@@ -84,36 +84,36 @@ def ballots(review: Review, panel: Panel) -> Iterator[list[Finding]]:
         yield from _by_file(review, findings)
     elif findings:
         evidence = Evidence(review)
-        lots = [findings] if evidence.is_whole_change else _by_evidence(evidence, findings)
-        yield from (part for lot in lots for part in _in_parts(lot))
+        groups = [findings] if evidence.is_whole_change else _by_evidence(evidence, findings)
+        yield from (part for group in groups for part in _in_parts(group))
 
 
 def _by_evidence(evidence: Evidence, findings: list[Finding]) -> Iterator[list[Finding]]:
-    lot: list[Finding] = []
+    group: list[Finding] = []
     batch = Batch(evidence.submission)
     for finding in sorted(findings, key=lambda f: (f.place.path or "", f.place.line or 0)):
         if not batch.add(pieces := evidence.for_finding(finding)):
-            yield lot
-            lot, batch = [], Batch(evidence.submission)
+            yield group
+            group, batch = [], Batch(evidence.submission)
             batch.add(pieces)
-        lot.append(finding)
-    yield lot
+        group.append(finding)
+    yield group
 
 
 def _by_file(review: Review, findings: list[Finding]) -> Iterator[list[Finding]]:
     """Format 1 cut ballots by whole files. Its turns' ids depend on that."""
     submission, path, used = review.current, None, 0
-    lot: list[Finding] = []
+    group: list[Finding] = []
     for finding in findings:
         if path != (path := finding.place.path or ""):
             size = sum(submission.readable[path].pieces) if path in submission.readable else 0
-            if lot and used + size > submission.batch_size:
-                yield from _in_parts(lot)
-                lot, used = [], 0
+            if group and used + size > submission.batch_size:
+                yield from _in_parts(group)
+                group, used = [], 0
             used += size
-        lot.append(finding)
-    yield from _in_parts(lot)
+        group.append(finding)
+    yield from _in_parts(group)
 
 
-def _in_parts(lot: list[Finding]) -> Iterator[list[Finding]]:
-    return (lot[at : at + FINDINGS_PER_VOTE] for at in range(0, len(lot), FINDINGS_PER_VOTE))
+def _in_parts(group: list[Finding]) -> Iterator[list[Finding]]:
+    return (group[at : at + FINDINGS_PER_VOTE] for at in range(0, len(group), FINDINGS_PER_VOTE))

@@ -1,4 +1,4 @@
-"""Which pieces of a change go into one call."""
+"""Packing the pieces of a change's patches into batches that each fit one model call."""
 
 from collections.abc import Iterable, Iterator, Sequence
 

@@ -1,6 +1,6 @@
-"""What each kind of evidence is bound to. The runner, the gate and `verify` all ask here.
+"""When a dismissal, a reading or a closed finding stays valid as the change is edited.
 
-A verdict's binding is `Submission.binding`, and a ballot's evidence is in `ballots.py`.
+For a verdict see `Submission.binding`, and for what voters are shown see `ballots.py`.
 """
 
 from bisect import bisect_right
@@ -15,23 +15,25 @@ from roundtable_bot.core.review.submission import Submission
 
 
 def dismissal_covers(dismissed: Finding, report: Report, submission: Submission) -> bool:
-    """A dismissal covers its own lines alone, and advice that was waved off covers no blocker.
+    """A dismissal covers its own lines alone, and dismissed advice covers no blocking report.
 
-    It also lapses when those lines change, which `ChangeSubmitted` records.
+    It also ends when those lines change, which `ChangeSubmitted` records.
     """
     if report.key and report.key == dismissed.lead_report.key and not dismissed.check:
         # A waived criterion, whose severity only follows `block_on`.
         return True
     ours, theirs = dismissed.place, report.place
-    graver = rank(report.severity) >= rank(submission.block_on) and not dismissed.blocks(submission)
-    if graver or ours.path != theirs.path or dismissed.lead_report.rule != report.rule:
+    more_severe = rank(report.severity) >= rank(submission.block_on) and not dismissed.blocks(
+        submission
+    )
+    if more_severe or ours.path != theirs.path or dismissed.lead_report.rule != report.rule:
         return False
     if not (ours.line and theirs.line):
         return ours.line == theirs.line
     end, their_end = ours.end_line or ours.line, theirs.end_line or theirs.line
     if ours.line <= theirs.line and their_end <= end:
         return True
-    # Seats draw one defect's bounds differently. The wider bounds were dismissed with it.
+    # Seats give one defect different line ranges. Those already reported were dismissed with it.
     overlaps = ours.line <= their_end and theirs.line <= end
     return overlaps and any(_same_text(w.place, theirs) for w in dismissed.wordings)
 
@@ -43,14 +45,14 @@ def _same_text(one: Place, other: Place) -> bool:
 
 @dataclass(frozen=True)
 class VersionChange:
-    """From one version of a change to the next."""
+    """The difference between two submissions of a change."""
 
     old: Submission
     new: Submission
 
     @cached_property
     def changed(self) -> set[str]:
-        """The files whose patch is not as it was, with those that came or went."""
+        """The files whose patch differs, with those that were added or removed."""
         before, after = ({(f.path, f.digest) for f in s.files} for s in (self.old, self.new))
         return {path for path, _ in before ^ after}
 
@@ -63,9 +65,9 @@ class VersionChange:
 
     @cached_property
     def pieces_still_read(self) -> set[str]:
-        """A reading is bound to the terms, the file's patch and its guidelines.
+        """The pieces that need no new reading: the terms, patch and guidelines are the same.
 
-        It is also void once any file has left the change, since nobody would see that one go.
+        There are none once a file has left the change, since no reviewer would notice that.
         """
         old, new = self.old, self.new
         left = {file.path for file in old.files} - {file.path for file in new.files}
@@ -81,24 +83,25 @@ class VersionChange:
         }
 
     @cached_property
-    def is_read_afresh(self) -> bool:
+    def is_read_whole(self) -> bool:
         """Whether each seat will read the whole change, in one call."""
         return not self.pieces_still_read and fits_one_call(self.new)
 
-    def closure_stands(
+    def stays_closed(
         self, finding: Finding, changes: Mapping[str, Sequence[int]], *, lines_changed: bool
     ) -> bool:
-        """A closure is bound to the terms, the guidelines, and each file that may hold the reason.
+        """Whether a closed finding stays closed without a new vote.
 
+        It does if the terms, the guidelines and the files that may hold the reason are unchanged.
         Those are its own file, and the files that changed after `raised_at` up to `closed_at`.
         `changes` has the versions in which each file's patch changed.
         """
         own = finding.place.path
         if self.old.terms != self.new.terms or not self.same_guidelines(own):
             return False
-        # A fresh reading takes the place of a vote on a false alarm, and on lines that were
+        # A full new reading replaces the vote on a false positive, and on lines that were
         # rewritten and stay so.
-        if self.is_read_afresh and (
+        if self.is_read_whole and (
             not finding.blocked_earlier or (finding.outdated and not lines_changed)
         ):
             return True

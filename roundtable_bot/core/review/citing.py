@@ -1,4 +1,4 @@
-"""Putting precedents before the voters. A citation calls a vote; it never closes a finding."""
+"""Showing precedents to voters. A citation sends a finding to a vote, and never closes it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ Lookup = Callable[[], Sequence[Precedent]]
 
 @dataclass(frozen=True)
 class PrecedentsCited(Event):
-    """These take the place of any that were cited for the finding before."""
+    """These replace any that were cited for the finding before."""
 
     finding: Name
     precedents: tuple[Citation, ...]
@@ -39,7 +39,7 @@ class PrecedentsCited(Event):
 class WithCitations(Command):
     """Decide `command`, and cite precedents for the findings that it makes blocking.
 
-    A finding that already holds the gate is left alone, so no verdict is rolled again.
+    A finding that already blocks is left alone, so that a verdict gets no second try.
     """
 
     command: Command

@@ -20,7 +20,7 @@ class Vote:
     reason: str
     # The finding's ballot when the seat was asked.
     ballot: int = 0
-    # On a refutation: the defect was real, and the change has mended it since.
+    # On a refutation: the defect was real, and the change has fixed it since.
     fixed: bool = False
 
 
@@ -50,18 +50,20 @@ class Citation:
 class Finding:
     id: str
     phase: str
+    # The report whose text is shown.
     lead_report: Report
     place: Place
     check: str | None = None
+    # All its distinct reports.
     wordings: list[Report] = field(default_factory=list)
     # These seats count as upholding it until they vote.
     raised_by: set[str] = field(default_factory=set)
     votes: dict[str, Vote] = field(default_factory=dict)
-    # Rises whenever earlier votes are void, so that the next vote is a new turn.
+    # Incremented whenever earlier votes stop counting, so that the next vote is a new turn.
     ballot: int = 0
     # It goes to a vote even if a majority raised it.
     carried: bool = False
-    # It held the gate on an earlier diff.
+    # It blocked an earlier diff of the change.
     blocked_earlier: bool = False
     # The lines changed since `lead_report` was written, so its suggestion no longer fits.
     outdated: bool = False
@@ -69,7 +71,7 @@ class Finding:
     # The versions of the change between which a fix can have come. See `bindings.py`.
     raised_at: int = 0
     closed_at: int | None = None
-    # What its closure rested on has changed since, so it is owed a new vote.
+    # It is closed, but a file that may hold the reason has changed since.
     needs_new_vote: bool = False
     # The votes that closed it, once it has come back.
     earlier_votes: tuple[Vote, ...] = ()
@@ -80,7 +82,7 @@ class Finding:
     upheld_blob: str = ""
     dismissal: Remark | None = None
     replies: list[Remark] = field(default_factory=list)
-    # Like findings that were dismissed. They too send it to a vote, which they are to inform.
+    # Similar findings that were dismissed. They also send it to a vote, and are shown there.
     precedents: tuple[Citation, ...] = ()
 
     @property
@@ -88,7 +90,7 @@ class Finding:
         return max((wording.severity for wording in self.wordings), key=rank)
 
     def copy(self) -> "Finding":
-        """It shares the replies, which outlive any detour."""
+        """The copy shares the replies, so that restoring it loses none."""
         return replace(
             self,
             wordings=[*self.wordings],
@@ -142,7 +144,7 @@ class Finding:
         return applies and key.startswith(CRITERION) and key not in submission.criterion_keys
 
     def obsolete_status(self, submission: Submission) -> Closure:
-        """The word for a finding that no longer applies. `fixed` needs its file changed."""
+        """The status of a finding that no longer applies. `fixed` needs its file changed."""
         unchanged = self.upheld_blob and self.upheld_blob == self.place.blob
         return "cleared" if unchanged and submission.format > 1 else "fixed"
 
@@ -156,8 +158,8 @@ class Finding:
         seats = submission.panel(self.phase).names
         return not is_majority(len(self.raised_by & {*seats}), len(seats))
 
-    def carry(self, submission: Submission) -> None:
-        """Send it to a new vote. Those who upheld it still do, until they say otherwise."""
+    def send_to_vote(self, submission: Submission) -> None:
+        """Discard its votes. Seats that upheld it count as upholding until they vote again."""
         self.raised_by = set(self.upheld_by(submission))
         if self.raised_by & self.votes.keys():
             self.upheld_blob, self.earlier_votes = self.place.blob, ()
@@ -166,7 +168,7 @@ class Finding:
         self.carried = True
 
     def reopen(self) -> None:
-        """A closed finding comes back. Nobody upholds it yet, and nobody has refuted it."""
+        """Open a closed finding again, with no votes for or against it."""
         self.earlier_votes = tuple(self.votes.values()) or self.earlier_votes
         self.closed, self.closed_at, self.needs_new_vote = None, None, False
         self.raised_by, self.votes = set(), {}

@@ -1,4 +1,7 @@
-"""The verdict, with its reasons. Every report, comment and status renders this one value."""
+"""The gate: the verdict with its reasons, and the event that records it.
+
+Every report, comment and status renders this one value.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -49,11 +52,11 @@ def gate(state: State) -> Gate:
     result = _phase_gate(review, state[Ledger], current_panel(state))
     if result.verdict == "waiting":
         return result
-    # A later phase's finding holds the gate while an earlier phase is still at work.
-    holding = [found for found in review.findings.values() if _holds(review, found)]
-    if not holding:
+    # A later phase's finding blocks even while an earlier phase is unfinished.
+    blocking = [found for found in review.findings.values() if _is_blocking(review, found)]
+    if not blocking:
         return result
-    reasons = tuple(f"{found.id} is {found.status(review.current)}" for found in holding)
+    reasons = tuple(f"{found.id} is {found.status(review.current)}" for found in blocking)
     return replace(result, verdict="changes_requested", reasons=reasons + result.reasons)
 
 
@@ -76,7 +79,7 @@ def open_review_turns(state: State) -> Sequence[Turn]:
     return [*open_turns_in(review, state[Ledger], current_panel(state)), *summary_turns(review)]
 
 
-def _holds(review: Review, finding: Finding) -> bool:
+def _is_blocking(review: Review, finding: Finding) -> bool:
     return finding.status(review.current) in BLOCKING_STATUSES
 
 
@@ -92,48 +95,50 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
 
     open_turns = open_turns_in(review, ledger, panel)
     failures = tuple(ledger.failures[turn.id] for turn in open_turns if turn.id in ledger.failures)
-    holding = [found for found in review.findings_in(panel.phase) if _holds(review, found)]
+    blocking = [found for found in review.findings_in(panel.phase) if _is_blocking(review, found)]
     read = review.readings[panel.phase].read
     readers = {
         path: {seat for seat in panel.names if read.get(seat, set()).issuperset(file.piece_ids)}
         for path, file in submission.readable.items()
     }
-    upholders = {seat for found in holding for seat in found.upheld_by(submission)}
-    standings = tuple(
-        _standing(seat, all(seat in who for who in readers.values()), seat in upholders, failures)
+    upholders = {seat for found in blocking for seat in found.upheld_by(submission)}
+    results = tuple(
+        _seat_result(
+            seat, all(seat in who for who in readers.values()), seat in upholders, failures
+        )
         for seat in panel.names
     )
-    count = replace(count, approvals=sum(seat.status == "approved" for seat in standings))
+    count = replace(count, approvals=sum(seat.status == "approved" for seat in results))
     unreviewed = tuple(path for path, who in readers.items() if len(who) < count.needed)
 
     gaps = _gaps(
         failures, unreviewed, len(ledger.without_failed(open_turns)), review.unmerged_in(panel)
     )
-    tally = f"{count.approvals} of {seats} reviewers approved; the quorum is {count.needed}"
-    failed = [f"{seat.name} failed: {seat.error}" for seat in standings if seat.status == "failed"]
+    summary = f"{count.approvals} of {seats} reviewers approved; the quorum is {count.needed}"
+    failed = [f"{seat.name} failed: {seat.error}" for seat in results if seat.status == "failed"]
     gaps += [
         f"{seat.name} is required, so there is no approval without it"
-        for reviewer, seat in zip(panel.reviewers, standings, strict=True)
+        for reviewer, seat in zip(panel.reviewers, results, strict=True)
         if reviewer.required and seat.status == "failed"
     ]
-    quorate = count.approvals >= count.needed
+    has_quorum = count.approvals >= count.needed
     if not submission.readable:
         # Nobody read anything, so nobody approved.
-        standings = tuple(seat for seat in standings if seat.status != "approved")
-        count, tally = replace(count, approvals=0), NOTHING_TO_REVIEW
+        results = tuple(seat for seat in results if seat.status != "approved")
+        count, summary = replace(count, approvals=0), NOTHING_TO_REVIEW
     verdict: Verdict
     if not seats:
         verdict, reasons = "incomplete", ["no reviewer is seated", *gaps]
-    elif holding:
+    elif blocking:
         verdict, reasons = "changes_requested", [*failed, *gaps]
-    elif gaps or not quorate:
-        verdict, reasons = "incomplete", [tally, *failed, *gaps]
+    elif gaps or not has_quorum:
+        verdict, reasons = "incomplete", [summary, *failed, *gaps]
     else:
-        verdict, reasons = "approved", [tally, *failed]
-    return Gate(verdict, tuple(reasons), panel.phase, count, standings, unreviewed, failures)
+        verdict, reasons = "approved", [summary, *failed]
+    return Gate(verdict, tuple(reasons), panel.phase, count, results, unreviewed, failures)
 
 
-def _standing(
+def _seat_result(
     seat: str, read_all: bool, upholds: bool, failures: Sequence[TurnEnded]
 ) -> SeatResult:
     for failure in failures:
@@ -147,7 +152,7 @@ def _standing(
 def _gaps(
     failures: Sequence[TurnEnded], unreviewed: Sequence[str], due: int, unmerged: bool
 ) -> list[str]:
-    """What keeps a review from being whole, however many approve."""
+    """The reasons why a review is incomplete, however many seats approve."""
     gaps = [
         f"check {ended.seat} failed: {ended.error}"
         for ended in failures
@@ -166,6 +171,8 @@ def _gaps(
 
 @dataclass(frozen=True)
 class VerdictReached(Event):
+    """What a run concluded. The gate never reads it: it is stored for `verify` to check."""
+
     verdict: Verdict
     phase: Name
     head: Name

@@ -1,4 +1,7 @@
-"""Turning a round's reports into findings. The log holds the outcome, so the matcher may change."""
+"""Merging a round's reports into findings, and dropping advice that was not raised again.
+
+The log stores the outcome of a merge, so the matcher may change between releases.
+"""
 
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -109,7 +112,7 @@ class CheckCounted(Event):
 
 
 def check_finding_ids(review: Review, check: str, new_ids: Iterator[str]) -> tuple[str, ...]:
-    """The finding that each of a check's reports is: the one on those lines, else of that key."""
+    """A finding id for each report of a check: the one on its lines, or with its key, or new."""
     reports = review.check_reports[check]
     free = {found.id: found for found in review.findings.values() if found.check == check}
     names: dict[int, str] = {}
@@ -151,7 +154,7 @@ def merge(review: Review, panels: Iterable[Panel]) -> list[Event]:
     ids = fresh_ids(review)
     for panel in panels:
         if review.readings[panel.phase].pending:
-            groups = _moderated(review, panel.phase, candidates(review, panel.phase))
+            groups = _with_moderator_joins(review, panel.phase, candidates(review, panel.phase))
             named = tuple(Group(group.finding or next(ids), group.reports) for group in groups)
             events.append(ReportsMerged(panel.phase, named))
         if panel is review.current.panels[0]:
@@ -161,9 +164,9 @@ def merge(review: Review, panels: Iterable[Panel]) -> list[Event]:
 
 
 def candidates(review: Review, phase: str) -> list[Group]:
-    """The pending reports as code groups them, gravest first. New defects have no id yet."""
+    """The pending reports as code groups them, most severe first. New defects have no id yet."""
     pending = review.readings[phase].pending
-    labels = sorted(pending, key=lambda label: _order(pending[label]))
+    labels = sorted(pending, key=lambda label: _sort_key(pending[label]))
     known = [f for f in review.findings_in(phase) if not f.check]
 
     # A report about an acceptance criterion has a key, which says exactly what it is.
@@ -176,10 +179,10 @@ def candidates(review: Review, phase: str) -> list[Group]:
 
     known = [finding for finding in known if finding.lead_report.key is None]
     reports = {label: pending[label] for label in free}
-    groups += _absorbed(reports, [f for f in known if f.dismissal], review.current)
+    groups += _take_dismissed(reports, [f for f in known if f.dismissal], review.current)
     groups += _matched(reports, [f for f in known if not f.dismissal])
 
-    groups.sort(key=lambda group: min(_order(pending[label]) for label in group[1]))
+    groups.sort(key=lambda group: min(_sort_key(pending[label]) for label in group[1]))
     for _, members in groups:
         best = matching.representative([pending[label] for label in members])
         members.insert(0, members.pop(best))
@@ -198,7 +201,7 @@ def _matched(
     ]
 
 
-def _absorbed(
+def _take_dismissed(
     reports: dict[str, Report], dismissed: list[Finding], submission: Submission
 ) -> list[tuple[str | None, list[str]]]:
     """Take out of `reports` those that only repeat a dismissed finding."""
@@ -216,24 +219,24 @@ def _absorbed(
     return list(groups)
 
 
-def _order(report: Report) -> tuple[int, str, int, str, str, str]:
+def _sort_key(report: Report) -> tuple[int, str, int, str, str, str]:
     place = report.place
     where = (place.path or "", place.line or 0)
     return (-rank(report.severity), *where, report.source, report.title, report.body)
 
 
-def _moderated(review: Review, phase: str, groups: list[Group]) -> list[Group]:
+def _with_moderator_joins(review: Review, phase: str, groups: list[Group]) -> list[Group]:
     """Add the moderator's joins. It cannot hide a new defect in a dismissed finding."""
     named = {group.finding or group.reports[0]: group for group in groups}
-    # What has a key, a check's finding or a missed criterion, stands alone.
-    standing = {
+    # Nothing is joined to a check's finding or a missed criterion, which have keys.
+    joinable = {
         f.id for f in review.findings_in(phase) if not (f.check or f.lead_report.key or f.dismissal)
     }
     pending = review.readings[phase].pending
-    loose = {label for label, report in pending.items() if not report.key}
+    keyless = {label for label, report in pending.items() if not report.key}
     for names in review.readings[phase].joined:
-        new = [name for name in dict.fromkeys(names) if name in named and name in loose]
-        target = next((name for name in names if name in standing), new[0] if new else None)
+        new = [name for name in dict.fromkeys(names) if name in named and name in keyless]
+        target = next((name for name in names if name in joinable), new[0] if new else None)
         for name in new:
             if target and name != target:
                 kept = named.get(target, Group(target, ()))
@@ -243,6 +246,8 @@ def _moderated(review: Review, phase: str, groups: list[Group]) -> list[Group]:
 
 @dataclass(frozen=True)
 class AdviceDropped(Event):
+    """Advice gets no vote. It is cleared when its file is read again and nobody raises it."""
+
     findings: tuple[Name, ...]
 
     def validate(self, state: State) -> None:
@@ -257,11 +262,11 @@ class AdviceDropped(Event):
 def drop_stale_advice(review: Review) -> list[Event]:
     if review.submission is None or review.current.format == 1 or review.unmerged:
         return []
-    names = tuple(name for panel in review.current.panels for name in _not_repeated(review, panel))
+    names = tuple(name for panel in review.current.panels for name in _stale_advice(review, panel))
     return [AdviceDropped(names)] if names else []
 
 
-def _not_repeated(review: Review, panel: Panel) -> Iterator[str]:
+def _stale_advice(review: Review, panel: Panel) -> Iterator[str]:
     submission, reading = review.current, review.readings[panel.phase]
     advice = [
         found
@@ -279,6 +284,6 @@ def _not_repeated(review: Review, panel: Panel) -> Iterator[str]:
         file = submission.readable.get(finding.place.path or "")
         pieces = file.piece_ids if file else submission.piece_ids
         readers = {seat for seat, read in fresh.items() if read.issuperset(pieces)}
-        quorate = len(readers) >= needed(panel.quorum, len(fresh))
-        if quorate and readers >= finding.raised_by & fresh.keys():
+        has_quorum = len(readers) >= needed(panel.quorum, len(fresh))
+        if has_quorum and readers >= finding.raised_by & fresh.keys():
             yield finding.id

@@ -1,4 +1,4 @@
-"""What people do to a review: dismiss, reply and merge."""
+"""Events and commands for people's actions on a review: dismissing, replying and merging."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Which plan a topic is held to. It keeps its plan until someone says otherwise.
+"""Which plan a topic is reviewed against. It keeps that plan until someone chooses another.
 
 Only someone who may dismiss findings can drop or replace a merged plan.
 """
@@ -21,9 +21,9 @@ class TopicPlan(Part):
     kind = TopicKind.PLAN_CHOICE
 
     name: str | None = None
-    # Whether a change was held to it. Until then the topic only waits for it.
+    # Whether a change was reviewed against it. Until then the topic waits for its merge.
     merged: bool = False
-    # Names on `Plan:` lines that someone overrode. Such a line has no say while it stays.
+    # Names on `Plan:` lines that someone overrode. Such a line is ignored while it is there.
     set_aside: tuple[str, ...] = ()
     set_aside_by: str | None = None
     # The plan that the topic had before.
@@ -85,7 +85,7 @@ class SeveralPlans(Refused):
 def choose_plan(
     kept: TopicPlan, written: Sequence[str], flag: str | None, by: str | None
 ) -> PlanChosen:
-    """A flag wins over `Plan:` lines, and they over what the topic has. Silence changes nothing."""
+    """A flag wins over `Plan:` lines, and they over the topic's current plan."""
     if flag is not None:
         name, set_aside = flag, tuple(other for other in written if other != flag)
     else:

@@ -1,4 +1,4 @@
-"""What is known about a review."""
+"""A review's state: its submission, the progress of each phase, and its findings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Assessment:
 
 @dataclass
 class BlindRound:
-    """One phase's blind round."""
+    """One phase's first round, in which reviewers read without seeing each other's reports."""
 
     # The pieces that each reviewer has read, and the turns that would read the rest.
     read: dict[str, set[str]] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class BlindRound:
 
 @dataclass(frozen=True, slots=True)
 class EarlierDiff:
-    """How a diff stood when the change moved on, in case it comes back."""
+    """The readings and findings of a replaced diff, kept in case that diff comes back."""
 
     readings: dict[str, BlindRound]
     findings: list[Finding]
@@ -60,7 +60,7 @@ class Review(Part):
     kind = TopicKind.REVIEW
 
     submission: Submission | None = None
-    # Rises whenever work in flight becomes void.
+    # Incremented whenever the turns in progress become obsolete. It is part of their ids.
     epoch: int = 0
     # The submissions that had files are the change's versions, numbered from 1.
     version: int = 0
@@ -69,6 +69,7 @@ class Review(Part):
     changes: dict[str, list[int]] = field(default_factory=dict)
     readings: dict[str, BlindRound] = field(default_factory=dict)
     findings: dict[str, Finding] = field(default_factory=dict)
+    # How many reports there have been, which numbers their labels.
     reports: int = 0
     # Each check's key and `scan_key` when it last ran, and its reports until they are merged.
     checked: dict[str, str] = field(default_factory=dict)
@@ -81,10 +82,10 @@ class Review(Part):
     last_verdict: Event | None = None
     merge: Merge | None = None
     merge_commits: set[str] = field(default_factory=set)
-    # By phase. Working them out again after every turn would cost turns times findings.
+    # A cache, by phase. Computing them after every turn would cost turns times findings.
     vote_turns: dict[str, list[Turn]] = field(default_factory=dict, compare=False, repr=False)
 
-    def forget_derived(self) -> None:
+    def clear_cache(self) -> None:
         self.vote_turns = {}
 
     @property

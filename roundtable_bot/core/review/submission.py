@@ -1,4 +1,7 @@
-"""What is put before the panel. The log holds all of it, so a verdict needs no config to check."""
+"""The submission: the change, panels, checks and plan of a review.
+
+The log stores all of it, so a verdict can be checked without the config.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -84,7 +87,7 @@ class PlanRef:
     criteria: tuple[str, ...] = ()
 
     def key(self, number: int) -> str:
-        """Names a criterion by its words, since a revised plan may renumber it."""
+        """Identifies a criterion by its text, since a revised plan may renumber it."""
         return f"{CRITERION}{digest(self.criteria[number - 1])}"
 
 
@@ -118,13 +121,13 @@ class Submission:
 
     @cached_property
     def terms(self) -> str:
-        """All that a reading depends on, apart from the patches."""
+        """A digest of the config, panels and plan: what a reading depends on beside the patches."""
         panels = [(p.phase, p.quorum, p.names) for p in self.panels]
         return digest(self.config, panels, self.block_on, self.plan and self.plan.digest)
 
     @cached_property
     def binding(self) -> str:
-        """What a verdict is bound to. A clean rebase keeps it."""
+        """A digest of all that a verdict depends on. A clean rebase does not change it."""
         files = [(file.path, file.digest, file.status, len(file.pieces)) for file in self.files]
         guidelines = sorted({(each.folder, each.digest) for each in self.guidelines})
         return digest(self.diff, files, self.terms, self.waiting is None, *guidelines)
@@ -157,12 +160,12 @@ class Submission:
         return (self.binding, self.base, self.head) == (other.binding, other.base, other.head)
 
     def panel(self, phase: str) -> Panel:
-        """A phase that has left the config hands its findings to the first one."""
+        """A phase that was removed from the config falls back to the first phase's panel."""
         return next((panel for panel in self.panels if panel.phase == phase), self.panels[0])
 
     @cached_property
     def scan_key(self) -> str:
-        """What any check's result is about, whichever file it came from."""
+        """Like `check_key`, but the same for every scan file of this change."""
         return digest(self.base, self.head, self.terms)
 
     def scan_counts(self, check: CheckInput) -> bool:

@@ -1,4 +1,4 @@
-"""A new diff, config or plan: what is kept, what is read again and what goes to a new vote."""
+"""Submitting a new diff, config or plan: what is kept, read again or voted on again."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +21,8 @@ from roundtable_bot.core.text import Name
 
 @dataclass(frozen=True, slots=True)
 class Move:
+    """A finding's place in the new change."""
+
     finding: Name
     place: Place
     lines_changed: bool
@@ -47,19 +49,19 @@ class ChangeSubmitted(Event):
         review = state.edit(Review)
         old, new = review.submission, self.submission
         change = VersionChange(old or replace(new, files=()), new)
-        moved_on = old is None or old.binding != new.binding
-        if old and old.files and moved_on:
-            _leave(review, old, diff_changed=old.diff != new.diff)
+        is_new_diff = old is None or old.binding != new.binding
+        if old and old.files and is_new_diff:
+            _archive_diff(review, old, diff_changed=old.diff != new.diff)
         review.submission = new
         note_submission(state, new)
         for move in self.moves:
             _move(review.findings[move.finding], move, new)
-        if moved_on:
+        if is_new_diff:
             kept = change.pieces_still_read if old else set()
             review.readings = {p.phase: _keep_readings(review, p.phase, kept) for p in new.panels}
             if earlier := review.earlier.pop(new.binding, None):
                 _restore(review, earlier)
-            _begin(review)
+            _start_round(review)
             review.merge = None if new.files else review.merge
         if new.files:
             if not (old and old.files):
@@ -77,33 +79,33 @@ class ChangeSubmitted(Event):
 
 
 def _next_version(review: Review, change: VersionChange, lines_changed: set[str]) -> None:
-    """Note what changed, and send the findings whose closure rested on it to a new vote."""
+    """Record which files changed, and reopen the closed findings that depended on them."""
     new = review.current
     for finding in review.findings.values():
         if finding.check or not finding.closed:
             continue
         if finding.closed_at is None:
             finding.closed_at = review.version
-            # Unless a push mended it, the reason may have been in the change from the start.
+            # Unless a push fixed it, the reason may have been in the change from the start.
             finding.raised_at = finding.raised_at if finding.closed == "fixed" else 0
         rewritten = finding.id in lines_changed
-        if not change.closure_stands(finding, review.changes, lines_changed=rewritten):
+        if not change.stays_closed(finding, review.changes, lines_changed=rewritten):
             finding.needs_new_vote = True
-        elif change.is_read_afresh:
+        elif change.is_read_whole:
             # That reading may find the reason in any file that has just changed.
             finding.closed_at = review.version + 1
         if finding.needs_new_vote and finding.blocks(new) and new.format > 1:
             if finding.closed == "cleared":
-                # Refuting it once more does not make a catch of a false alarm.
+                # So that a false positive is not counted as fixed when it is refuted again.
                 finding.upheld_blob = finding.place.blob
             finding.reopen()
-            finding.carry(new)
+            finding.send_to_vote(new)
     review.version, review.last_version = review.version + 1, new
     for path in change.changed:
         review.changes.setdefault(path, []).append(review.version)
 
 
-def _leave(review: Review, old: Submission, *, diff_changed: bool) -> None:
+def _archive_diff(review: Review, old: Submission, *, diff_changed: bool) -> None:
     still_open = []
     for finding in review.findings.values():
         status = finding.status(old)
@@ -112,7 +114,7 @@ def _leave(review: Review, old: Submission, *, diff_changed: bool) -> None:
             continue
         still_open.append(finding.copy())
         if status in BLOCKING_STATUSES:
-            finding.carry(old)
+            finding.send_to_vote(old)
             finding.blocked_earlier = finding.blocked_earlier or diff_changed
     review.earlier[old.binding] = EarlierDiff(review.readings, still_open)
     review.checked.clear()
@@ -126,7 +128,7 @@ def _move(finding: Finding, move: Move, submission: Submission) -> None:
     finding.outdated = True
     if finding.dismissal:
         finding.dismissal = None
-        finding.carry(submission)
+        finding.send_to_vote(submission)
         finding.blocked_earlier = True
     if move.place.path and not finding.blocks(submission):
         # Advice gets no vote. Its lines are read again, and it reopens if it is raised again.
@@ -139,27 +141,31 @@ def _keep_readings(review: Review, phase: str, unchanged: set[str]) -> BlindRoun
         return BlindRound()
     before = review.readings[phase]
     read = {seat: pieces & unchanged for seat, pieces in before.read.items()}
-    criteria = {key: said for key, said in before.criteria.items() if unchanged >= {*said[1]}}
+    criteria = {
+        key: assessment
+        for key, assessment in before.criteria.items()
+        if unchanged >= {*assessment[1]}
+    }
     return BlindRound(read, criteria=criteria)
 
 
 def _restore(review: Review, earlier: EarlierDiff) -> None:
-    """Going back to a diff brings back its findings and votes: a detour re-rolls nothing."""
+    """Returning to an earlier diff restores its findings and votes, so it earns no new try."""
     for phase, reading in earlier.readings.items():
         review.readings[phase].criteria.update(reading.criteria)
         for seat, pieces in reading.read.items():
             review.readings[phase].read.setdefault(seat, set()).update(pieces)
-    for then in earlier.findings:
-        now = review.findings[then.id]
+    for saved in earlier.findings:
+        now = review.findings[saved.id]
         # Where the finding is now is known, unless its lines were changed on the way.
-        then.place = then.place if now.outdated else now.place
-        then.wordings = list(dict.fromkeys([*then.wordings, *now.wordings]))
-        then.replies, then.ballot = now.replies, now.ballot + 1
-        then.dismissal = now.dismissal or then.dismissal
-        review.findings[then.id] = then
+        saved.place = saved.place if now.outdated else now.place
+        saved.wordings = list(dict.fromkeys([*saved.wordings, *now.wordings]))
+        saved.replies, saved.ballot = now.replies, now.ballot + 1
+        saved.dismissal = now.dismissal or saved.dismissal
+        review.findings[saved.id] = saved
 
 
-def _begin(review: Review) -> None:
+def _start_round(review: Review) -> None:
     review.epoch += 1
     review.voted = False
     for panel in review.current.panels:
@@ -170,7 +176,7 @@ def _begin(review: Review) -> None:
 
 @dataclass(frozen=True)
 class CloseRound(Command):
-    """Count what an interrupted round found before `following` replaces it."""
+    """Merge the reports of an interrupted round before `following` replaces it."""
 
     following: Submission | None = None
 
@@ -194,8 +200,10 @@ class Submit(Command):
         if review.submission == self.submission:
             return ()
         moves = map(self._move, review.findings.values())
-        real = [m for m in moves if m.lines_changed or m.place != review.findings[m.finding].place]
-        return [ChangeSubmitted(self.submission, tuple(real))]
+        changed = [
+            m for m in moves if m.lines_changed or m.place != review.findings[m.finding].place
+        ]
+        return [ChangeSubmitted(self.submission, tuple(changed))]
 
     def _move(self, finding: Finding) -> Move:
         place, lines_changed = self.relocate(finding.place)
@@ -226,7 +234,7 @@ class RereadRequested(Event):
         for finding in review.findings.values():
             status = finding.status(review.current)
             if status in BLOCKING_STATUSES:
-                finding.carry(review.current)
+                finding.send_to_vote(review.current)
             elif status == "cleared" or status == "fixed":
                 finding.closed = status
         # Reports that were not merged yet stay, so that asking again loses nothing.
@@ -236,14 +244,14 @@ class RereadRequested(Event):
         }
         # Going back to an earlier diff still brings back its findings, but not its readings.
         review.earlier = {
-            key: EarlierDiff({}, then.findings) for key, then in review.earlier.items()
+            key: EarlierDiff({}, saved.findings) for key, saved in review.earlier.items()
         }
-        _begin(review)
+        _start_round(review)
 
 
 @dataclass(frozen=True)
 class Reread(Command):
-    """Read everything again. A standing finding still falls only by a vote."""
+    """Read everything again. A blocking finding is still closed only by a vote."""
 
     by: str
 

@@ -1,4 +1,4 @@
-"""Which turns a phase still needs."""
+"""The turns that a phase still needs: checks, readings, the moderator and votes."""
 
 from collections.abc import Iterator
 
@@ -76,7 +76,7 @@ def _merge_turn_id(review: Review, phase: str) -> str:
 
 
 def moderator_failures(review: Review, ledger: Ledger) -> list[str]:
-    """In words. They hold nothing up, so the gate does not list them."""
+    """The moderator's errors. They block nothing, so the gate does not list them."""
     ids = [turn.id for turn in summary_turns(review)]
     ids += [_merge_turn_id(review, phase) for phase in review.readings]
     failed = (ledger.failures[turn_id] for turn_id in ids if turn_id in ledger.failures)
@@ -96,7 +96,7 @@ def _needs_moderator(review: Review, panel: Panel) -> bool:
 def has_run(review: Review, check: CheckInput) -> bool:
     if review.current.scan_counts(check):
         return review.checked.get(check.name) == review.current.check_key(check)
-    # A scan of another commit takes nothing from an earlier scan of this one.
+    # A scan of another commit does not replace an earlier scan of this one.
     return review.last_scanned.get(check.name) == review.current.scan_key
 
 

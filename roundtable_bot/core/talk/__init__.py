@@ -1,1 +1,1 @@
-"""Talk: a council, a debate or a chat. They are one protocol with different forms."""
+"""The talk protocol, which serves `ask`, `debate` and `chat` in different styles."""

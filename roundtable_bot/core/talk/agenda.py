@@ -1,4 +1,4 @@
-"""Who speaks, in what order, and who sees what."""
+"""A talk's agenda: who speaks, in what order, and who sees what."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,11 +16,11 @@ class TalkStyle:
     first_round: int
     # The first seat opens alone, and then closes each round. Otherwise all speak at once.
     in_turn: bool = False
-    # A seat sees all that was said. Otherwise it sees each seat's latest answer, and no ruling.
+    # A seat sees every message. Otherwise, each seat's latest answer and no moderator's message.
     sees_all: bool = True
-    # When the moderator rules: before each round but the first, or after each.
+    # When the moderator judges whether seats agree: before each round but the first, or after each.
     rulings: Literal["before", "after", "never"] = "never"
-    # With fewer answers in a round, the talk stops and nobody rules on it.
+    # With fewer answers in a round, the talk stops without asking the moderator.
     fewest_answers: int = 1
 
 
@@ -36,13 +36,13 @@ class Speaker:
     label: str
     model: str
     color: str = "white"
-    # Known not to be able to run, so it is put on record once and then left out.
+    # Known not to be able to run, so its failure is recorded once and then it is skipped.
     absent: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class SpeakingSlot:
-    """Those who speak at the same time, blind to each other."""
+    """The seats that speak at the same time, without seeing each other's messages."""
 
     role: Role
     round: int
@@ -54,13 +54,13 @@ class Agenda:
     form: TalkStyle
     question: str
     speakers: tuple[Speaker, ...]
-    # Rules on the rounds and writes the synthesis. Without one there is neither.
+    # Judges the rounds and writes the synthesis. Without one, neither happens.
     moderator: Speaker | None
     last_round: int
     notes: tuple[str, ...] = ()
 
-    def floors(self) -> Iterator[SpeakingSlot]:
-        """The whole talk, if nothing stops it early. The synthesis follows."""
+    def slots(self) -> Iterator[SpeakingSlot]:
+        """Every slot in order, if nothing stops the talk early. The synthesis follows."""
         form, first = self.form, self.form.first_round
         everyone = tuple(speaker.name for speaker in self.speakers)
         present = tuple(speaker.name for speaker in self.speakers if not speaker.absent)
