@@ -16,7 +16,7 @@ _HEADER = re.compile(rb"([0-9a-f]{40,64}) (blob|tree|commit|tag) (\d+)\n")
 _INVALID_NAME = re.compile(r"[\0\n\ud800-\udc7f\udd00-\udfff]|\r$|^[^:]*:\.\.?/")
 _MAX_CACHED_BYTES = 32_000_000
 # So many ids fit in the smallest pipe, so writing them cannot block while git waits to answer.
-_IDS_PER_REQUEST = 60
+IDS_PER_REQUEST = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +72,7 @@ class ObjectReader:
         self._cached_bytes = 0
 
     def read(self, name: str) -> GitObject | None:
-        return None if not name or _INVALID_NAME.search(name) else self._request([name])[0]
+        return None if not name or _INVALID_NAME.search(name) else self.read_many([name])[0]
 
     def read_by_id(self, object_id: str) -> GitObject:
         """An object that must exist. Cached, since the diff and each check read the same files."""
@@ -86,9 +86,9 @@ class ObjectReader:
         """Cache small objects, many to a request: waiting for git costs more than reading one."""
         with self._lock:
             wanted = [each for each in dict.fromkeys(ids) if each not in self._cache]
-            for start in range(0, len(wanted), _IDS_PER_REQUEST):
+            for start in range(0, len(wanted), IDS_PER_REQUEST):
                 if self._cached_bytes < _MAX_CACHED_BYTES // 2:
-                    for found in self._request(wanted[start : start + _IDS_PER_REQUEST]):
+                    for found in self.read_many(wanted[start : start + IDS_PER_REQUEST]):
                         self._remember(found)
 
     def close(self) -> None:
@@ -103,7 +103,8 @@ class ObjectReader:
             self._cached_bytes += len(found.data)
         return found
 
-    def _request(self, names: Sequence[str]) -> list[GitObject | None]:
+    def read_many(self, names: Sequence[str]) -> list[GitObject | None]:
+        """At most IDS_PER_REQUEST valid names, in one exchange with git."""
         with self._lock:
             # Taken out while in use: an interrupted exchange must not answer the next request.
             process, self._process = self._process or self._start(), None

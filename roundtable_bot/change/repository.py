@@ -124,6 +124,9 @@ class Repository:
         """By id, ref or `commit:path`. A ref is looked up afresh each time."""
         return self._objects.read(name)
 
+    def read_objects(self, ids: list[str]) -> list[GitObject | None]:
+        return self._objects.read_many(ids)
+
     def object_by_id(self, object_id: str) -> GitObject:
         """An object that a tree lists, and whose absence is therefore an error."""
         return self._objects.read_by_id(object_id)

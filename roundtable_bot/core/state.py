@@ -23,7 +23,7 @@ class InvalidEvent(Refused):
 
 @dataclass(frozen=True)
 class Event:
-    """Something that happened. Its class name and fields are the log's format, so they never change."""
+    """A past fact. Its class name and fields are the log's format, so they never change."""
 
     def apply(self, state: "State") -> None:
         raise NotImplementedError

@@ -5,7 +5,9 @@ Unlike a journal, it sees every file in the tree, so it also reports missing and
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
+from roundtable_bot.change.objects import IDS_PER_REQUEST, GitObject
 from roundtable_bot.core.review.gate import Gate, gate
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import State
@@ -44,7 +46,7 @@ class TopicFiles:
             if number > max(self.blobs, default=1):
                 return None
             raise BadLine(start, "is missing with the rest of its file")
-        found = self.snapshot.repository.read_object(self.blobs[number])
+        found = self.snapshot.read(self.blobs[number])
         if found is None:
             raise LineError(start, f"{start} cannot be read by git. Run `git fsck` to see why.")
         return found.data
@@ -63,6 +65,15 @@ class Snapshot:
                 self.topic(topic).blobs[number] = blob
             else:
                 (self.topic(topic) if topic else self).strays.append(path)
+        self._unread = iter([blob for t in self.topics.values() for blob in t.blobs.values()])
+        self._batch: dict[str, GitObject | None] = {}
+
+    def read(self, blob: str) -> GitObject | None:
+        """Reads ahead in the order of `topics`: waiting for git costs more than reading a file."""
+        if blob not in self._batch:
+            ids = list(dict.fromkeys([blob, *islice(self._unread, IDS_PER_REQUEST - 1)]))
+            self._batch = dict(zip(ids, self.repository.read_objects(ids), strict=True))
+        return self._batch[blob]
 
     def topic(self, name: str) -> TopicFiles:
         return self.topics.setdefault(name, TopicFiles(name, self))

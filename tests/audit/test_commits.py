@@ -73,7 +73,7 @@ def test_an_approved_last_commit_does_not_outweigh_its_rejected_branch(start, pa
     assert verdict(cli, repo, "HEAD", "--base", "HEAD~") == 0
 
 
-def test_the_last_word_on_a_diff_counts(start, panel, cli):
+def test_the_last_verdict_on_a_diff_counts(start, panel, cli):
     repo = start({"auth.py": "TTL = 0\n"})
     repo.review()
     assert verdict(cli, repo) == 0

@@ -1,4 +1,4 @@
-"""Whatever the engine does, in whatever order, `verify` must find lawful."""
+"""Whatever the engine does, in whatever order, `verify` must find valid."""
 
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -14,7 +14,7 @@ def assert_in_order(text, *phrases):
         text = text.partition(phrase)[2]
 
 
-def test_a_finding_is_told_from_its_raising_to_its_end(reviewed, cli):
+def test_explain_shows_a_finding_from_first_report_to_last_status(reviewed, cli):
     story = cli(reviewed, "explain", "branch-work", "f2").out
     assert_in_order(
         story,
@@ -31,7 +31,7 @@ def test_a_finding_is_told_from_its_raising_to_its_end(reviewed, cli):
     assert cli(reviewed, "explain", "precedents", "F1").code == 2
 
 
-def test_a_verdict_is_told_with_its_failures_and_dismissals(reviewed, cli):
+def test_explain_shows_a_verdict_with_its_failures_and_dismissals(reviewed, cli):
     assert_in_order(
         cli(reviewed, "explain", "branch-work").out,
         "branch-work: approved",
@@ -94,7 +94,7 @@ def test_topics_are_listed_from_both_logs(reviewed, log, cli, monkeypatch):
     assert cli(reviewed, "explain", "pr-7").code == 0
 
 
-def test_an_event_with_no_words_of_its_own_is_shown_field_by_field(reviewed, log, cli):
+def test_an_event_with_no_description_is_shown_field_by_field(reviewed, log, cli):
     data = {"id": "1", "task": "plan", "seat": "planner", "round": 1, "goal": "Add a login"}
     event = {**log.events[0], "type": "DraftRequested", "data": data}
     log.commit({file_of("plan-login"): sealed("plan-login", [event])})

@@ -194,7 +194,7 @@ def _hide_in_dismissed(events, at):
         ("FindingDismissed", _no_reason, "without a reason"),
     ],
 )
-def test_good_hashes_do_not_make_an_event_lawful(reviewed, log, cli, kind, forgery, words):
+def test_good_hashes_do_not_make_an_event_valid(reviewed, log, cli, kind, forgery, words):
     events, at = log.events, log.first(kind)
     at = forgery(events, at) or at
     log.forge(events)

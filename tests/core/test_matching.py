@@ -1,4 +1,4 @@
-import os
+import pickle
 import subprocess
 import sys
 
@@ -238,14 +238,14 @@ def test_likeness_reads_the_text_and_ignores_the_place():
 
 def test_the_hash_seed_does_not_matter():
     script = (
-        "from tests.core.test_matching import *;"
-        "texts = [text for pair in SAME + DIFFERENT for text in pair];"
-        "print(group([said(str(at % 5), text) for at, text in enumerate(texts)]))"
+        "import pickle, sys; from roundtable_bot.core.matching.groups import group;"
+        "print(group(pickle.load(sys.stdin.buffer)))"
     )
-    top = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+    texts = [text for pair in SAME + DIFFERENT for text in pair]
+    reports = pickle.dumps([said(str(at % 5), text) for at, text in enumerate(texts)])
+    command = [sys.executable, "-c", script]
     first, second = (
-        subprocess.check_output([sys.executable, "-c", script], env={"PYTHONHASHSEED": s}, cwd=top)
-        for s in "12"
+        subprocess.check_output(command, input=reports, env={"PYTHONHASHSEED": s}) for s in "12"
     )
     assert first == second
 

@@ -10,11 +10,14 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from roundtable_bot.log.writer import CommitWriter
 from tests.faults import disk, plants
 from tests.faults.schedule import GIT_FAULTS
 
 FIRED = "[fault fired] "
 TURN_SECONDS_IN_A_STALL = 2
+# Appends to the log share one git process, so each counts as a command of its own.
+APPEND = "append"
 
 
 def enter(args, cwd, env, streams, faults, own_disk, plant):
@@ -48,7 +51,7 @@ def _set_trap(fault, own_disk, command):
         command, (16, 9)
     )
     # Most git commands only read, so most traps wait for one that writes.
-    verbs = {"fast-import", "update-ref", "push"} if dice.random() < 0.7 else None
+    verbs = {APPEND, "update-ref", "push"} if dice.random() < 0.7 else None
     nth = dice.randint(1, writes if verbs else anywhere)
     if command == "plan" and dice.random() < 0.2:
         verbs, nth = {"update-ref"}, 1
@@ -61,7 +64,9 @@ def _set_trap(fault, own_disk, command):
             disk.fill(own_disk, dice.randint(0, 9))
         elif kind == "file size limit":
             limit = dice.choice((0, 30, 100, 200, 600, 1500))
-            resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+            for pid in [*_children("fast-import"), os.getpid()]:
+                with suppress(ProcessLookupError):
+                    resource.prlimit(pid, resource.RLIMIT_FSIZE, (limit, limit))
         else:
             for pid in [*(_children() if kind == "kill with git" else ()), os.getpid()]:
                 with suppress(ProcessLookupError):
@@ -75,14 +80,21 @@ def _set_trap(fault, own_disk, command):
             else:
                 spring()
 
+    def commit(*args, real=CommitWriter.commit):
+        watch("subprocess.Popen", ("git", [APPEND]))
+        return real(*args)
+
     sys.addaudithook(watch)
+    CommitWriter.commit = commit
 
 
-def _children():
+def _children(word=""):
     pids = []
     for listing in Path("/proc/self/task").glob("*/children"):
         with suppress(OSError):
-            pids += map(int, listing.read_text().split())
+            for pid in listing.read_text().split():
+                if word.encode() in Path(f"/proc/{pid}/cmdline").read_bytes():
+                    pids.append(int(pid))
     return pids
 
 

@@ -41,6 +41,7 @@ def store(repo):
     repository.close()
 
 
+@pytest.mark.stress
 def test_eight_writers_lose_and_double_nothing(repo, store):
     writers = [
         subprocess.Popen([sys.executable, "-c", WRITER, f"t{n % 2}", str(n)], cwd=repo.path)
@@ -50,6 +51,21 @@ def test_eight_writers_lose_and_double_nothing(repo, store):
     for topic in ("t0", "t1"):
         state = Journal(store, topic).refresh()
         assert (state.events, len(state[HandledCommands].ids)) == (50, 50)
+
+
+def test_writers_that_take_turns_on_stale_tips_lose_and_double_nothing(store):
+    journals = [Journal(Store(store.repository), topic) for topic in ("t0", "t0", "t1")]
+
+    def clock():
+        # Between the first journal's read and its write, the others append.
+        journals[0].clock = lambda: 0
+        for other in journals[1:]:
+            other.submit(Once("shared"))
+        return 0
+
+    journals[0].clock = clock
+    assert journals[0].submit(Once("own"), Once("shared")) == [CommandHandled("own")]
+    assert [journal.read().events for journal in journals] == [2, 2, 1]
 
 
 def test_a_long_topic_goes_on_in_more_files(store):
