@@ -1,6 +1,9 @@
 """Writes the references that follow from the code. `make docs` runs it; a test fails on drift."""
 
+import ast
+import inspect
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import typer
@@ -8,7 +11,7 @@ from typer.cli import get_docs_for_click
 
 from roundtable_bot.cli.app import COMMANDS, app
 from roundtable_bot.cli.lazy import load_command
-from roundtable_bot.config.checks import CHECKS
+from roundtable_bot.config.checks import CHECKS, SarifCheck
 from roundtable_bot.config.model import Config, GitHubConfig, PathRule, Phase
 from roundtable_bot.config.providers import PROVIDERS
 from roundtable_bot.config.seat import Prices, SeatConfig
@@ -75,6 +78,14 @@ def _provider_row(name: str) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def _describe_fields(model) -> None:
+    """Makes the string below each field its description."""
+    for field, text in pairwise(ast.parse(inspect.getsource(model)).body[0].body):
+        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr):
+            model.model_fields[field.target.id].description = inspect.cleandoc(text.value.value)
+    model.model_rebuild(force=True)
+
+
 def _default(field) -> str:
     if field.is_required():
         return "required"
@@ -84,6 +95,9 @@ def _default(field) -> str:
 
 
 def generated() -> dict[Path, str]:
+    # Inner sections first, since a model's schema holds copies of theirs.
+    for model in (Prices, SeatConfig, SarifCheck, PathRule, Phase, GitHubConfig, Config):
+        _describe_fields(model)
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {
         DOCS / "cli.md": command_reference(),

@@ -1,4 +1,4 @@
-"""What the runner and a check expect of each other."""
+"""A check as the runner sees it, and the keys that identify its reports across pushes."""
 
 import hashlib
 from collections import Counter
@@ -22,7 +22,7 @@ class Check:
 
 
 class ReportKeys:
-    """Gives keys that are unique within one run of a check and hold no line number."""
+    """Gives keys that are unique within one run of a check and do not depend on line numbers."""
 
     def __init__(self) -> None:
         self._seen: Counter[tuple[str, ...]] = Counter()

@@ -1,4 +1,4 @@
-"""Markers left behind by a merge."""
+"""The check `conflicts`: markers left behind by a merge."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence, Set

@@ -44,7 +44,7 @@ class LineEdits:
                     (edit.added if sign == "+" else edit.removed).append(line[1:])
                 old, new = old + (sign in " -"), new + (sign in " +")
 
-    def touch(self, first: int, last: int) -> bool:
+    def touches(self, first: int, last: int) -> bool:
         """Whether these lines of the head hold an added line, or code was deleted in or by them."""
         start = bisect_left(self.all, first, key=lambda edit: edit.new_stop)
         stop = bisect_right(self.all, last + 1, key=lambda edit: edit.new_start)
@@ -55,7 +55,7 @@ class LineEdits:
             for edit in (self.all[index] for index in range(start, stop))
         )
 
-    def origin(self, line: int) -> int:
+    def old_line(self, line: int) -> int:
         """The base's number for a line of the head. All of an edit maps to its start."""
         index = bisect_right(self.all, line, key=lambda edit: edit.new_start)
         if not index:
@@ -66,8 +66,8 @@ class LineEdits:
         # A pure insertion replaces no line.
         return edit.old_start if edit.removed else 0
 
-    def start_of(self, old_line: int) -> int:
-        """What `origin` gives for whatever became of a line of the base."""
+    def old_edit_start(self, old_line: int) -> int:
+        """What `old_line` gives for whatever became of a line of the base."""
         index = bisect_right(self.all, old_line, key=lambda edit: edit.old_start)
         if index and old_line < self.all[index - 1].old_stop:
             return self.all[index - 1].old_start
@@ -75,7 +75,7 @@ class LineEdits:
 
 
 def base_path(change: Change, file: FileChange) -> str | None:
-    """The file's path at the base, unless a link or a pointer stood there for its content."""
+    """The file's path at the base, unless it was a symlink or a filter's pointer file."""
     path = file.old_path
     if path is None or change.before.entries[path].mode == SYMLINK:
         return None

@@ -1,8 +1,10 @@
-"""Whether a JSON, YAML or TOML file parses, read as leniently as its usual readers do."""
+"""Whether a JSON, YAML or TOML file parses, read as leniently as common tools do."""
 
 import json
 import re
 from dataclasses import dataclass, replace
+
+import yaml
 
 _MAX_DEPTH = 200
 _JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
@@ -19,7 +21,7 @@ _RELAXED_JSON = re.compile(
 _LIBYAML_LIMIT = re.compile(
     "where an indentation space is expected|unknown directive|incompatible YAML|unexpected ':'"
 )
-# Valid YAML 1.2 that both parsers refuse, and a usual spelling with as many lines.
+# Valid YAML 1.2 that both parsers refuse, and a common spelling with the same line count.
 _RARE_YAML = (
     (re.compile(r"(?m)^[ \t]++(?=#|\r?$)"), ""),  # Tabs on a line with no content.
     (re.compile(r"(?<=[^\t\n])\t++"), " "),  # Tabs that separate, rather than indent.
@@ -78,16 +80,14 @@ def yaml_failure(path: str, text: str) -> ParseFailure | None:
     if failure is None or not failure.certain:
         return failure
     plain = text
-    for spelling, usual in _RARE_YAML:
-        plain = spelling.sub(usual, plain)
+    for spelling, common in _RARE_YAML:
+        plain = spelling.sub(common, plain)
     if plain == text:
         return failure
     return _yaml_failure(plain) or replace(failure, certain=False)
 
 
 def _yaml_failure(text: str, *, fast: bool = True) -> ParseFailure | None:
-    import yaml
-
     # Events only: no tag is looked up and no alias expanded.
     loader = yaml.CBaseLoader if fast and yaml.__with_libyaml__ else yaml.BaseLoader
     anchors: set[str | None] = set()
@@ -121,6 +121,7 @@ def _yaml_failure(text: str, *, fast: bool = True) -> ParseFailure | None:
 
 
 def toml_failure(path: str, text: str) -> ParseFailure | None:
+    # Imported here, as is tomlkit, since most changes have no TOML file.
     import tomllib
 
     # The parser's cost grows with the square of a dotted key's length.

@@ -1,4 +1,4 @@
-"""What a path says about a file's purpose."""
+"""Classifies a path as prose, a test, a fixture, vendored code or a sample."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Bugs in Python code that ruff can prove or strongly suspect. No style rule is on."""
+"""The check `ruff`: bugs in Python code that ruff proves or strongly suspects, and no style."""
 
 import re
 from collections import Counter
@@ -31,7 +31,7 @@ _DOUBTFUL = (
     "F504 F522 F523 F601 F602 F632 F811 F822 B003 B025 B029 PLE0101 PLE0237 PLE0302 "
     "PLE0303 PLE0304 PLE0305 PLE0307 PLE0308 PLE0309 PLE1205 PLE1206 PLE1300 PLE1307 PLE2502"
 )
-# Doubtful elsewhere, and everyday style in tests.
+# Doubtful elsewhere, and is_test_style style in tests.
 _POINTLESS = "B002 B015 PLE0643"
 _RULES = f"{_BROKEN} {_RAISES} {_EMPTY_ASSERTION} {_DOUBTFUL} {_POINTLESS}".split()
 
@@ -50,7 +50,7 @@ def _problem(found: Diagnostic) -> tuple[str, str]:
 
 
 def _introduced(change: Change, linted: Linted, lines: Sequence[str]) -> list[Diagnostic]:
-    """Those that the base had neither at the same place nor on a line that has only moved."""
+    """Diagnostics that the base had neither at the same place nor on a line that only moved."""
     file, new = linted.file, list(linted.after)
     if not linted.before:
         return new
@@ -62,8 +62,8 @@ def _introduced(change: Change, linted: Linted, lines: Sequence[str]) -> list[Di
     provided = {found.message for found in old if found.rule == _UNDEFINED_NAME}
     new = [found for found in new if found.message not in provided]
     old, new = _unpaired(
-        [(found, edits.start_of(found.line)) for found in old],
-        [(found, edits.origin(found.line)) for found in new],
+        [(found, edits.old_edit_start(found.line)) for found in old],
+        [(found, edits.old_line(found.line)) for found in new],
     )
     return _unpaired(
         [(found, _line(old_lines, found).strip()) for found in old],
@@ -91,8 +91,8 @@ def _reports(change: Change, linted: Linted) -> Iterator[Report]:
     names = UndefinedNames(file.path, lines)
     # A line that has the same problem twice gets one report.
     for found in dict.fromkeys(_introduced(change, linted, lines)):
-        everyday = found.rule in _POINTLESS.split() and is_test(file.path)
-        if everyday or has_python_tag(_line(lines, found)):
+        is_test_style = found.rule in _POINTLESS.split() and is_test(file.path)
+        if is_test_style or has_python_tag(_line(lines, found)):
             continue
         certain = found.rule != _UNDEFINED_NAME or names.lookup_fails(
             found.message.split("`")[1], found.line

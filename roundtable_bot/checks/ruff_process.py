@@ -11,6 +11,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
+from ruff import find_ruff_bin  # type: ignore[import-untyped]
+
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.checks.edits import base_path
@@ -19,7 +21,7 @@ from roundtable_bot.errors import TurnError
 
 SYNTAX_ERROR = "invalid-syntax"
 _NEWEST_PYTHON = "py315"
-_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 _SHEBANG = re.compile(rb"#![^\n]{0,100}python")
 
 
@@ -50,7 +52,7 @@ def is_python(tree: Tree, path: str) -> bool:
 
 
 def lint(change: Change, files: Sequence[FileChange], rules: Sequence[str]) -> list[Linted]:
-    """The Python files that ruff finds fault with, and what it said of them before the change.
+    """The Python files that have diagnostics, with their diagnostics from before the change.
 
     Syntax errors are always included.
     """
@@ -79,7 +81,9 @@ def _diagnose(tree: Tree, paths: list[str], rules: Sequence[str]) -> dict[str, l
         end_line = (record["end_location"] or {}).get("row", line)
         diagnostic = Diagnostic(record["code"], line, record["message"], end_line)
         found[int(name.removeprefix("file"))].append(diagnostic)
-    return {path: faults for path, faults in zip(paths, found, strict=True) if faults}
+    return {
+        path: diagnostics for path, diagnostics in zip(paths, found, strict=True) if diagnostics
+    }
 
 
 def _copy(tree: Tree, path: str, stem: Path) -> list[Diagnostic]:
@@ -97,8 +101,6 @@ def _copy(tree: Tree, path: str, stem: Path) -> list[Diagnostic]:
 
 
 def _run_ruff(folder: str, rules: Iterable[str]) -> list[dict[str, Any]]:
-    from ruff import find_ruff_bin  # type: ignore[import-untyped]
-
     command = [
         *(find_ruff_bin(), "check", "--isolated", "--no-cache", "--no-respect-gitignore"),
         *("--exit-zero", "--output-format=json", f"--target-version={_NEWEST_PYTHON}"),
@@ -113,11 +115,11 @@ def _run_ruff(folder: str, rules: Iterable[str]) -> list[dict[str, Any]]:
             env=env,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired as error:
         raise TurnError(
-            f"ruff took over {_SECONDS} seconds. Add generated Python files to `ignore`."
+            f"ruff took over {_TIMEOUT_SECONDS} seconds. Add generated Python files to `ignore`."
         ) from error
     if done.returncode:
         cause = shortened(" ".join(done.stderr.decode(errors="replace").split()), 300)

@@ -1,4 +1,4 @@
-"""Credentials that the change adds. Nothing is sent anywhere to verify them."""
+"""The check `secrets`: credentials that the change adds. None is sent anywhere to be verified."""
 
 import re
 from bisect import bisect_right
@@ -85,16 +85,17 @@ def _scan_in_blocks(text: str) -> Iterator[_Secret]:
 
 def _scan(text: str) -> Iterator[_Secret]:
     """Each occurrence, in order."""
-    shaped = list(_shaped(text))
-    ends = [found.end for found, _ in shaped]
+    well_known = list(_well_known(text))
+    ends = [found.end for found, _ in well_known]
     # A provider's token says more than the name that it is given to.
     assigned = [
         (found, (text[found.start : found.end],))
         for found in dict.fromkeys(find_assigned(text))
-        if (at := bisect_right(ends, found.start)) == len(ends) or shaped[at][0].start >= found.end
+        if (at := bisect_right(ends, found.start)) == len(ends)
+        or well_known[at][0].start >= found.end
     ]
     line, position = 1, 0
-    for found, values in sorted([*shaped, *assigned], key=lambda each: each[0].start):
+    for found, values in sorted([*well_known, *assigned], key=lambda each: each[0].start):
         line, position = line + text.count("\n", position, found.start), found.start
         end_line = line + text.count("\n", found.start, found.end - 1)
         in_url = found.kind == credentials.URL_PASSWORD
@@ -102,7 +103,7 @@ def _scan(text: str) -> Iterator[_Secret]:
         yield _Secret(found.kind, values, line, end_line, found.kind in _DOUBTFUL or bool(local))
 
 
-def _shaped(text: str) -> Iterator[tuple[credentials.CredentialMatch, tuple[str, ...]]]:
+def _well_known(text: str) -> Iterator[tuple[credentials.CredentialMatch, tuple[str, ...]]]:
     matches = credentials.find_credentials(text)
     covered = 0
     # A provider's token says more than the header or the URL that carries it.
@@ -130,8 +131,11 @@ def _severity(file: FileChange, lines: Sequence[str], secret: _Secret) -> Severi
     if _PRAGMA.search(lines[secret.line - 1][-200:]) or _NEXT_LINE_PRAGMA.search(above):
         return "low"
     # Tests need keys of their own making, but no test needs a provider's live token.
-    home_made = illustration and secret.kind in (credentials.PRIVATE_KEY, credentials.URL_PASSWORD)
-    if secret.doubtful or home_made:
+    made_for_tests = illustration and secret.kind in (
+        credentials.PRIVATE_KEY,
+        credentials.URL_PASSWORD,
+    )
+    if secret.doubtful or made_for_tests:
         return "medium"
     return "high" if secret.kind == credentials.URL_PASSWORD else "critical"
 

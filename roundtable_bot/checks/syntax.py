@@ -1,4 +1,4 @@
-"""Python, JSON, YAML and TOML files that the change leaves unable to parse."""
+"""The check `syntax`: Python, JSON, YAML and TOML files that the change breaks."""
 
 import re
 from collections.abc import Iterator, Sequence, Set

@@ -29,7 +29,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "phases": Phase,
     "github": GitHubConfig,
 }
-_PLAINLY = {
+_MESSAGES = {
     "model_type": "it should be a section of `key: value` lines",
     "dict_type": "it should be a section of `key: value` lines",
     "invalid-json-value": "it has no form in JSON: put it in quotes",
@@ -136,16 +136,18 @@ def _explain(error: ValidationError) -> Iterator[tuple[Location, str]]:
         if problem.kind == "extra_forbidden":
             yield at, _unknown_key(keys[-1], keys[-2] if len(keys) > 1 else "")
             continue
-        text = _PLAINLY.get(problem.kind, problem.text)
+        text = _MESSAGES.get(problem.kind, problem.text)
         yield at, f"`{'.'.join(keys)}`: {text.rstrip('.')}." if keys else f"{text}."
 
 
 def _unknown_key(key: str, section: str) -> str:
     known = list(_SECTIONS.get(section, Config).model_fields)
     where = f" under `{section}`" if section else ""
-    homes = [name for name, model in _SECTIONS.items() if key in model.model_fields]
-    if homes:
-        fix = f"It belongs under `{homes[0]}`." if homes[0] else "It belongs at the top level."
+    sections = [name for name, model in _SECTIONS.items() if key in model.model_fields]
+    if sections:
+        fix = (
+            f"It belongs under `{sections[0]}`." if sections[0] else "It belongs at the top level."
+        )
     elif nearest := get_close_matches(key, known, 1, cutoff=0.5):
         fix = f"Did you mean `{nearest[0]}`?"
     else:

@@ -1,4 +1,4 @@
-"""The config's keys."""
+"""The pydantic models of `.roundtable/config.yml`, apart from a seat's and a check's."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -159,7 +159,7 @@ class Config(Section):
 
 
 class KeyProblem(ValueError):
-    """A fault that involves several keys, pinned to the one to edit."""
+    """An error that involves several keys, located at the one to edit."""
 
     def __init__(self, location: tuple[str | int, ...], problem: str) -> None:
         super().__init__(problem)

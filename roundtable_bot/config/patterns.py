@@ -8,6 +8,7 @@ class Patterns:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._spec = None
         if patterns:
+            # Slow to import, and most configs have no patterns.
             from pathspec import GitIgnoreSpec
 
             try:

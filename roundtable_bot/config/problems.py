@@ -1,4 +1,4 @@
-"""Where a file that a person wrote went wrong: which line, which key, and in what words."""
+"""Turns YAML and pydantic errors into a line number, a key and a message."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

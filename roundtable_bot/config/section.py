@@ -1,4 +1,4 @@
-"""What every part of the config has in common."""
+"""The base model and the validators that all sections of the config share."""
 
 from typing import Any
 
@@ -9,15 +9,12 @@ OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else
 
 
 class Section(BaseModel):
-    """A frozen mapping that refuses unknown keys. A field's docstring is its reference entry."""
+    """A frozen mapping that refuses unknown keys. A field's docstring is its reference entry.
 
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        use_attribute_docstrings=True,
-        allow_inf_nan=False,
-        defer_build=True,
-    )
+    `docs/generate.py` reads those: `use_attribute_docstrings` would parse our source in every run.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

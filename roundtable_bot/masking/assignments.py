@@ -1,11 +1,12 @@
 """Finds generated values that are given to names such as `API_TOKEN`, in code, config or prose.
 
-No language is parsed. An assignment is a telling name, then only punctuation and words such as
-`string` or `value`, then the value.
+No language is parsed. An assignment is a name that suggests a secret, then only punctuation and
+words such as `string` or `value`, then the value.
 """
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from roundtable_bot.masking.credentials import CredentialMatch
 from roundtable_bot.masking.placeholders import looks_generated
@@ -39,15 +40,20 @@ _BREAK = r"(?:(?<=[=:(\\>|-])\r?\n|\r?\n(?=[-+ \t]{0,40}value:))[-+]?+[ \t]{0,40
 _GAP = rf"(?:[ \t]{{1,40}}+|{_BREAK}|</key>\s{{0,40}}+|[][()'\"`:=<>,&?+|@\\#-]|\b(?:{_GLUE}))"
 _QUOTED = r"(?P<quote>['\"`])(?P<quoted>(?:(?!(?P=quote))[!-~]){12,500}+)(?P=quote)"
 _BARE = r"(?<![\w#])(?P<bare>[\w+/.~!@#$%^*-]{12,500}+={0,2})(?![\w(\[])"
-_ASSIGNMENT = re.compile(rf"(?P<gap>{_GAP}{{1,24}}?)(?:{_QUOTED}|{_BARE})", re.ASCII)
 # In a .env file, any character can be part of a value without quotes.
 _REST_OF_LINE = re.compile(r"=([^\s'\"`]{12,500}+)(?=[ \t]*(?:[\r\n`#]|\Z))")
 _NAME_END = re.compile(r"\w{0,40}+(?:[.-][A-Za-z]{1,11}\b){0,3}", re.ASCII)
 _NO_ASSIGNMENT = re.compile(r"(?:[,(\[)#&+@]|==)[ \t]*\Z")
 
 
+@cache
+def _assignment() -> re.Pattern[str]:
+    """Compiled on first use, since that is slow."""
+    return re.compile(rf"(?P<gap>{_GAP}{{1,24}}?)(?:{_QUOTED}|{_BARE})", re.ASCII)
+
+
 def find_assigned(text: str) -> Iterator[CredentialMatch]:
-    """In the order of their names."""
+    """The generated values that are assigned to secret-like names, in the order of the names."""
     for name_end in sorted(set(_secret_name_ends(text))):
         for start, end in _values_after(text, name_end):
             if looks_generated(text[start:end]):
@@ -63,7 +69,7 @@ def _secret_name_ends(text: str) -> Iterator[int]:
         while (at := lower.find(stem, at + 1)) >= 0:
             after = _NAME_END.match(text, at)
             assert after
-            if _ASSIGNMENT.match(text, after.end()) or _REST_OF_LINE.match(text, after.end()):
+            if _assignment().match(text, after.end()) or _REST_OF_LINE.match(text, after.end()):
                 before = _NAME_START.match(text[max(at - 60, 0) : at][::-1])
                 assert before
                 if _names_a_secret(before[0][::-1] + after[0]):
@@ -88,7 +94,7 @@ def _values_after(text: str, name_end: int) -> Iterator[tuple[int, int]]:
     line = _REST_OF_LINE.match(text, name_end)
     if line and text[name_end - 1].isupper():
         yield line.start(1), line.start(1) + len(line[1].rstrip(".,"))
-    if found := _ASSIGNMENT.match(text, name_end):
+    if found := _assignment().match(text, name_end):
         if found["quoted"]:
             yield found.span("quoted")
         # Without quotes, what follows a comma or a bracket is the next argument, not a value.

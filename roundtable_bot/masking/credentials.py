@@ -12,7 +12,7 @@ URL_PASSWORD = "password in a URL"
 AUTHORIZATION = "authorization header"
 WEB_TOKEN = "JSON web token"
 GOOGLE_KEY = "Google API key"
-# Known by where they stand, not by their own shape.
+# Recognised by their context, not by their own format.
 CARRIERS = (URL_PASSWORD, AUTHORIZATION)
 
 
@@ -124,8 +124,8 @@ _LONGEST_CANDIDATE = 400
 
 
 @cache
-def _compiled(shape: CredentialPattern) -> re.Pattern[str]:
-    return re.compile(re.escape(shape.prefix) + shape.rest, re.ASCII)
+def _compiled(pattern: CredentialPattern) -> re.Pattern[str]:
+    return re.compile(re.escape(pattern.prefix) + pattern.rest, re.ASCII)
 
 
 @cache
@@ -139,12 +139,12 @@ def library_plugin(name: str) -> Any:
 
 def find_credentials(text: str) -> Iterator[CredentialMatch]:
     """Every well-known credential in the text, in no order. They may overlap."""
-    for shape in _PATTERNS:
-        if shape.prefix not in text:
+    for pattern in _PATTERNS:
+        if pattern.prefix not in text:
             continue
-        for match in _compiled(shape).finditer(text):
+        for match in _compiled(pattern).finditer(text):
             candidate = match[0][:_LONGEST_CANDIDATE]
-            if not shape.plugin or any(
-                p.match(candidate) for p in library_plugin(shape.plugin).denylist
+            if not pattern.plugin or any(
+                p.match(candidate) for p in library_plugin(pattern.plugin).denylist
             ):
-                yield CredentialMatch(shape.kind, *match.span(match.lastindex or 0))
+                yield CredentialMatch(pattern.kind, *match.span(match.lastindex or 0))

@@ -54,7 +54,7 @@ class Request(Generic[Reply]):
 
     @property
     def is_talk(self) -> bool:
-        """Only talk is ever resumed, so a CLI keeps no record of anything else."""
+        """Only the turns of a talk are resumed, so a CLI saves no other session."""
         return self.task in (Task.SPEAK, Task.MODERATE)
 
     @property
@@ -149,7 +149,7 @@ class SeatContext:
 
 @dataclass(frozen=True, slots=True)
 class ClaudeOptions:
-    """What a person may grant the `claude` CLI in a debate. A review's config cannot set these."""
+    """What a user may grant the `claude` CLI in a debate. A review's config cannot set these."""
 
     cwd: Path | None = None
     append_system_prompt: str = ""

@@ -45,7 +45,7 @@ def _gap(seat: SeatConfig, environ: Mapping[str, str]) -> str | None:
     if seat.command:
         return _IF_REPORTED
     target = resolve(seat, environ)
-    # Such a CLI is told what is left, and stops by itself.
+    # Such a CLI gets the remaining budget, and stops by itself.
     if target.spec.program and target.spec.reports_cost:
         return None
     if price(target, Usage(1, 1)) is not None:

@@ -11,7 +11,6 @@ from typing import Any
 from roundtable_bot.config.providers import PROVIDERS
 from roundtable_bot.config.seat import SeatConfig, has_provider, split_model
 from roundtable_bot.errors import BudgetStop, TurnError
-from roundtable_bot.seats import federation
 from roundtable_bot.seats.base import (
     ClaudeOptions,
     Meter,
@@ -23,7 +22,7 @@ from roundtable_bot.seats.base import (
 )
 from roundtable_bot.seats.command import CommandSeat
 from roundtable_bot.seats.target import Target, nearest_effort, resolve
-from roundtable_bot.seats.variables import find_program
+from roundtable_bot.seats.variables import find_program, value_of, why_federation_unavailable
 
 _WEB_ADDRESS = re.compile(r"https?://(\S*@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?([/?]\S*)?", re.I)
 
@@ -31,7 +30,7 @@ _WEB_ADDRESS = re.compile(r"https?://(\S*@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?([
 def open_seat(
     config: SeatConfig, seat_context: SeatContext, claude: ClaudeOptions | None = None
 ) -> Seat:
-    """With `claude`, that CLI runs as the person's own agent instead of as a confined reviewer."""
+    """With `claude`, that CLI runs as the user's own agent instead of as a confined reviewer."""
     if config.command:
         return CommandSeat(config.command, config, seat_context)
     return _SeatWithFallback(config, seat_context, claude)
@@ -55,7 +54,7 @@ def why_unavailable(config: SeatConfig, environ: Mapping[str, str]) -> str | Non
     if spec.base_url_variables and not target.url:
         return f"{spec.base_url_variables[0]} is not set. Set it, or the seat's `base_url`."
     for name in config.header_variables:
-        if not re.fullmatch("[ -~]+", environ.get(name, "").strip()):
+        if not re.fullmatch("[ -~]+", value_of(environ, name)):
             return f"The seat's `headers` need {name}. Set it to one line of ASCII text."
     if target.key_variable and not target.key:
         return f"{target.key_variable} is not set. Set it to a key for {target.label}."
@@ -64,7 +63,7 @@ def why_unavailable(config: SeatConfig, environ: Mapping[str, str]) -> str | Non
     if target.url and not _WEB_ADDRESS.fullmatch(target.url):
         return f"The address of {target.label} is not a URL. Correct the variable that sets it."
     if target.is_federated:
-        return federation.why_unavailable(environ)
+        return why_federation_unavailable(environ)
     return _why_cloud_unavailable(target, environ) if spec.extra_module else None
 
 
@@ -91,6 +90,8 @@ async def probe(config: SeatConfig, environ: Mapping[str, str]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class _SeatWithFallback:
+    """Asks the seat's model, and then its `fallback_model` if the first is `Unavailable`."""
+
     config: SeatConfig
     seat_context: SeatContext
     claude: ClaudeOptions | None
@@ -133,7 +134,7 @@ class _SeatWithFallback:
 
 
 def with_fallback(config: SeatConfig) -> list[SeatConfig]:
-    """The seat, and then the seat as it is when its fallback answers."""
+    """The seat's config, followed by its fallback's if it has one."""
     return [config, *filter(None, [_fallback(config)])]
 
 

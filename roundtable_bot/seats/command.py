@@ -11,10 +11,10 @@ from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
 from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext, metered
 from roundtable_bot.seats.environment import excerpt, for_child
-from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.process import run_program
 from roundtable_bot.seats.prompt import closing, encodable, joined
 from roundtable_bot.seats.reply import find_object
+from roundtable_bot.seats.untrusted import amount, count
 
 _PASSED_ON = {"effort", "fallback_model", "base_url", "api_key_env"}
 _SLICE = 1 << 16

@@ -1,4 +1,4 @@
-"""Importing the heavy libraries without holding up the other seats."""
+"""Imports a heavy library in a thread, so that other seats' turns go on meanwhile."""
 
 import asyncio
 import gc
@@ -6,15 +6,15 @@ from functools import cache
 from importlib import import_module
 from threading import Lock
 
-_ONE_AT_A_TIME = Lock()
+_IMPORT_LOCK = Lock()
 
 
 async def load(*modules: str) -> None:
-    await asyncio.to_thread(_load_in_turn, modules)
+    await asyncio.to_thread(_load_all, modules)
 
 
-def _load_in_turn(modules: tuple[str, ...]) -> None:
-    with _ONE_AT_A_TIME:
+def _load_all(modules: tuple[str, ...]) -> None:
+    with _IMPORT_LOCK:
         for module in modules:
             _load(module)
 

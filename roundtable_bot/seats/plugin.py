@@ -12,6 +12,7 @@ from roundtable_bot.seats.cli.base import cli_environment, empty_folder, whole_p
 from roundtable_bot.seats.environment import masked
 from roundtable_bot.seats.process import run_program
 from roundtable_bot.seats.prompt import no_search
+from roundtable_bot.seats.untrusted import amount, count
 
 
 class PluginSeat(ModelSeat):
@@ -43,8 +44,8 @@ class PluginSeat(ModelSeat):
         return RawReply(reply.text, target.label, notes=notes, is_prose=request.wants_prose)
 
     def _spend(self, reply: SeatReply) -> Spend:
-        read, written = prices.count(reply.input_tokens), prices.count(reply.output_tokens)
-        usd = prices.amount(reply.cost_usd)
+        read, written = count(reply.input_tokens), count(reply.output_tokens)
+        usd = amount(reply.cost_usd)
         if read or written:
             return prices.spend(self.target, prices.Usage(read, written, usd=usd))
         return Spend(usd or 0.0, calls=1, unpriced_calls=int(usd is None))

@@ -2,15 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.seats.target import Target
 
+# For `loading.load`.
 LIBRARY = "genai_prices.data"
 # Newer than the library's data, and priced like the models before them.
 _PRICED_AS = {"claude-sonnet-5-6": "claude-sonnet-5-5", "claude-opus-5-6": "claude-opus-5-5"}
-_LARGEST_AMOUNT = 10**12
 
 
 @dataclass(slots=True)
@@ -22,21 +21,8 @@ class Usage:
     cache_read: int = 0
     cache_write: int = 0
     searches: int = 0
-    # What the server said that the call cost.
+    # The cost that the server reported.
     usd: float | None = None
-
-
-def amount(reported: Any) -> float | None:
-    """A figure from a server or program that may send anything. A negative one buys no budget."""
-    try:
-        figure = float(reported)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return figure if 0 <= figure < _LARGEST_AMOUNT else None
-
-
-def count(reported: object) -> int:
-    return int(amount(reported) or 0)
 
 
 def spend(target: Target, usage: Usage) -> Spend:
@@ -61,6 +47,7 @@ def price(target: Target, usage: Usage) -> float | None:
         return None if target.spec.paid_models and is_paid else 0.0
     if not target.model or target.spec.plugin:
         return None
+    # Slow to import, and not needed for programs or for seats with their own prices.
     import genai_prices
 
     units = genai_prices.Usage(

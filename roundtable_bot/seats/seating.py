@@ -5,7 +5,6 @@ of a debate's bare model name.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import yaml
@@ -16,9 +15,7 @@ from roundtable_bot.config.providers import HEADS, PROVIDERS, Provider
 from roundtable_bot.config.seat import SeatConfig, has_provider
 from roundtable_bot.errors import UsageError
 from roundtable_bot.render import TEMPLATES
-from roundtable_bot.seats import federation
-from roundtable_bot.seats.target import first_set
-from roundtable_bot.seats.variables import find_program
+from roundtable_bot.seats.variables import FEDERATION_RULE, find_program, first_set, value_of
 
 COMMAND = "command"
 _WITH_PANEL = {name: spec for name, spec in PROVIDERS.items() if spec.panel}
@@ -31,22 +28,16 @@ HOW_TO_SEAT = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class DefaultModels:
-    # Also the planner's.
-    reviewer: str
-    moderator: str
-
-
 def resolve_seats(config: Config, environ: Mapping[str, str]) -> Config:
     """Fill in the default panel and all names. With no model to be found, `seats` stays None."""
     seats, moderator, planner = config.seats, config.moderator, config.planner
-    models = DefaultModels(config.model, config.model) if config.model else default_models(environ)
+    models = [config.model] * 2 if config.model else default_models(environ)
     if not seats and models:
+        reviewer_model, moderator_model = models
         panel = yaml.safe_load((TEMPLATES / "review" / "panel.yml").read_bytes())
-        seats = tuple(SeatConfig(model=models.reviewer, **seat) for seat in panel)
-        moderator = moderator or SeatConfig(model=models.moderator)
-        planner = planner or SeatConfig(model=models.reviewer)
+        seats = tuple(SeatConfig(model=reviewer_model, **seat) for seat in panel)
+        moderator = moderator or SeatConfig(model=moderator_model)
+        planner = planner or SeatConfig(model=reviewer_model)
     if seats and not planner:
         planner = seats[0].model_copy(update={"name": "", "focus": "", "required": False})
     phases = tuple(p.model_copy(update={"seats": _named(p.seats)}) for p in config.phases)
@@ -60,13 +51,14 @@ def resolve_seats(config: Config, environ: Mapping[str, str]) -> Config:
     )
 
 
-def default_models(environ: Mapping[str, str]) -> DefaultModels | None:
+def default_models(environ: Mapping[str, str]) -> list[str] | None:
+    """The reviewers' and the moderator's model, of the first provider that is set up."""
     for name, spec in _WITH_PANEL.items():
         if _is_set_up(spec, environ):
             # Whoever names a model may have a server or a key that offers no other.
-            chosen = environ.get(spec.model_variable, "").strip()
+            chosen = value_of(environ, spec.model_variable)
             models = [chosen or model or spec.model for model in spec.panel or ()]
-            return DefaultModels(*(f"{name}:{model}" if model else name for model in models))
+            return [f"{name}:{model}" if model else name for model in models]
     return None
 
 
@@ -80,7 +72,7 @@ def council_seats(
     if names is None:
         if configured:
             return list(configured)
-        names = environ.get("ROUNDTABLE_HEADS", "").strip() or ",".join(HEADS)
+        names = value_of(environ, "ROUNDTABLE_HEADS") or ",".join(HEADS)
     known = {name: SeatConfig(name=name, model=name) for name in HEADS}
     known |= {seat.name.lower(): seat for seat in configured}
     wanted = dict.fromkeys(filter(None, map(str.strip, names.lower().split(","))))
@@ -93,7 +85,7 @@ def council_seats(
 
 
 def default_chair(environ: Mapping[str, str]) -> SeatConfig:
-    model = environ.get("ROUNDTABLE_CHAIR_MODEL", "").strip() or HEADS["claude"].model
+    model = value_of(environ, "ROUNDTABLE_CHAIR_MODEL") or HEADS["claude"].model
     try:
         return SeatConfig(model=f"claude:{model}")
     except ValueError:
@@ -130,14 +122,14 @@ def key_variables(seats: Iterable[SeatConfig]) -> tuple[str, ...]:
 def _is_set_up(spec: Provider, environ: Mapping[str, str]) -> bool:
     if spec.program:
         return find_program(spec.program, environ) is not None
-    keyless = (federation.RULE,) if spec.federates else ()
+    keyless = (FEDERATION_RULE,) if spec.federates else ()
     return first_set((*spec.key_variables, *keyless), environ) is not None
 
 
 def _as_claude_model(model: str, environ: Mapping[str, str]) -> str:
     if find_program("claude", environ):
         return f"claude-code:{model}"
-    if first_set(("ANTHROPIC_API_KEY",), environ):
+    if value_of(environ, "ANTHROPIC_API_KEY"):
         return f"anthropic:{model or 'sonnet'}"
     raise UsageError(
         f"{f'`{model}`' if model else 'The default model'} needs the `claude` CLI or "

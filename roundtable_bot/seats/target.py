@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from roundtable_bot.config.providers import PROVIDERS, Provider, find_provider
 from roundtable_bot.config.seat import HEADER_VARIABLE, Effort, Prices, SeatConfig, split_model
-from roundtable_bot.seats import federation
+from roundtable_bot.seats.variables import FEDERATION_RULE, first_set, value_of
 
 CHAT_PATH = "/chat/completions"
 _EFFORTS: tuple[Effort, ...] = ("low", "medium", "high", "xhigh", "max")
@@ -27,7 +27,7 @@ _ACCEPTED: dict[str, tuple[Effort, ...]] = {
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """`provider` is as in the config, but for `claude`, which is `anthropic`."""
+    """Where a seat's requests go. `provider` is as in the config, but `claude` is `anthropic`."""
 
     provider: str
     spec: Provider = field(repr=False, hash=False)
@@ -65,7 +65,7 @@ def resolve(config: SeatConfig, environ: Mapping[str, str]) -> Target:
     spec = find_provider(provider)
     assert spec, "SeatConfig has checked it"
     url, has_own_url = config.base_url, bool(config.base_url)
-    if not url and (endpoint := environ.get(spec.url_variable, "").strip()):
+    if not url and (endpoint := value_of(environ, spec.url_variable)):
         url, has_own_url = endpoint, True
     elif base := url or _default_base_url(spec, environ):
         url = _address(spec, base)
@@ -75,7 +75,7 @@ def resolve(config: SeatConfig, environ: Mapping[str, str]) -> Target:
     is_federated = (
         spec.federates
         and not (config.base_url or config.api_key_env or first_set(spec.key_variables, environ))
-        and first_set((federation.RULE,), environ) is not None
+        and bool(value_of(environ, FEDERATION_RULE))
     )
     variable = None if is_federated else variable
     return Target(
@@ -84,11 +84,11 @@ def resolve(config: SeatConfig, environ: Mapping[str, str]) -> Target:
         spec.full_name(model or spec.model_in(environ)),
         url,
         variable,
-        environ.get(variable or "", "").strip(),
+        value_of(environ, variable or ""),
         spec.max_tokens,
         has_own_url,
         {
-            name: HEADER_VARIABLE.sub(lambda found: environ.get(found[1], "").strip(), value)
+            name: HEADER_VARIABLE.sub(lambda found: value_of(environ, found[1]), value)
             for name, value in config.headers.items()
         },
         config.prices,
@@ -96,14 +96,10 @@ def resolve(config: SeatConfig, environ: Mapping[str, str]) -> Target:
     )
 
 
-def first_set(variables: tuple[str, ...], environ: Mapping[str, str]) -> str | None:
-    return next((name for name in variables if environ.get(name, "").strip()), None)
-
-
 def _default_base_url(spec: Provider, environ: Mapping[str, str]) -> str:
     variable = first_set(spec.base_url_variables, environ)
     base = environ[variable].strip() if variable else spec.base_url
-    # A server of one's own is often named as HOST or HOST:PORT.
+    # A self-hosted server is often named as HOST or HOST:PORT.
     if "://" not in base and (port := urlsplit(spec.base_url).port):
         return f"http://{base}" if ":" in base.rpartition("]")[2] else f"http://{base}:{port}"
     return base
@@ -142,9 +138,9 @@ def _origin(url: str) -> list[str]:
 
 def nearest_effort(target: Target, wanted: Effort) -> Effort | None:
     """The highest effort that the model accepts, up to the one wanted. None if it takes none."""
-    usual = _EFFORTS if target.speaks_anthropic else _UP_TO_XHIGH
+    default = _EFFORTS if target.speaks_anthropic else _UP_TO_XHIGH
     name = target.model.lower()
-    accepted = next((v for pattern, v in _ACCEPTED.items() if re.search(pattern, name)), usual)
+    accepted = next((v for pattern, v in _ACCEPTED.items() if re.search(pattern, name)), default)
     return next(
         (e for e in reversed(_EFFORTS[: _EFFORTS.index(wanted) + 1]) if e in accepted), None
     )

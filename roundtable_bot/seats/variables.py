@@ -8,6 +8,10 @@ from pathlib import Path
 from roundtable_bot.config.providers import PROVIDERS
 from roundtable_bot.errors import UsageError
 
+# For signing in to Anthropic by federation.
+FEDERATION_RULE, ORGANIZATION = "ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID"
+IDENTITY_TOKEN, IDENTITY_TOKEN_FILE = "ANTHROPIC_IDENTITY_TOKEN", "ANTHROPIC_IDENTITY_TOKEN_FILE"
+ACTIONS_URL, ACTIONS_TOKEN = "ACTIONS_ID_TOKEN_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"
 # What `config.env` and `~/.api_keys` may set.
 FILE_VARIABLES = frozenset(
     name
@@ -24,8 +28,8 @@ _OTHERS = (
     *("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR"),
     *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX"),
     *("CODEX_API_KEY", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"),
-    *("ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_IDENTITY_TOKEN", "ANTHROPIC_IDENTITY_TOKEN_FILE"),
-    *("ANTHROPIC_ORGANIZATION_ID", "ANTHROPIC_SERVICE_ACCOUNT_ID", "ANTHROPIC_WORKSPACE_ID"),
+    *(FEDERATION_RULE, ORGANIZATION, IDENTITY_TOKEN, IDENTITY_TOKEN_FILE),
+    *("ANTHROPIC_SERVICE_ACCOUNT_ID", "ANTHROPIC_WORKSPACE_ID"),
     *("AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
     *("AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_APPLICATION_CREDENTIALS"),
     *("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION", "GOOGLE_GENAI_USE_VERTEXAI"),
@@ -69,6 +73,7 @@ def read_variables(path: Path) -> dict[str, str]:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Fix or remove it.") from error
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    # Most runs have no such file.
     from dotenv.parser import parse_stream
 
     return {
@@ -84,3 +89,27 @@ def home_folder(environ: Mapping[str, str]) -> Path:
 
 def find_program(program: str, environ: Mapping[str, str]) -> str | None:
     return shutil.which(program, path=environ.get("PATH", ""))
+
+
+def value_of(environ: Mapping[str, str], name: str) -> str:
+    return environ.get(name, "").strip()
+
+
+def first_set(variables: tuple[str, ...], environ: Mapping[str, str]) -> str | None:
+    return next((name for name in variables if value_of(environ, name)), None)
+
+
+def why_federation_unavailable(environ: Mapping[str, str]) -> str | None:
+    if not value_of(environ, ORGANIZATION):
+        return (
+            f"{FEDERATION_RULE} is set, but {ORGANIZATION} is not. Set it to the organisation's id."
+        )
+    in_actions = value_of(environ, ACTIONS_URL) and value_of(environ, ACTIONS_TOKEN)
+    if not (
+        in_actions or value_of(environ, IDENTITY_TOKEN_FILE) or value_of(environ, IDENTITY_TOKEN)
+    ):
+        return (
+            f"{FEDERATION_RULE} is set, but there is no identity token. In GitHub Actions, give "
+            f"the job the permission `id-token: write`. Elsewhere, set {IDENTITY_TOKEN_FILE}."
+        )
+    return None

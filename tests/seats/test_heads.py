@@ -97,13 +97,13 @@ def test_the_default_model_is_the_first_that_is_there(env):
     folder = env["PATH"].partition(":")[0]
     assert default_models(env | {"ANTHROPIC_API_KEY": " "}) is None
     keyed = env | {"OPENAI_API_KEY": "x"}
-    assert default_models(keyed).reviewer == "openai:gpt-5.5"
+    assert default_models(keyed)[0] == "openai:gpt-5.5"
     program(folder, "codex", "")
-    assert default_models(env).reviewer == "codex"
-    assert default_models(keyed).reviewer == "openai:gpt-5.5"
+    assert default_models(env)[0] == "codex"
+    assert default_models(keyed)[0] == "openai:gpt-5.5"
     program(folder, "claude", "")
-    assert default_models(keyed).reviewer == "claude-code:sonnet"
-    assert default_models(keyed | {"ANTHROPIC_API_KEY": "x"}).reviewer.startswith("anthropic:")
+    assert default_models(keyed)[0] == "claude-code:sonnet"
+    assert default_models(keyed | {"ANTHROPIC_API_KEY": "x"})[0].startswith("anthropic:")
 
 
 @pytest.mark.parametrize(

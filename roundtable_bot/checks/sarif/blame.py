@@ -26,7 +26,7 @@ _LINE_LENGTH = 1_000
 _NO_LINE = "It names no line, so it may have been there before the change."
 _UNTOUCHED = "The change does not touch these lines, so it may have been there before."
 _AFTER_DELETION = "The change deletes `{}`, which it is about."
-_ON_THE_WAY = "It involves {}:{}, which the change touches."
+_IN_CODE_FLOW = "It involves {}:{}, which the change touches."
 _AMBIGUOUS = (
     "Its path is ambiguous: it can also mean {}. If it does, dismiss this finding, or have the "
     "analyser write absolute paths."
@@ -82,7 +82,7 @@ class Blamer:
         if result.baseline_state == "new":
             return [Blame(place, note=doubt)]
         if kept and (step := self._touched_step(run, result)):
-            return [Blame(place, note=f"{_ON_THE_WAY.format(step.path, step.line)} {doubt}")]
+            return [Blame(place, note=f"{_IN_CODE_FLOW.format(step.path, step.line)} {doubt}")]
         return [
             Blame(place, "low", f"{_UNTOUCHED} {_ambiguity(place, places)}")
             if place.line
@@ -134,7 +134,7 @@ class Blamer:
         if first < 1:
             return Place(path)
         if path in self._reviewed and (count := len(self._change.after.lines(path) or ())):
-            # A span may end, or an error stand, just past the last line.
+            # A span may end, or an error be reported, just past the last line.
             first, last = min(first, count) if first == count + 1 else first, min(last, count)
         return Place(path, first, last if last > first else None)
 
@@ -143,7 +143,7 @@ class Blamer:
         if file is None or file.kind == "added":
             return file is not None
         first = place.line
-        return first is not None and self._edits(file.path).touch(first, place.end_line or first)
+        return first is not None and self._edits(file.path).touches(first, place.end_line or first)
 
     def _touched_step(self, run: SarifRun, result: SarifResult) -> Place | None:
         """A changed line on the way to the result, such as the source of tainted data."""
@@ -156,17 +156,17 @@ class Blamer:
         return None
 
     def _cause(self, place: Place, message: str) -> str | None:
-        """What to say of how the change caused a result at this place. None if it did not."""
+        """A note on how the change caused a result at this place. None if it did not."""
         if self._touches(place):
             return ""
-        path, said = place.path or "", set(_WORD.findall(message))
+        path, mentioned = place.path or "", set(_WORD.findall(message))
         undefined = _UNDEFINED.search(message)
-        names = said & self._lost_definitions if undefined else set()
+        names = mentioned & self._lost_definitions if undefined else set()
         settings: set[str] = set()
         if path in self._reviewed:
-            settings = said & self._deleted(path).settings
+            settings = mentioned & self._deleted(path).settings
             if undefined or _UNUSED.search(message):
-                names |= said & self._deleted(path).words
+                names |= mentioned & self._deleted(path).words
         if names:
             lines = self._change.after.lines(path) or []
             names &= _words(lines[(place.line or 1) - 1 : place.end_line or place.line])

@@ -1,4 +1,4 @@
-"""Which commit a SARIF file is a scan of."""
+"""Verifies that a SARIF file is a scan of the head, by its `revisionId` or by the checkout."""
 
 import os
 import re

@@ -35,15 +35,15 @@ def require_compiled(run: SarifRun, reports: Sequence[Report], file: str) -> Non
 
 
 def _failed(run: SarifRun, file: str, cause: str | None) -> TurnError:
-    said = f" ({shortened(' '.join(cause.split()), _CAUSE_LENGTH)})" if cause else ""
+    detail = f" ({shortened(' '.join(cause.split()), _CAUSE_LENGTH)})" if cause else ""
     return TurnError(
-        f"{file} says that {run.tool.driver.name} failed{said}, so its results are incomplete. "
+        f"{file} says that {run.tool.driver.name} failed{detail}, so its results are incomplete. "
         "Fix that run and review again."
     )
 
 
 def _causes(run: SarifRun, invocation: Invocation) -> Iterator[str]:
-    """An exit code is none: most analysers exit with 1 when they find something."""
+    """An exit code is no sign of failure: most analysers exit with 1 when they find something."""
     for notification in (
         *invocation.tool_configuration_notifications,
         *invocation.tool_execution_notifications,

@@ -48,9 +48,9 @@ def reports(
             for blame in blamer.blame(run, result, described.message, is_error):
                 found.append(_report(source, tool, described, blame, keys))
         require_compiled(run, found[first:], source.removeprefix("sarif:"))
-    if strays := list(paths.unknown):
+    if unknown := list(paths.unknown):
         body = (
-            f"{len(strays)} of its paths, such as {shortened(strays[0], 200)}, match no file at "
+            f"{len(unknown)} of its paths, such as {shortened(unknown[0], 200)}, match no file at "
             "the head. If they should, run the analyser from the repository's top folder."
         )
         title = "Some results name files that are not in the repository"

@@ -47,7 +47,7 @@ def _digest(has_tools: bool, rules: str, material: str, schema: str) -> str:
 
 
 class Warmup:
-    """Of one prefix, on one model."""
+    """Lets one call write a prefix to a model's cache while the others wait."""
 
     def __init__(self, longest_wait: float) -> None:
         self._longest_wait = longest_wait
@@ -60,8 +60,8 @@ class Warmup:
 
         def make() -> Warmup:
             tokens = estimate_tokens([turn.tools, request.rules, request.material])
-            by_itself = target.spec.caches and not turn.features.cuts_prompts
-            caches = by_itself or takes_cache_marks(turn)
+            is_automatic = target.spec.caches and not turn.features.cuts_prompts
+            caches = is_automatic or takes_cache_marks(turn)
             wait = min(_SHORTEST_WAIT_SECONDS + tokens / _TOKENS_PER_SECOND, _LONGEST_WAIT_SECONDS)
             return cls(wait if caches and tokens >= _SHORTEST_CACHED_TOKENS else 0)
 
@@ -70,20 +70,20 @@ class Warmup:
 
     @asynccontextmanager
     async def attempt(self, meter: Meter) -> AsyncIterator[Callable[[], None]]:
-        """Gives what to call when the reply begins. If it never does, the next call writes."""
-        writes = has_begun = False
+        """Yields a callback for when the reply begins. If it never does, the next call writes."""
+        writes = has_started = False
 
-        def hand_over() -> None:
+        def release() -> None:
             nonlocal writes
             if writes:
                 writes = False
                 self._writing.release()
 
         def on_start() -> None:
-            nonlocal has_begun
-            if not has_begun:
-                has_begun, self._used_at = True, time.monotonic()
-                hand_over()
+            nonlocal has_started
+            if not has_started:
+                has_started, self._used_at = True, time.monotonic()
+                release()
 
         try:
             if self._longest_wait and self._is_cold():
@@ -91,10 +91,10 @@ class Warmup:
                     async with asyncio.timeout(self._longest_wait):
                         writes = await self._writing.acquire()
                 if not self._is_cold():
-                    hand_over()
+                    release()
             yield on_start
         finally:
-            hand_over()
+            release()
 
     def _is_cold(self) -> bool:
         return time.monotonic() - self._used_at > _LIFETIME_SECONDS

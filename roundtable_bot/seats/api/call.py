@@ -10,26 +10,27 @@ from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import BudgetStop
 from roundtable_bot.seats import prices
 from roundtable_bot.seats.api.caching import Warmup
+from roundtable_bot.seats.api.chat import Chat
 from roundtable_bot.seats.api.conversation import (
     BYTES_PER_TOKEN,
     ApiConversation,
     Features,
     ModelResponse,
     PartialReply,
-    RequestFailure,
     ToolResult,
     TurnContext,
     estimate_tokens,
 )
-from roundtable_bot.seats.api.failures import explain, explain_stop
+from roundtable_bot.seats.api.failures import RequestFailure, explain, explain_stop
 from roundtable_bot.seats.api.features import AcceptedFeatures, adapt
 from roundtable_bot.seats.api.limits import affordable_limit, wanted_limit, worst_case
+from roundtable_bot.seats.api.responses import Responses
 from roundtable_bot.seats.api.retries import Retries
 from roundtable_bot.seats.api.truncation import TruncationCheck
 from roundtable_bot.seats.base import Meter
 from roundtable_bot.seats.prices import Usage
 
-# Thinking is billed but may not be streamed, so a reply that never ends is booked by its time.
+# Thinking is billed but may not be streamed, so a reply that never ends is charged by its duration.
 _TOKENS_PER_SECOND = 50
 
 
@@ -40,13 +41,13 @@ class Caller:
         self.turn, self._meter = turn, meter
         target = turn.target
         server = (AcceptedFeatures, target.url, target.key_variable, target.model, turn.features)
-        self._learned = turn.seat_context.shared(server, lambda: AcceptedFeatures(turn.features))
+        self._known = turn.seat_context.shared(server, lambda: AcceptedFeatures(turn.features))
         self._warmup = Warmup.of(turn)
         self.truncation = TruncationCheck()
         self.truncation.add(*turn.prompt())
         self._conversation = _open(turn)
         self._first_call, self._adapted = True, False
-        # Of the latest attempt.
+        # The output limit and the reply of the latest attempt.
         self._limit, self._incoming = 0, PartialReply(Usage(), lambda: None)
 
     async def call(self, *, last: bool) -> ModelResponse:
@@ -57,9 +58,9 @@ class Caller:
                 if retries.paused:
                     continue
                 if self._first_call and not self._adapted:
-                    self._use(self._learned.features)
+                    self._switch_to(self._known.features)
                 try:
-                    return self._accepted(await self._paid(last, on_start))
+                    return self._verified(await self._send_metered(last, on_start))
                 except RequestFailure as failure:
                     delay = 0 if self._adapt_to(failure) else retries.delay_after(failure)
                     if delay is None:
@@ -71,7 +72,7 @@ class Caller:
         self._conversation.add_tool_results(results)
         self.truncation.add(*(result.text for result in results))
 
-    def _use(self, features: Features) -> None:
+    def _switch_to(self, features: Features) -> None:
         before, self.turn = self.turn, replace(self.turn, features=features)
         # The opening message holds the cache marks.
         reopens = (features.api, features.cache_hints) != (
@@ -85,42 +86,42 @@ class Caller:
         features = adapt(self.turn, failure, self._limit, first_call=self._first_call)
         if features:
             self._adapted = True
-            self._use(features)
+            self._switch_to(features)
         return features is not None
 
-    def _accepted(self, step: ModelResponse) -> ModelResponse:
+    def _verified(self, response: ModelResponse) -> ModelResponse:
         turn, partial, limit = self.turn, self._incoming, self._limit
-        if step.stop != "refusal":
+        if response.stop != "refusal":
             self.truncation.check(partial.usage.input if partial.input_counted else None, turn)
-        if step.stop not in ("done", "paused"):
+        if response.stop not in ("done", "paused"):
             turn.request.salvage(partial.text)
-        if step.stop == "length" and limit < wanted_limit(turn):
+        if response.stop == "length" and limit < wanted_limit(turn):
             raise BudgetStop(
                 f"The budget left {turn.target.label} room for {limit} tokens, and its reply was "
                 "cut off. Raise the budget and run again."
             )
-        if step.stop not in ("done", "paused"):
-            raise explain_stop(step, limit, turn)
-        return step
+        if response.stop not in ("done", "paused"):
+            raise explain_stop(response, limit, turn)
+        return response
 
-    async def _paid(self, last: bool, cache_written: Callable[[], None]) -> ModelResponse:
+    async def _send_metered(self, last: bool, cache_written: Callable[[], None]) -> ModelResponse:
         turn = self.turn
         body = self._conversation.body(turn, last=last)
         size = estimate_tokens(body)
 
         def on_start() -> None:
-            # Only what worked is remembered: a hopeless request gives up much before it fails.
+            # Remember only what worked: a failing request drops many features on the way.
             if self._adapted:
-                self._learned.features = replace(turn.features, fitting_tokens=None)
+                self._known.features = replace(turn.features, fitting_tokens=None)
             cache_written()
 
         async with AsyncExitStack() as stack:
             charge = await self._reserve(stack, size)
-            # A call that is cancelled or broken off is billed too, so the estimate stands for it.
+            # A call that is cancelled or broken off is billed too, so it is charged the estimate.
             self._incoming = partial = PartialReply(Usage(input=size), on_start)
             sent_at, billed, ended = time.monotonic(), True, False
             try:
-                step = await self._conversation.send(turn, body, self._limit, partial)
+                response = await self._conversation.send(turn, body, self._limit, partial)
                 ended = True
             except RequestFailure as failure:
                 billed = failure.kind in ("stream", "garbled") or partial.characters > 0
@@ -134,7 +135,7 @@ class Caller:
                 if not ended and partial.pieces:
                     turn.request.salvage(partial.text)
         on_start()
-        return step
+        return response
 
     async def _reserve(self, stack: AsyncExitStack, size: int) -> Callable[[Spend], None]:
         """Sets the output limit, and waits until the budget has room for the call."""
@@ -152,13 +153,8 @@ class Caller:
 
 def _open(turn: TurnContext) -> ApiConversation:
     if turn.features.api == "messages":
+        # Anthropic's SDK is slow to import.
         from roundtable_bot.seats.api.messages import Messages
 
         return Messages(turn)
-    if turn.features.api == "responses":
-        from roundtable_bot.seats.api.responses import Responses
-
-        return Responses(turn)
-    from roundtable_bot.seats.api.chat import Chat
-
-    return Chat(turn)
+    return Responses(turn) if turn.features.api == "responses" else Chat(turn)

@@ -1,24 +1,24 @@
-"""Chat completions, as OpenAI and the many servers that copy it speak them."""
+"""OpenAI's Chat Completions API, which many other servers copy, and its token counts."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from roundtable_bot.seats.api.caching import CACHE_CONTROL, takes_cache_marks
 from roundtable_bot.seats.api.chat_stream import ChatStream
 from roundtable_bot.seats.api.conversation import (
     ModelResponse,
     PartialReply,
-    RequestFailure,
     Stop,
     ToolCall,
     ToolResult,
     TurnContext,
 )
-from roundtable_bot.seats.api.http import checked, post
-from roundtable_bot.seats.prices import amount, count
+from roundtable_bot.seats.api.failures import RequestFailure
+from roundtable_bot.seats.api.http import WireModel, post, validated
 from roundtable_bot.seats.prompt import joined
+from roundtable_bot.seats.untrusted import amount, as_dict, count
 
 _STOPS: dict[str, Stop] = {
     "length": "length",
@@ -27,31 +27,31 @@ _STOPS: dict[str, Stop] = {
     "sensitive": "refusal",
     "model_context_window_exceeded": "overflow",
 }
-_BROKEN_OFF = ("error", "abort", "network_error", "insufficient_system_resource")
+_INTERRUPTED = ("error", "abort", "network_error", "insufficient_system_resource")
 _GLM_SEARCH = {"type": "web_search", "web_search": {"enable": True, "search_result": True}}
 
 
-class _Open(BaseModel):
+class _Lenient(WireModel):
     # Some vendors sign their reasoning in fields of their own, and want them back.
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
 
-class _Function(_Open):
+class _Function(_Lenient):
     name: str
     arguments: Any = None
 
 
-class _ToolCall(_Open):
+class _ToolCall(_Lenient):
     id: str | None = None
     function: _Function
 
 
-class _Part(_Open):
+class _Part(_Lenient):
     type: str = "text"
     text: str = ""
 
 
-class _Message(_Open):
+class _Message(_Lenient):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     tool_calls: list[_ToolCall] | None = None
@@ -63,12 +63,12 @@ class _Message(_Open):
         return self.content or ""
 
 
-class _Choice(_Open):
+class _Choice(_Lenient):
     message: _Message
     finish_reason: str | None = None
 
 
-class _Completion(_Open):
+class _Completion(_Lenient):
     choices: list[_Choice] = Field(min_length=1)
     usage: Any = None
 
@@ -108,7 +108,7 @@ class Chat:
         body = {**body, turn.features.token_parameter: max_tokens}
         stream = ChatStream(partial)
         whole = await post(turn, turn.target.url or "", body, stream.add)
-        completion = checked(_Completion, stream.completion() if whole is None else whole)
+        completion = validated(_Completion, stream.completion() if whole is None else whole)
         choice = completion.choices[0]
         message, calls = choice.message, choice.message.tool_calls or []
         for index, call in enumerate(calls):
@@ -123,7 +123,7 @@ class Chat:
         record_openai_usage(completion.usage, partial, "prompt", "completion")
         # Gemini adds its own word, as in `content_filter: PROHIBITED_CONTENT`.
         reason = (choice.finish_reason or "").partition(":")[0].strip()
-        if reason in _BROKEN_OFF:
+        if reason in _INTERRUPTED:
             raise RequestFailure("stream", f"it ended with `{reason}`")
         if message.refusal:
             return ModelResponse(message.refusal, "refusal")
@@ -154,11 +154,16 @@ def named_schema(turn: TurnContext) -> dict[str, Any]:
     return {"name": "reply", "strict": True, "schema": dict(turn.request.schema)}
 
 
-def record_openai_usage(reported: object, partial: PartialReply, asked: str, answered: str) -> None:
+def record_openai_usage(
+    reported: object, partial: PartialReply, input_name: str, output_name: str
+) -> None:
     """Where a server leaves a count out, the estimate stays."""
-    counts, usage = _mapping(reported), partial.usage
-    details = _mapping(counts.get(f"{asked}_tokens_details"))
-    read, written = count(counts.get(f"{asked}_tokens")), count(counts.get(f"{answered}_tokens"))
+    counts, usage = as_dict(reported), partial.usage
+    details = as_dict(counts.get(f"{input_name}_tokens_details"))
+    read, written = (
+        count(counts.get(f"{input_name}_tokens")),
+        count(counts.get(f"{output_name}_tokens")),
+    )
     total = count(counts.get("total_tokens"))
     usage.cache_read = max(
         count(details.get("cached_tokens")),
@@ -178,11 +183,7 @@ def record_openai_usage(reported: object, partial: PartialReply, asked: str, ans
     if written := max(written, total - read if read else 0):
         usage.output, partial.output_counted = written, True
     # With a key of one's own at OpenRouter, `cost` is only its fee.
-    upstream = _mapping(counts.get("cost_details")).get("upstream_inference_cost")
+    upstream = as_dict(counts.get("cost_details")).get("upstream_inference_cost")
     cost = (amount(counts.get("cost")) or 0) + (amount(counts.get("is_byok") and upstream) or 0)
     # A gateway that knows no price says 0, which must not get round the budget.
     usage.usd = cost or None
-
-
-def _mapping(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

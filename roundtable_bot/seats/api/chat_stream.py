@@ -1,15 +1,14 @@
-"""Joining the chunks of a chat stream into the completion that they stand for."""
+"""Joins the chunks of a Chat Completions stream into one completion."""
 
 from io import StringIO
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
-
-from roundtable_bot.seats.api.conversation import PartialReply, RequestFailure
-from roundtable_bot.seats.api.http import DONE, checked
+from roundtable_bot.seats.api.conversation import PartialReply
+from roundtable_bot.seats.api.failures import RequestFailure
+from roundtable_bot.seats.api.http import DONE, WireModel, validated
 
 # These come a piece at a time. Any other field comes whole, and some servers repeat it.
-_IN_PIECES = {
+_STREAMED_FIELDS = {
     "content",
     "refusal",
     "reasoning",
@@ -20,21 +19,19 @@ _IN_PIECES = {
 }
 
 
-class _Delta(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
+class _Delta(WireModel, extra="allow"):
     content: str | list[dict[str, Any]] | None = None
     tool_calls: list[dict[str, Any]] | None = None
     reasoning_details: list[dict[str, Any]] | None = None
 
 
-class _Choice(BaseModel):
+class _Choice(WireModel):
     delta: _Delta | None = None
     finish_reason: str | None = None
     error: Any = None
 
 
-class _Chunk(BaseModel):
+class _Chunk(WireModel):
     choices: list[_Choice] | None = None
     usage: Any = None
 
@@ -56,7 +53,7 @@ class ChatStream:
             return
         if not event.keys() & {"choices", "usage"} and event.get("type") != "ping":
             raise RequestFailure("garbled", f"an event has no `choices`: {event}")
-        chunk = checked(_Chunk, event)
+        chunk = validated(_Chunk, event)
         self._usage = chunk.usage or self._usage
         for choice in (chunk.choices or [])[:1]:
             if choice.error:
@@ -73,8 +70,8 @@ class ChatStream:
         for call in self._calls:
             call.pop("index", None)
         lists = {"tool_calls": self._calls, "reasoning_details": self._reasoning}
-        message = _finished(self._message)
-        message |= {name: list(map(_finished, its)) for name, its in lists.items() if its}
+        message = _joined(self._message)
+        message |= {name: list(map(_joined, items)) for name, items in lists.items() if items}
         choice = {"message": message, "finish_reason": self._finish_reason}
         return {"choices": [choice], "usage": self._usage}
 
@@ -103,7 +100,7 @@ class ChatStream:
 
     def _merge(self, whole: dict[str, Any], piece: dict[str, Any]) -> None:
         for name, value in piece.items():
-            if name in _IN_PIECES and isinstance(value, str):
+            if name in _STREAMED_FIELDS and isinstance(value, str):
                 if not isinstance(whole.get(name), StringIO):
                     whole[name] = StringIO()
                 whole[name].write(value)
@@ -114,7 +111,7 @@ class ChatStream:
                 whole[name] = value
 
 
-def _finished(value: Any) -> Any:
+def _joined(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _finished(inner) for name, inner in value.items()}
+        return {name: _joined(inner) for name, inner in value.items()}
     return value.getvalue() if isinstance(value, StringIO) else value

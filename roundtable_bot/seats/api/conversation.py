@@ -1,8 +1,7 @@
-"""What the tool loop expects of an API, whichever it is."""
+"""The types that the tool loop shares with the adapters of the three APIs."""
 
 import json
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -24,7 +23,7 @@ Stop = Literal["done", "paused", "length", "refusal", "overflow"]
 
 @dataclass(frozen=True, slots=True)
 class Features:
-    """The features that requests to one server use. `dialect.py` chooses them."""
+    """The features that requests to one server use. `features.py` chooses them."""
 
     api: str
     response_format: str
@@ -51,6 +50,8 @@ class Features:
 
 @dataclass(frozen=True, slots=True)
 class TurnContext:
+    """All that the requests of one turn are built from."""
+
     config: SeatConfig
     target: Target
     seat_context: SeatContext
@@ -85,7 +86,7 @@ class TurnContext:
 class ToolCall:
     id: str
     name: str
-    # An object or its JSON text, if the model kept to the rules.
+    # An object or its JSON text, unless the model sent something invalid.
     arguments: object
 
 
@@ -98,16 +99,18 @@ class ToolResult:
 
 @dataclass(frozen=True, slots=True)
 class ModelResponse:
+    """The reply to one request: text, tool calls or both."""
+
     text: str
     stop: Stop
     calls: tuple[ToolCall, ...] = ()
-    # Of a refusal.
+    # The provider's category for a refusal.
     category: str = ""
 
 
 @dataclass(slots=True)
 class PartialReply:
-    """What has come of one reply so far. It outlives a failure or a time-out."""
+    """What has arrived of a reply, for billing and salvage after a failure or a time-out."""
 
     # Starts as an estimate, and is corrected as the server's counts come in.
     usage: Usage
@@ -129,82 +132,17 @@ class PartialReply:
         return "".join(self.pieces)
 
 
-class RequestFailure(Exception):
-    """One request failed. `status` is the HTTP status, if that was what went wrong."""
-
-    def __init__(
-        self,
-        kind: Literal["status", "connection", "stream", "garbled", "credentials"],
-        detail: str,
-        status: int = 0,
-        headers: Mapping[str, str] | None = None,
-        code: str = "",
-    ) -> None:
-        super().__init__(detail)
-        self.kind, self.detail, self.status, self.code = kind, detail, status, code
-        self.headers = headers or {}
-
-    @classmethod
-    def reported(cls, body: object, status: int, headers: Mapping[str, str]) -> "RequestFailure":
-        """From an error's body. With the status 200, it came in the middle of a reply."""
-        detail, code = _read_error(body)
-        # A server that opens its stream at once can turn the request down only inside it.
-        if status == 200 and re.fullmatch(r"4\d\d", code):
-            status = int(code)
-        elif status == 200 and code in ("context_length_exceeded", "invalid_request_error"):
-            status = 400
-        if status == 200:
-            return cls("stream", detail, code=code)
-        return cls("status", detail, status, headers, code)
-
-    def mentions(self, pattern: str) -> bool:
-        return re.search(pattern, f"{self.detail} {self.code}", re.IGNORECASE) is not None
-
-    @property
-    def is_bad_key(self) -> bool:
-        # Gemini and xAI answer a bad key with 400.
-        wording = r"(invalid|incorrect|valid) api.?key|api.?key.(not valid|invalid|expired)"
-        if self.status == 403 and not self.mentions(wording):
-            return not (self.is_refusal or self.mentions(r"\bmodels?\b"))
-        return self.status in (401, 403) or (self.status == 400 and self.mentions(wording))
-
-    @property
-    def is_refusal(self) -> bool:
-        moderated = self.status == 403 and self.mentions("moderation|flagged")
-        return moderated or bool(re.search(r"_policy|content_filter|invalid_prompt", self.code))
-
-    @property
-    def is_too_long(self) -> bool:
-        wording = r"context.(length|size|window|limit)|too long|too many tokens"
-        # Bedrock's rate limit also says "too many tokens".
-        return self.status != 429 and (self.status == 413 or self.mentions(wording))
-
-    @property
-    def exceeds_rate_limit(self) -> bool:
-        """This one request is more than a minute's allowance, so no wait helps."""
-        return self.mentions(r"request too large for\b")
-
-    @property
-    def has_no_quota(self) -> bool:
-        """As for a paid model on Gemini's free tier. The wait that it names is of no use."""
-        return self.status == 429 and self.mentions(r"limit: 0\b(?![.,]\d)")
-
-    @property
-    def is_out_of_credit(self) -> bool:
-        return self.status == 402 or self.mentions(r"insufficient.(quota|balance)|credit balance")
-
-
 class ApiConversation(Protocol):
     def body(self, turn: TurnContext, *, last: bool) -> dict[str, Any]:
-        """The next request, but for its output limit. On the last one, no tool may be called."""
+        """The next request, without its output limit. On the last one, no tool may be called."""
 
     async def send(
         self, turn: TurnContext, body: dict[str, Any], max_tokens: int, partial: PartialReply
     ) -> ModelResponse:
-        """Raises Failure."""
+        """Raises RequestFailure."""
 
     def add_tool_results(self, results: Sequence[ToolResult]) -> None:
-        """Append the model's last message and what its tools gave."""
+        """Append the model's last message and the results of its tools."""
 
 
 def estimate_tokens(value: object) -> int:
@@ -218,22 +156,3 @@ def with_extra_body(body: dict[str, Any], config: SeatConfig) -> dict[str, Any]:
         ours = body.get(name)
         merged[name] = ours | value if isinstance(ours, dict) and isinstance(value, dict) else value
     return merged
-
-
-def _read_error(body: object) -> tuple[str, str]:
-    """The message and the code in an error's body, wherever this server keeps them."""
-    code, more = "", []
-    while isinstance(body, dict | list) and body:
-        if isinstance(body, list):
-            body = body[0]
-            continue
-        code = str(body.get("code") or body.get("type") or code)
-        if body.get("param"):
-            more.append(f"({body['param']})")
-        # OpenRouter passes on the provider's own words here.
-        if isinstance(metadata := body.get("metadata"), dict) and metadata.get("raw"):
-            more.append(str(metadata["raw"]))
-        if not (inner := body.get("error") or body.get("message") or body.get("detail")):
-            break
-        body = inner
-    return " ".join([str(body or "no reason given"), *more]), code

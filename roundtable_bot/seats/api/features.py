@@ -1,7 +1,7 @@
 """Which features a request uses, and what to try next when a server refuses one by name.
 
 Only streaming, the reply format, effort, the token parameter, cache marks and the endpoint may
-change, and tools last of all. The prompt never does. Each step gives something up, so they end.
+change, and tools last of all. The prompt never does. Each step drops a feature, so retries end.
 """
 
 import re
@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.seats.api.conversation import Features, RequestFailure, TurnContext
+from roundtable_bot.seats.api.conversation import Features, TurnContext
+from roundtable_bot.seats.api.failures import RequestFailure
 from roundtable_bot.seats.target import Target
 
 _OPENAI_MODEL = re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt-|codex-|o\d)")
@@ -65,7 +66,7 @@ def initial_features(config: SeatConfig, target: Target) -> Features:
 def adapt(
     turn: TurnContext, failure: RequestFailure, limit: int, *, first_call: bool
 ) -> Features | None:
-    """The dialect to ask again in, or None if the failure names nothing that may change.
+    """The features to retry with, or None if the failure names nothing that may change.
 
     A conversation that has begun keeps its endpoint and its tools.
     """
@@ -83,7 +84,7 @@ def adapt(
 
 
 def downgrade_notes(first: Features, now: Features, model: str) -> Iterator[str]:
-    """Notes for the report."""
+    """A note for the report about each feature that the server refused."""
     if now.api != first.api:
         names = {"chat": "Chat Completions", "responses": "the Responses API"}
         yield f"{model} refused {names[first.api]}, so it was asked through {names[now.api]}."

@@ -1,4 +1,4 @@
-"""One request to an OpenAI-compatible server, and its reply as a stream of JSON objects.
+"""HTTP for API seats: the client, a request to an OpenAI-compatible server, and the key probe.
 
 OpenAI's SDK would add a second to every run, and checks nothing in the replies.
 """
@@ -9,22 +9,25 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import httpx2
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from roundtable_bot.seats.api.conversation import (
     MOST_REPLY_BYTES,
     MOST_STREAM_BYTES,
-    RequestFailure,
     TurnContext,
     with_extra_body,
 )
+from roundtable_bot.seats.api.failures import RequestFailure
 from roundtable_bot.seats.base import SeatContext
 from roundtable_bot.seats.target import CHAT_PATH, Target
+from roundtable_bot.seats.untrusted import json_or_text
 from roundtable_bot.version import __version__
 
 # The turn has a time limit of its own.
 TIMEOUT = httpx2.Timeout(None, connect=10)
 DONE = "[DONE]"
+# Other seats' clients start up meanwhile, which takes seconds on a busy machine.
+_PROBE_SECONDS = 20
 _NEVER_SENT = (
     httpx2.ConnectError,
     httpx2.ConnectTimeout,
@@ -33,7 +36,14 @@ _NEVER_SENT = (
     httpx2.UnsupportedProtocol,
 )
 
-Shape = TypeVar("Shape", bound=BaseModel)
+
+class WireModel(BaseModel):
+    """Part of a server's reply. Its validator is built only if that API is used."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+Model = TypeVar("Model", bound=WireModel)
 
 
 def new_client() -> httpx2.AsyncClient:
@@ -90,7 +100,7 @@ async def post(
                     on_event({"type": DONE})
                     break
                 if event.data.strip():
-                    on_event(_object(_decoded(event.data)))
+                    on_event(_reply_object(json_or_text(event.data)))
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise transport_failure(error) from error
     except RecursionError:
@@ -98,9 +108,9 @@ async def post(
     return None
 
 
-def checked(shape: type[Shape], value: object) -> Shape:
+def validated(model: type[Model], value: object) -> Model:
     try:
-        return shape.model_validate(value)
+        return model.model_validate(value)
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
         raise RequestFailure("garbled", f"`{where}` is missing or odd: {value}") from error
@@ -112,20 +122,13 @@ async def read_whole(response: httpx2.Response) -> dict[str, Any]:
         received += chunk
         if len(received) > MOST_REPLY_BYTES:
             raise RequestFailure("garbled", "its reply had no end")
-    reply = _decoded(received.decode("utf-8-sig", errors="replace"))
+    reply = json_or_text(received.decode("utf-8-sig", errors="replace"))
     if not response.is_success:
         raise RequestFailure.reported(reply, response.status_code, response.headers)
-    return _object(reply)
+    return _reply_object(reply)
 
 
-def _decoded(text: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-
-
-def _object(reply: object) -> dict[str, Any]:
+def _reply_object(reply: object) -> dict[str, Any]:
     if not isinstance(reply, dict):
         raise RequestFailure("garbled", f"it sent no JSON object: {reply}")
     if reply.get("error") or reply.get("type") == "error":
@@ -133,11 +136,8 @@ def _object(reply: object) -> dict[str, Any]:
     return reply
 
 
-# Other seats' clients start up meanwhile, which takes seconds on a busy machine.
-_SECONDS = 20
-
-
 async def try_key(target: Target) -> str:
+    """Whether the server answers and accepts the key, from a request that costs nothing."""
     if target.speaks_anthropic:
         url = f"{target.url}{target.spec.probe_path}"
         headers = {"x-api-key": target.key or "none", "anthropic-version": "2023-06-01"}
@@ -147,7 +147,7 @@ async def try_key(target: Target) -> str:
     try:
         async with (
             new_client() as client,
-            asyncio.timeout(_SECONDS),
+            asyncio.timeout(_PROBE_SECONDS),
             client.stream("GET", url, headers={**headers, **target.headers}) as response,
         ):
             if response.is_success:

@@ -8,25 +8,25 @@ from typing import Any
 import anthropic
 import httpx2
 
-from roundtable_bot.seats import federation
+from roundtable_bot.seats.api import federation
 from roundtable_bot.seats.api.caching import CACHE_CONTROL, takes_cache_marks
 from roundtable_bot.seats.api.conversation import (
     MOST_SEARCHES,
     MOST_STREAM_BYTES,
     ModelResponse,
     PartialReply,
-    RequestFailure,
     Stop,
     ToolCall,
     ToolResult,
     TurnContext,
     with_extra_body,
 )
+from roundtable_bot.seats.api.failures import RequestFailure
 from roundtable_bot.seats.api.http import TIMEOUT, http_client, transport_failure
 from roundtable_bot.seats.environment import anthropic_custom_headers
-from roundtable_bot.seats.prices import count
 from roundtable_bot.seats.prompt import joined, with_sources
 from roundtable_bot.seats.target import Target
+from roundtable_bot.seats.untrusted import count
 
 _STOPS: dict[str, Stop] = {
     "end_turn": "done",
@@ -89,9 +89,9 @@ class Messages:
             "extra_body": {name: merged[name] for name in turn.config.extra_body},
             "extra_headers": _headers(turn.target),
         }
-        receive = _stream if turn.features.stream else _whole
+        receive = _stream if turn.features.stream else _unstreamed
         try:
-            return self._step(await receive(_client(turn), arguments, partial))
+            return self._response(await receive(_client(turn), arguments, partial))
         except anthropic.APIStatusError as error:
             raise RequestFailure.reported(
                 error.body, error.status_code, error.response.headers
@@ -122,7 +122,7 @@ class Messages:
         *blocks, final = newest["content"]
         return [*earlier, {"role": "user", "content": [*blocks, final | self._mark]}]
 
-    def _step(self, message: Any) -> ModelResponse:
+    def _response(self, message: Any) -> ModelResponse:
         if message.stop_reason not in _STOPS:
             raise RequestFailure("stream", message.stop_reason or "the stream ended early")
         if message.stop_reason == "refusal":
@@ -157,7 +157,7 @@ async def _stream(client: Client, arguments: dict[str, Any], partial: PartialRep
                 for name in ("text", "thinking", "partial_json"):
                     partial.add(getattr(event.delta, name, ""), is_text=name == "text")
             elif event.type in ("message_start", "message_delta"):
-                _record(message.usage, partial, final=event.type == "message_delta")
+                _record_usage(message.usage, partial, final=event.type == "message_delta")
             if stream.response.num_bytes_downloaded > MOST_STREAM_BYTES:
                 raise RequestFailure("garbled", "its reply had no end")
     if message is None and "stream" not in stream.response.headers.get("content-type", ""):
@@ -167,11 +167,11 @@ async def _stream(client: Client, arguments: dict[str, Any], partial: PartialRep
     return message
 
 
-async def _whole(client: Client, arguments: dict[str, Any], partial: PartialReply) -> Any:
+async def _unstreamed(client: Client, arguments: dict[str, Any], partial: PartialReply) -> Any:
     message = await client.messages.create(**arguments)
     for block in message.content:
         partial.add(getattr(block, "text", ""), is_text=True)
-    _record(message.usage, partial, final=True)
+    _record_usage(message.usage, partial, final=True)
     return message
 
 
@@ -179,7 +179,7 @@ def _text(text: str, **marks: object) -> list[dict[str, Any]]:
     return [{"type": "text", "text": joined(text), **marks}] if text.strip() else []
 
 
-def _record(reported: object, partial: PartialReply, *, final: bool) -> None:
+def _record_usage(reported: object, partial: PartialReply, *, final: bool) -> None:
     def number(name: str, holder: object = reported) -> int:
         return count(getattr(holder, name, None))
 
@@ -194,7 +194,7 @@ def _record(reported: object, partial: PartialReply, *, final: bool) -> None:
 
 
 def _headers(target: Target) -> dict[str, object]:
-    """The SDK's custom headers are meant for the usual server, and may hold its credentials."""
+    """The SDK's custom headers are meant for the default server, and may hold its credentials."""
     mentions = anthropic_custom_headers(os.environ) if target.has_own_url else {}
     ours = {"x-api-key": target.key or "none"}
     hidden = {name.lower(): ours.get(name.lower(), anthropic.omit) for name in mentions}

@@ -1,9 +1,7 @@
-"""OpenAI's Responses API: the only way to tools while its models reason, and to web search."""
+"""OpenAI's Responses API, the only one with web search, or with tools while a model reasons."""
 
 from collections.abc import Sequence
 from typing import Any
-
-from pydantic import BaseModel
 
 from roundtable_bot.seats.api.caching import prefix_digest, takes_cache_marks
 from roundtable_bot.seats.api.chat import named_schema, record_openai_usage
@@ -11,27 +9,27 @@ from roundtable_bot.seats.api.conversation import (
     MOST_SEARCHES,
     ModelResponse,
     PartialReply,
-    RequestFailure,
     ToolCall,
     ToolResult,
     TurnContext,
 )
-from roundtable_bot.seats.api.http import checked, post
+from roundtable_bot.seats.api.failures import RequestFailure
+from roundtable_bot.seats.api.http import WireModel, post, validated
 from roundtable_bot.seats.prompt import with_sources
 from roundtable_bot.seats.target import CHAT_PATH
 
-_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+_FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 # These come before the server has read the prompt.
-_OPENINGS = ("response.created", "response.queued", "response.in_progress", "keepalive")
+_EARLY_EVENTS = ("response.created", "response.queued", "response.in_progress", "keepalive")
 
 
-class _Part(BaseModel):
+class _Part(WireModel):
     text: str = ""
     refusal: str = ""
     annotations: list[dict[str, Any]] | None = None
 
 
-class _Item(BaseModel):
+class _Item(WireModel):
     type: str
     content: list[_Part] | None = None
     call_id: str = ""
@@ -39,7 +37,7 @@ class _Item(BaseModel):
     arguments: Any = None
 
 
-class _Response(BaseModel):
+class _Response(WireModel):
     output: list[_Item]
     status: str = "completed"
     incomplete_details: dict[str, Any] | None = None
@@ -90,7 +88,7 @@ class Responses:
         stream = _Stream(partial)
         whole = await post(turn, url, {**body, "max_output_tokens": max_tokens}, stream.add)
         response = stream.response() if whole is None else whole
-        reply = checked(_Response, response)
+        reply = validated(_Response, response)
         self._last_output = response["output"]
         parts = [p for item in reply.output if item.type == "message" for p in item.content or ()]
         text = "\n\n".join(part.text for part in parts)
@@ -132,13 +130,13 @@ class _Stream:
         kind = event.get("type")
         if not isinstance(kind, str):
             raise RequestFailure("garbled", f"an event has no type: {event}")
-        if kind not in _OPENINGS:
+        if kind not in _EARLY_EVENTS:
             self._incoming.on_start()
         if isinstance(delta := event.get("delta"), str):
             self._incoming.add(delta, is_text=kind == "response.output_text.delta")
         elif kind == "response.output_item.done":
             self._items.append(event.get("item"))
-        elif kind in _ENDINGS and isinstance(response := event.get("response"), dict):
+        elif kind in _FINAL_EVENTS and isinstance(response := event.get("response"), dict):
             self._ending = {"status": kind.removeprefix("response."), **response}
 
     def response(self) -> dict[str, Any]:

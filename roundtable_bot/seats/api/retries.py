@@ -1,4 +1,4 @@
-"""Waiting out rate limits and overloads, and trying again after other passing faults."""
+"""Waits out rate limits and overloads, and retries after other temporary errors."""
 
 import asyncio
 import random
@@ -8,12 +8,12 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from math import ceil
 
-from roundtable_bot.seats.api.conversation import RequestFailure, TurnContext
-from roundtable_bot.seats.api.failures import explain
+from roundtable_bot.seats.api.conversation import TurnContext
+from roundtable_bot.seats.api.failures import RequestFailure, explain
 from roundtable_bot.seats.base import Meter
-from roundtable_bot.seats.prices import amount
+from roundtable_bot.seats.untrusted import amount
 
-_FAULT_PAUSE_SECONDS = (0.5, 2.0)
+_ERROR_PAUSE_SECONDS = (0.5, 2.0)
 _LONGEST_BACKOFF_SECONDS = 60
 # A server that keeps saying "try again at once" is not to be asked at that rate for a whole turn.
 _MOST_INSTANT_RETRIES = 10
@@ -29,7 +29,7 @@ _WAIT_IN_WORDS = re.compile(r"(?:retry|try again) (?:in|after) (\d{1,5}(?:\.\d+)
 
 
 class _Pause:
-    """One for each key. While it lasts, no call with that key starts."""
+    """A rate-limit pause, one for each API key. While it lasts, no call with that key starts."""
 
     def __init__(self) -> None:
         self.until = self.gap = 0.0
@@ -38,13 +38,13 @@ class _Pause:
 
 
 class Retries:
-    """Of one request."""
+    """Decides whether and when one request is tried again."""
 
     def __init__(self, turn: TurnContext, meter: Meter) -> None:
         self._setup, self._meter = turn, meter
         key = (_Pause, turn.target.host, turn.target.key)
         self._pause = turn.seat_context.shared(key, _Pause)
-        self._faults = self._waits = self._instant = 0
+        self._errors = self._waits = self._instant = 0
 
     @property
     def paused(self) -> bool:
@@ -76,17 +76,17 @@ class Retries:
             return None
         if _is_rate_limit(failure) or _is_overload(failure):
             return 0 if self._start_pause(failure) else None
-        passing = failure.kind in ("connection", "stream") or failure.status in (408, 409)
-        if self._faults == len(_FAULT_PAUSE_SECONDS) or not (passing or failure.status >= 500):
+        is_temporary = failure.kind in ("connection", "stream") or failure.status in (408, 409)
+        if self._errors == len(_ERROR_PAUSE_SECONDS) or not (is_temporary or failure.status >= 500):
             return None
-        seconds = _asked_wait(failure)
+        seconds = _retry_after(failure)
         if seconds is None:
-            seconds = _jittered(_FAULT_PAUSE_SECONDS[self._faults])
-        self._faults += 1
+            seconds = _jittered(_ERROR_PAUSE_SECONDS[self._errors])
+        self._errors += 1
         return seconds if self._can_wait(seconds) else None
 
     def _start_pause(self, failure: RequestFailure) -> bool:
-        seconds = _asked_wait(failure)
+        seconds = _retry_after(failure)
         if seconds is None:
             seconds = _jittered(min(2 ** min(self._waits, 10) / 2, _LONGEST_BACKOFF_SECONDS))
         self._waits += 1
@@ -121,7 +121,7 @@ def _mid_stream(failure: RequestFailure, wording: str) -> bool:
     return failure.kind == "stream" and failure.mentions(wording)
 
 
-def _asked_wait(failure: RequestFailure) -> float | None:
+def _retry_after(failure: RequestFailure) -> float | None:
     if (milliseconds := amount(failure.headers.get("retry-after-ms"))) is not None:
         return milliseconds / 1000
     header = failure.headers.get("retry-after", "")

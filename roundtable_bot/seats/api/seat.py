@@ -24,17 +24,19 @@ class ApiSeat(ModelSeat):
     async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         await load(*(["anthropic"] if self.target.speaks_anthropic else []), prices.LIBRARY)
         turns = self.config.max_turns or MAX_TURNS
-        turn = self._setup(request, turns)
-        caller, said = Caller(turn, meter), ""
+        turn = self._turn_context(request, turns)
+        caller, answer = Caller(turn, meter), ""
         for left in reversed(range(turns)):
-            step = await caller.call(last=not left)
-            said = "" if step.calls else said + step.text
-            if step.stop == "done" and not step.calls:
+            response = await caller.call(last=not left)
+            answer = "" if response.calls else answer + response.text
+            if response.stop == "done" and not response.calls:
                 notes = tuple(self._notes(turn, caller, turns))
-                return RawReply(said, self.target.label, notes=notes, is_prose=request.wants_prose)
-            if request.tree and any(call.name == "search" for call in step.calls):
+                return RawReply(
+                    answer, self.target.label, notes=notes, is_prose=request.wants_prose
+                )
+            if request.tree and any(call.name == "search" for call in response.calls):
                 await self.seat_context.prepare_once(request.tree, request.tree.prefetch, meter)
-            results = await asyncio.to_thread(tools.run_tools, request.tree, step.calls)
+            results = await asyncio.to_thread(tools.run_tools, request.tree, response.calls)
             if results and left == 1:
                 text = render("seats/last-turn.md", result=results[-1].text)
                 results[-1] = replace(results[-1], text=text)
@@ -44,7 +46,7 @@ class ApiSeat(ModelSeat):
             "Raise the seat's `max_turns`, or set `tools: false`."
         )
 
-    def _setup(self, request: Request[Any], turns: int) -> TurnContext:
+    def _turn_context(self, request: Request[Any], turns: int) -> TurnContext:
         offered = tools.definitions() if request.tree is not None and turns > 1 else []
         search = request.research and self._can_search(request)
         features = initial_features(self.config, self.target)
@@ -72,6 +74,8 @@ class ApiSeat(ModelSeat):
 
     def _can_search(self, request: Request[Any]) -> bool:
         if self.target.spec.searches_by_responses:
-            usual_route = (self.target.url or "").endswith(CHAT_PATH) and not self.config.base_url
-            return usual_route and request.wants_prose
+            has_default_url = (self.target.url or "").endswith(
+                CHAT_PATH
+            ) and not self.config.base_url
+            return has_default_url and request.wants_prose
         return bool(self.target.spec.search_tool)

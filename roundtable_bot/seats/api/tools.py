@@ -3,18 +3,16 @@
 import json
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from roundtable_bot.change.tree import MAX_MATCHES, Tree
 from roundtable_bot.errors import RoundtableError, TurnError, UsageError
 from roundtable_bot.render import render
 from roundtable_bot.seats.api.conversation import ToolCall, ToolResult
-from roundtable_bot.seats.prices import count
+from roundtable_bot.seats.untrusted import count, json_or_text
 
-if TYPE_CHECKING:
-    from roundtable_bot.change.tree import Tree
-
-MOST_CALLS_A_ROUND = 12
-MOST_RESULT_CHARACTERS = 24_000
+MAX_CALLS_PER_ROUND = 12
+MAX_RESULT_CHARACTERS = 24_000
 _LONGEST_LINE = 2_000
 _MOST_PATHS = 300
 
@@ -25,13 +23,13 @@ def definitions() -> list[dict[str, Any]]:
     return tools
 
 
-def run_tools(tree: "Tree | None", calls: Sequence[ToolCall]) -> list[ToolResult]:
+def run_tools(tree: Tree | None, calls: Sequence[ToolCall]) -> list[ToolResult]:
     """A wrong call is the model's to correct, so it gets a message and the turn goes on."""
     results = []
     for index, call in enumerate(calls):
         try:
-            if index >= MOST_CALLS_A_ROUND:
-                raise UsageError(f"Not run: at most {MOST_CALLS_A_ROUND} calls at a time.")
+            if index >= MAX_CALLS_PER_ROUND:
+                raise UsageError(f"Not run: at most {MAX_CALLS_PER_ROUND} calls at a time.")
             text, failed = _run(tree, call), False
         except UsageError as error:
             text, failed = str(error)[:_LONGEST_LINE], True
@@ -41,10 +39,13 @@ def run_tools(tree: "Tree | None", calls: Sequence[ToolCall]) -> list[ToolResult
     return results
 
 
-def _run(tree: "Tree | None", call: ToolCall) -> str:
+def _run(tree: Tree | None, call: ToolCall) -> str:
     if tree is None:
         raise UsageError("There are no tools for this request. Answer from what you have.")
-    arguments = _arguments(call)
+    given = call.arguments or {}
+    arguments = json_or_text(given) if isinstance(given, str) else given
+    if not isinstance(arguments, dict):
+        raise UsageError("The arguments must be one JSON object.")
     path = str(arguments.get("path") or "")
     if call.name == "read_file":
         return _read(tree, path, count(arguments.get("start")) or 1, count(arguments.get("end")))
@@ -55,18 +56,7 @@ def _run(tree: "Tree | None", call: ToolCall) -> str:
     raise UsageError("There is no such tool. Use read_file, list_files or search.")
 
 
-def _arguments(call: ToolCall) -> dict[str, Any]:
-    arguments = call.arguments or {}
-    try:
-        arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError):
-        arguments = None
-    if not isinstance(arguments, dict):
-        raise UsageError("The arguments must be one JSON object.")
-    return arguments
-
-
-def _read(tree: "Tree", path: str, start: int, end: int) -> str:
+def _read(tree: Tree, path: str, start: int, end: int) -> str:
     lines = tree.lines(path)
     if lines is None:
         raise UsageError(f"There is no file {path!r}. Paths start at the repository's top folder.")
@@ -77,13 +67,13 @@ def _read(tree: "Tree", path: str, start: int, end: int) -> str:
     return "\n".join(shown) or f"No such lines: the file has {len(lines)}."
 
 
-def _list(tree: "Tree", folder: str) -> str:
+def _list(tree: Tree, folder: str) -> str:
     paths = tree.paths(folder)
     if not paths:
         raise UsageError(f"There is no folder {folder!r}. Leave `path` out for the top folder.")
     depth = max(path.count("/") for path in paths)
     while len(paths) > _MOST_PATHS and depth:
-        folded = list(dict.fromkeys(_down_to(depth, path) for path in paths))
+        folded = list(dict.fromkeys(_folded_to(depth, path) for path in paths))
         if len(folded) == 1:
             break
         paths, depth = folded, depth - 1
@@ -93,14 +83,12 @@ def _list(tree: "Tree", folder: str) -> str:
     return "\n".join(shown)
 
 
-def _down_to(depth: int, path: str) -> str:
+def _folded_to(depth: int, path: str) -> str:
     parts = path.split("/", depth)
     return "/".join(parts[:depth]) + "/" if len(parts) > depth else path
 
 
-def _search(tree: "Tree", pattern: str, folder: str) -> str:
-    from roundtable_bot.change.tree import MAX_MATCHES
-
+def _search(tree: Tree, pattern: str, folder: str) -> str:
     if not tree.paths(folder):
         raise UsageError(f"There is no file or folder {folder!r}.")
     matches = tree.search(pattern, folder)
@@ -118,7 +106,7 @@ def _bounded(lines: Iterable[str]) -> list[str]:
     kept, size = [], 0
     for line in lines:
         size += len(line) + 1
-        if size > MOST_RESULT_CHARACTERS:
+        if size > MAX_RESULT_CHARACTERS:
             break
         kept.append(line)
     return kept

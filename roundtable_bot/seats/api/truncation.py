@@ -19,7 +19,7 @@ _SLACK_TOKENS = 500
 
 
 class TruncationCheck:
-    """Of one conversation."""
+    """Compares the server's token counts with what one conversation has sent."""
 
     def __init__(self) -> None:
         self._least_sent = self._read_before = 0

@@ -26,9 +26,9 @@ from roundtable_bot.seats.cli.base import (
     scratch_folder,
     settings_folder,
 )
-from roundtable_bot.seats.prices import amount, count
 from roundtable_bot.seats.process import Finished, run_program
 from roundtable_bot.seats.prompt import joined
+from roundtable_bot.seats.untrusted import amount, as_dict, count, json_or_text
 from roundtable_bot.seats.variables import home_folder
 
 # Each is needed: `--safe-mode` alone still applies the `env` of a project's settings.
@@ -126,14 +126,13 @@ class ClaudeSeat(CliSeat):
         if self.target.url:
             environ["ANTHROPIC_BASE_URL"] = self.target.url
         if self.has_own_login:
-            # With no key at all, the CLI would send the person's login to this server.
+            # With no key at all, the CLI would send the user's login to this server.
             environ["ANTHROPIC_API_KEY"] = self.target.key or "none"
             environ = {name: environ[name] for name in environ if name not in _LOGIN_VARIABLES}
         return environ
 
     def _spend(self, result: dict[str, Any], request: Request[Any]) -> Spend:
-        usage = result.get("usage")
-        counts = usage if isinstance(usage, dict) else {}
+        counts = as_dict(result.get("usage"))
         read = sum(count(counts.get(name)) for name in _INPUT_COUNTS)
         usd = amount(result.get("total_cost_usd"))
         if usd is not None:
@@ -156,8 +155,8 @@ class ClaudeSeat(CliSeat):
         answered = isinstance(structured, dict) or isinstance(text, str)
         if finished.code or result.get("is_error") or subtype.startswith("error") or not answered:
             raise self._failure(result, finished, login)
-        session, used = result.get("session_id"), result.get("modelUsage")
-        if isinstance(used, dict) and len(used) == 1:
+        session, used = result.get("session_id"), as_dict(result.get("modelUsage"))
+        if len(used) == 1:
             label = f"{self.target.provider}:{next(iter(used))}"
         return RawReply(
             json.dumps(structured) if isinstance(structured, dict) else str(text),
@@ -200,14 +199,10 @@ def _granted_flags(options: ClaudeOptions, request: Request[Any]) -> list[str]:
 
 def _result(output: str) -> dict[str, Any]:
     """The CLI prints one object, or with `--verbose` a list of events that ends in it."""
-    try:
-        printed = json.loads(output)
-    except (ValueError, RecursionError):
-        return {}
+    printed = json_or_text(output)
     if isinstance(printed, list):
-        results = [e for e in printed if isinstance(e, dict) and e.get("type") == "result"]
-        return results[-1] if results else {}
-    return printed if isinstance(printed, dict) else {}
+        return next((e for e in reversed(printed) if as_dict(e).get("type") == "result"), {})
+    return as_dict(printed)
 
 
 def read_login(environ: Mapping[str, str]) -> Login:

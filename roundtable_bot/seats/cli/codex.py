@@ -20,7 +20,9 @@ from roundtable_bot.seats.cli.base import (
 )
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.process import Finished, run_program
-from roundtable_bot.seats.target import first_set, nearest_effort
+from roundtable_bot.seats.target import nearest_effort
+from roundtable_bot.seats.untrusted import as_dict, count, json_or_text
+from roundtable_bot.seats.variables import first_set
 
 _FLAGS = ("--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
 _FEATURES_OFF = ("hooks", "plugins", "apps", "shell_snapshot", "unbounded_connection_retries")
@@ -38,7 +40,7 @@ _SETTINGS = (
     # The stock read-only sandbox can read the whole disk.
     "default_permissions=ro",
 )
-# Left alone, it asks an overloaded server thirty times.
+# By default it asks an overloaded server thirty times.
 _TRIES: dict[str, object] = {"request_max_retries": 0, "stream_max_retries": 2}
 _COUNTS = ("input_tokens", "output_tokens", "cached_input_tokens")
 _TEMPORARY = re.compile(r"\b(404|429|5\d\d)\b|overloaded|high demand|disconnected", re.IGNORECASE)
@@ -93,7 +95,7 @@ class CodexSeat(CliSeat):
     def _settings(self, request: Request[Any], readable: list[Path]) -> Iterator[str]:
         yield from _SETTINGS
         paths = dict.fromkeys([":minimal", *map(str, readable)], "read")
-        yield f"permissions.ro.filesystem={_table(paths)}"
+        yield f"permissions.ro.filesystem={_toml_table(paths)}"
         yield f"web_search={'live' if request.research else 'disabled'}"
         if effort := self.config.effort and nearest_effort(self.target, self.config.effort):
             yield f"model_reasoning_effort={effort}"
@@ -102,7 +104,7 @@ class CodexSeat(CliSeat):
             if self.target.key_variable:
                 server["env_key"] = self.target.key_variable
             yield "model_provider=seat"
-            yield f"model_providers.seat={_table(server)}"
+            yield f"model_providers.seat={_toml_table(server)}"
 
     def _environment(self) -> dict[str, str]:
         environ = cli_environment(self.seat_context.environ)
@@ -120,8 +122,7 @@ class CodexSeat(CliSeat):
             return None
         session = events.get("thread.started", {}).get("thread_id")
         read, written, cached = (
-            int(self.increase(request, session, name, prices.count(totals.get(name))))
-            for name in _COUNTS
+            int(self.increase(request, session, name, count(totals.get(name)))) for name in _COUNTS
         )
         if not (self.target.model or self.target.prices):
             return Spend(0.0, read, written, calls=1, unpriced_calls=1)
@@ -150,7 +151,7 @@ def _installation(program: Path) -> Path:
     return next((folder for folder in reversed(real.parents) if folder.name == "@openai"), real)
 
 
-def _table(values: Mapping[str, object]) -> str:
+def _toml_table(values: Mapping[str, object]) -> str:
     """An inline TOML table. A JSON string is also a TOML string."""
     return json.dumps(values, ensure_ascii=False, separators=(",", "="))
 
@@ -158,11 +159,7 @@ def _table(values: Mapping[str, object]) -> str:
 def _events(output: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each event by its type, and each finished item by the item's."""
     for line in output.split("\n"):
-        try:
-            event = json.loads(line)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(event, dict) and event.get("type") == "item.completed":
-            event = event.get("item")
-        if isinstance(event, dict):
-            yield str(event.get("type")), event
+        event = as_dict(json_or_text(line))
+        if event.get("type") == "item.completed":
+            event = as_dict(event.get("item"))
+        yield str(event.get("type")), event

@@ -21,6 +21,7 @@ from roundtable_bot.seats.cli.base import (
 )
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.process import Finished, run_program
+from roundtable_bot.seats.untrusted import as_dict, count
 
 # It cuts a longer prompt and goes on.
 _LONGEST_PROMPT_BYTES = 8 * 1024 * 1024
@@ -38,7 +39,7 @@ _SETTINGS: dict[str, object] = {
 # These would add folders, instructions, a sandbox or a copy of the prompt to the run.
 _DROPPED = re.compile(r"GEMINI_(CLI_IDE_.*|.*SYSTEM_MD|SANDBOX.*|TELEMETRY_.*)")
 _OTHER_LOGINS = ("GOOGLE_API_KEY", "GEMINI_CLI_CUSTOM_HEADERS", "GEMINI_CLI_AUTH_OVERRIDE")
-# It does not always pass on the status, so the server's words have to do.
+# It does not always pass on the status, so the server's message is matched too.
 _TEMPORARY = re.compile(
     r"\b(404|429|5\d\d)\b|overloaded|high demand|unavailable|internal error|exhausted|quota"
     r"|capacity|not found|fetch failed",
@@ -121,7 +122,7 @@ class GeminiSeat(CliSeat):
         if self.target.url:
             environ["GOOGLE_GEMINI_BASE_URL"] = self.target.url
         if self.has_own_login:
-            # With no key at all, the CLI would send the person's own to this server.
+            # With no key at all, the CLI would send the user's own to this server.
             environ["GEMINI_API_KEY"] = self.target.key or "none"
             environ = {name: environ[name] for name in environ if name not in _OTHER_LOGINS}
         return environ
@@ -130,8 +131,7 @@ class GeminiSeat(CliSeat):
         spends = []
         for model, tokens in _tokens_by_model(result).items():
             read, written, thought, cached = (
-                prices.count(tokens.get(name))
-                for name in ("prompt", "candidates", "thoughts", "cached")
+                count(tokens.get(name)) for name in ("prompt", "candidates", "thoughts", "cached")
             )
             usage = prices.Usage(read, written + thought, cached)
             spends.append(prices.spend(replace(self.target, model=model), usage))
@@ -140,7 +140,7 @@ class GeminiSeat(CliSeat):
     def _failure(self, result: dict[str, Any], finished: Finished) -> TurnError:
         if finished.code == _OUT_OF_TURNS:
             return TurnError(f"{self.target.label} ran out of turns. Raise the seat's `max_turns`.")
-        error = _object(result.get("error"))
+        error = as_dict(result.get("error"))
         output = error.get("message") or result.get("warnings") or finished.stderr.strip()
         reason = self.reason(output or "it gave no answer")
         is_temporary = bool(error and _TEMPORARY.search(f"{error.get('code')} {reason}"))
@@ -152,21 +152,17 @@ def _result(finished: Finished) -> dict[str, Any]:
     for output in (finished.stdout, finished.stderr):
         _, opening, rest = f"\n{output}".rpartition("\n{")
         try:
-            return _object(json.JSONDecoder().raw_decode(opening.strip() + rest)[0])
+            return as_dict(json.JSONDecoder().raw_decode(opening.strip() + rest)[0])
         except (ValueError, RecursionError):
             continue
     return {}
 
 
 def _tokens_by_model(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    models = _object(_object(result.get("stats")).get("models"))
-    tokens = {name: _object(_object(stats).get("tokens")) for name, stats in models.items()}
+    models = as_dict(as_dict(result.get("stats")).get("models"))
+    tokens = {name: as_dict(as_dict(stats).get("tokens")) for name, stats in models.items()}
     # A model whose every request failed is listed too.
     return {name: counts for name, counts in tokens.items() if counts.get("prompt")}
-
-
-def _object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _login_method(environ: Mapping[str, str]) -> str | None:
