@@ -17,7 +17,7 @@ def server():
 def test_the_default_panel_signs_in_once_with_the_jobs_identity(desk, server):
     desk.environ["ANTHROPIC_SERVICE_ACCOUNT_ID"] = "svac_bot"
     models = default_models(desk.environ)
-    answers = desk.run(*(desk.turn(model=m) for m in (models[0], models[1])))
+    answers = desk.run(*(desk.turn(model=m) for m in models))
     assert [answer.reply for answer in answers] == [CLEAN, CLEAN]
     assert [call.headers["authorization"] for call in server.calls] == [
         f"Bearer {ACCESS_TOKEN}"
