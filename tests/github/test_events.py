@@ -22,12 +22,6 @@ def test_a_forks_run_without_the_relay_says_why_nothing_ran(github, panel):
     assert "permissions" not in pr.run.output
 
 
-def test_a_pull_request_that_cannot_be_read_does_not_stay_green(github, panel):
-    pr = github.open_pr(FIXED)
-    github.faults.fail("GET .*/pulls/1$", 404, "Not Found")
-    assert (pr.edit(body="Plan: other").exit_code, pr.status().state) == (3, "error")
-
-
 @pytest.mark.parametrize("stale", [False, True])
 def test_a_pull_ref_that_comes_late_is_not_needed(github, panel, stale):
     panel.flags("TTL = 0")

@@ -77,6 +77,12 @@ def test_the_run_after_a_killed_one_finishes_its_work(host, panel, match, nth, l
     assert (shown(pr), len(answers(pr)), len(panel.calls())) == (("failure", 2, 1, 1), 1, 3)
 
 
+def test_a_pull_request_that_cannot_be_read_does_not_stay_green(host, panel):
+    pr = host.open_pr(FIXED)
+    host.faults.fail(Operation.READ_PULL, 404, "Not Found")
+    assert (pr.edit(body="Plan: other").exit_code, pr.status().state) == (3, "error")
+
+
 def test_a_deleted_summary_comes_back(host, panel):
     pr = host.open_pr(FIXED)
     pr.comments.clear()

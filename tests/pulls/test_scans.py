@@ -11,7 +11,7 @@ def test_no_scan_of_another_commit_turns_a_pull_request_green(host, panel, tmp_p
     host.commit({"later.c": "a\n"})
     clone = host.clone(tmp_path / "workspace")
     head = clone.git("rev-parse", f"origin/{pr.branch}")
-    host.runner = lambda event: event.deliver({"GITHUB_WORKSPACE": clone.path})
+    host.workspace = clone.path
 
     def state_after(command):
         pr.comment(f"/roundtable {command}", by="maintainer")

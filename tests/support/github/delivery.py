@@ -103,6 +103,7 @@ class Run:
             **event.variables(),
             **files,
             **folders,
+            **({"GITHUB_WORKSPACE": github.workspace} if github.workspace else {}),
             **event.secrets,
             "GITHUB_TOKEN": event.token,
             **env,

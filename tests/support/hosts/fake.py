@@ -44,6 +44,7 @@ class FakeHost(ABC):
         self.may_skip_transport = False
 
         self.env, self.secrets = dict(env), {}
+        self.workspace = None  # The folder in which earlier steps of the job left their files.
         self.runner = lambda event: event.deliver()
         self.deliveries = lambda event: 1  # How often an event is delivered.
 

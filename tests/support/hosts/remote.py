@@ -13,6 +13,8 @@ bare = true
 [uploadpack]
 allowFilter = true
 allowAnySHA1InWant = true
+[gc]
+packRefs = false
 [http]
 receivepack = true
 [receive]
@@ -26,10 +28,14 @@ hideRefs = refs/forks
 
 class Remote(Repo):
     @classmethod
-    def bare(cls, path, env, default_branch):
+    def bare(cls, path, env, default_branch, objects_of=None):
+        """As `git init --bare` makes it. It may share the objects of another repository."""
         remote = cls(path, env)
-        for folder in ("objects/pack", "refs/heads"):
-            (remote.path / folder).mkdir(parents=True)
+        (remote.path / "refs/heads").mkdir(parents=True)
+        if objects_of:
+            (remote.path / "objects").symlink_to(objects_of.path / "objects")
+        else:
+            (remote.path / "objects/pack").mkdir(parents=True)
         (remote.path / "HEAD").write_text(f"ref: refs/heads/{default_branch}\n")
         (remote.path / "config").write_text(SETTINGS)
         return remote
@@ -42,11 +48,15 @@ class Remote(Repo):
         return done.stdout if done.returncode == 0 else None
 
     def sha(self, revision):
-        # Most calls name a branch, and its file is far quicker to read than git is to start.
-        if revision.startswith("refs/") and (self.path / revision).is_file():
-            return (self.path / revision).read_text().strip()
+        if revision.startswith("refs/"):
+            return self.ref(revision)
         found = self.attempt("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
         return found and found.decode().strip()
+
+    def ref(self, name):
+        """Refs are never packed here, and a file is far quicker to read than git is to start."""
+        path = self.path / name
+        return path.read_text().strip() if path.is_file() else None
 
     def set_ref(self, ref, sha):
         """As `git update-ref` does it, without the process."""
