@@ -27,9 +27,10 @@ def run_tests(env, descriptions, *args):
     )
 
 
-@pytest.mark.parametrize("folder", ["tests/fake_github", "tests/github"])
+@pytest.mark.parametrize("folder", ["tests/fake_github", "tests/github", "tests/pulls"])
 def test_the_conversations_match_the_descriptions(env, folder):
-    done = run_tests(env, DESCRIPTIONS, folder)
+    # Most conversations reach the fake GitHub only under the mark `stress`, so no mark is left out.
+    done = run_tests(env, DESCRIPTIONS, "-m", "", "-k", "github", "--numprocesses=auto", folder)
     assert done.returncode == 0, done.stdout[-20_000:] + done.stderr
 
 

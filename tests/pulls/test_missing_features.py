@@ -35,11 +35,11 @@ def test_without_replies_the_first_comment_says_what_became_of_the_finding(host,
     (thread,) = pr.threads
     run = pr.push(FIXED)
     assert (run.warnings, thread.replies, thread.resolved) == ([], [], True)
-    assert "is fixed" in thread.body
+    assert "high, fixed" in thread.body
     assert {request.method for request in run.event.deliver().requests} == {"GET"}
 
     pr.push(BUG)
-    assert (pr.open_threads(), "is fixed" in thread.body) == ([thread], False)
+    assert (pr.open_threads(), "high, fixed" in thread.body) == ([thread], False)
 
 
 def test_without_resolving_a_fixed_finding_gets_one_reply_and_stays_open(host, panel):

@@ -256,8 +256,12 @@ class MemoryAdapter(Host):
     def suggestion(self, text, line_count):
         return fence(text, "suggestion") if text else "```suggestion\n```"
 
-    @request("PUT", Operation.CHANGE_LABELS)
     def change_labels(self, number, add, remove):
+        if add or remove:
+            self._change_labels(number, add, remove)
+
+    @request("PUT", Operation.CHANGE_LABELS)
+    def _change_labels(self, number, add, remove):
         pull = self._item(number)
         for name in {name.lower() for name in pull.labels()} & set(remove):
             pull.remove_label(name)
