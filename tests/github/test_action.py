@@ -145,5 +145,5 @@ def test_model_text_is_no_command_to_the_runner(github, panel):
     panel.flags("TTL = 0", title=HOSTILE, body=HOSTILE)
     panel.set("r3", prints=HOSTILE)
     output = github.open_pr(BUG).run.output
-    assert "forged" in output
+    assert "::error::" in output
     assert not re.search(r"^\s*::(?!\w+ title=Roundtable::)|##\[", output, re.MULTILINE)

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.support.github.faults import WRITE
-from tests.support.hosts.scenes import BUG, FIXED, answers, open_unseen, shown, summary
+from tests.support.hosts.scenes import BUG, FIXED, answers, configure, open_unseen, shown, summary
 
 
 @pytest.mark.parametrize("permission", ["statuses", "contents", "pull-requests"])
@@ -31,8 +31,9 @@ def test_a_protected_log_branch_is_named_and_another_can_be_chosen(github, panel
     assert (pr.status().state, "reviews/log" in summary(pr)) == ("success", True)
 
 
-def test_a_token_that_may_not_open_pull_requests_gives_the_setting_and_a_link(github, planner):
-    planner("# A plan\n")
+def test_a_token_that_may_not_open_pull_requests_gives_the_setting_and_a_link(github, panel):
+    configure(github, panel, planner=panel.seat("planner"))
+    panel.set("planner", replies={"speak": [{"text": "# A plan\n"}]})
     github.may_open_pulls = False
     issue = github.open_issue()
     assert issue.comment("/roundtable plan Expire tokens").exit_code == 2

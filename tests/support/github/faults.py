@@ -10,6 +10,7 @@ from tests.support.hosts.faults import Faults, Operation
 
 WRITE = r"^(POST|PATCH|PUT|DELETE) /repos/"
 PUSH = r"^POST .*/git-receive-pack$"
+GIT_REQUESTS = ("GET /{}/info/refs", "POST /{}/git-upload-pack", "POST /{}/git-receive-pack")
 
 OPERATIONS = {
     Operation.PUSH: PUSH,
@@ -33,6 +34,15 @@ def operation_of(request_line):
 
 
 class GitHubFaults(Faults):
+    def may_strike_git(self, repository):
+        def may_match(match):
+            if isinstance(match, Operation):
+                return Operation.PUSH in match
+            lines = (line.format(repository) for line in GIT_REQUESTS)
+            return callable(match) or any(re.search(match, line) for line in lines)
+
+        return any(may_match(fault.match) for fault in self._faults)
+
     def rate_limit(self, match, retry_after=1, status=403, **when):
         message = "You have exceeded a secondary rate limit. Please wait before you try again."
         return self.fail(match, status, message, {"Retry-After": str(retry_after)}, **when)

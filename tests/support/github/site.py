@@ -104,7 +104,8 @@ class FakeGitHub(FakeHost):
 
         There are none if the server might refuse or disturb one of git's requests.
         """
-        needs_server = self.protected or self.faults or not self.allows(token, "contents", "write")
+        disturbed = self.faults.may_strike_git(self.repository)
+        needs_server = self.protected or disturbed or not self.allows(token, "contents", "write")
         if needs_server or not self.may_skip_transport:
             return {}
         return {

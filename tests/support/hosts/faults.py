@@ -78,9 +78,6 @@ class Faults:
         self._lock = threading.Lock()
         self.released = threading.Event()
 
-    def __len__(self):
-        return len(self._faults)
-
     def hook(self, match, effect, **when):
         """Call `effect()` while the request waits. It may do anything that a test may do."""
         self._faults.append(fault := Fault(match, effect, **when))

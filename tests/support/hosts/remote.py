@@ -27,6 +27,10 @@ hideRefs = refs/forks
 
 
 class Remote(Repo):
+    def __init__(self, path, env):
+        super().__init__(path, env)
+        self._commits_made = set()  # Git need not be asked whether these exist.
+
     @classmethod
     def bare(cls, path, env, default_branch, objects_of=None):
         """As `git init --bare` makes it. It may share the objects of another repository."""
@@ -50,6 +54,8 @@ class Remote(Repo):
     def sha(self, revision):
         if revision.startswith("refs/"):
             return self.ref(revision)
+        if revision in self._commits_made:
+            return revision
         found = self.attempt("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
         return found and found.decode().strip()
 
@@ -96,7 +102,8 @@ class Remote(Repo):
         script.append(b"\nget-mark :1\n")
         made = self.attempt("fast-import", "--quiet", "--force", stdin=b"".join(script))
         assert made, f"git could not commit to {ref}"
-        return made.decode().strip()
+        self._commits_made.add(commit := made.decode().strip())
+        return commit
 
     def merge_commit(self, base, head, message, *, squash=False):
         """A commit that no ref points to yet, or None if the two conflict."""
@@ -113,6 +120,7 @@ class Remote(Repo):
         return tip
 
     def forget_unreachable(self):
+        self._commits_made.clear()
         self.git("gc", "-q", "--prune=now")
 
 

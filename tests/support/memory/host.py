@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from unittest.mock import patch
 
-from roundtable_bot.pulls.reconcile import reconcile
-from roundtable_bot.pulls.triggers import Search, Trigger, comment_trigger, pull_trigger
-
 from roundtable_bot.errors import RoundtableError
 from roundtable_bot.pulls.host import Item
+from roundtable_bot.pulls.reconcile import reconcile
+from roundtable_bot.pulls.triggers import Search, Trigger, comment_trigger, pull_trigger
 from tests.support.hosts.fake import FakeHost
 from tests.support.hosts.records import next_id, now
 from tests.support.memory.adapter import MemoryAdapter, account, comment_of, pull_of

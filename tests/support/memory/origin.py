@@ -1,6 +1,6 @@
 """The in-memory host's git remote. Faults strike its pushes."""
 
-from roundtable_bot.log.origin import NoSuchRef, Origin, Unconfirmed
+from roundtable_bot.log.origin import NoSuchRef, Origin, PushUnconfirmed
 from tests.support.hosts.faults import ErrorReply, HangUp, Operation
 from tests.support.hosts.remote import Remote
 
@@ -19,7 +19,7 @@ class LocalOrigin(Origin):
                 pushed = self._push(commit, branch)
                 self._host.notice_push(ref)
         except (ErrorReply, HangUp):
-            raise Unconfirmed(f"Git could not push to {branch}. Run again.") from None
+            raise PushUnconfirmed(f"Git could not push to {branch}. Run again.") from None
         return pushed
 
     def _push(self, commit, branch):
