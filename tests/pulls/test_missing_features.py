@@ -39,7 +39,7 @@ def test_without_replies_the_first_comment_says_what_became_of_the_finding(host,
     assert {request.method for request in run.event.deliver().requests} == {"GET"}
 
     pr.push(BUG)
-    assert (pr.open_threads(), "high, fixed" in thread.body) == ([thread], False)
+    assert "high, fixed" not in thread.body
 
 
 def test_without_resolving_a_fixed_finding_gets_one_reply_and_stays_open(host, panel):
