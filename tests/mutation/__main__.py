@@ -16,8 +16,8 @@ import roundtable_bot
 MUTMUT = "3.10.0"
 TOP = Path(__file__).resolve().parents[2]
 HOME = TOP / ".tools" / "mutation"
-# Left out unless named: their mutants mostly shift a score, which docs/matching.md measures.
-MATCHER = ("matching.py", "similarity.py", "neighbours.py", "clusters.py", "words.py")
+# Left out unless named: its mutants mostly shift a score, which docs/matching.md measures.
+MATCHER = "matching/"
 
 
 def install() -> None:
@@ -37,7 +37,7 @@ def run(copy: Path, prefixes: tuple[str, ...], every: int):
     (copy / "pyproject.toml").write_text(SETTINGS)
     cache.mkdir(exist_ok=True)
     modules = sorted(file.relative_to(core).as_posix() for file in core.rglob("*.py"))
-    chosen = [m for m in modules if (m.startswith(prefixes) if prefixes else m not in MATCHER)]
+    chosen = [m for m in modules if m.startswith(prefixes) or not (prefixes or m.startswith(MATCHER))]
     trial = Trial([mutant for m in chosen for mutant in mutate(core / m, m, cache)][::every])
     if not trial.mutants:
         sys.exit(f"No mutant in {', '.join(prefixes)}. Name a module of core, such as ledger.py.")
