@@ -5,8 +5,16 @@ import hashlib
 import pytest
 
 from roundtable_bot.core.engine import Claim, Once, Release, Renew, apply
-from roundtable_bot.core.ledger import ClaimsReleased, Ledger, Spend, TurnsClaimed, TurnsReopened
+from roundtable_bot.core.ledger import (
+    ClaimsReleased,
+    Ledger,
+    Spend,
+    TurnEnded,
+    TurnsClaimed,
+    TurnsReopened,
+)
 from roundtable_bot.core.pulls import ClaimPosts, NoteLogin, PullState
+from roundtable_bot.core.state import State, Task
 from roundtable_bot.core.text import digest
 from tests.support.rules import Bench, Topic
 
@@ -92,3 +100,18 @@ def test_a_login_is_noted_once():
     topic = Topic()
     assert len(topic.do(NoteLogin("bot"), NoteLogin("bot"))) == 1
     assert topic.state[PullState].logins == {"bot"}
+
+
+@pytest.mark.parametrize(
+    ("task", "notes", "kept"),
+    [
+        (Task.VOTE, ("new",), {"a": ("old", "new")}),
+        (Task.REVIEW, ("new",), {"a": ("new",)}),
+        (Task.REVIEW, (), {}),
+    ],
+)
+def test_a_vote_adds_to_a_seats_notes_and_a_review_replaces_them(task, notes, kept):
+    state = State("topic")
+    TurnEnded("1", Task.REVIEW, "a", "model", Spend(), notes=("old",)).apply(state)
+    TurnEnded("2", task, "a", "model", Spend(), notes=notes).apply(state)
+    assert state[Ledger].notes == kept

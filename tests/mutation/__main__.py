@@ -37,7 +37,9 @@ def run(copy: Path, prefixes: tuple[str, ...], every: int):
     (copy / "pyproject.toml").write_text(SETTINGS)
     cache.mkdir(exist_ok=True)
     modules = sorted(file.relative_to(core).as_posix() for file in core.rglob("*.py"))
-    chosen = [m for m in modules if m.startswith(prefixes) or not (prefixes or m.startswith(MATCHER))]
+    chosen = [
+        m for m in modules if m.startswith(prefixes) or not (prefixes or m.startswith(MATCHER))
+    ]
     trial = Trial([mutant for m in chosen for mutant in mutate(core / m, m, cache)][::every])
     if not trial.mutants:
         sys.exit(f"No mutant in {', '.join(prefixes)}. Name a module of core, such as ledger.py.")
