@@ -19,8 +19,11 @@ from tests.support.hosts.scenes import (
 )
 
 
-@pytest.mark.cold
-def test_a_comment_turns_it_red_and_a_fix_turns_it_green(github, panel, tmp_path):
+@pytest.mark.parametrize(
+    "started", ["forked", pytest.param("cold", marks=[pytest.mark.cold, pytest.mark.stress])]
+)
+def test_a_comment_turns_it_red_and_a_fix_turns_it_green(github, panel, tmp_path, started):
+    github.may_skip_transport = False
     panel.flags("TTL = 0", suggestion="TTL = 3600")
     pr = open_unseen(github, BUG)
 
@@ -63,6 +66,7 @@ def test_a_first_review_takes_under_24_requests_and_more_findings_add_none(githu
     assert counts[0] == counts[1] < 24
 
 
+@pytest.mark.stress
 def test_enterprise_server_keeps_its_host_and_prefix(github, panel):
     github.enterprise = True
     panel.flags("TTL = 0")

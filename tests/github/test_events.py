@@ -22,7 +22,7 @@ def test_a_forks_run_without_the_relay_says_why_nothing_ran(github, panel):
     assert "permissions" not in pr.run.output
 
 
-@pytest.mark.parametrize("stale", [False, True])
+@pytest.mark.parametrize("stale", [pytest.param(False, marks=pytest.mark.stress), True])
 def test_a_pull_ref_that_comes_late_is_not_needed(github, panel, stale):
     panel.flags("TTL = 0")
     with github.held() as events:
@@ -39,6 +39,7 @@ def test_a_pull_ref_that_comes_late_is_not_needed(github, panel, stale):
     ("method", "fork", "delivered"),
     [("merge", False, "pull_request"), ("squash", True, "workflow_run"), ("rebase", True, "push")],
 )
+@pytest.mark.stress
 def test_any_merge_and_any_one_of_its_events_releases(github, panel, method, fork, delivered):
     plan = open_unseen(github, PLAN, fork=fork)
     code = github.open_pr(FIXED, body="Plan: ttl")
@@ -51,7 +52,9 @@ def test_any_merge_and_any_one_of_its_events_releases(github, panel, method, for
     assert (merge["by"], merge["bypass"]) == ("admin", "it was never reviewed")
 
 
-@pytest.mark.parametrize(("files", "state"), [(FIXED, "success"), (BUG, "failure")])
+@pytest.mark.parametrize(
+    ("files", "state"), [(FIXED, "success"), pytest.param(BUG, "failure", marks=pytest.mark.stress)]
+)
 def test_the_merge_queue_gets_the_verdict_of_its_pull_request(github, panel, files, state):
     panel.flags("TTL = 0")
     pr = github.open_pr(files)

@@ -134,7 +134,9 @@ def test_a_seat_that_fails_in_a_shard_is_asked_again_only_by_a_rerun(github, pan
     assert readings(panel.new_calls()) == once_each(FILES, ["r2"])
 
 
-@pytest.mark.parametrize(("budget", "calls"), [(7.5, 7), (8, 8)])
+@pytest.mark.parametrize(
+    ("budget", "calls"), [(7.5, 7), pytest.param(8, 8, marks=pytest.mark.stress)]
+)
 def test_all_the_jobs_keep_within_one_budget_and_use_it_up(github, panel, settings, budget, calls):
     settings(budget_usd=budget)
     panel.set(adds={"cost_usd": 1})
@@ -246,6 +248,7 @@ def test_wrong_inputs_are_named(github, panel, settings):
     assert panel.calls() == []
 
 
+@pytest.mark.stress
 def test_in_a_matrix_only_the_last_job_needs_the_scan(github, panel, tmp_path):
     panel.names = ["r1"]
     configure(github, panel, checks=[{"sarif": "out.sarif"}], batch_chars=1_000, parallel=1)

@@ -10,7 +10,7 @@ from tests.support.hosts.scenes import BUG, FIXED, open_unseen
 PLAN = {".roundtable/plans/ttl.md": "# TTL\n"}
 
 
-@pytest.mark.parametrize("protocol", ["0", "2"])
+@pytest.mark.parametrize("protocol", ["0", pytest.param("2", marks=pytest.mark.stress)])
 def test_a_git_server_without_filters_reached_through_the_runners_git_settings(
     github, panel, protocol
 ):
@@ -29,6 +29,7 @@ def test_a_git_server_without_filters_reached_through_the_runners_git_settings(
     assert (pr.status().state, github.git_requests) == ("success", [])
 
 
+@pytest.mark.stress
 def test_a_status_that_cannot_be_read_is_set_all_the_same(github, panel):
     github.faults.fail("GET .*/status$", 404, "Not Found", times=math.inf)
     pr = github.open_pr(FIXED)
@@ -51,12 +52,14 @@ def test_a_later_page_is_retried_and_an_answer_that_is_no_list_is_an_error(githu
     assert (run.exit_code, pr.status().state) == (3, "error")
 
 
+@pytest.mark.stress
 def test_labels_that_are_not_echoed_cost_no_verdict(github, panel):
     github.faults.fail("POST .*/labels", 200, "Done", after=True)
     pr = github.open_pr(FIXED)
     assert (pr.run.exit_code, pr.status().state) == (0, "success")
 
 
+@pytest.mark.stress
 def test_a_failed_search_does_not_keep_a_run_from_the_open_pull_requests(github, panel):
     github.faults.fail("GET .*/(commits/.*/pulls|issues/comments)$", 404, "No", times=math.inf)
     unseen, waiting = open_unseen(github, FIXED), open_unseen(github, BUG, body="Plan: ttl")

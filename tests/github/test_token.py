@@ -19,7 +19,7 @@ def test_a_missing_permission_is_named_and_not_retried(github, panel, permission
     assert permission == "pull-requests" or panel.calls() == []
 
 
-@pytest.mark.parametrize("kind", ["ruleset", "classic"])
+@pytest.mark.parametrize("kind", ["ruleset", pytest.param("classic", marks=pytest.mark.stress)])
 def test_a_protected_log_branch_is_named_and_another_can_be_chosen(github, panel, kind):
     github.protected["roundtable/*"] = kind
     pr = open_unseen(github, FIXED)
@@ -31,6 +31,7 @@ def test_a_protected_log_branch_is_named_and_another_can_be_chosen(github, panel
     assert (pr.status().state, "reviews/log" in summary(pr)) == ("success", True)
 
 
+@pytest.mark.stress
 def test_a_token_that_may_not_open_pull_requests_gives_the_setting_and_a_link(github, panel):
     configure(github, panel, planner=panel.seat("planner"))
     panel.set("planner", replies={"speak": [{"text": "# A plan\n"}]})
@@ -43,6 +44,7 @@ def test_a_token_that_may_not_open_pull_requests_gives_the_setting_and_a_link(gi
     assert "roundtable/plan/expire-tokens" in github.remote.branches()
 
 
+@pytest.mark.stress
 def test_a_rate_limit_is_waited_out(github, panel):
     panel.flags("TTL = 0")
     moments = []

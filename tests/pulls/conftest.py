@@ -1,7 +1,7 @@
 """The rules for a pull request, as conversations that every host must pass.
 
-`make test` holds them with the in-memory host. `make stress` also holds them with each of
-`SERVED_HOSTS`, a fake server that the installed command talks to. To add one, subclass `FakeHost`.
+`make test` runs them on the in-memory host. `make stress` also runs them on each of
+`SERVED`, a fake server that the installed command talks to. To add one, subclass `FakeHost`.
 """
 
 import pytest
@@ -10,11 +10,19 @@ from tests.support.github.site import FakeGitHub
 from tests.support.hosts.scenes import configure
 from tests.support.memory.host import MemoryHost
 
+SERVED = {"github": FakeGitHub}
+
 IN_MEMORY = pytest.param(MemoryHost, id="memory")
-SERVED_HOSTS = [pytest.param(FakeGitHub, id="github", marks=pytest.mark.stress)]
+SERVED_HOSTS = [
+    pytest.param(kind, id=name, marks=pytest.mark.stress) for name, kind in SERVED.items()
+]
 
 # For a test that races or kills runs, which must then be processes.
 needs_process = pytest.mark.parametrize("host", SERVED_HOSTS, indirect=True)
+# For a test that starts no run, and so is quick on any host.
+on_every_host = pytest.mark.parametrize(
+    "host", [MemoryHost, *SERVED.values()], ids=["memory", *SERVED], indirect=True
+)
 
 
 @pytest.fixture(params=[IN_MEMORY, *SERVED_HOSTS])

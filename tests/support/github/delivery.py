@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from roundtable_bot.github.context import ActionContext
 from tests.support.hosts.records import next_id, now
 
 
@@ -32,8 +33,15 @@ class Event:
         """Begin a run without waiting for it, to race it or to kill its `process`."""
         return Run(self, env or {})
 
+    def context(self):
+        """What the product would read of this event, for a test that starts no run."""
+        path = self.github.folder / f"event-{next_id()}.json"
+        path.write_text(json.dumps(self.payload))
+        given = {"GITHUB_EVENT_PATH": str(path), "GITHUB_TOKEN": self.token}
+        return ActionContext(self.variables() | given)
+
     def variables(self):
-        """What GitHub tells a job about the event. The files of a step are the runner's affair."""
+        """What GitHub tells a job about the event. `Run` adds the files of a step."""
         github = self.github
         pull = self.payload.get("pull_request")
         return {

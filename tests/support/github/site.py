@@ -1,5 +1,6 @@
 """One repository on the fake GitHub: its settings, its contents and its events."""
 
+from roundtable_bot.github.host import GitHubHost
 from tests.support.github import payloads, published
 from tests.support.github.faults import GitHubFaults
 from tests.support.github.server import Server
@@ -87,6 +88,9 @@ class FakeGitHub(FakeHost):
 
     def manual_event(self, pull, by):
         return payloads.workflow_dispatch(self, {"pull-request": f"#{pull.number}"}, by)
+
+    def adapter(self):
+        return GitHubHost(self.schedule_event().context())
 
     def hide_ended_runs(self):
         del self.permissions["actions"]

@@ -85,6 +85,10 @@ class FakeHost(ABC):
         """A person starts a run for one pull request."""
 
     @abstractmethod
+    def adapter(self):
+        """The product's `Host` for this repository, for a test that calls it directly."""
+
+    @abstractmethod
     def hide_ended_runs(self):
         """From now on, a run cannot ask whether another one is over."""
 

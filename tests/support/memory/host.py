@@ -30,6 +30,9 @@ class MemoryHost(FakeHost):
         # Not GitHub's figures, so that a limit which is written into the rules shows.
         self.max_comment_length, self.max_status_length, self.max_threads = 50_000, 120, 40
 
+    def adapter(self):
+        return MemoryAdapter(self, Run(self.schedule_event()))
+
     def hide_ended_runs(self):
         self.lacks.add("ended runs")
 
