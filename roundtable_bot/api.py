@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
@@ -10,7 +10,7 @@ from typing import get_args
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.errors import UsageError
-from roundtable_bot.log.local import NoSuchTopic, find_topic, readable_stores
+from roundtable_bot.log.local import find_topic, project_store
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
 from roundtable_bot.reviews import review as reviews
@@ -88,11 +88,7 @@ def findings(repo: str | os.PathLike[str], topic: str | None = None) -> ReviewRe
     UsageError if there is no such review, and RoundtableError if the log is damaged.
     """
     with closing(Repository.discover(Path(repo))) as repository:
-        name = latest_topic(Store(repository)) if topic is None else topic
-        with suppress(NoSuchTopic):
-            journal = find_topic(name, readable_stores(Path(repo)), only_reviews=True)
-            return report_of(journal.read())
-    raise UsageError(
-        f"There is no review of {name[:200]} here. `roundtable-bot log` lists the topics; "
-        "for a pull request, run `git fetch` first."
-    )
+        local = Store(repository)
+        name = latest_topic(local) if topic is None else topic
+        stores = filter(None, (local, project_store(repository, os.environ)))
+        return report_of(find_topic(name, list(stores), only_reviews=True).read())

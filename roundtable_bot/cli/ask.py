@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from roundtable_bot.cli.options import MaxBudget, Timeout, option
+from roundtable_bot.cli.options import MaxBudget, Timeout
 from roundtable_bot.cli.talk_progress import INTERRUPTED, TalkProgress, cost, warn
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import Config
@@ -32,15 +32,15 @@ class AskFormat(StrEnum):
 def ask(
     words: Annotated[list[str] | None, typer.Argument(metavar="QUESTION")] = None,
     question: Annotated[
-        str | None, option("-q", "--question", metavar="TEXT", help="In place of QUESTION.")
+        str | None, typer.Option("-q", "--question", metavar="TEXT", help="In place of QUESTION.")
     ] = None,
     context: Annotated[
         list[Path] | None,
-        option("-c", "--context", metavar="FILE", help="Shown before the question. Repeats."),
+        typer.Option("-c", "--context", metavar="FILE", help="Shown before the question. Repeats."),
     ] = None,
     heads: Annotated[
         str | None,
-        option(
+        typer.Option(
             "--heads",
             metavar="CSV",
             help="Some of grok, codex, openai, glm, minimax, claude, gemini. "
@@ -49,20 +49,22 @@ def ask(
     ] = None,
     rounds: Annotated[
         int,
-        option("--rounds", metavar="N", help="Above 1, they deliberate.", min=1, max=100),
+        typer.Option("--rounds", metavar="N", help="Above 1, they deliberate.", min=1, max=100),
     ] = 1,
     timeout: Timeout = None,
     research: Annotated[bool, typer.Option("--research", help="Let them search the web.")] = False,
     out: Annotated[
-        Path | None, option("--out", metavar="FILE", help="Also write the transcript here.")
+        Path | None, typer.Option("--out", metavar="FILE", help="Also write the transcript here.")
     ] = None,
     format: Annotated[
         AskFormat,
-        typer.Option("--format", case_sensitive=False, help="When piped, text is Markdown."),
+        typer.Option(case_sensitive=False, help="When piped, text is Markdown."),
     ] = AskFormat.text,
     config_file: Annotated[
         Path | None,
-        option("--config", metavar="FILE", help="Its seats are the heads; its moderator chairs."),
+        typer.Option(
+            "--config", metavar="FILE", help="Its seats are the heads; its moderator chairs."
+        ),
     ] = None,
     max_budget_usd: MaxBudget = None,
 ) -> None:
@@ -135,18 +137,14 @@ class _OnScreen(TalkProgress):
             if self.no_turn_running and not self.has_pending:
                 self._show_answers()
             return
-        from roundtable_bot.cli.talk_terminal import card
-
         title, color = "🪑 Recommendation", "white"
         if message.role == "moderator":
             title = f"🪑 VERDICT: {council.verdict(message)}"
             color = "green" if message.agreed else "yellow"
         notes = (f"{message.seat} failed: {message.error}",) if message.error else message.notes
-        self._screen.show(card(title, color, message.text, notes))
+        self._screen.show(self._screen.card(title, color, message.text, notes))
 
     def _show_answers(self) -> None:
-        from roundtable_bot.cli.talk_terminal import card
-
         answers, self._answers, cards = self._answers, [], []
         if self.agenda.last_round > 1:
             self._screen.heading(f"Round {answers[0].round} of at most {self.agenda.last_round}")
@@ -157,7 +155,9 @@ class _OnScreen(TalkProgress):
                 style = "dim" if speaker.absent else "red"
                 self._screen.line(f"{speaker.name} ({missing}): {answer.error}", style)
             else:
-                cards.append(card(speaker.label, speaker.color, answer.text, answer.notes))
+                cards.append(
+                    self._screen.card(speaker.label, speaker.color, answer.text, answer.notes)
+                )
         if cards:
             self._screen.side_by_side(cards)
 

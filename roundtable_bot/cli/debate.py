@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from roundtable_bot.cli.options import MaxBudget, Timeout, option
+from roundtable_bot.cli.options import MaxBudget, Timeout
 from roundtable_bot.cli.talk_progress import INTERRUPTED, TalkProgress, cost, warn
 from roundtable_bot.config.model import TURN_SECONDS
 from roundtable_bot.core.talk.protocol import TalkMessage
@@ -33,11 +33,15 @@ from roundtable_bot.talks.transcript import (
 _RULE = 72
 TranscriptFile = Annotated[
     Path | None,
-    option("--transcript", metavar="FILE", help="The JSONL file to append to. [a temporary one]"),
+    typer.Option(
+        "--transcript", metavar="FILE", help="The JSONL file to append to. [a temporary one]"
+    ),
 ]
 Model = Annotated[
     str | None,
-    option("-m", "--model", metavar="MODEL", help="Every seat's model: sonnet, PROVIDER:NAME, …"),
+    typer.Option(
+        "-m", "--model", metavar="MODEL", help="Every seat's model: sonnet, PROVIDER:NAME, …"
+    ),
 ]
 
 
@@ -49,41 +53,52 @@ def debate(
     config: Annotated[
         str | None, typer.Argument(help="debate, code-review, microservices, or a TOML file.")
     ] = None,
-    topic: Annotated[str | None, option("--topic", metavar="TEXT", help="What to debate.")] = None,
+    topic: Annotated[
+        str | None, typer.Option("--topic", metavar="TEXT", help="What to debate.")
+    ] = None,
     rounds: Annotated[
         int | None,
-        option("-r", "--rounds", metavar="N", help="The most after the opening.", min=0, max=100),
+        typer.Option(
+            "-r", "--rounds", metavar="N", help="The most after the opening.", min=0, max=100
+        ),
     ] = None,
     model: Model = None,
     moderator_model: Annotated[
-        str | None, option("--moderator-model", metavar="MODEL", help="The moderator's model.")
+        str | None,
+        typer.Option("--moderator-model", metavar="MODEL", help="The moderator's model."),
     ] = None,
     fallback_model: Annotated[
-        str | None, option("--fallback-model", metavar="MODEL", help="For when one is overloaded.")
+        str | None,
+        typer.Option("--fallback-model", metavar="MODEL", help="For when one is overloaded."),
     ] = None,
     max_budget_usd: MaxBudget = None,
     permission_mode: Annotated[
-        str | None, option("--permission-mode", metavar="MODE", help="Passed to `claude`.")
+        str | None, typer.Option("--permission-mode", metavar="MODE", help="Passed to `claude`.")
     ] = None,
     effort: Annotated[
-        str | None, option("--effort", metavar="LEVEL", help="low, medium, high, xhigh or max.")
+        str | None,
+        typer.Option("--effort", metavar="LEVEL", help="low, medium, high, xhigh or max."),
     ] = None,
     mcp_config: Annotated[
-        str | None, option("--mcp-config", metavar="FILE", help="Passed to `claude`.")
+        str | None, typer.Option("--mcp-config", metavar="FILE", help="Passed to `claude`.")
     ] = None,
     add_dir: Annotated[
-        list[str] | None, option("--add-dir", metavar="DIR", help="Passed to `claude`. Repeats.")
+        list[str] | None,
+        typer.Option("--add-dir", metavar="DIR", help="Passed to `claude`. Repeats."),
     ] = None,
     context_file: Annotated[
-        list[str] | None, option("--context-file", metavar="FILE", help="Shown to all. Repeats.")
+        list[str] | None,
+        typer.Option("--context-file", metavar="FILE", help="Shown to all. Repeats."),
     ] = None,
     cwd: Annotated[
         Path | None,
-        option("--cwd", metavar="DIR", help="Where the seats run.", exists=True, file_okay=False),
+        typer.Option(
+            "--cwd", metavar="DIR", help="Where the seats run.", exists=True, file_okay=False
+        ),
     ] = None,
     transcript_file: TranscriptFile = None,
     output_json: Annotated[
-        bool, typer.Option("--output-json", help="Print one line of JSON and nothing else.")
+        bool, typer.Option(help="Print one line of JSON and nothing else.")
     ] = False,
     verbose: Annotated[
         bool, typer.Option("-v", "--verbose", help="Relay what `claude` writes to standard error.")
@@ -95,7 +110,6 @@ def debate(
     Exits 1 for a wrong config or a failed opening, 2 for a wrong call, and 3 if a later call
     failed or no model could write the synthesis.
     """
-
     flags = debates.Flags(
         topic=topic,
         rounds=rounds,
@@ -130,19 +144,19 @@ def debate(
 def chat(
     topic: Annotated[str, typer.Argument(help="What to talk about.")],
     rounds: Annotated[
-        int, option("-r", "--rounds", metavar="N", help="After A's opening.", min=0, max=100)
+        int, typer.Option("-r", "--rounds", metavar="N", help="After A's opening.", min=0, max=100)
     ] = 3,
-    name_a: Annotated[str, option("--name-a", metavar="NAME", help="Opens.")] = "Pragmatist",
-    name_b: Annotated[str, option("--name-b", metavar="NAME", help="Answers.")] = "Architect",
+    name_a: Annotated[str, typer.Option("--name-a", metavar="NAME", help="Opens.")] = "Pragmatist",
+    name_b: Annotated[str, typer.Option("--name-b", metavar="NAME", help="Answers.")] = "Architect",
     role_a: Annotated[
-        str | None, option("--role-a", metavar="TEXT", help="[a practical engineer]")
+        str | None, typer.Option("--role-a", metavar="TEXT", help="[a practical engineer]")
     ] = None,
     role_b: Annotated[
-        str | None, option("--role-b", metavar="TEXT", help="[a forward-looking architect]")
+        str | None, typer.Option("--role-b", metavar="TEXT", help="[a forward-looking architect]")
     ] = None,
     model: Model = None,
     max_turns: Annotated[
-        int, option("--max-turns", metavar="N", help="Model calls for one reply.", min=1)
+        int, typer.Option("--max-turns", metavar="N", help="Model calls for one reply.", min=1)
     ] = 2,
     transcript_file: TranscriptFile = None,
     timeout: Timeout = None,
@@ -151,7 +165,6 @@ def chat(
 
     Exits 1 if the opening failed, 2 for a wrong call, and 3 if a later call failed.
     """
-
     seats = {"a": (name_a, role_a), "b": (name_b, role_b)}
     usual = tomllib.loads(render("talk/chat/roles.toml"))
     roles = [(name, role or usual[letter]) for letter, (name, role) in seats.items()]
@@ -227,8 +240,6 @@ class _Debate(TalkProgress):
 
     def _frame(self, title: str, color: str, text: str, notes: tuple[str, ...] = ()) -> None:
         if self._screen:
-            from roundtable_bot.cli.talk_terminal import card
-
-            self._screen.show(card(title, color, text, notes))
+            self._screen.show(self._screen.card(title, color, text, notes))
         elif not self._quiet:
             print(f"\n{f'── {one_line(title)} '.ljust(_RULE, '─')}\n{plain(text)}", flush=True)

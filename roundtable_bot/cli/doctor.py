@@ -56,10 +56,10 @@ def doctor(
     base: Base = None,
     config: ConfigFile = None,
     offline: Annotated[
-        bool, typer.Option("--offline", help="Do not ask the providers whether keys work.")
+        bool, typer.Option(help="Do not ask the providers whether keys work.")
     ] = False,
     live: Annotated[
-        bool, typer.Option("--live", help="Send each seat a small request, which costs money.")
+        bool, typer.Option(help="Send each seat a small request, which costs money.")
     ] = False,
 ) -> None:
     """Say which seats can run, and why not.
@@ -67,7 +67,6 @@ def doctor(
     Exits 0 if every seat can run, and 3 if one cannot or there is none. It calls no model
     without --live, which tries a tool round and a schema on each seat.
     """
-
     if live and offline:
         raise UsageError("--live calls the providers and --offline forbids that: give only one.")
     healthy = diagnose(load_environment(os.environ), base, config, offline=offline, live=live)

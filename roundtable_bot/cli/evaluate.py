@@ -41,11 +41,9 @@ def evaluate(
     format: PlainFormat = TextOrJson.text,
     budget_usd: Annotated[
         float | None,
-        typer.Option("--budget-usd", help="The most that this run may spend, on all its cases."),
+        typer.Option(help="The most that this run may spend, on all its cases."),
     ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the expected cost, and stop.")
-    ] = False,
+    dry_run: Annotated[bool, typer.Option(help="Show the expected cost, and stop.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending.")] = False,
     state: Annotated[
         Path | None,
@@ -108,12 +106,10 @@ def evaluate(
 
 
 def _build_cases(most: int, out: Path, base: str | None) -> None:
-
     repository = Repository.discover(Path.cwd())
     cases = write_history_cases(repository, commit_of(repository, base or "HEAD"), most, out)
     print(render("eval/built.txt", cases=cases, most=most, folder=str(out)), end="")
 
 
 def _say(line: str) -> None:
-
     print(one_line(line), file=sys.stderr, flush=True)

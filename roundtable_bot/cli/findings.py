@@ -54,7 +54,6 @@ def explain(
     finding: Annotated[str | None, typer.Argument(help="A finding's id, such as F3.")] = None,
 ) -> None:
     """Tell how a verdict or a finding came about: who raised what, each vote, what changed it."""
-
     if topic and finding is None and re.fullmatch(r"[Ff]\d+", topic):
         topic, finding = None, topic
     if topic is None:
@@ -65,17 +64,16 @@ def explain(
 
 def dismiss(
     finding: Annotated[str, typer.Argument(help="The finding's id, such as F3.")],
-    reason: Annotated[str, typer.Option("--reason", help="Why it does not apply.")],
+    reason: Annotated[str, typer.Option(help="Why it does not apply.")],
     topic: Annotated[
         str | None,
-        typer.Option("--topic", help="A topic or a branch. By default, this branch's last review."),
+        typer.Option(help="A topic or a branch. By default, this branch's last review."),
     ] = None,
 ) -> None:
     """Set a finding aside, on the record, until its lines change.
 
     The reason becomes a precedent, which later panels see when a like finding comes up.
     """
-
     repository = Repository.discover(Path.cwd())
     store = Store(repository)
     journal = Journal(store, topic_to_dismiss_in(store, topic, finding, os.environ))
@@ -107,7 +105,6 @@ def list_precedents(
 @precedents_app.command()
 def retire(name: Annotated[str, typer.Argument(metavar="ID", help="Such as P3.")]) -> None:
     """Stop showing a precedent to panels. The dismissal that it came from stands."""
-
     if name.lower().startswith(precedents.FETCHED):
         raise UsageError(
             f"{name} is on GitHub's log, which only the action writes. Comment "

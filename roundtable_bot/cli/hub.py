@@ -25,16 +25,14 @@ from roundtable_bot.seats.variables import load_environment
 
 def serve(
     host: Annotated[
-        str, typer.Option("--host", help="Any address but loopback needs ROUNDTABLE_HUB_TOKEN.")
+        str, typer.Option(help="Any address but loopback needs ROUNDTABLE_HUB_TOKEN.")
     ] = "127.0.0.1",
-    port: Annotated[
-        int, typer.Option("--port", min=0, max=65535, help="0 takes a free one.")
-    ] = 4545,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 4545,
     stdio: Annotated[
-        bool, typer.Option("--stdio", help="Speak MCP on standard input and output, with no page.")
+        bool, typer.Option(help="Speak MCP on standard input and output, with no page.")
     ] = False,
     trust_agents: Annotated[
-        bool, typer.Option("--trust-agents", help="Let any caller release or remove a breakpoint.")
+        bool, typer.Option(help="Let any caller release or remove a breakpoint.")
     ] = False,
     allow_host: Annotated[
         list[str] | None,
@@ -70,7 +68,6 @@ def approve(
     ] = None,
 ) -> None:
     """Release a topic that is paused at a breakpoint."""
-
     tables = Tables(local_store(Path.cwd()))
     try:
         tables.get(topic)
@@ -116,7 +113,6 @@ def install_command(program: str, *args: str) -> Callable[..., None]:
         ] = None,
     ) -> None:
         """Add the MCP server and its skills to Claude Code, Codex and Cursor."""
-
         if url is not None and not url.startswith(("http://", "https://")):
             raise UsageError("Give --url as `serve` prints it, such as http://127.0.0.1:4545/mcp.")
         names = ",".join(harness or ()).lower().replace(",", " ").split()

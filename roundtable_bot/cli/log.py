@@ -32,7 +32,6 @@ def log(
     format: Annotated[
         LogFormat,
         typer.Option(
-            "--format",
             case_sensitive=False,
             help="jsonl prints a topic's lines as stored; html, one page to share.",
         ),
@@ -63,7 +62,6 @@ def _list_topics(format: LogFormat) -> None:
 
 
 def _print_topic(name: str, format: LogFormat) -> None:
-
     timeline = timeline_of(Path.cwd(), name)
     if format is LogFormat.jsonl:
         sys.stdout.buffer.writelines(entry.line.stored + b"\n" for entry in timeline.entries)
@@ -114,7 +112,6 @@ def stats(format: PlainFormat = TextOrJson.text) -> None:
 
     Exits 3 if a damaged topic had to be left out.
     """
-
     figures = stats_of(snapshots(readable_stores(Path.cwd())))
     if format is TextOrJson.json:
         outputs.print_json(figures.as_json())

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -17,10 +17,6 @@ class ReportFormat(StrEnum):
 class TextOrJson(StrEnum):
     text = "text"
     json = "json"
-
-
-def option(*names: str, metavar: str, help: str, **more: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, **more)
 
 
 def _seconds(value: float | None) -> float | None:
@@ -63,9 +59,9 @@ PlanName = Annotated[
 ]
 Timeout = Annotated[
     float | None,
-    option("--timeout", metavar="S", help="Seconds for one turn. [1200]", callback=_seconds),
+    typer.Option("--timeout", metavar="S", help="Seconds for one turn. [1200]", callback=_seconds),
 ]
 MaxBudget = Annotated[
     float | None,
-    option("--max-budget-usd", metavar="USD", help="The most to spend.", callback=_dollars),
+    typer.Option("--max-budget-usd", metavar="USD", help="The most to spend.", callback=_dollars),
 ]

@@ -33,7 +33,7 @@ def plan(
         str | None, typer.Option("--name", metavar="NAME", help="By default, made from the goal.")
     ] = None,
     guidance: Annotated[
-        str, typer.Option("--guidance", help="Feedback for the planner on an existing plan.")
+        str, typer.Option(help="Feedback for the planner on an existing plan.")
     ] = "",
     base: Base = None,
     config: ConfigFile = None,
@@ -73,7 +73,7 @@ def fix(
         list[str] | None, typer.Argument(help="Such as F3. By default, all that hold the gate.")
     ] = None,
     guidance: Annotated[
-        str, typer.Option("--guidance", help="What to do differently from the last attempt.")
+        str, typer.Option(help="What to do differently from the last attempt.")
     ] = "",
     base: Base = None,
     config: ConfigFile = None,
@@ -85,7 +85,6 @@ def fix(
     The patch goes on a branch of its own, and is reviewed like any other change. The report and
     the exit codes are those of that review.
     """
-
     repository = Repository.discover(Path.cwd())
     store, environ = Store(repository), load_environment(os.environ)
     change = local_change(repository, environ, base=base, config=config, plan=plan)

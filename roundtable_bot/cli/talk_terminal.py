@@ -81,14 +81,6 @@ class _Name(progress.ProgressColumn):
         return Text(one_line(speaker.name), f"bold {speaker.color}")
 
 
-def card(title: str, color: str, text: str, notes: Sequence[str] = ()) -> Panel:
-    body = Markdown("", code_theme="ansi_dark", hyperlinks=False)
-    body.parsed = _TEXT_ONLY.parse(plain(text))
-    remarks = (Text(one_line(note), "dim italic") for note in notes)
-    heading = Text(one_line(title), f"bold {color}")
-    return Panel(Group(body, *remarks), title=heading, title_align="left", border_style=color)
-
-
 class Screen:
     def __init__(self) -> None:
         self._console = Console(highlight=False)
@@ -99,6 +91,14 @@ class Screen:
     def heading(self, text: str) -> None:
         self._console.print()
         self.line(text, "bold")
+
+    @staticmethod
+    def card(title: str, color: str, text: str, notes: Sequence[str] = ()) -> Panel:
+        body = Markdown("", code_theme="ansi_dark", hyperlinks=False)
+        body.parsed = _TEXT_ONLY.parse(plain(text))
+        remarks = (Text(one_line(note), "dim italic") for note in notes)
+        heading = Text(one_line(title), f"bold {color}")
+        return Panel(Group(body, *remarks), title=heading, title_align="left", border_style=color)
 
     def show(self, shown: Panel) -> None:
         self._console.print(shown)

@@ -86,7 +86,6 @@ def heads() -> None:
 
 def config(action: Annotated[str | None, typer.Argument(metavar="[edit]")] = None) -> None:
     """Print config.env with its secrets masked, or open it in $EDITOR."""
-
     path = config_env_path(os.environ)
     if action is None:
         print(one_line(f"# {path}{'' if path.exists() else ' is not there yet'}"))
@@ -105,7 +104,6 @@ def config(action: Annotated[str | None, typer.Argument(metavar="[edit]")] = Non
 
 def doctor() -> None:
     """Say which heads are set up, and whether their servers take their keys."""
-
     environ = load_environment(os.environ)
 
     async def row(name: str) -> tuple[str, ...]:
@@ -138,7 +136,6 @@ def _prompt(label: str, *, hidden: bool = False) -> str:
 
 
 def _store(changes: dict[str, str | None]) -> None:
-
     for name, value in changes.items():
         if value and not _VALUE.fullmatch(value):
             raise NotStored(f"{name} cannot hold a space, a quote or the like. Enter it again.")

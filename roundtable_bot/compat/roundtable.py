@@ -90,7 +90,6 @@ def main() -> None:
 
 def _command_meant(args: Sequence[str], commands: list[str]) -> str | None:
     """A lone word that is, or nearly is, a command would be a costly question."""
-
     if not args[0].isalpha() or (args[1:] and not args[1].startswith("-")):
         return None
     if args[0] in BOT_COMMANDS:

@@ -49,9 +49,9 @@ def readable_stores(folder: Path) -> list[Store]:
 
 
 class NoSuchTopic(UsageError):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, kind: str = "topic") -> None:
         super().__init__(
-            f"There is no topic {name[:200]} here. `roundtable-bot log` lists them; for a pull "
+            f"There is no {kind} {name[:200]} here. `roundtable-bot log` lists them; for a pull "
             "request, run `git fetch` first."
         )
 
@@ -65,4 +65,4 @@ def find_topic(name: str, stores: Sequence[Store], *, only_reviews: bool = False
         for journal in (Journal(store, topic) for store in stores if store.has_topic(topic)):
             if not only_reviews or journal.read()[Review].submission:
                 return journal
-    raise NoSuchTopic(name)
+    raise NoSuchTopic(name, "review of" if only_reviews else "topic")
