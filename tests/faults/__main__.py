@@ -35,21 +35,21 @@ def arguments():
 class Harness:
     def __init__(self, root, may_mount):
         # Not at the top, since entering the namespace starts this program again.
-        from tests.faults import at_home, at_hub, model, on_github, runs
+        from tests.faults import github_stories, hub_story, local_stories, model, runs
         from tests.support.repos import scrubbed_environment
 
         runs.FORKS.set_forkserver_preload(["tests.faults.preload"])
         self.root, self.may_mount = root, may_mount
         self.env, self.server = scrubbed_environment(root), model.ModelServer()
         self.stories = {
-            "review": at_home.Review,
-            "fix": at_home.Fix,
-            "plan": at_home.Plan,
-            "hub": at_hub.Table,
-            "github-review": on_github.PullRequest,
-            "github-fork": on_github.Fork,
-            "github-fix": on_github.FixRequest,
-            "github-plan": on_github.PlanRequest,
+            "review": local_stories.Review,
+            "fix": local_stories.Fix,
+            "plan": local_stories.Plan,
+            "hub": hub_story.Table,
+            "github-review": github_stories.PullRequest,
+            "github-fork": github_stories.Fork,
+            "github-fix": github_stories.FixRequest,
+            "github-plan": github_stories.PlanRequest,
         }
 
     def play(self, schedule, plant=None):
@@ -102,13 +102,13 @@ def sweep(harness, pool, options):
     return failed == 0
 
 
-def hunt_plants(harness, pool, options):
+def check_plants(harness, pool, options):
     from tests.faults.plants import PLANTS
 
-    def hunt(name):
+    def is_caught(name):
         plant = PLANTS[name]
         drawn = (draw(n, plant.story, plant.faults, plant.features) for n in count(options.seed))
-        for schedule in islice(filter(plant.suits, drawn), MOST_SCHEDULES_FOR_A_PLANT):
+        for schedule in islice(filter(plant.can_show_in, drawn), MOST_SCHEDULES_FOR_A_PLANT):
             detail = dict(harness.play(schedule, name).violations).get(plant.breaks)
             # It counts only if the same schedule passes without the plant.
             if detail and (anyway := harness.play(schedule).violations):
@@ -120,7 +120,7 @@ def hunt_plants(harness, pool, options):
         print(f"MISSED: {name}", flush=True)
         return False
 
-    return all(list(pool.map(hunt, options.planted or PLANTS)))
+    return all(list(pool.map(is_caught, options.planted or PLANTS)))
 
 
 def main():
@@ -131,7 +131,7 @@ def main():
         ThreadPoolExecutor(options.jobs) as pool,
     ):
         harness = Harness(Path(root), may_mount)
-        return (sweep if options.planted is None else hunt_plants)(harness, pool, options)
+        return (sweep if options.planted is None else check_plants)(harness, pool, options)
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def _set_trap(fault, own_disk, command):
     if kind == "disk full" and not disk.is_small(own_disk):
         kind = "file size limit"
 
-    def spring():
+    def fire():
         os.write(2, f"\n{FIRED}{kind}\n".encode())
         if kind == "disk full":
             disk.fill(own_disk, dice.randint(0, 9))
@@ -76,9 +76,9 @@ def _set_trap(fault, own_disk, command):
         counts = event == "subprocess.Popen" and (not verbs or verbs & set(details[1]))
         if counts and next(seen) == nth:
             if kind in ("kill during git", "kill with git"):
-                threading.Timer(dice.uniform(0.001, 0.008), spring).start()
+                threading.Timer(dice.uniform(0.001, 0.008), fire).start()
             else:
-                spring()
+                fire()
 
     def commit(*args, real=CommitWriter.commit):
         watch("subprocess.Popen", ("git", [APPEND]))

@@ -17,10 +17,10 @@ class Plant:
     faults: tuple[str, ...]
     target: str
     # From the real function to the faulty one.
-    spoil: Callable
+    make_faulty: Callable
     features: tuple[str, ...] = ()
-    # Passes over the schedules in which it cannot show.
-    suits: Callable = lambda schedule: True
+    # Whether the fault can show in this schedule.
+    can_show_in: Callable = lambda schedule: True
 
     def place(self):
         """The module or class that has the target, and the target's name in it."""
@@ -29,11 +29,11 @@ class Plant:
 
     def apply(self):
         owner, name = self.place()
-        setattr(owner, name, self.spoil(getattr(owner, name)))
+        setattr(owner, name, self.make_faulty(getattr(owner, name)))
 
 
 def _or_else(fallback):
-    def spoil(real):
+    def make_faulty(real):
         def forgiving(*args):
             try:
                 return real(*args)
@@ -42,7 +42,7 @@ def _or_else(fallback):
 
         return forgiving
 
-    return spoil
+    return make_faulty
 
 
 def _always(value):
@@ -66,7 +66,7 @@ PLANTS = {
         ("push during a run",),
         "pulls.pull.PullReconciler._has_moved",
         lambda real: lambda visit: real(visit) and False,
-        suits=lambda s: s.opinions == ("clean", "plain bug") and not (s.flaws or s.budget),
+        can_show_in=lambda s: s.opinions == ("clean", "plain bug") and not (s.flaws or s.budget),
     ),
     "a check's reports are dropped": Plant(
         "green against the checks",
@@ -74,7 +74,7 @@ PLANTS = {
         ("event doubled",),
         "checks.catalog._run_built_in",
         _always([]),
-        suits=lambda s: s.opinions == ("clean",) and s.flaws == ("undefined name",),
+        can_show_in=lambda s: s.opinions == ("clean",) and s.flaws == ("undefined name",),
         features=("checks",),
     ),
     "a scan that cannot be used passes for clean": Plant(
@@ -83,7 +83,7 @@ PLANTS = {
         ("scan cut short", "scan fails"),
         "checks.sarif.schema.read_runs",
         _always([]),
-        suits=lambda s: s.opinions == ("clean",) and s.flaws == ("scanner's result",),
+        can_show_in=lambda s: s.opinions == ("clean",) and s.flaws == ("scanner's result",),
         features=("checks",),
     ),
     "calls in flight cost nothing": Plant(
@@ -92,7 +92,7 @@ PLANTS = {
         ("model babbles",),
         "runner.budget.Budget.reserved",
         lambda real: lambda budget: type(real(budget))(),
-        suits=lambda schedule: schedule.budget == min(BUDGETS),
+        can_show_in=lambda schedule: schedule.budget == min(BUDGETS),
         features=("budget",),
     ),
     "a late command pays for a later push": Plant(
@@ -101,7 +101,7 @@ PLANTS = {
         ("event dropped",),
         "pulls.pull.PullReconciler._predates_head",
         _always(False),
-        suits=lambda s: len(s.runs) == 2 and not (s.asks_for_last or s.flaws or s.budget),
+        can_show_in=lambda s: len(s.runs) == 2 and not (s.asks_for_last or s.flaws or s.budget),
     ),
     "a fix is put on the author's branch": Plant(
         "a person's branch moved",

@@ -1,4 +1,4 @@
-"""One run of the product: a real process, forked from one that has the imports behind it."""
+"""One run of the product: a real process, forked from one that has already imported the product."""
 
 import multiprocessing
 import os
@@ -23,7 +23,7 @@ class Hung(Exception):
 class Run:
     def __init__(self, args, cwd, env, faults, own_disk, plant):
         self.args, self.stderr = args, ""
-        # What befell it that can destroy a reply before it is stored.
+        # What happened it that can destroy a reply before it is stored.
         self.harms = set()
         # The version that a push replaced while it was at work.
         self.overtaken_version = None
@@ -62,7 +62,7 @@ class Run:
         self._listener.join()
         return self.poll()
 
-    def sprung(self):
+    def fired_traps(self):
         """The traps that went off inside it."""
         return re.findall(f"{re.escape(child.FIRED)}(.*)", self.stderr)
 

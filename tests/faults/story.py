@@ -83,11 +83,11 @@ class Story:
             for version, runs in enumerate(self.schedule.runs, 1):
                 self.begin(version)
                 for faults in runs:
-                    self._under(faults, self.attempt)
+                    self._run_step(faults, self.attempt)
             if self.schedule.dismissal and oracle.events(self.lines, "VerdictReached"):
                 self.dismissed_at = time.monotonic()
-                self._under(self.schedule.dismissal, self.dismiss)
-            self._under((), lambda _: self.heal())
+                self._run_step(self.schedule.dismissal, self.dismiss)
+            self._run_step((), lambda _: self.heal())
             self._judge()
         except Hung as hang:
             self.require(False, oracle.CRASHED, str(hang))
@@ -201,7 +201,7 @@ class Story:
             finish(runs[-1])
         return runs
 
-    def look(self):
+    def check_step(self):
         """Check what must hold after every step."""
         before, self.lines = self.lines, oracle.lines_of(self.repo, self.log_ref)
         self.require(set(before) <= set(self.lines), oracle.LOST, "a line left the log")
@@ -239,7 +239,7 @@ class Story:
         nth = push and random.Random(push.seed + 1).randint(1, 4)
         self.model.arm(faults, lambda call: call == nth and self.push_during_run(may_wait=True))
 
-    def _under(self, faults, act):
+    def _run_step(self, faults, act):
         first, version, self._fired = len(self.runs), self.version, set()
         self._arm(faults)
         act(faults)
@@ -248,20 +248,20 @@ class Story:
         if next_run:
             self.finish(next_run)
         runs = list(self.runs.values())[first:]
-        self._fired.update(kind for run in runs for kind in run.sprung())
+        self._fired.update(kind for run in runs for kind in run.fired_traps())
         for run in runs:
             harms = {
                 "a kill": run.poll() == -signal.SIGKILL,
-                "a full disk": "disk full" in self._fired or "file size limit" in run.sprung(),
+                "a full disk": "disk full" in self._fired or "file size limit" in run.fired_traps(),
                 "an outage of GitHub": "GitHub outage" in self._fired,
                 "a time-out": any(fault.kind == "model stalls" for fault in faults),
             }
-            run.harms |= {harm for harm, befell in harms.items() if befell}
+            run.harms |= {harm for harm, happened in harms.items() if happened}
             run.overtaken_version = version if PUSH_DURING_RUN in self._fired else None
             self.require("Traceback" not in run.stderr, oracle.CRASHED, "a traceback")
         self.outcome.fired.update(self._fired)
         disk.make_room(self.stage.disk)
-        self.look()
+        self.check_step()
 
     def _judge(self):
         replies, stored = self.model.replies, oracle.stored_serials(self.lines)

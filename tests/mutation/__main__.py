@@ -29,8 +29,8 @@ def install() -> None:
 
 
 def run(copy: Path, prefixes: tuple[str, ...], every: int):
-    from tests.mutation.making import SETTINGS, mutate
-    from tests.mutation.trying import Trial
+    from tests.mutation.mutants import SETTINGS, mutate
+    from tests.mutation.trial import Trial
 
     core, cache = copy / "core", HOME / "made"
     shutil.copytree(TOP / "roundtable_bot/core", core, ignore=shutil.ignore_patterns("*.pyc"))
@@ -51,7 +51,7 @@ def run(copy: Path, prefixes: tuple[str, ...], every: int):
 
 
 def report(mutants, survivors) -> int:
-    from tests.mutation.accepting import KINDS, classify
+    from tests.mutation.survivors import KINDS, classify
 
     kinds = classify(survivors)
     fates = dict.fromkeys(mutants, "killed") | dict.fromkeys(survivors, "unexplained") | kinds

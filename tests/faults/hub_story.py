@@ -67,19 +67,19 @@ class Table(Story):
         """The agent writes each version."""
 
     def attempt(self, faults):
-        visits = self._servers = {}
+        sessions = self._servers = {}
 
         def start(traps):
             run = self.start("serve", "--stdio", faults=traps)
-            visits[run] = agents.submit(self._visit, Agent(run))
+            sessions[run] = agents.submit(self._join_and_submit, Agent(run))
             return run
 
         def finish(run):
             try:
                 with suppress(Failed):
-                    visits[run].result(LONGEST_RUN_SECONDS)
+                    sessions[run].result(LONGEST_RUN_SECONDS)
             except TimeoutError:
-                for each in visits:
+                for each in sessions:
                     each.kill()
                 raise Hung("the hub kept an agent waiting") from None
             self._stop(run)
@@ -90,7 +90,7 @@ class Table(Story):
     def heal(self):
         agent, self._servers = Agent(self.start("serve", "--stdio")), ()
         try:
-            self._visit(agent)
+            self._join_and_submit(agent)
             # The round that was cut short may be lost to a failed seat, and the next to a finding.
             status = [self._take_a_round(agent) for _ in range(2)][-1]
             messages = agent.call("get_messages")["messages"]
@@ -115,7 +115,7 @@ class Table(Story):
         run.harms.add("the hub's stop")
         run.wait()
 
-    def _visit(self, agent):
+    def _join_and_submit(self, agent):
         """Each step is tried again blindly, as by an agent that never saw its answer."""
         agent.greet()
         with suppress(Failed):
@@ -158,8 +158,8 @@ class Table(Story):
         return status
 
     def _is_out_of_room(self):
-        sprung = {kind for run in list(self._servers) for kind in run.sprung()}
-        return bool(sprung & {"disk full", "file size limit"})
+        fired_traps = {kind for run in list(self._servers) for kind in run.fired_traps()}
+        return bool(fired_traps & {"disk full", "file size limit"})
 
     def _read(self, agent):
         """The latest version that was submitted, and the latest message's id."""

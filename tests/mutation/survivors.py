@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from tests.mutation.making import Mutant
+from tests.mutation.mutants import Mutant
 
 KINDS = ("equivalent", "wording", "harmless")
 

@@ -78,14 +78,14 @@ class PullRequest(Story):
     def heal(self):
         self.github.schedule()
         run = self.run_until_paid_for(self.attempt)
-        self.look()
+        self.check_step()
         green = self.should_end_green()
         self.require(run.poll() == 0, oracle.UNHEALED, f"exit {run.poll()}")
         self._require_shown(self.pull, green)
         self._require_answers(self.pull)
 
-    def look(self):
-        super().look()
+    def check_step(self):
+        super().check_step()
         while self._shown_green:
             sha, at = self._shown_green.pop()
             self.greens.append((version_in(self.repo.read(sha, self.path)), at))
@@ -198,8 +198,8 @@ class Fork(PullRequest):
             self._ask()
         super().heal()
 
-    def look(self):
-        super().look()
+    def check_step(self):
+        super().check_step()
         for bill in self.model.bills:
             asked = self._asked_at.get(bill.version, math.inf) < bill.at
             self.require(asked, oracle.UNASKED, f"version {bill.version}")
@@ -226,7 +226,7 @@ class FixRequest(PullRequest):
             self.model.commands += 1
             self.pull.comment("/roundtable fix")
             self.attempt(())
-        self.look()
+        self.check_step()
         self._require_answers(self.pull)
         self._require_shown(self.pull, green=False)
         self.require(self._fixes(), oracle.UNHEALED, "no fix was offered")

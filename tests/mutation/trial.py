@@ -17,7 +17,7 @@ import pytest
 from mutmut.mutation.trampoline import set_mutant_under_test
 from mutmut.state import state
 
-from tests.mutation.making import Mutant
+from tests.mutation.mutants import Mutant
 
 # A mutant is killed if it fills this much memory, or makes a test this many times slower.
 BYTES, SLOWDOWN = 2**30, 10

@@ -16,7 +16,7 @@ class Review(Story):
     def __init__(self, schedule, stage):
         super().__init__(schedule, stage)
         self.repo = self.local_repo()
-        self._verdicts, self._told_dismissed = set(), False
+        self._verdicts, self._dismissal_confirmed = set(), False
 
     def push(self, version):
         head = self.repo.add_commit(WORK, self.heads[-1], self.files_of(version), "Work", "author")
@@ -39,18 +39,20 @@ class Review(Story):
         def start(traps):
             return self.start("dismiss", "F1", "--reason", "It is meant so.", faults=traps)
 
-        self._told_dismissed = any(run.poll() == 0 for run in self.deliver(faults, start))
+        self._dismissal_confirmed = any(run.poll() == 0 for run in self.deliver(faults, start))
 
     def heal(self):
         run = self.run_until_paid_for(self.attempt)
         wanted = 0 if self.should_end_green() else 1
         self.require(run.poll() == wanted, oracle.UNHEALED, f"exit {run.poll()}, not {wanted}")
 
-    def look(self):
-        super().look()
+    def check_step(self):
+        super().check_step()
         logged = {data["verdict"] for data in oracle.events(self.lines, "VerdictReached")}
         self.require(self._verdicts <= logged, oracle.LOST, "a verdict that was printed")
-        self.require(self.is_dismissed() or not self._told_dismissed, oracle.LOST, "a dismissal")
+        self.require(
+            self.is_dismissed() or not self._dismissal_confirmed, oracle.LOST, "a dismissal"
+        )
 
     def finish(self, run):
         code, at = run.wait(), time.monotonic()
