@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from roundtable_bot.core.state import OMIT_IF_NONE, Event, Part, State, Task, Turn
+from roundtable_bot.core.state import OMIT_IF_DEFAULT, Event, Part, State, Task, Turn
 from roundtable_bot.core.text import Name
 
 
@@ -72,7 +72,7 @@ class TurnEnded(Event):
     optional: bool = False
     # What a reader of the report should know, such as that a fallback model answered.
     notes: tuple[str, ...] = ()
-    cause: Cause | None = field(default=None, metadata=OMIT_IF_NONE)
+    cause: Cause | None = field(default=None, metadata=OMIT_IF_DEFAULT)
 
     def apply(self, state: State) -> None:
         ledger = state.edit(Ledger)

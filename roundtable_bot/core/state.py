@@ -9,8 +9,8 @@ from roundtable_bot.errors import Refused
 
 # The version of the log's lines, and of the rules under which a new change is reviewed.
 FORMAT = 2
-# Metadata for an event's field that is left out of the stored line while it is None.
-OMIT_IF_NONE = {"omit_if_none": True}
+# Metadata for an event's field that is left out of the stored line while it has its default.
+OMIT_IF_DEFAULT = {"omit_if_default": True}
 
 
 class InvalidEvent(Refused):

@@ -14,7 +14,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import TypeAdapter
 
 from roundtable_bot.core.ledger import Cause
-from roundtable_bot.core.state import FORMAT, OMIT_IF_NONE, Event
+from roundtable_bot.core.state import FORMAT, OMIT_IF_DEFAULT, Event
 from roundtable_bot.core.text import Name
 from roundtable_bot.errors import LogError
 from roundtable_bot.log.event_types import MODULE_OF, event_type
@@ -147,17 +147,17 @@ def _to_json(value: Any, mask: Callable[[str], str]) -> Any:
         return {key: _to_json(item, mask) for key, item in value.items()}
     if dataclasses.is_dataclass(value):
         return {
-            name: _to_json(item, mask if is_masked else str)
-            for name, is_masked, omit_if_none in _fields(value.__class__)
-            if (item := getattr(value, name)) is not None or not omit_if_none
+            field.name: _to_json(item, mask if is_masked else str)
+            for field, is_masked in _fields(value.__class__)
+            if (item := getattr(value, field.name)) != field.default
+            or field.metadata != OMIT_IF_DEFAULT
         }
     return value
 
 
 @cache
-def _fields(kind: Any) -> list[tuple[str, bool, bool]]:
-    fields = dataclasses.fields(kind)
-    return [(f.name, _is_masked(f.type), f.metadata == OMIT_IF_NONE) for f in fields]
+def _fields(kind: Any) -> list[tuple[dataclasses.Field[Any], bool]]:
+    return [(field, _is_masked(field.type)) for field in dataclasses.fields(kind)]
 
 
 def _is_masked(annotation: Any) -> bool:

@@ -3,12 +3,13 @@
 The log stores all of it, so a verdict can be checked without the config.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from roundtable_bot.core.quorum import Quorum
 from roundtable_bot.core.reports import Severity
+from roundtable_bot.core.state import OMIT_IF_DEFAULT
 from roundtable_bot.core.text import Name, digest
 
 PLANNING = "planning"
@@ -57,7 +58,7 @@ class ChangedFile:
     # The first and last line of the head that each piece shows.
     spans: tuple[tuple[int, int], ...] = ()
     # It has a line longer than a batch, so even a command seat reads it piece by piece.
-    long_line: bool = False
+    long_line: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
 
     @property
     def piece_ids(self) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Literal, cast
 
 from roundtable_bot.core.ledger import Cause, Ledger, TurnEnded
 from roundtable_bot.core.state import (
-    OMIT_IF_NONE,
+    OMIT_IF_DEFAULT,
     Command,
     Event,
     Part,
@@ -36,7 +36,7 @@ class TalkMessage:
     notes: tuple[str, ...] = ()
     error: str | None = None
     stopped_by_budget: bool = False
-    cause: Cause | None = field(default=None, metadata=OMIT_IF_NONE)
+    cause: Cause | None = field(default=None, metadata=OMIT_IF_DEFAULT)
 
 
 def failure_message(turn: Turn, ended: TurnEnded) -> TalkMessage:
