@@ -1,5 +1,6 @@
 import pytest
 
+from roundtable_bot.seats.api import retries
 from tests.seats.harness import CLEAN, Desk
 from tests.support.model_server import KEY, ModelServer, in_turn
 
@@ -17,7 +18,8 @@ def server():
 
 
 @pytest.fixture
-def desk(env, server, tmp_path):
+def desk(env, server, tmp_path, monkeypatch):
+    monkeypatch.setattr(retries, "_ERROR_PAUSE_SECONDS", (0, 0))
     with Desk({**env, **server.environ}, tmp_path) as opened:
         yield opened
 

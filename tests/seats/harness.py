@@ -1,4 +1,4 @@
-"""Putting one request to one seat, the way the runner does."""
+"""Sends one request to one seat, the way the runner does."""
 
 import asyncio
 import json
@@ -94,14 +94,14 @@ class Ledger:
 
     def __init__(self, usd=None, tokens=None):
         self.usd, self.tokens = usd, tokens
-        self.ceilings, self.charges, self.said = [], [], []
+        self.ceilings, self.charges, self.progress = [], [], []
         self.deadline = time.monotonic() + 90
 
     def seconds_left(self):
         return self.deadline - time.monotonic()
 
     def show_progress(self, text):
-        self.said.append(text)
+        self.progress.append(text)
 
     def timer_paused(self):
         return nullcontext()
@@ -130,15 +130,15 @@ class Ledger:
 
 
 class Desk:
-    """One run's surroundings and ledger. A seat is given as its config's keys."""
+    """One run's seat context and meter. A seat is given as its config's keys."""
 
     def __init__(self, environ, folder):
         self.environ, self.ledger = dict(environ), Ledger()
-        self._surroundings = SeatContext(self.environ, lambda: folder)
+        self._seat_context = SeatContext(self.environ, lambda: folder)
         self._runner = asyncio.Runner()
 
     def turn(self, request=None, claude=None, **seat):
-        opened = open_seat(SeatConfig(**seat), self._surroundings, claude)
+        opened = open_seat(SeatConfig(**seat), self._seat_context, claude)
         return ask(opened, request or review(), self.ledger)
 
     def run(self, *turns, timeout=90):
@@ -152,7 +152,7 @@ class Desk:
         return self.run(self.turn(request, **seat))[0]
 
     def send(self, request=None, **seat):
-        opened = open_seat(SeatConfig(**seat), self._surroundings)
+        opened = open_seat(SeatConfig(**seat), self._seat_context)
         return self.run(opened.send(request or review(), self.ledger))[0]
 
     def failure(self, request=None, **seat):
@@ -163,7 +163,7 @@ class Desk:
         raise AssertionError(f"The turn did not fail: {answer}")
 
     def close(self):
-        self._runner.run(self._surroundings.aclose())
+        self._runner.run(self._seat_context.aclose())
 
     def __enter__(self):
         return self

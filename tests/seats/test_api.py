@@ -72,10 +72,16 @@ def test_a_bad_reply_is_asked_for_once_more_with_the_reason(desk, server, model)
         (Raw("<html>Sign in</html>", "text/html"), "`base_url`", 1),
     ],
 )
-def test_a_fault_fails_the_turn_by_its_cause(desk, server, model, reply, cause, calls):
+def test_a_fault_fails_the_turn_by_its_cause(desk, server, reply, cause, calls):
     server.script = in_turn(reply)
-    assert cause in desk.failure(model=model)
-    assert len(server.calls) == desk.ledger.spent.calls == calls
+    seats = [{"model": "anthropic:claude-sonnet-5-6"}, {"model": "openai:gpt-5.5"}]
+    # OpenAI's two APIs share the code that reads an HTTP error.
+    if not isinstance(reply, Fail):
+        seats.append({"model": "openai:x", "base_url": f"{server.url}/v1"})
+        seats[-1]["api_key_env"] = "OPENAI_API_KEY"
+    for number, seat in enumerate(seats, 1):
+        assert cause in desk.failure(**seat)
+        assert len(server.calls) == desk.ledger.spent.calls == calls * number
 
 
 @pytest.mark.parametrize("fault", [CUT, OVERLOADED, DROP], ids=["cut", "overloaded", "dropped"])

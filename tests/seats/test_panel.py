@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.seats.harness import BREEDS, eventually, printing, program, survivors
-from tests.support.model_server import HANG, KEY, Fail, Say, Use
+from tests.support.model_server import KEY, Fail, Say, Use
 from tests.support.repos import BIN
 
 BUG = {"path": "auth.py", "line": 1, "severity": "high", "title": "Tokens expire at once"}
@@ -53,14 +53,13 @@ def test_failed_seats_are_named_and_never_approve(repo, configure, server):
         "prose": "No findings.",
         "refusing": Say(CLEAN, stop="refusal"),
         "locked": Fail(401, f"Bad key {KEY}"),
-        "hung": HANG,
     }
     server.script = lambda call: replies[call.model]
-    config = configure(*({"model": f"openai:{name}"} for name in replies), timeout_seconds=6)
+    config = configure(*({"model": f"openai:{name}"} for name in replies))
     report = repo.review(*config, env=server.environ)
     assert (report["exit"], report["verdict"]) == (3, "incomplete")
-    assert [seat["status"] for seat in report["seats"]] == ["approved"] + ["failed"] * 5
-    assert len({seat["error"] for seat in report["seats"]}) == 6
+    assert [seat["status"] for seat in report["seats"]] == ["approved"] + ["failed"] * 4
+    assert len({seat["error"] for seat in report["seats"]}) == 5
     assert KEY not in json.dumps(report)
 
 

@@ -1,4 +1,4 @@
-"""Checks and seats from entry points, through the command. A folder on PYTHONPATH holds them."""
+"""Checks and seats from entry points. A folder on `sys.path` holds their packages."""
 
 import json
 import re
@@ -12,7 +12,8 @@ from zipfile import ZipFile
 
 import pytest
 
-from roundtable_bot import plugin_process
+from roundtable_bot import plugin_process, review
+from roundtable_bot.cli.doctor import diagnose
 from roundtable_bot.config.checks import CHECKS, BuiltInCheck
 from roundtable_bot.config.load import parse_config
 from roundtable_bot.config.providers import PROVIDERS, find_provider
@@ -49,10 +50,9 @@ def clean(_): return SeatReply(text='{"findings": []}', input_tokens=10**6, cost
 
 
 @pytest.fixture
-def site(tmp_path, repo, monkeypatch):
+def site(tmp_path, monkeypatch):
     folder = tmp_path / "site"
     folder.mkdir()
-    repo.env["PYTHONPATH"] = str(folder)
     monkeypatch.syspath_prepend(folder)
     yield folder
     find_provider.cache_clear()
@@ -103,7 +103,7 @@ def test_the_example_installs_and_its_check_and_seat_review(start, site, ollama,
     seat = {"model": "native-ollama:qwen3:8b", "base_url": f"http://127.0.0.1:{ollama.server_port}"}
     repo = start({WORKFLOW: new}, {WORKFLOW: old}, seats=[seat], checks=["Pinned-Actions"])
 
-    report = repo.review()
+    report = repo.review(env={"PYTHONPATH": str(site)})
     [finding] = report["findings"]
     assert report["verdict"] == "changes_requested"
     assert (finding["check"], finding["path"], finding["line"]) == ("pinned-actions", WORKFLOW, 4)
@@ -114,12 +114,12 @@ def test_the_example_installs_and_its_check_and_seat_review(start, site, ollama,
 
     repo.run("dismiss", finding["id"], "--reason", "It is ours.")
     repo.commit({WORKFLOW: f"name: CI\r\n{new}"})
-    report = repo.review()
-    assert [(f["line"], f["status"]) for f in report["findings"]] == [(5, "dismissed")]
-    assert report["verdict"] == "approved"
+    again = review(repo.path)
+    assert [(each.line, each.status) for each in again.findings] == [(5, "dismissed")]
+    assert again.verdict == "approved"
 
 
-def test_a_broken_plugin_fails_closed_with_its_name_and_cause(start, install):
+def test_a_broken_plugin_fails_closed_with_its_name_and_cause(start, install, site):
     checks = {
         "absent": "cannot be imported: ModuleNotFoundError",
         "raises": "RuntimeError: no luck",
@@ -135,33 +135,33 @@ def test_a_broken_plugin_fails_closed_with_its_name_and_cause(start, install):
     install(checks, seats, absent="no_such_module:check")
     listed = [{"name": f"{n}-seat", "model": f"{n}:m", "api_key_env": "OURS"} for n in seats]
     repo = start({"a.txt": "word\n"}, seats=listed, checks=list(checks))
-    repo.env["OURS"] = "k9Xv2Qm7Lp4Z"
 
-    report = repo.review()
+    report = repo.review(env={"PYTHONPATH": str(site), "OURS": "k9Xv2Qm7Lp4Z"})
     assert (report["verdict"], report["exit"]) == ("incomplete", 3)
     for name, cause in checks.items():
         assert re.search(rf'`{name}` \(sample 1.0\)[^"]*{cause}', json.dumps(report))
     assert all(cause in json.dumps(report["seats"]) for cause in seats.values())
 
 
-def test_doctor_tries_the_imports(start, install):
+def test_doctor_tries_the_imports(install, env, tmp_path, capsys):
     install(["absent"], ["clean", "absent"], absent="no_such_module:check")
-    seats = [{"name": name, "model": f"{name}:m"} for name in ("clean", "absent")]
-    done = start({}, seats=seats, checks=["absent"], budget_usd=1).run("doctor", "--offline")
-    assert done.returncode == 3
-    assert done.stdout.count("`absent` (sample 1.0) cannot be imported") == 2
-    assert "clean (clean:m): installed" in done.stdout
-    assert "only if the plugin reports `cost_usd`" in done.stdout
+    config = tmp_path / "config.yml"
+    for text in ("seats: [{model: 'absent:m'}]", "seats: [{model: 'clean:m'}]\nchecks: absent"):
+        config.write_text(f"{text}\nbudget_usd: 1")
+        assert not diagnose(env, None, config, offline=True, live=False)
+        printed = capsys.readouterr().out
+        assert "`absent` (sample 1.0) cannot be imported" in printed
+    assert "(clean:m): installed" in printed
+    assert "only if the plugin reports `cost_usd`" in printed
 
 
 def test_only_what_the_base_names_runs_and_a_new_version_runs_again(start, install, panel):
-    install(["noisy", "raises", "syntax"], syntax="sample:raises")
     head = {".roundtable/config.yml": panel.config(checks=["raises"])}
     repo = start(head, checks=["noisy", "syntax"])
     runs = Path(repo.env["HOME"], "runs")
     for version, count in (("1.0", 1), ("1.0", 1), ("1.1", 2)):
         install(["noisy", "raises", "syntax"], version=version, syntax="sample:raises")
-        assert (repo.review()["verdict"], len(runs.read_text())) == ("approved", count)
+        assert (review(repo.path).verdict, len(runs.read_text())) == ("approved", count)
 
 
 def test_a_plugin_seat_is_priced_and_can_have_or_be_a_fallback(install, desk):

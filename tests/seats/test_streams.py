@@ -48,7 +48,7 @@ def test_a_reply_that_is_cut_off_keeps_its_text(desk, server, model):
     ],
     ids=["retried", "overloaded", "in the fallback", "cut by the budget"],
 )
-def test_what_an_abandoned_reply_said_is_salvaged(desk, server, model, no_backoff, replies, usd):
+def test_the_text_of_an_abandoned_reply_is_salvaged(desk, server, model, no_backoff, replies, usd):
     desk.ledger, server.script, salvaged = Ledger(usd), in_turn(*replies), []
     with suppress(TurnError):
         desk.send(review(salvage=salvaged.append), model=model, fallback_model="spare")
@@ -101,7 +101,7 @@ def test_a_long_spell_of_limits_is_waited_out(desk, server, model, monkeypatch, 
     monkeypatch.setattr("random.uniform", lambda low, high: 0.002)
     server.script = in_turn(*[fault] * 6, FOUND)
     assert desk.put(model=model).reply == FOUND
-    assert "Waiting" in desk.ledger.said[-1]
+    assert "Waiting" in desk.ledger.progress[-1]
 
 
 @pytest.mark.parametrize(
@@ -113,23 +113,23 @@ def test_a_long_spell_of_limits_is_waited_out(desk, server, model, monkeypatch, 
         lambda: Fail(429, "You exceeded your current quota. Please retry in 29.7s."),
     ],
 )
-def test_the_wait_that_the_server_names_is_kept_to(desk, server, limit):
+def test_the_wait_that_the_server_asks_for_is_obeyed(desk, server, limit):
     async def waiting():
         turn = asyncio.create_task(desk.turn(model="openai:x"))
-        while not (desk.ledger.said or turn.done()):
+        while not (desk.ledger.progress or turn.done()):
             await asyncio.sleep(0.01)
         turn.cancel()
 
     server.script = lambda call: limit()
     desk.run(waiting())
-    (line,) = desk.ledger.said
+    (line,) = desk.ledger.progress
     assert line.startswith("openai:x is rate-limited. Waiting ")
     assert 25 <= int(line.split()[-2]) <= 31
 
 
 def test_one_pause_holds_every_call_with_that_key_and_no_other(desk, server):
     async def later(**seat):
-        while not desk.ledger.said:
+        while not desk.ledger.progress:
             await asyncio.sleep(0.01)
         return await desk.turn(**seat)
 
@@ -144,7 +144,7 @@ def test_one_pause_holds_every_call_with_that_key_and_no_other(desk, server):
 
 def test_a_model_that_stays_limited_does_not_starve_the_others(desk, server):
     async def healthy():
-        while not desk.ledger.said:
+        while not desk.ledger.progress:
             await asyncio.sleep(0.01)
         return await desk.turn(model="openai:healthy")
 
@@ -162,7 +162,7 @@ def test_a_model_that_stays_limited_does_not_starve_the_others(desk, server):
 def test_a_request_larger_than_the_rate_limit_is_not_waited_for(desk, server, model):
     server.script = in_turn(Fail(429, "Request too large for gpt on tokens per min: Limit 30000"))
     assert "`batch_chars`" in desk.failure(model=model)
-    assert (desk.ledger.said, server.calls[-1].output_limit) == ([], 2_000)
+    assert (desk.ledger.progress, server.calls[-1].output_limit) == ([], 2_000)
 
 
 @pytest.mark.parametrize(
