@@ -45,12 +45,13 @@ def routes(hub: Hub) -> list[Route]:
             return JSONResponse(listed + payloads.unreadable(hub.tables.cache.damaged))
 
     def one_topic(request: Request) -> Response:
+        if request.method in ("GET", "HEAD") and not request.path_params["rest"]:
+            return list_topics(request)
         with hub.tables.lock:
             return JSONResponse(_dispatch(hub, request))
 
     return [
         Route("/api/topics", list_topics),
-        Route("/api/topics/", list_topics),
         Route("/api/topics/{rest:path}", one_topic, methods=["GET", "PUT", "POST", "DELETE"]),
     ]
 
