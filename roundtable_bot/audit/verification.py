@@ -89,13 +89,10 @@ def _check(topic: TopicFiles, loss: LineError | None, result: Verification) -> N
     try:
         state, reached = topic.replay(checker)
     except LineError as damage:
-        # On one line, the history says more about a file that is gone, and less about the rest.
+        # The earlier line is reported. On a tie the history says more only if the file is gone.
         gone = damage.position.file not in topic.blobs
-        if not (
-            loss
-            and (loss.position < damage.position or (gone and loss.position == damage.position))
-        ):
-            loss = damage
+        faults = (loss, damage) if gone else (damage, loss)
+        loss = min(filter(None, faults), key=lambda fault: fault.position)
     if loss:
         result.topics.append(TopicResult(topic.id, topic.snapshot.ref, str(loss)))
         return

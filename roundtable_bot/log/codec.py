@@ -161,7 +161,7 @@ def _fields(kind: Any) -> list[tuple[dataclasses.Field[Any], bool]]:
 
 
 def _is_masked(annotation: Any) -> bool:
-    """All text is, but for a `Name` and a choice of fixed words, which holds no secret."""
+    """True unless all its text is a `Name` or a choice of fixed words, which holds no secret."""
     if annotation == Name or isinstance(annotation, EnumType) or get_origin(annotation) is Literal:
         return False
     inner = [each for each in get_args(annotation) if each not in (..., type(None), int)]

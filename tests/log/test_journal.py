@@ -121,6 +121,15 @@ def test_a_writer_goes_on_after_its_commits_were_deleted_and_pruned(repo, store)
     repo.git("fsck", "--strict")
 
 
+def test_a_writer_goes_on_after_git_gc(repo, store):
+    journal = Journal(store, "topic")
+    for name in "abc":
+        journal.submit(Once(name))
+        repo.git("gc", "--quiet", "--prune=now")
+    repo.git("fsck", "--strict")
+    assert Journal(store, "topic").read().events == 3
+
+
 def test_a_write_on_an_old_tip_changes_nothing(store):
     first = store.write(None, "a", b"1", "One\n")
     second = Store(store.repository).write(first, "a", b"2", "Two\n")

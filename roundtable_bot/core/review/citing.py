@@ -58,7 +58,7 @@ class WithCitations(Command):
             cited: tuple[Citation, ...] = ()
             if known := review.findings.get(group.finding):
                 status, cited = known.status(submission), known.precedents
-                # One that reopens starts afresh, without its old wordings.
+                # One that reopens loses its old wordings.
                 if status not in ("cleared", "fixed"):
                     if status != "advisory" and not _awaits_vote(review, known):
                         continue

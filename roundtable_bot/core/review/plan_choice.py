@@ -60,7 +60,7 @@ class PlanChosen(Event):
 
 @dataclass(frozen=True)
 class PlanFinished(Event):
-    """The reviewed work reached the default branch, so new work on its branch starts afresh."""
+    """The reviewed work reached the default branch, so new work on its branch has no plan."""
 
     head: Name
 
