@@ -61,10 +61,9 @@ def _annotate(level: str, text: str) -> None:
 def _write_outputs(context: ActionContext, run: RunReport) -> None:
     result = next(iter(run.results), None)
     report = result.report if result and result.job else None
-    verdict = result.verdict if result else None
     findings = report.findings if report else ()
     outputs = {
-        "verdict": "incomplete" if run.failures and verdict in (None, "approved") else verdict,
+        "verdict": run.verdict,
         "findings": sum(f.blocks or f.status == "advisory" for f in findings),
         "blocking": len(report.blockers) if report else 0,
         "cost-usd": f"{run.cost_usd:.4f}",

@@ -219,7 +219,8 @@ class Host(Protocol):
 
     # Without threads, the summary shows each finding in full, and a fork's fix is only a patch.
     max_threads: int = 0
-    # Without replies, a thread's first comment is edited to show what became of its finding.
+    # Without replies, a thread's first comment is edited to show what became of its finding,
+    # and a blocking finding's thread is reopened whoever resolved it.
     can_reply: bool = False
 
     def thread_comments(self, number: int) -> list[Comment]:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
+from roundtable_bot.core.review.state import Verdict
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.local import LOG_BRANCH, log_branch
 from roundtable_bot.log.origin import Origin
@@ -37,6 +38,12 @@ class RunReport:
     summaries: list[str]
     failures: list[RoundtableError]
     cost_usd: float
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """That of the first pull request. A run that failed never reports an approval."""
+        verdict = self.results[0].verdict if self.results else None
+        return "incomplete" if self.failures and verdict in (None, "approved") else verdict
 
     @property
     def exit_code(self) -> int:

@@ -78,7 +78,8 @@ class PanelSetup:
         self._host, self._console, self._holder = host, console, holder
         self._config_path = (self._input("config") or CONFIG_PATH).removeprefix("./")
         self.budget = Budget()
-        self._last_config: Config | None = None
+        # By the commit that each was read from, oldest first.
+        self._configs: dict[str, Config] = {}
 
     def load(self, base: str, head: str | None = None) -> tuple[TrustedBase, Tree]:
         """Fetch the branch `base` with the config to use on it, and the ref or commit `head`."""
@@ -86,7 +87,10 @@ class PanelSetup:
         base_tree, head_tree, default = self.clone.fetch_related(
             *refs, f"refs/heads/{self._host.default_branch()}"
         )
-        config = self._read_config(default)
+        if default.commit not in self._configs:
+            self._configs[default.commit] = self._read_config(default)
+        config = self._configs[default.commit]
+        self.budget.usd, self.budget.tokens = config.budget_usd, config.budget_tokens
         trusted = TrustedBase(
             base_tree, config, self.environ, self._host.workspace, default, self._config_path
         )
@@ -94,10 +98,10 @@ class PanelSetup:
 
     def config_or_defaults(self) -> Config:
         """For display only, where the defaults will do while the config is broken."""
-        if self._last_config is None:
+        if not self._configs:
             with suppress(RoundtableError):
                 self.load(self._host.default_branch())
-        return self._last_config or Config()
+        return next(reversed(self._configs.values()), None) or Config()
 
     def run(self, trusted: TrustedBase, *, retry: bool = True) -> Run:
         return replace(
@@ -120,8 +124,6 @@ class PanelSetup:
         config = overridden(config_in(tree, path), overrides, "The action's inputs")
         config = resolve_seats(config, self.environ)
         learn_keys(self._console.masker, self.environ, all_seats(config))
-        self.budget.usd, self.budget.tokens = config.budget_usd, config.budget_tokens
-        self._last_config = config
         return config
 
     def _overrides(self) -> dict[str, object]:

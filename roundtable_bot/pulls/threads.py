@@ -77,6 +77,9 @@ class Threads:
     def publish(self, result: PullResult) -> None:
         self._open(result)
         reopened = [finding for finding, _ in self._replies_due(result) if finding.blocks]
+        if not self._host.can_reply and result.report:
+            # No reply records that a finding was ever closed, so any of these may have come back.
+            reopened = list(result.report.blockers)
         console = self._discussion.console
         for finding, key in self._replies_due(result):
             with console.optional(f"reply in the thread of {finding.id}"):

@@ -40,6 +40,7 @@ def test_without_replies_the_first_comment_says_what_became_of_the_finding(host,
 
     pr.push(BUG)
     assert "high, fixed" not in thread.body
+    assert pr.open_threads() == [thread]
 
 
 def test_without_resolving_a_fixed_finding_gets_one_reply_and_stays_open(host, panel):

@@ -117,8 +117,5 @@ class Run:
         finally:
             self.is_over = True
         self.exit_code, self.cost_usd = report.exit_code, round(report.cost_usd, 4)
-        verdict = next((result.verdict for result in report.results), None)
-        self.verdict = (
-            "incomplete" if report.failures and verdict in (None, "approved") else verdict
-        )
+        self.verdict = report.verdict
         return self
