@@ -98,7 +98,7 @@ def debate(
     ] = None,
     transcript_file: TranscriptFile = None,
     output_json: Annotated[
-        bool, typer.Option(help="Print one line of JSON and nothing else.")
+        bool, typer.Option("--output-json", help="Print one line of JSON and nothing else.")
     ] = False,
     verbose: Annotated[
         bool, typer.Option("-v", "--verbose", help="Relay what `claude` writes to standard error.")

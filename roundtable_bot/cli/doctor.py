@@ -56,10 +56,10 @@ def doctor(
     base: Base = None,
     config: ConfigFile = None,
     offline: Annotated[
-        bool, typer.Option(help="Do not ask the providers whether keys work.")
+        bool, typer.Option("--offline", help="Do not ask the providers whether keys work.")
     ] = False,
     live: Annotated[
-        bool, typer.Option(help="Send each seat a small request, which costs money.")
+        bool, typer.Option("--live", help="Send each seat a small request, which costs money.")
     ] = False,
 ) -> None:
     """Say which seats can run, and why not.

@@ -43,7 +43,9 @@ def evaluate(
         float | None,
         typer.Option(help="The most that this run may spend, on all its cases."),
     ] = None,
-    dry_run: Annotated[bool, typer.Option(help="Show the expected cost, and stop.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the expected cost, and stop.")
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending.")] = False,
     state: Annotated[
         Path | None,

@@ -29,10 +29,10 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 4545,
     stdio: Annotated[
-        bool, typer.Option(help="Speak MCP on standard input and output, with no page.")
+        bool, typer.Option("--stdio", help="Speak MCP on standard input and output, with no page.")
     ] = False,
     trust_agents: Annotated[
-        bool, typer.Option(help="Let any caller release or remove a breakpoint.")
+        bool, typer.Option("--trust-agents", help="Let any caller release or remove a breakpoint.")
     ] = False,
     allow_host: Annotated[
         list[str] | None,

@@ -23,13 +23,15 @@ _GITHUB_URL = re.compile(r"\w+://(?:[^/]*@)?github\.com/([^/]+/[^/]+?)(?:\.git)?
 
 
 def init(
-    github: Annotated[bool, typer.Option(help="Also write the GitHub workflows.")] = False,
+    github: Annotated[
+        bool, typer.Option("--github", help="Also write the GitHub workflows.")
+    ] = False,
     action: Annotated[
         str | None,
         typer.Option("--action", metavar="OWNER/REPO@REF", help="The action that they use."),
     ] = None,
     matrix: Annotated[
-        bool, typer.Option(help="Have them spread large reviews over several runners.")
+        bool, typer.Option("--matrix", help="Have them spread large reviews over several runners.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Overwrite files that differ.")] = False,
 ) -> None:

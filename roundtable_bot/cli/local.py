@@ -34,11 +34,11 @@ def local(
     format: Format = ReportFormat.text,
     staged: Annotated[bool, typer.Option("--staged", help="Review what is staged.")] = False,
     uncommitted: Annotated[
-        bool, typer.Option(help="Review the working tree, new files included.")
+        bool, typer.Option("--uncommitted", help="Review the working tree, new files included.")
     ] = False,
     plan: PlanName = None,
     full: Annotated[
-        bool, typer.Option(help="Read everything again, and vote on standing findings.")
+        bool, typer.Option("--full", help="Read everything again, and vote on standing findings.")
     ] = False,
 ) -> None:
     """Review the current branch.
