@@ -93,8 +93,8 @@ def test_other_topics_are_not_downloaded(github, panel):
 
 def test_a_crash_sets_the_status_to_error_and_its_traceback_is_defused(github, panel):
     pr = github.open_pr(FIXED)
-    # An answer that no server should give: an object where a list belongs.
-    github.faults.fail("GET .*/issues/1/comments", 200, "##[error]")
+    # An answer that no server should give: a pull request with none of its fields.
+    github.faults.fail("GET .*/pulls/1$", 200, "##[error]", nth=2)
     run = pr.run.event.start()
     assert (run.process.wait(60), pr.status().state) == (1, "error")
     assert "##[" not in (run.folder / "log").read_text()
