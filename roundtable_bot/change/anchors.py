@@ -1,7 +1,8 @@
-"""Places in a change: taking them from a model, and finding them again after a push."""
+"""Turning a model's path and line into a `Place`, and finding that place again after a push."""
 
 import re
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 
 from roundtable_bot.change.line_index import Anchor, LineIndex
 from roundtable_bot.change.model import Change
@@ -9,27 +10,22 @@ from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.reports import Place
 
 _DIGEST_CHARACTERS = 20
-_MAX_NEW_HOMES = 50
+_MAX_MOVE_CANDIDATES = 50
 # Shorter lines, such as `return None`, turn up anywhere.
-_TELLING_CHARACTERS = 16
+_MIN_DISTINCTIVE_CHARACTERS = 16
 
 
 def place_of(change: Change, path: object, line: object, end_line: object) -> Place:
-    """The nearest thing to what was said that is really there."""
+    """The lines that a model named if they exist, or else their file, or else the whole change."""
     known = _known_path(change, path) if isinstance(path, str) else None
     if known is None:
         return _whole_change(change)
     first, last = _number(line), _number(end_line)
-    outline = _outline(change, known) if first else None
-    if not first or outline is None or first > len(outline.lines):
+    index = _line_index(change, known) if first else None
+    if not first or index is None or first > len(index.lines):
         return _whole_file(change, known)
-    return _lines(
-        change,
-        known,
-        outline,
-        first,
-        last if last and first <= last <= len(outline.lines) else None,
-    )
+    last = last if last and first <= last <= len(index.lines) else None
+    return _lines(change, known, index, first, last)
 
 
 def relocate(change: Change, place: Place) -> tuple[Place, bool]:
@@ -38,43 +34,34 @@ def relocate(change: Change, place: Place) -> tuple[Place, bool]:
     whole = _whole_change(change) if path is None else _whole_file(change, path)
     if place.path is None or place.line is None:
         return whole, whole.anchor != place.anchor
-    anchor = Anchor.read(place.anchor)
-    outline = None if path is None else _outline(change, path)
-    was, length = place.line - 1, (place.end_line or place.line) - place.line + 1
-    if anchor:
-        for home in [path] if path and outline else _new_homes(change, place.path):
-            there = _outline(change, home)
-            start = there.find(anchor, was, length) if there else None
-            # In another file, the same line alone proves nothing.
-            if (
-                there
-                and start is not None
-                and (home == path or there.is_familiar(anchor, start, length))
-            ):
-                return _lines(
-                    change, home, there, start + 1, place.end_line and start + length
-                ), False
-        if moved := _moved_to_another_file(change, place, anchor, length):
-            return moved, True
-    if path is None or outline is None:
+    anchor = Anchor.parse(place.anchor)
+    index = None if path is None else _line_index(change, path)
+    old_start, length = place.line - 1, (place.end_line or place.line) - place.line + 1
+
+    def starting_at(path: str, index: LineIndex, start: int) -> Place:
+        end = place.end_line and min(start + length, len(index.lines))
+        return _lines(change, path, index, start + 1, end)
+
+    def matches(paths: Iterable[str]) -> Iterator[tuple[str, LineIndex, int]]:
+        for each in paths:
+            other = _line_index(change, each) if anchor else None
+            if anchor and other and (start := other.find(anchor, old_start, length)) is not None:
+                yield each, other, start
+
+    candidates = partial(_move_candidates, change, place.path)
+    for each, other, start in matches([path] if path and index else candidates()):
+        # In another file, the same line alone proves nothing.
+        if each == path or (anchor and other.has_same_context(anchor, start, length)):
+            return starting_at(each, other, start), False
+    # If the change adds the very same lines to another file, voters must see them there.
+    for each, other, start in matches(each for each in candidates() if each != place.path):
+        size = sum(len(line.strip()) for line in other.lines[start : start + length])
+        if start + 1 in change.files[each].added and size >= _MIN_DISTINCTIVE_CHARACTERS:
+            return starting_at(each, other, start), True
+    if path is None or index is None:
         return whole, True
-    start = outline.nearest(anchor, was, length) if anchor else min(was, len(outline.lines) - 1)
-    end = place.end_line and min(start + length, len(outline.lines))
-    return _lines(change, path, outline, start + 1, end), True
-
-
-def _moved_to_another_file(
-    change: Change, place: Place, anchor: Anchor, length: int
-) -> Place | None:
-    """Where the change has added the very same lines. Voters must see them there."""
-    for home in _new_homes(change, place.path or ""):
-        there = _outline(change, home) if home != place.path else None
-        start = there.find(anchor, (place.line or 1) - 1, length) if there else None
-        if there and start is not None and start + 1 in change.files[home].added:
-            text = "".join(line.strip() for line in there.lines[start : start + length])
-            if len(text) >= _TELLING_CHARACTERS:
-                return _lines(change, home, there, start + 1, place.end_line and start + length)
-    return None
+    start = index.nearest(anchor, old_start, length) if anchor else old_start
+    return starting_at(path, index, min(start, len(index.lines) - 1)), True
 
 
 def _whole_change(change: Change) -> Place:
@@ -84,13 +71,13 @@ def _whole_change(change: Change) -> Place:
 
 
 def _whole_file(change: Change, path: str) -> Place:
-    # A file outside the diff has no patch, so its content stands in.
+    # A file outside the diff has no patch, so its blob id is used.
     digest = change.files[path].digest if path in change.files else change.after.entries[path].id
     return Place(path, anchor=digest[:_DIGEST_CHARACTERS], blob=_blob(change, path))
 
 
-def _lines(change: Change, path: str, outline: LineIndex, first: int, last: int | None) -> Place:
-    anchor = outline.anchor(first - 1, last or first)
+def _lines(change: Change, path: str, index: LineIndex, first: int, last: int | None) -> Place:
+    anchor = index.anchor(first - 1, last or first)
     return Place(path, first, last, str(anchor), _blob(change, path))
 
 
@@ -105,10 +92,10 @@ def _number(value: object) -> int | None:
     return value if type(value) is int and value > 0 else None
 
 
-def _known_path(change: Change, said: str) -> str | None:
+def _known_path(change: Change, given: str) -> str | None:
     # The path as given comes first: a repository may have a folder named `a`.
-    plain = said.strip().removeprefix("./")
-    forms = (said, plain, re.sub(r"^[ab]/", "", plain))
+    plain = given.strip().removeprefix("./")
+    forms = (given, plain, re.sub(r"^[ab]/", "", plain))
     return next((path for form in forms if (path := _present_path(change, form))), None)
 
 
@@ -120,12 +107,12 @@ def _present_path(change: Change, path: str) -> str | None:
     return next((file.path for file in change.files.values() if file.old_path == path), None)
 
 
-def _new_homes(change: Change, lost: str) -> list[str]:
+def _move_candidates(change: Change, old_path: str) -> list[str]:
     """Where a file may have gone that the branch itself had added or renamed.
 
     No rename shows for those, since the diff knows only the merge base and the head.
     """
-    name = lost.rpartition("/")[2]
+    name = old_path.rpartition("/")[2]
     suffix = name.rpartition(".")[2]
     paths = [file.path for file in change.files.values() if file.kind != "deleted"]
     paths.sort(
@@ -135,17 +122,17 @@ def _new_homes(change: Change, lost: str) -> list[str]:
             not path.endswith(suffix),
         )
     )
-    return paths[:_MAX_NEW_HOMES]
+    return paths[:_MAX_MOVE_CANDIDATES]
 
 
-def _outline(change: Change, path: str) -> LineIndex | None:
+def _line_index(change: Change, path: str) -> LineIndex | None:
     """None if the head has no lines there."""
     if path in change.files and change.files[path].content == "binary":
         return None
-    return _outline_in(change.after, path)
+    return _cached_index(change.after, path)
 
 
 @lru_cache(maxsize=64)
-def _outline_in(tree: Tree, path: str) -> LineIndex | None:
+def _cached_index(tree: Tree, path: str) -> LineIndex | None:
     lines = tree.lines(path)
     return LineIndex(lines) if lines else None

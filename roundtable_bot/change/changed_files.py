@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from roundtable_bot.change import filenames
+from roundtable_bot.change.commits import temporary_index
 from roundtable_bot.change.content import is_binary, may_rewrite, stored_form
+from roundtable_bot.change.objects import FILE, TreeEntry
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import SUBMODULE, SYMLINK, Tree
 from roundtable_bot.errors import UsageError
@@ -13,7 +15,7 @@ MAX_FILES = 20_000
 # Above this, a blob is judged by its start and, if binary, never read further.
 _LARGE_BYTES = 8_000_000
 _START_BYTES = 1_000_000
-_SMALL_BYTES = 100_000
+_PRELOAD_BYTES = 100_000
 _MAX_RENAME_CANDIDATES = 2_000
 
 
@@ -26,9 +28,8 @@ class FileVersion:
     id: str
     size: int = 0
     binary: bool = False
-    # Binary because the base branch's attributes say so.
-    declared: bool = False
-    # Binary because it only stands for the content, as a Git LFS pointer does: what it is.
+    binary_by_attribute: bool = False
+    # For a placeholder of the real content, what it is, such as "A Git LFS pointer".
     stored_form: str | None = None
     # Text that a filter on the base branch may turn into something else in a checkout.
     filtered: bool = False
@@ -44,7 +45,7 @@ def changed_files(scratch: Repository, base: Tree, before: str, after: str) -> l
             f"The change touches {len(pairs):,} files; the limit is {MAX_FILES:,}. "
             "Check that the base is the right one, or split the change."
         )
-    sides = _examine(scratch, base, [side for pair in pairs for side in pair if side])
+    sides = _classify(scratch, base, [side for pair in pairs for side in pair if side])
     if any(old is None for old, _ in pairs) and any(new is None for _, new in pairs):
         # git would load whole files to see how alike they are.
         large = {side.path for side in sides.values() if side.binary and side.size > _LARGE_BYTES}
@@ -53,7 +54,7 @@ def changed_files(scratch: Repository, base: Tree, before: str, after: str) -> l
         renames: list[FilePair] = [
             (old, new) for old, new in found if old and new and old.path != new.path
         ]
-        renames += _moved_whole(pairs, large)
+        renames += _exact_renames(pairs, large)
         moved = {side for pair in renames for side in pair}
         pairs = renames + [(old, new) for old, new in pairs if (old or new) not in moved]
     return [(old and sides[old], new and sides[new]) for old, new in pairs]
@@ -75,25 +76,25 @@ def _compare(
     return pairs
 
 
-def _moved_whole(pairs: list[FilePair], paths: set[str]) -> list[FilePair]:
+def _exact_renames(pairs: list[FilePair], paths: set[str]) -> list[FilePair]:
     gone = {old.id: old for old, new in pairs if old and not new and old.path in paths}
     added = [new for old, new in pairs if new and not old and new.path in paths]
     return [(gone.pop(new.id), new) for new in added if new.id in gone]
 
 
-def _examine(
+def _classify(
     scratch: Repository, base: Tree, sides: list[FileVersion]
 ) -> dict[FileVersion, FileVersion]:
     """Each side with its size and kind of content."""
     repository = base.repository
     sizes = _sizes(repository, {side.id for side in sides if side.mode != SUBMODULE})
     attributes = _attributes(scratch, base, {side.path for side in sides})
-    repository.preload(blob_id for blob_id, size in sizes.items() if size <= _SMALL_BYTES)
-    examined = {}
+    repository.preload(blob_id for blob_id, size in sizes.items() if size <= _PRELOAD_BYTES)
+    classified = {}
     for side in sides:
         size = sizes.get(side.id, 0)
         if side.mode in (SUBMODULE, SYMLINK):
-            examined[side] = replace(side, size=size)
+            classified[side] = replace(side, size=size)
             continue
         if size > _LARGE_BYTES:
             start = repository.git("cat-file", "blob", side.id, limit=_START_BYTES)
@@ -105,20 +106,20 @@ def _examine(
         form = stored_form(side.path, start, base_filter)
         by_content = form is not None or (diff != "set" and is_binary(side.path, start))
         binary = by_content or diff == "unset"
-        examined[side] = replace(
+        classified[side] = replace(
             side,
             size=size,
             binary=binary,
-            declared=binary and not by_content,
+            binary_by_attribute=binary and not by_content,
             stored_form=form,
             filtered=not binary and may_rewrite(base_filter),
         )
-    return examined
+    return classified
 
 
 def _sizes(repository: Repository, ids: set[str]) -> dict[str, int]:
-    question = "".join(f"{blob_id}\n" for blob_id in ids).encode()
-    answer = repository.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=question)
+    stdin = "".join(f"{blob_id}\n" for blob_id in ids).encode()
+    answer = repository.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=stdin)
     words = answer.decode().split()
     # A missing blob is reported by whatever goes on to read it.
     return {
@@ -131,21 +132,21 @@ def _sizes(repository: Repository, ids: set[str]) -> dict[str, int]:
 def _attributes(scratch: Repository, base: Tree, paths: set[str]) -> Mapping[tuple[str, str], str]:
     """The `diff` and `filter` attributes, by path and name, going by the base branch alone."""
     folders = {"", *(f"{folder}/" for path in paths for folder in filenames.parents(path))}
-    index = []
     files = base.entries.keys() & {f"{folder}.gitattributes" for folder in folders}
     base.prefetch(files)
-    for path in files:
-        entry = base.entries[path]
-        if entry.mode not in (SUBMODULE, SYMLINK) and base.read(path):
-            index.append(f"100644 {entry.id}\t".encode() + filenames.encode(path) + b"\0")
-    if not index:
+    entries = {
+        path: TreeEntry(FILE, entry.id)
+        for path in files
+        if (entry := base.entries[path]).mode not in (SUBMODULE, SYMLINK) and base.read(path)
+    }
+    if not entries:
         return {}
-    # An index of its own, or the attributes would also shape the diffs that follow.
-    env = {"GIT_INDEX_FILE": str(scratch.git_dir / "attributes-index")}
-    scratch.git("update-index", "-z", "--index-info", stdin=b"".join(index), env=env)
-    question = b"".join(filenames.encode(path) + b"\0" for path in paths if filenames.is_safe(path))
-    command = ("check-attr", "--cached", "-z", "--stdin", "diff", "filter")
-    fields = scratch.git(*command, stdin=question, env=env).split(b"\0")[:-1]
+    stdin = b"".join(filenames.encode(path) + b"\0" for path in paths if filenames.is_safe(path))
+    # In the scratch repository's own index, the attributes would also shape the diffs that follow.
+    with temporary_index(scratch) as index:
+        index.update(entries)
+        output = index.git("check-attr", "--cached", "-z", "--stdin", "diff", "filter", stdin=stdin)
+    fields = output.split(b"\0")[:-1]
     return {
         (filenames.decode(path), name.decode()): value.decode(errors="replace")
         for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=True)

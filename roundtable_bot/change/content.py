@@ -7,7 +7,7 @@ import re
 
 _SAMPLE_BYTES = 32_768
 
-# Run or built whatever else they hold, so no amount of noise makes them binary.
+# These are run or built whatever else is in them, so no content makes them binary.
 _SOURCE = re.compile(
     r"(?:\.(?:asp|aspx|astro|awk|bash|bat|bzl|c|cc|cfg|cjs|clj|cmake|cmd|conf|cpp|cs|csproj|css|cts"
     r"|cxx|dart|el|env|erb|erl|ex|exs|fish|fs|gemspec|go|gradle|groovy|h|hcl|hpp|hs|htm|html|ini"
@@ -79,7 +79,7 @@ def is_binary(path: str, data: bytes) -> bool:
     return container or controls * 30 > len(rest) or (controls > 8 and noise * 10 > len(rest))
 
 
-# Each must match the whole file, and has no room for code, so it needs no attribute to be believed.
+# Each must match the whole file, and has no room for code, so it counts without an attribute.
 _POINTERS = {
     "A Git LFS pointer": re.compile(
         rb"version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n"
@@ -106,7 +106,7 @@ _DATA_SUFFIXES = (".json", ".toml", ".yaml", ".yml")
 
 
 def stored_form(path: str, data: bytes, base_filter: str | None) -> str | None:
-    """What these bytes are, such as "A Git LFS pointer", if they only stand for the content.
+    """What these bytes are, such as "A Git LFS pointer", if they are a placeholder for the content.
 
     `base_filter` is the path's `filter` attribute on the base branch.
     """

@@ -1,11 +1,14 @@
-"""The change from a merge base to a head, the same on every machine."""
+"""`read_change`: the diff from a merge base to a head, which is the same on every machine."""
 
 import hashlib
+import json
 import os
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,19 +17,17 @@ from roundtable_bot.change.history import merge_base
 from roundtable_bot.change.hunks import replacement
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.change.objects import hash_algorithm
-from roundtable_bot.change.patches import (
-    content_of,
-    digest_of,
-    file_change,
-    latest,
-    text_of,
-    without_images,
-)
+from roundtable_bot.change.patches import content_of, digest_of, file_change, latest, text_of
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree, prefetch
 from roundtable_bot.errors import RoundtableError, UsageError
 
 MAX_PATCH_BYTES = 100_000_000
+# Base64 that opens with the signature of a PNG, JPEG or GIF.
+_IMAGE = re.compile(
+    r'("image/(?:png|jpeg|gif)": ?")((?:iVBORw0KGg|/9j/|R0lGOD)[A-Za-z0-9+/=\\]{1000,})(?=")'
+)
+_IMAGES_NOTE = "Its embedded images were left out of the review."
 
 
 def read_change(repository: Repository, base: str, head: str) -> Change:
@@ -39,11 +40,11 @@ def read_change(repository: Repository, base: str, head: str) -> Change:
         pairs = changed_files(scratch, tip, before.commit, after.commit)
         edited = [pair for pair in pairs if _is_edit(pair)]
         others = [pair for pair in pairs if not _is_edit(pair)]
-        room = _room_for_edits(edited, others)
-        files = [*_edits(repository, scratch, edited, room)]
-    files += [_without_comparing(repository, pair) for pair in others]
+        room = _bytes_left_for_edits(edited, others)
+        files = [*_diff_edits(repository, scratch, edited, room)]
+    files += [_whole_file_change(repository, pair) for pair in others]
     files.sort(key=lambda file: file.path)
-    by_path = {file.path: without_images(file, after) for file in files}
+    by_path = {file.path: _without_images(file, after) for file in files}
     if len(by_path) != len(files):
         raise UsageError("The head lists a path twice. Run `git fsck`, and make the commit again.")
     return Change(before, after, by_path, digest_of([file.digest for file in by_path.values()]))
@@ -58,19 +59,14 @@ def _is_edit(pair: FilePair) -> bool:
 def _is_shown_whole(pair: FilePair) -> bool:
     old, new = pair
     same = old and new and old.id == new.id and content_of(old) == content_of(new)
-    # Text that gives way to binary content is gone, and is shown as a deletion would be.
+    # Text that binary content replaces is shown as a deletion would be.
     return not same and any(side and not side.binary for side in pair)
 
 
-def _room_for_edits(edited: list[FilePair], others: list[FilePair]) -> int:
+def _bytes_left_for_edits(edited: list[FilePair], others: list[FilePair]) -> int:
     """How many bytes of patch are left after the files that are shown whole."""
-    whole = [
-        side
-        for pair in others
-        if _is_shown_whole(pair)
-        for side in pair
-        if side and not side.binary
-    ]
+    shown = [side for pair in others if _is_shown_whole(pair) for side in pair]
+    whole = [side for side in shown if side and not side.binary]
     room = MAX_PATCH_BYTES - sum(side.size for side in whole)
     texts = [*whole, *(side for pair in edited for side in pair if side)]
     if room < 0 or any(side.size > MAX_PATCH_BYTES for side in texts):
@@ -86,7 +82,7 @@ def _too_large(largest: str) -> UsageError:
     )
 
 
-def _without_comparing(repository: Repository, pair: FilePair) -> FileChange:
+def _whole_file_change(repository: Repository, pair: FilePair) -> FileChange:
     old, new = (text_of(repository, side if _is_shown_whole(pair) else None) for side in pair)
     encoding, added = new.encoding, str(new)
     # Each copy of a large file is dropped as soon as the next one is made.
@@ -96,7 +92,7 @@ def _without_comparing(repository: Repository, pair: FilePair) -> FileChange:
     return file_change(pair, parts, old, encoding)
 
 
-def _edits(
+def _diff_edits(
     repository: Repository, scratch: Repository, pairs: list[FilePair], room: int
 ) -> Iterator[FileChange]:
     """All pairs go through one git, as two trees of numbered files: no real name is parsed."""
@@ -104,16 +100,10 @@ def _edits(
         return
     sides = [side for pair in pairs for side in pair if side]
     converted = {side.id: text for side in sides if (text := text_of(repository, side)).encoding}
-    algorithm = hash_algorithm(sides[0].id)
-    converted_ids = {
-        blob_id: _write_object(scratch, algorithm, "blob", text.data)
-        for blob_id, text in converted.items()
-    }
-    ids = [converted_ids.get(side.id, side.id) for side in sides]
-    trees = [
-        _write_object(scratch, algorithm, "tree", _numbered_tree(blob_ids))
-        for blob_ids in (ids[::2], ids[1::2])
-    ]
+    write = partial(_write_object, scratch, hash_algorithm(sides[0].id))
+    new_ids = {blob_id: write("blob", text.data) for blob_id, text in converted.items()}
+    ids = [new_ids.get(side.id, side.id) for side in sides]
+    trees = write("tree", _numbered_tree(ids[::2])), write("tree", _numbered_tree(ids[1::2]))
     output = scratch.git("diff-tree", "--patch", "--text", "--no-renames", *trees, limit=room + 1)
     if len(output) > room:
         raise _too_large(max(sides, key=lambda side: side.size).path)
@@ -186,3 +176,24 @@ def _scratch_repository(source: Repository, commit: str) -> Iterator[Repository]
             ),
         }
         yield Repository(folder, None, settings)
+
+
+def _without_images(file: FileChange, head: Tree) -> FileChange:
+    """Leave a Jupyter notebook's images out of prompts: a model cannot read them as base64."""
+    if not file.path.lower().endswith(".ipynb") or not _IMAGE.search(file.patch):
+        return file
+    # Only in valid JSON can the pattern not be part of a cell's source.
+    if file.kind != "deleted" and not _is_notebook(head.text(file.path) or ""):
+        return file
+    abridged = _IMAGE.sub(
+        lambda found: f"{found[1]}[an image of {len(found[2])} characters, left out]", file.patch
+    )
+    return replace(file, abridged=abridged, note=f"{file.note or ''} {_IMAGES_NOTE}".lstrip())
+
+
+def _is_notebook(text: str) -> bool:
+    try:
+        notebook = json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(notebook, dict) and isinstance(notebook.get("cells"), list)

@@ -1,4 +1,4 @@
-"""File names, which are bytes to git and text to everyone else."""
+"""Converting file names between git's bytes and text, and telling which are safe to write."""
 
 import os
 import re

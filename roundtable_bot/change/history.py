@@ -4,7 +4,7 @@ from roundtable_bot.change.repository import BranchRef, Repository
 from roundtable_bot.errors import UsageError
 
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
-_DEEPEN = (
+_REMEDY = (
     "Fetch the history with `git remote set-branches origin '*' && git fetch --unshallow origin` "
     "(with actions/checkout, set `fetch-depth: 0`)."
 )
@@ -19,7 +19,7 @@ def default_branch(repository: Repository) -> str:
     )
     for name in _likely_names(repository, refs, remotes):
         copies = [ref for remote in remotes if (ref := f"refs/remotes/{remote}/{name}") in refs]
-        # A colleague's remote may hold this very work. A fork's upstream is a real target.
+        # A colleague's remote may already have this work. A fork's upstream is a real target.
         copies = copies[:1] + [
             ref for ref in copies[1:] if ref.startswith("refs/remotes/upstream/")
         ]
@@ -31,7 +31,7 @@ def default_branch(repository: Repository) -> str:
             pushed = _last_pushed(repository, local) if has_remotes else None
             return pushed or short_name(repository, local)
     if _shallow_commits(repository):
-        raise UsageError(f"This shallow clone has no default branch to compare with. {_DEEPEN}")
+        raise UsageError(f"This shallow clone has no default branch to compare with. {_REMEDY}")
     if not refs and repository.resolve("HEAD") is None:
         raise UsageError("This repository has no commit to compare with. Make a first commit.")
     raise UsageError(
@@ -75,11 +75,11 @@ def _likely_names(
             continue
         name = remote_head.target.removeprefix(f"refs/remotes/{remote}/")
         # A clone of somebody's checkout calls whichever branch they had checked out the default.
-        # Believing it would compare that branch with itself and find nothing to review.
-        itself = name == current or (
+        # Trusting that would compare that branch with itself and find nothing to review.
+        is_checked_out = name == current or (
             current is None and remote_head.commit == repository.resolve("HEAD")
         )
-        if not itself or name in (*usual, "dev", "development"):
+        if not is_checked_out or name in (*usual, "dev", "development"):
             trusted.append(name)
         elif any("*" in refspec for refspec in config.get(f"remote.{remote}.fetch", [])):
             doubtful.append(name)
@@ -113,7 +113,7 @@ def merge_base(repository: Repository, base: str, head: str) -> str:
         cut_off &= set(repository.git("rev-list", *tips, f"^{found}", "--").decode().split())
     if cut_off:
         raise UsageError(
-            f"This shallow clone has too little history to tell where {head} left {base}. {_DEEPEN}"
+            f"This shallow clone has too little history to tell where {head} left {base}. {_REMEDY}"
         )
     if found is None:
         raise UsageError(
@@ -136,7 +136,7 @@ def _commit(repository: Repository, ref: str) -> str:
     if commit is not None:
         return commit
     if _shallow_commits(repository):
-        raise UsageError(f"This shallow clone has no commit named {ref}. {_DEEPEN}")
+        raise UsageError(f"This shallow clone has no commit named {ref}. {_REMEDY}")
     raise UsageError(f"There is no commit named {ref}. Check the name, or fetch it first.")
 
 

@@ -1,4 +1,4 @@
-"""A change, as reviewers and checks see it."""
+"""`Change` and `FileChange`: a diff as reviewers and checks see it."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass

@@ -2,9 +2,10 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 from roundtable_bot.change.process import GitProcess
 from roundtable_bot.errors import RoundtableError
@@ -62,25 +63,33 @@ def _canonical(mode: bytes) -> str:
 
 
 class ObjectReader:
-    """Safe to share between threads. The process starts with the first read."""
+    """The part of `Repository` that reads objects. Threads may share it."""
 
-    def __init__(self, start: Callable[[], GitProcess]) -> None:
-        self._start = start
+    def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
+        self._folder, self._env = folder, dict(env)
         self._process: GitProcess | None = None
         self._lock = threading.RLock()
         self._cache: dict[str, GitObject] = {}
         self._cached_bytes = 0
 
-    def read(self, name: str) -> GitObject | None:
-        return None if not name or _INVALID_NAME.search(name) else self.read_many([name])[0]
+    def start(self, *args: str, env: Mapping[str, str] | None = None) -> GitProcess:
+        """A running git, which the caller must stop."""
+        return GitProcess(self._folder, args, {**self._env, **(env or {})})
 
-    def read_by_id(self, object_id: str) -> GitObject:
+    def read_object(self, name: str) -> GitObject | None:
+        """By id, ref or `commit:path`. A ref is looked up afresh each time."""
+        return None if not name or _INVALID_NAME.search(name) else self.read_objects([name])[0]
+
+    def object_by_id(self, object_id: str) -> GitObject:
         """An object that must exist. Cached, since the diff and each check read the same files."""
         with self._lock:
-            found = self._cache.get(object_id) or self._remember(self.read(object_id))
+            found = self._cache.get(object_id) or self._remember(self.read_object(object_id))
         if found is None:
             raise damaged(object_id)
         return found
+
+    def blob(self, blob_id: str) -> bytes:
+        return self.object_by_id(blob_id).data
 
     def preload(self, ids: Iterable[str]) -> None:
         """Cache small objects, many to a request: waiting for git costs more than reading one."""
@@ -88,7 +97,7 @@ class ObjectReader:
             wanted = [each for each in dict.fromkeys(ids) if each not in self._cache]
             for start in range(0, len(wanted), IDS_PER_REQUEST):
                 if self._cached_bytes < _MAX_CACHED_BYTES // 2:
-                    for found in self.read_many(wanted[start : start + IDS_PER_REQUEST]):
+                    for found in self.read_objects(wanted[start : start + IDS_PER_REQUEST]):
                         self._remember(found)
 
     def close(self) -> None:
@@ -103,11 +112,11 @@ class ObjectReader:
             self._cached_bytes += len(found.data)
         return found
 
-    def read_many(self, names: Sequence[str]) -> list[GitObject | None]:
+    def read_objects(self, names: Sequence[str]) -> list[GitObject | None]:
         """At most IDS_PER_REQUEST valid names, in one exchange with git."""
         with self._lock:
             # Taken out while in use: an interrupted exchange must not answer the next request.
-            process, self._process = self._process or self._start(), None
+            process, self._process = self._process or self.start("cat-file", "--batch"), None
             try:
                 process.stdin.write("\n".join([*names, ""]).encode(errors="surrogateescape"))
                 process.stdin.flush()

@@ -1,11 +1,14 @@
-"""One file's patch and digest. Text here keeps its undecodable bytes until it is shown."""
+"""Building one `FileChange`: its patch header, note and digest.
+
+Text here keeps its undecodable bytes, as surrogates, until it is shown.
+"""
 
 import hashlib
 import json
 import re
 from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Literal
 
@@ -16,7 +19,7 @@ from roundtable_bot.change.hunks import HunkText, parse
 from roundtable_bot.change.lines import LineNumbers, blocks, lines_of
 from roundtable_bot.change.model import FileChange
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.change.tree import SUBMODULE, SYMLINK, Tree
+from roundtable_bot.change.tree import SUBMODULE, SYMLINK
 
 # How many of a hunk's opening lines tell one place in a file from another.
 _WINDOW = 12
@@ -26,7 +29,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 @dataclass(frozen=True, slots=True)
 class FileText:
     data: bytes = b""
-    # Set if `data` was converted from another encoding.
+    # How the file is stored, if `data` was converted from that.
     encoding: str | None = None
 
     def __str__(self) -> str:
@@ -42,6 +45,7 @@ def text_of(repository: Repository, side: FileVersion | None) -> FileText:
 
 
 def latest(pair: FilePair) -> FileVersion:
+    """The new version or, for a deleted file, the old one."""
     side = pair[1] or pair[0]
     assert side is not None
     return side
@@ -69,7 +73,7 @@ def file_change(
         header,
         note,
         [side.id for side in pair if side and (side.binary or padded)] if _differs(pair) else [],
-        _occurrences(str(old_text), hunks) if old and new else [],
+        _occurrence_counts(str(old_text), hunks) if old and new else [],
     ]
     return FileChange(
         path=latest(pair).path,
@@ -157,7 +161,7 @@ def _note(pair: FilePair, old_encoding: str | None, new_encoding: str | None) ->
     notes = []
     if latest(pair).mode == SUBMODULE:
         notes.append("A submodule pointer: the submodule's contents were not reviewed.")
-    if latest(pair).declared:
+    if latest(pair).binary_by_attribute:
         notes.append("Marked as binary by .gitattributes on the base branch.")
     if new and new.filtered:
         notes.append("Read as stored: its git filter was not run.")
@@ -176,7 +180,7 @@ def _note(pair: FilePair, old_encoding: str | None, new_encoding: str | None) ->
     return " ".join(notes) or None
 
 
-def _occurrences(old_text: str, hunks: list[HunkText]) -> list[int]:
+def _occurrence_counts(old_text: str, hunks: list[HunkText]) -> list[int]:
     """For each hunk, how many earlier places in the old file open with the same lines.
 
     Unlike a line number, this survives a rebase; yet it tells identical places apart.
@@ -206,30 +210,3 @@ def _occurrences(old_text: str, hunks: list[HunkText]) -> list[int]:
         ahead.popleft()
         ahead.extend(islice(lines, 1))
     return counts
-
-
-# Base64 that opens with the signature of a PNG, JPEG or GIF.
-_IMAGE = re.compile(
-    r'("image/(?:png|jpeg|gif)": ?")((?:iVBORw0KGg|/9j/|R0lGOD)[A-Za-z0-9+/=\\]{1000,})(?=")'
-)
-_NOTE = "Its embedded images were left out of the review."
-
-
-def without_images(file: FileChange, head: Tree) -> FileChange:
-    if not file.path.lower().endswith(".ipynb") or not _IMAGE.search(file.patch):
-        return file
-    # Only in valid JSON can the pattern not be part of a cell's source.
-    if file.kind != "deleted" and not _is_notebook(head.text(file.path) or ""):
-        return file
-    abridged = _IMAGE.sub(
-        lambda found: f"{found[1]}[an image of {len(found[2])} characters, left out]", file.patch
-    )
-    return replace(file, abridged=abridged, note=f"{file.note} {_NOTE}" if file.note else _NOTE)
-
-
-def _is_notebook(text: str) -> bool:
-    try:
-        notebook = json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return isinstance(notebook, dict) and isinstance(notebook.get("cells"), list)

@@ -1,4 +1,4 @@
-"""Patches as a model reads them: cut to size, and with line numbers."""
+"""Splitting a file's patch into pieces that fit a prompt, and numbering its lines for a model."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from roundtable_bot.change.model import FileChange, Hunk
 # Charged for each `@@` line whatever its length, since a rebase changes its numbers and heading.
 _HUNK_LINE_CHARACTERS = 120
 # The parts of a long line overlap, so that any statement this short is whole in one of them.
-_MOST_OVERLAP = 500
-_SHORTEST_LINE_PART = 320
+_MAX_OVERLAP = 500
+_MIN_LINE_PART = 320
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,11 +95,11 @@ def _parts(hunk: HunkText, room: int) -> Iterator[HunkText]:
     for start, end in _runs(hunk, room):
         removed, added, same = count_signs(text, start, end)
         old_count, new_count = removed + same, added + same
-        # Context that a cut stranded is no hunk, and no change for a reviewer to read.
+        # A part with only context lines is no valid hunk, and has nothing to review.
         if removed or added:
             span = Hunk(old + bool(old_count), old_count, new + bool(new_count), new_count)
             part = HunkText(span, hunk.heading, text, start, end)
-            longest = max(room, _SHORTEST_LINE_PART)
+            longest = max(room, _MIN_LINE_PART)
             too_long = text.index("\n", start) - start >= longest
             yield from _split_line(part, longest) if too_long else [part]
         old, new = old + old_count, new + new_count
@@ -124,7 +124,7 @@ def _split_line(line: HunkText, room: int) -> Iterator[_LinePart]:
     last = text.index("\n", first)
     marker = text[last + 1 : line.end]
     length = room - len(marker) - 2
-    overlap = min(length // 4, _MOST_OVERLAP)
+    overlap = min(length // 4, _MAX_OVERLAP)
     for start in range(first, last - overlap, length - overlap):
         end = min(start + length, last)
         heading = f" one long line: characters {start - first + 1}-{end - first} of {last - first}"

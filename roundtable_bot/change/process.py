@@ -15,8 +15,9 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from types import ModuleType
 from typing import IO, cast
 
@@ -76,6 +77,10 @@ class GitTimedOut(GitFailed):
         super().__init__(command, -signal.SIGTERM, f"no answer within {seconds:g} seconds")
 
 
+def config_options(settings: Iterable[str]) -> list[str]:
+    return [word for setting in settings for word in ("-c", setting)]
+
+
 def load_gitpython() -> ModuleType:
     """Its import runs `git version` twice, which a command that needs no git must not pay for."""
     try:
@@ -88,17 +93,15 @@ def load_gitpython() -> ModuleType:
 class GitProcess:
     """One running git. Whoever starts it calls `stop`."""
 
-    def __init__(self, options: Sequence[str], args: Sequence[str], env: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path, args: Sequence[str], env: Mapping[str, str]) -> None:
         git = load_gitpython()
         # GitPython can add to the environment, but cannot take from it.
         unset = [f"-u{name}" for name in _NOT_INHERITED if name in os.environ and name not in env]
         command = [
             *(["env", *unset] if unset else []),
             git.Git.GIT_PYTHON_GIT_EXECUTABLE or "git",
-            "--no-pager",
-            "--no-replace-objects",
-            *(word for setting in _SETTINGS for word in ("-c", setting)),
-            *options,
+            *("--no-pager", "--no-replace-objects", *config_options(_SETTINGS)),
+            *("-C", str(folder)),
             *args,
         ]
         try:

@@ -1,14 +1,12 @@
-"""What git makes of a merge by itself. The merge's own change is what differs from that."""
+"""Redoing a merge as git would by itself, so that only what a person changed in it is reviewed."""
 
 import re
-from collections.abc import Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from roundtable_bot.change import filenames
-from roundtable_bot.change.commits import commit_index, git_with_index, store_blobs
-from roundtable_bot.change.repository import GitFailed, Repository
-from roundtable_bot.change.tree import SUBMODULE, Tree
+from roundtable_bot.change.commits import removal, store_blobs, temporary_index
+from roundtable_bot.change.process import GitFailed, config_options
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.change.tree import SUBMODULE, Tree, TreeEntry
 
 _MESSAGE = "The merge as git makes it"
 _UNKNOWN_OPTION = 129
@@ -24,7 +22,7 @@ def merge_heads(repository: Repository) -> list[str]:
 def automatic_merge(result: Tree, head: str, others: list[str], date: str) -> str | None:
     """A commit to compare `result` with. None if git is older than 2.39, and cannot tell.
 
-    At each conflict it holds a side that `result` did not keep, so every resolution shows as a
+    At each conflict it has a side that `result` did not keep, so every resolution shows as a
     change. Markers would too, but the checks pass over a file that did not parse before.
     """
     repository = result.repository
@@ -35,17 +33,12 @@ def automatic_merge(result: Tree, head: str, others: list[str], date: str) -> st
             if error.status == _UNKNOWN_OPTION:
                 return None
             raise
-        with TemporaryDirectory(prefix="roundtable-") as folder:
-            index = Path(folder, "index")
-            git_with_index(repository, index, "read-tree", tree)
-            merged = commit_index(repository, index, [head, other], _MESSAGE, date)
+        with temporary_index(repository, tree) as index:
+            merged = index.commit([head, other], _MESSAGE, date)
             if conflicted:
-                trees = (Tree(repository, commit) for commit in (merged, head, other))
-                records = b"".join(_sides_not_kept(conflicted, result, *trees))
-                git_with_index(
-                    repository, index, "update-index", "-z", "--index-info", stdin=records
-                )
-                merged = commit_index(repository, index, [head, other], _MESSAGE, date)
+                trees = [Tree(repository, commit) for commit in (merged, head, other)]
+                index.update({path: _version_not_kept(path, result, *trees) for path in conflicted})
+                merged = index.commit([head, other], _MESSAGE, date)
         head = merged
     return head
 
@@ -57,7 +50,7 @@ def _merge_tree(repository: Repository, ours: str, theirs: str) -> tuple[str, li
     settings = [f"{key}=exit 1" for key in drivers]
     settings += ["merge.renormalize=false", "merge.conflictStyle=merge"]
     output = repository.git(
-        *(word for setting in settings for word in ("-c", setting)),
+        *config_options(settings),
         *("merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories"),
         stdin=f"{ours} {theirs}\n".encode(),
     )
@@ -65,20 +58,14 @@ def _merge_tree(repository: Repository, ours: str, theirs: str) -> tuple[str, li
     return tree.decode(), [filenames.decode(path) for path in paths if path]
 
 
-def _sides_not_kept(
-    paths: list[str], result: Tree, merged: Tree, ours: Tree, theirs: Tree
-) -> Iterator[bytes]:
-    """Records for `git update-index --index-info`."""
-    for path in paths:
-        marked = _content(merged, path)
-        text = _without_markers(marked, _content(result, path), ours.commit, theirs.commit)
-        if text != marked:
-            facts = f"{merged.entries[path].mode} {store_blobs(result.repository, [text])[0]}"
-        else:
-            # The conflict is over the whole file: it is binary, say, or one side deleted it.
-            kept_ours = _entry(result, path) == _entry(ours, path)
-            facts = _entry(theirs if kept_ours else ours, path)
-        yield f"{facts}\t".encode() + filenames.encode(path) + b"\0"
+def _version_not_kept(path: str, result: Tree, merged: Tree, ours: Tree, theirs: Tree) -> TreeEntry:
+    marked = _content(merged, path)
+    text = _without_markers(marked, _content(result, path), ours.commit, theirs.commit)
+    if text != marked:
+        return TreeEntry(merged.entries[path].mode, store_blobs(result.repository, [text])[0])
+    # The conflict is over the whole file: it is binary, say, or one side deleted it.
+    kept_ours = result.entries.get(path) == ours.entries.get(path)
+    return (theirs if kept_ours else ours).entries.get(path) or removal(result.commit)
 
 
 def _without_markers(marked: bytes, resolved: bytes, ours: str, theirs: str) -> bytes:
@@ -101,8 +88,3 @@ def _without_markers(marked: bytes, resolved: bytes, ours: str, theirs: str) -> 
 def _content(tree: Tree, path: str) -> bytes:
     entry = tree.entries.get(path)
     return tree.repository.blob(entry.id) if entry and entry.mode != SUBMODULE else b""
-
-
-def _entry(tree: Tree, path: str) -> str:
-    entry = tree.entries.get(path)
-    return f"{entry.mode} {entry.id}" if entry else f"0 {'0' * len(tree.commit)}"

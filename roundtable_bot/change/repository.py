@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ from roundtable_bot.errors import RoundtableError, UsageError
 __all__ = ["GitFailed", "GitObject", "Repository"]
 
 # Git holds a ref's lock for milliseconds.
-STALE_SECONDS = 5
+_STALE_LOCK_SECONDS = 5
 _DESCRIPTION_MAX_COMMITS = 100
 _DESCRIPTION_MAX_BYTES = 20_000
 # Such names end `cat-file` if they name nothing, or depend on state that it reads only once.
@@ -32,21 +32,15 @@ class BranchRef:
     checked_out: bool
 
 
-class Repository:
+class Repository(ObjectReader):
     def __init__(
         self, git_dir: Path, top: Path | None, env: Mapping[str, str], *, cached: bool = False
     ) -> None:
+        super().__init__(top or git_dir, env)
         # The folder that all worktrees share.
         self.git_dir = git_dir
         self.top = top
-        self._env = dict(env)
-        self._options = ("-C", str(top or git_dir))
         self._answers: dict[tuple[str, ...], str | None] | None = {} if cached else None
-        # No reference to `self`, so that the process ends as soon as the repository is dropped.
-        options, variables = self._options, self._env
-        self._objects = ObjectReader(
-            lambda: GitProcess(options, ("cat-file", "--batch"), variables)
-        )
 
     @classmethod
     def discover(cls, folder: Path, *, cached: bool = False) -> "Repository":
@@ -78,7 +72,7 @@ class Repository:
         folder = folder.resolve()
         if not (folder / "HEAD").exists():
             try:
-                _initialise(folder)
+                _create_bare(folder)
             except OSError as error:
                 raise RoundtableError(
                     f"Cannot make a git repository at {folder}: {error.strerror}. "
@@ -95,12 +89,7 @@ class Repository:
         limit: int | None = None,
     ) -> bytes:
         """Run git and return what it printed. With `limit`, stop it after that many bytes."""
-        process = GitProcess(self._options, args, {**self._env, **(env or {})})
-        return process.finish(stdin, timeout, limit)
-
-    def start(self, *args: str) -> GitProcess:
-        """A git that keeps running. The caller ends it."""
-        return GitProcess(self._options, args, self._env)
+        return self.start(*args, env=env).finish(stdin, timeout, limit)
 
     def query(self, *args: str) -> str | None:
         """The output of a read-only git command, or None if it says "there is none" by exit 1."""
@@ -118,25 +107,7 @@ class Repository:
         """Where git keeps one of its own files, as `git rev-parse --git-path` would say."""
         variable = {"index": "GIT_INDEX_FILE", "objects": "GIT_OBJECT_DIRECTORY"}.get(name, "")
         folder = self.git_dir if name == "objects" else Path(self._env["GIT_DIR"])
-        return (self.top or self.git_dir) / (self._env.get(variable) or folder / name)
-
-    def read_object(self, name: str) -> GitObject | None:
-        """By id, ref or `commit:path`. A ref is looked up afresh each time."""
-        return self._objects.read(name)
-
-    def read_objects(self, ids: list[str]) -> list[GitObject | None]:
-        return self._objects.read_many(ids)
-
-    def object_by_id(self, object_id: str) -> GitObject:
-        """An object that a tree lists, and whose absence is therefore an error."""
-        return self._objects.read_by_id(object_id)
-
-    def blob(self, blob_id: str) -> bytes:
-        return self.object_by_id(blob_id).data
-
-    def preload(self, ids: Iterable[str]) -> None:
-        """Call this before reading many small objects by id."""
-        self._objects.preload(ids)
+        return self._folder / (self._env.get(variable) or folder / name)
 
     def resolve(self, ref: str) -> str | None:
         """The id of the commit that `ref` names."""
@@ -200,9 +171,6 @@ class Repository:
         entries = (entry.lstrip("\n").partition("\n") for entry in text.split("\0")[:-1])
         return [(header.count(" ") > 2, message.strip()) for header, _, message in entries]
 
-    def close(self) -> None:
-        self._objects.close()
-
 
 def _printable(text: str) -> str:
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
@@ -211,7 +179,7 @@ def _printable(text: str) -> str:
 def _locate(folder: Path, env: Mapping[str, str]) -> tuple[Path, Path, Path | None]:
     """The worktree's own git folder, the shared one, and the top of the working tree."""
     questions = ("--is-inside-work-tree", "--absolute-git-dir", "--git-common-dir", "--show-cdup")
-    output = GitProcess(("-C", str(folder)), ("rev-parse", *questions), env).finish()
+    output = GitProcess(folder, ("rev-parse", *questions), env).finish()
     inside, own_dir, git_dir, *up = os.fsdecode(output).split("\n")
     top = (folder / up[0]).resolve() if inside == "true" else None
     if top and "GIT_DIR" in env and "GIT_WORK_TREE" not in env:
@@ -225,13 +193,13 @@ def _links_to(folder: Path, git_dir: str) -> bool:
     return linked is not None and Path(linked).resolve() == Path(git_dir).resolve()
 
 
-def _initialise(folder: Path) -> None:
-    """Build it aside and move it into place, since several processes may race to make it."""
+def _create_bare(folder: Path) -> None:
+    """Create it in a temporary folder and rename that, since several processes may race."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as scratch:
         made = Path(scratch, "new")
         init = ("init", "--quiet", "--bare", "--template=", str(made))
-        GitProcess((), init, {}).finish()
+        GitProcess(folder.parent, init, {}).finish()
         try:
             made.rename(folder)
         except OSError:
@@ -247,7 +215,7 @@ def wait_for_ref_lock(repository: Repository, ref: str, failure: GitFailed) -> b
     if was_killed or not (lock.exists() or "File exists" in failure.stderr):
         return False
     with suppress(FileNotFoundError):
-        while abs(time.time() - lock.stat().st_mtime) < STALE_SECONDS:
+        while abs(time.time() - lock.stat().st_mtime) < _STALE_LOCK_SECONDS:
             time.sleep(0.02)
         lock.unlink()
     return True

@@ -1,6 +1,10 @@
-"""The files of one commit. Paths are looked up in its listing, so none can name anything else."""
+"""`Tree`: reading, searching and exporting the files of one commit.
+
+Paths are looked up in its listing, so none can name anything outside it.
+"""
 
 import hashlib
+import posixpath
 import re
 import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -34,6 +38,7 @@ _PATTERN_MAX_CHARACTERS = 2_000
 _SEARCH_MAX_BYTES = 16_000_000
 _SEARCH_SECONDS = 20
 _MAX_LINK_HOPS = 40
+_FETCH_SECONDS = 900
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +53,7 @@ class Tree:
         self.repository = repository
         self.commit = commit
         self._cached_lines = lru_cache(maxsize=16)(self._split)
-        self._fetching, self._is_fetched = threading.Lock(), False
+        self._prefetch_lock, self._is_fetched = threading.Lock(), False
 
     @cached_property
     def entries(self) -> Mapping[str, TreeEntry]:
@@ -72,14 +77,14 @@ class Tree:
 
     def prefetch(self, paths: Collection[str] | None = None) -> None:
         """Call this before reading many files, or all: a partial clone then fetches only once."""
-        with self._fetching:
+        with self._prefetch_lock:
             if not self._is_fetched and (paths is None or paths):
                 prefetch(self.repository, self.commit, paths=paths or ())
                 self._is_fetched = paths is None
 
     def read(self, path: str, *, follow: bool = False) -> bytes | None:
         """A file's bytes. A symlink gives its target's name, unless it is followed."""
-        found = self._follow(path) if follow else path if path in self.entries else _tidy(path)
+        found = self._follow(path) if follow else path if path in self.entries else _normalise(path)
         entry = self.entries.get(found or "")
         return None if entry is None or entry.mode == SUBMODULE else self.repository.blob(entry.id)
 
@@ -94,7 +99,7 @@ class Tree:
 
     def paths(self, folder: str = "") -> list[str]:
         """The files in a folder and below it."""
-        folder = _tidy(folder)
+        folder = _normalise(folder)
         if not folder:
             return list(self.entries)
         return [path for path in self.entries if path == folder or path.startswith(f"{folder}/")]
@@ -110,7 +115,7 @@ class Tree:
         if not self.paths(folder):
             return []
         self.prefetch()
-        output = self._grep(pattern, _tidy(folder))
+        output = self._grep(pattern, _normalise(folder))
         matches: list[SearchMatch] = []
         binary: dict[str, bool] = {}
         for found in re.finditer(rb"(?m)^[^:]*:([^\0]*)\0(\d+)\0([^\n]*)", output):
@@ -164,27 +169,27 @@ class Tree:
         return None if data is None else FileLines(as_utf8(data)[0])
 
     def _follow(self, path: str) -> str | None:
-        """Where a path leads through symlinks; None if out of the tree or round in circles."""
-        done: list[str] = []
-        ahead = path.split("/")[::-1]
+        """Where a path leads through symlinks; None if out of the tree or in a loop."""
+        resolved: list[str] = []
+        remaining = path.split("/")[::-1]
         hops = 0
-        while ahead:
-            part = ahead.pop()
+        while remaining:
+            part = remaining.pop()
             if part == "..":
-                if not done:
+                if not resolved:
                     return None
-                done.pop()
+                resolved.pop()
             elif part not in ("", "."):
-                entry = self.entries.get("/".join([*done, part]))
+                entry = self.entries.get("/".join([*resolved, part]))
                 if entry is None or entry.mode != SYMLINK:
-                    done.append(part)
+                    resolved.append(part)
                     continue
                 target = filenames.decode(self.repository.blob(entry.id))
                 hops += 1
                 if hops > _MAX_LINK_HOPS or not re.fullmatch(r"[^/\0][^\0]{0,1000}", target):
                     return None
-                ahead += target.split("/")[::-1]
-        return "/".join(done)
+                remaining += target.split("/")[::-1]
+        return "/".join(resolved)
 
     def _grep(self, pattern: str, folder: str, syntax: str = "--perl-regexp") -> bytes:
         scope = [f":(literal){filenames.as_argument(folder)}"] if folder else []
@@ -213,24 +218,19 @@ class Tree:
             ) from error
 
 
-def _tidy(path: str) -> str:
+def _normalise(path: str) -> str:
     """Without `.` and doubled slashes. A `..` that would leave the tree stays and names nothing."""
-    parts: list[str] = []
-    for part in path.split("/"):
-        if part == ".." and parts and parts[-1] != "..":
-            parts.pop()
-        elif part not in ("", "."):
-            parts.append(part)
-    return "/".join(parts)
-
-
-_FETCH_SECONDS = 900
+    normal = posixpath.normpath(path.lstrip("/"))
+    return "" if normal == "." else normal
 
 
 def prefetch(
     repository: Repository, commit: str, since: str | None = None, paths: Iterable[str] = ()
 ) -> None:
-    """Fetch a commit's blobs, or both sides of those that changed `since`. `paths` narrows it."""
+    """In a partial clone, fetch many blobs in one request, not each as it is read.
+
+    These are all of a commit's, or both sides of those that changed `since`. `paths` narrows it.
+    """
     if not any((repository.git_dir / "objects/pack").glob("*.promisor")):
         return
     empty_tree = hashlib.new(hash_algorithm(commit), b"tree 0\0").hexdigest()

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from roundtable_bot.change.commits import commit_index, git_with_index
+from roundtable_bot.change.commits import temporary_index
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.repository import GitFailed
@@ -143,14 +141,12 @@ def _apply_patch(head: Tree, patch: str, message: str) -> Change:
     # Models miscount lines and trim blank ones; git still insists that the context matches.
     flags = ("--cached", "--recount", "--ignore-whitespace", "--whitespace=nowarn")
     data = _NEXT_FILE.sub("\\1diff -u\n", patch.rstrip("\n") + "\n").encode(errors="replace")
-    with TemporaryDirectory(prefix="roundtable-") as folder:
-        index = Path(folder, "index")
-        git_with_index(repository, index, "read-tree", head.commit)
+    with temporary_index(repository, head.commit) as index:
         try:
-            git_with_index(repository, index, "apply", *flags, "-", stdin=data)
+            index.git("apply", *flags, "-", stdin=data)
         except GitFailed as failure:
             raise ValueError(f"the patch does not apply: {failure.stderr}") from None
-        commit = commit_index(repository, index, [head.commit], message)
+        commit = index.commit([head.commit], message)
     return read_change(repository, head.commit, commit)
 
 

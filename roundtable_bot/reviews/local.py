@@ -1,4 +1,4 @@
-"""Reviewing what is in a local repository: a branch, the index or the working tree."""
+"""Choosing the base, head and topic for a local review of a branch, the index or working tree."""
 
 import re
 from collections.abc import Mapping
@@ -18,10 +18,7 @@ from roundtable_bot.log.local import NoSuchTopic, find_topic, project_store
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
-from roundtable_bot.reviews.local_plans import (
-    adds_only_approved_plans,
-    local_request,
-)
+from roundtable_bot.reviews.local_plans import adds_only_approved_plans, local_request
 from roundtable_bot.reviews.plan_files import is_plan, plan_name, plan_topic, plans_in
 from roundtable_bot.runner.trusted import TrustedBase, read_trusted_base
 
@@ -35,7 +32,7 @@ class LocalChange:
     against: str
     job: ReviewJob
     work: Work
-    # What the person may not expect about what is reviewed.
+    # Warnings for the user about what is, or is not, being reviewed.
     notes: tuple[str, ...] = ()
 
 
@@ -63,7 +60,7 @@ def trusted_base_for(
 def _default_base(repository: Repository) -> str:
     """The default branch as it was pushed. Merging an approved plan needs no push to count."""
     pushed = history.default_branch(repository)
-    local = _local_copy(repository, pushed)
+    local = _local_branch_of(repository, pushed)
     if local and local != repository.current_branch():
         tips = commit_of(repository, pushed), commit_of(repository, f"refs/heads/{local}")
         if adds_only_approved_plans(repository, *tips):
@@ -71,7 +68,7 @@ def _default_base(repository: Repository) -> str:
     return pushed
 
 
-def _local_copy(repository: Repository, base: str) -> str | None:
+def _local_branch_of(repository: Repository, base: str) -> str | None:
     """`main` for `origin/main`, if there is such a branch."""
     name = base.removeprefix("refs/remotes/").partition("/")[2]
     is_remote = name and repository.resolve(f"refs/remotes/{base.removeprefix('refs/remotes/')}")
@@ -101,15 +98,15 @@ def local_change(
     commit = commit_of(repository, "HEAD")
     if work == "committed":
         _refuse_push_of_other_work(repository, environ, commit)
-    on_head = work != "committed" and base is None
+    against_head = work != "committed" and base is None
     against, trusted = trusted_base_for(
-        repository, _default_or_head(repository) if on_head else base, environ, config
+        repository, _default_or_head(repository) if against_head else base, environ, config
     )
     trusted = replace(trusted, folder=folder or trusted.folder)
-    take = {"staged": snapshot.staged, "uncommitted": snapshot.uncommitted}.get(work)
-    head = take(repository) if take else commit
+    make_commit = {"staged": snapshot.staged, "uncommitted": snapshot.uncommitted}.get(work)
+    head = make_commit(repository) if make_commit else commit
     start, notes = None, []
-    if on_head:
+    if against_head:
         start, against = commit_of(repository, f"{head}^"), "HEAD"
         if start != commit:
             against = "git's own result of the merge"
@@ -123,19 +120,22 @@ def local_change(
             against = start
             notes.append("No remote has any of this history, so all since its start is reviewed.")
 
-    store, topic = Store(repository), branch_topic(repository, work if on_head else "committed")
+    store, topic = (
+        Store(repository),
+        branch_topic(repository, work if against_head else "committed"),
+    )
     request = local_request(
         trusted.base,
         commit,
         plan,
         branch=Journal(store, branch_topic(repository)).refresh(),
-        work=Journal(store, topic).refresh() if on_head else None,
+        work=Journal(store, topic).refresh() if against_head else None,
         is_default_base=base is None,
         may_drop=may_drop_plan,
     )
     description = repository.commit_messages(trusted.base.commit, commit)
     job = prepare_review(trusted, head, description, base=start, request=request)
-    if is_plan(job.change) and len(job.change.files) == 1 and not on_head:
+    if is_plan(job.change) and len(job.change.files) == 1 and not against_head:
         # Whoever wrote it, and on whatever branch, a plan has one record.
         topic = plan_topic(plan_name(next(iter(job.change.files))) or "")
     return LocalChange(topic, against, job, work, (*notes, *job.plan_notes))
@@ -143,7 +143,7 @@ def local_change(
 
 def _unpushed_notes(base: Tree, against: str, head: str) -> list[str]:
     repository = base.repository
-    local = _local_copy(repository, against)
+    local = _local_branch_of(repository, against)
     if local is None or local == repository.current_branch():
         return []
     tip = commit_of(repository, f"refs/heads/{local}")
@@ -178,7 +178,7 @@ def _default_or_head(repository: Repository) -> str:
 def topic_to_dismiss_in(
     store: Store, name: str | None, finding: str, environ: Mapping[str, str]
 ) -> str:
-    """A review in the local log, by its topic or its branch. Else says where to go."""
+    """The topic of a local review, given its id or branch. The error says where else to dismiss."""
     if not name:
         return latest_topic(store)
     with suppress(NoSuchTopic):

@@ -1,4 +1,4 @@
-"""What a local repository knows about plans: which are proposed, and which a branch keeps."""
+"""Plans in a local repository: which are proposed or approved, and which a branch must follow."""
 
 from functools import partial
 

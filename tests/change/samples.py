@@ -1,6 +1,5 @@
 import random
 
-from roundtable_bot.change.commits import commit_files
 from roundtable_bot.change.diff import read_change
 
 NOISE = random.Random(1).randbytes(4000)
@@ -13,5 +12,11 @@ def lines(count, word="line"):
 
 def change_between(repository, old, new):
     """The change of one file, `f.txt`, made without a working tree."""
-    base = commit_files(repository, "main", {"f.txt": old}, "Before")
-    return read_change(repository, base, commit_files(repository, base, {"f.txt": new}, "After"))
+    commits = b"".join(
+        b"commit refs/sample\nmark :%d\ncommitter T <t@example.test> 0 +0000\ndata 0\n%b"
+        b"M 100644 inline f.txt\ndata %d\n%b\nget-mark :%d\n"
+        % (mark, parent, len(data), data, mark)
+        for mark, parent, data in ((1, b"from refs/heads/main^0\n", old), (2, b"", new))
+    )
+    ids = repository.git("fast-import", "--quiet", "--force", stdin=commits)
+    return read_change(repository, *ids.decode().split())

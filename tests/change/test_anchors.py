@@ -116,7 +116,7 @@ def test_lines_are_found_after_others_are_added_around_them(text, above, below, 
 
 @settings(max_examples=200)
 @given(REPETITIVE, st.integers(0, 60), st.data())
-def test_a_twin_never_stands_in_for_an_edited_line(text, above, data):
+def test_a_copy_is_never_mistaken_for_an_edited_line(text, above, data):
     start = data.draw(st.integers(0, len(text) - 1))
     end = data.draw(st.integers(start + 1, min(start + 4, len(text))))
     at = data.draw(st.integers(start, end - 1))

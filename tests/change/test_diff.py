@@ -4,7 +4,9 @@ import subprocess
 import pytest
 
 from roundtable_bot.change.anchors import place_of
+from roundtable_bot.change.commits import commit_files
 from roundtable_bot.change.diff import read_change
+from roundtable_bot.change.tree import Tree
 from roundtable_bot.checks.secrets import secrets_in
 from roundtable_bot.errors import UsageError
 from tests.change.samples import NOISE, PNG, change_between, lines
@@ -226,7 +228,11 @@ def test_sha256_repositories(tmp_path, env, opened):
     repo = Repo(tmp_path, env)
     repo.git("init", "-q", "-b", "main", "--object-format=sha256")
     repo.commit({"a": "1\n"})
-    assert change_between(opened(tmp_path), b"a\n", b"a\nb\n").files["f.txt"].added == {2}
+    repository = opened(tmp_path)
+    change = change_between(repository, b"a\n", b"a\nb\n")
+    assert change.files["f.txt"].added == {2}
+    removed = commit_files(repository, change.after.commit, {"f.txt": None}, "Remove")
+    assert Tree(repository, removed).paths() == ["a"]
 
 
 @pytest.mark.parametrize("omitted", ["blob:none", "tree:0"])

@@ -178,3 +178,26 @@ def test_commit_messages_are_in_order_and_bounded(repo, repository):
     assert repository.commit_messages("main", "work") == "Añadir\n\nWhy.\n\nSecond"
     repo.commit({}, "long " * 20_000)
     assert len(repository.commit_messages("main", "work")) <= 20_000
+
+
+def test_an_open_repository_sees_branches_and_settings_change(repo, repository):
+    assert (repository.current_branch(), repository.remotes()) == ("main", [])
+    assert repository.resolve("work") is None
+    commit = repo.branch("work", {"a": "1\n"})
+    repo.git("pack-refs", "--all")
+    repo.git("remote", "add", "my.fork", "elsewhere")
+    assert repository.resolve("work") == repository.resolve("HEAD") == commit
+    assert (repository.current_branch(), repository.remotes()) == ("work", ["my.fork"])
+    repo.git("checkout", "-q", "--detach")
+    assert repository.current_branch() is None
+
+
+def test_git_s_own_files_are_where_git_says(repo, tmp_path, monkeypatch, opened):
+    repo.git("worktree", "add", "-q", tmp_path / "linked")
+    for folder, extra in ((tmp_path / "linked", {}), (repo.path, {"GIT_INDEX_FILE": ".git/next"})):
+        monkeypatch.chdir(folder)
+        for name, value in extra.items():
+            monkeypatch.setenv(name, value)
+        for name in ("index", "objects", "MERGE_HEAD"):
+            asked = ("rev-parse", "--path-format=absolute", "--git-path", name)
+            assert str(opened(folder).git_path(name)) == Repo(folder, repo.env | extra).git(*asked)

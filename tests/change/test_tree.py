@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from roundtable_bot.change.lines import FileLines, lines_of
 from roundtable_bot.change.tree import MAX_MATCHES, SearchMatch, Tree
 from roundtable_bot.config.patterns import Patterns
-from roundtable_bot.errors import UsageError
+from roundtable_bot.errors import RoundtableError, UsageError
 from tests.change.samples import PNG
 
 
@@ -120,3 +120,21 @@ def test_file_lines_act_as_the_list_of_decoded_lines(data, part):
     lines, expected = FileLines(data), lines_of(data.decode("utf-8-sig", errors="replace"))
     assert list(lines) == [lines[n] for n in range(-len(lines), 0)] == expected
     assert lines[part] == expected[part]
+
+
+def test_entries_are_those_that_git_lists(repo, repository):
+    repo.commit(dict.fromkeys(("a/b/c", "a.b", "a-b/c", "a0", "a/b.c"), "x\n"))
+    listing = repo.git("ls-tree", "HEAD") + f"\n160000 commit {'1' * 40}\tmodule\n"
+    listing += f"100664 blob {repo.git('rev-parse', 'HEAD:a0')}\told-mode\n"
+    root = repo.git("mktree", stdin=listing)
+    entries = Tree(repository, repo.git("commit-tree", root, "-m", "Odd")).entries
+    expected = [line.split() for line in repo.git("ls-tree", "-r", root).split("\n")]
+    assert [(e.mode, e.id, p) for p, e in entries.items()] == [(m, i, p) for m, _, i, p in expected]
+
+
+def test_a_missing_folder_is_an_error_and_not_an_empty_one(repo, repository):
+    commit = repo.commit({"lost/a": "x\n"})
+    lost = repo.git("rev-parse", "HEAD:lost")
+    (repo.path / ".git/objects" / lost[:2] / lost[2:]).unlink()
+    with pytest.raises(RoundtableError, match="git fsck"):
+        Tree(repository, commit).paths()

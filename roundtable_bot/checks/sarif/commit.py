@@ -2,15 +2,13 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from roundtable_bot.change import filenames
-from roundtable_bot.change.commits import git_with_index
+from roundtable_bot.change.commits import temporary_index
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.snapshot import without_filters
@@ -118,15 +116,12 @@ def _discover(folder: Path) -> Repository | None:
 
 def differing_files(workspace: Repository, tree: str) -> list[str]:
     """The files of a tree that are missing from the disk, or have other content there."""
-    with TemporaryDirectory(prefix="roundtable-") as folder:
-        index, original = Path(folder, "index"), workspace.git_path("index")
-        if original.exists():
-            # Its times save git from reading the files that have not changed.
-            shutil.copy2(original, index)
+    # The times in the copied index save git from reading the files that have not changed.
+    with temporary_index(workspace) as index:
         options = (*without_filters(workspace), "-c", "core.fileMode=false")
-        git_with_index(workspace, index, *options, "read-tree", "--reset", tree)
+        index.git(*options, "read-tree", "--reset", tree)
         diff = ("diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", "--no-textconv")
-        listing = git_with_index(workspace, index, *options, *diff, "--ignore-submodules")
+        listing = index.git(*options, *diff, "--ignore-submodules")
     if not listing:
         return []
     # Only a filter could compare these with what is stored, and none is run.

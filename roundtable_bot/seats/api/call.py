@@ -108,11 +108,13 @@ class Caller:
         turn = self.turn
         body = self._conversation.body(turn, last=last)
         size = estimate_tokens(body)
+        # Not through `self`: that cycle would keep every prompt until a garbage collection.
+        adapted, known = self._adapted, self._known
 
         def on_start() -> None:
             # Remember only what worked: a failing request drops many features on the way.
-            if self._adapted:
-                self._known.features = replace(turn.features, fitting_tokens=None)
+            if adapted:
+                known.features = replace(turn.features, fitting_tokens=None)
             cache_written()
 
         async with AsyncExitStack() as stack:
