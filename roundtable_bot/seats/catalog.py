@@ -69,10 +69,10 @@ def why_unavailable(config: SeatConfig, environ: Mapping[str, str]) -> str | Non
 
 def can_be_probed(config: SeatConfig, environ: Mapping[str, str]) -> bool:
     """Programs, clouds and federation have no free request that tries their login."""
-    target = None if config.command else resolve(config, environ)
-    return bool(
-        target and target.spec.api and not (target.spec.extra_module or target.is_federated)
-    )
+    if config.command:
+        return False
+    target = resolve(config, environ)
+    return bool(target.spec.api) and not (target.spec.extra_module or target.is_federated)
 
 
 async def probe(config: SeatConfig, environ: Mapping[str, str]) -> str:

@@ -17,7 +17,7 @@ _GUARD = Path(__file__).with_name("guard.py")
 
 
 @dataclass(frozen=True, slots=True)
-class Finished:
+class ProgramResult:
     code: int
     stdout: str
     stderr: str
@@ -30,7 +30,7 @@ async def run_program(
     folder: Path,
     environ: Mapping[str, str],
     on_stderr: Callable[[str], None] | None = None,
-) -> Finished:
+) -> ProgramResult:
     """Ends when the program exits, whoever else holds its pipes. Cancelling kills it."""
     pipes = _Pipes(on_stderr)
     theirs, ours = os.pipe()
@@ -64,7 +64,7 @@ async def run_program(
             f"`{command[0]}` printed more than {MOST_OUTPUT_BYTES >> 20} MiB and was stopped. "
             "Have it print only its reply."
         )
-    return Finished(
+    return ProgramResult(
         transport.get_returncode() or 0,
         pipes.stdout.decode(errors="replace"),
         pipes.stderr.decode(errors="replace"),

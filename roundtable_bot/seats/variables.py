@@ -43,9 +43,8 @@ SEAT_VARIABLES = FILE_VARIABLES.union(_OF_PROVIDERS, _OTHERS)
 def config_env_path(environ: Mapping[str, str]) -> Path:
     folder = Path(environ.get("XDG_CONFIG_HOME", ""))
     # A relative folder would be looked for in the code under review.
-    return (
-        folder if folder.is_absolute() else home_folder(environ) / ".config"
-    ) / "roundtable/config.env"
+    folder = folder if folder.is_absolute() else home_folder(environ) / ".config"
+    return folder / "roundtable/config.env"
 
 
 def variable_files(environ: Mapping[str, str]) -> tuple[Path, Path]:
@@ -105,9 +104,7 @@ def why_federation_unavailable(environ: Mapping[str, str]) -> str | None:
             f"{FEDERATION_RULE} is set, but {ORGANIZATION} is not. Set it to the organisation's id."
         )
     in_actions = value_of(environ, ACTIONS_URL) and value_of(environ, ACTIONS_TOKEN)
-    if not (
-        in_actions or value_of(environ, IDENTITY_TOKEN_FILE) or value_of(environ, IDENTITY_TOKEN)
-    ):
+    if not (in_actions or first_set((IDENTITY_TOKEN_FILE, IDENTITY_TOKEN), environ)):
         return (
             f"{FEDERATION_RULE} is set, but there is no identity token. In GitHub Actions, give "
             f"the job the permission `id-token: write`. Elsewhere, set {IDENTITY_TOKEN_FILE}."

@@ -9,10 +9,11 @@ from dataclasses import replace
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import BudgetStop
 from roundtable_bot.seats import prices
-from roundtable_bot.seats.api.caching import Warmup
+from roundtable_bot.seats.api.caching import Warmup, takes_cache_marks
 from roundtable_bot.seats.api.chat import Chat
 from roundtable_bot.seats.api.conversation import (
     BYTES_PER_TOKEN,
+    MOST_SEARCHES,
     ApiConversation,
     Features,
     ModelResponse,
@@ -23,7 +24,6 @@ from roundtable_bot.seats.api.conversation import (
 )
 from roundtable_bot.seats.api.failures import RequestFailure, explain, explain_stop
 from roundtable_bot.seats.api.features import AcceptedFeatures, adapt
-from roundtable_bot.seats.api.limits import affordable_limit, wanted_limit, worst_case
 from roundtable_bot.seats.api.responses import Responses
 from roundtable_bot.seats.api.retries import Retries
 from roundtable_bot.seats.api.truncation import TruncationCheck
@@ -32,6 +32,15 @@ from roundtable_bot.seats.prices import Usage
 
 # Thinking is billed but may not be streamed, so a reply that never ends is charged by its duration.
 _TOKENS_PER_SECOND = 50
+# Thinking counts as output.
+MAX_TOKENS = 64_000
+_HIGH_EFFORTS = ("high", "xhigh", "max")
+# A call's limit is set aside while it runs. So that a panel runs side by side on a small budget,
+# the default limit takes only a share of what is left, while that is still ample.
+_SHARE_OF_BUDGET = 1 / 4
+_AMPLE_TOKENS = 16_000
+_FEWEST_USEFUL_TOKENS = 1_000
+_TOKENS_PER_SEARCH = 8_000
 
 
 class Caller:
@@ -160,3 +169,43 @@ def _open(turn: TurnContext) -> ApiConversation:
 
         return Messages(turn)
     return Responses(turn) if turn.features.api == "responses" else Chat(turn)
+
+
+def wanted_limit(turn: TurnContext) -> int:
+    config = turn.config
+    brief = turn.request.wants_prose and config.effort not in _HIGH_EFFORTS
+    wanted = config.max_tokens or (turn.target.max_tokens if brief else None) or MAX_TOKENS
+    return min(wanted, turn.features.highest_limit or wanted)
+
+
+def affordable_limit(turn: TurnContext, meter: Meter, size: int) -> int:
+    """The wanted limit, lowered to what the budget can pay for, down to a useful minimum."""
+    wanted = wanted_limit(turn)
+    limit = _limit_within_budget(turn, meter, size, 1)
+    if not turn.config.max_tokens and turn.config.effort not in _HIGH_EFFORTS:
+        limit = min(
+            limit, max(_limit_within_budget(turn, meter, size, _SHARE_OF_BUDGET), _AMPLE_TOKENS)
+        )
+    return max(limit, min(wanted, _FEWEST_USEFUL_TOKENS))
+
+
+def worst_case(turn: TurnContext, size: int, limit: int) -> Usage:
+    searches = MOST_SEARCHES if turn.search else 0
+    size += searches * _TOKENS_PER_SEARCH
+    written = size if takes_cache_marks(turn) else 0
+    return Usage(size, limit, cache_write=written, searches=searches)
+
+
+def _limit_within_budget(turn: TurnContext, meter: Meter, size: int, share: float) -> int:
+    usd, tokens = meter.remaining()
+    without_output = worst_case(turn, size, 0)
+    limit = wanted = wanted_limit(turn)
+    if tokens is not None:
+        limit = min(limit, int(tokens * share) - without_output.input)
+    if usd is not None:
+        usd *= share
+        least = prices.price(turn.target, without_output) or 0.0
+        most = prices.price(turn.target, worst_case(turn, size, wanted)) or 0.0
+        if most > max(usd, least):
+            limit = min(limit, int(wanted * (usd - least) / (most - least)) - 1)
+    return limit

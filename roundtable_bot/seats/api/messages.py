@@ -1,14 +1,15 @@
-"""Anthropic's Messages API through its SDK, directly or by way of Bedrock or Vertex."""
+"""Anthropic's Messages API through its SDK: with a key, by federation, or on Bedrock or Vertex."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import anthropic
 import httpx2
 
-from roundtable_bot.seats.api import federation
+from roundtable_bot.seats import variables
 from roundtable_bot.seats.api.caching import CACHE_CONTROL, takes_cache_marks
 from roundtable_bot.seats.api.conversation import (
     MOST_SEARCHES,
@@ -27,6 +28,7 @@ from roundtable_bot.seats.environment import anthropic_custom_headers
 from roundtable_bot.seats.prompt import joined, with_sources
 from roundtable_bot.seats.target import Target
 from roundtable_bot.seats.untrusted import count
+from roundtable_bot.seats.variables import value_of
 
 _STOPS: dict[str, Stop] = {
     "end_turn": "done",
@@ -37,6 +39,9 @@ _STOPS: dict[str, Stop] = {
     "refusal": "refusal",
     "model_context_window_exceeded": "overflow",
 }
+# For the identity token that GitHub Actions gives.
+_AUDIENCE = "https://api.anthropic.com"
+_IDENTITY_SECONDS = 30
 # The SDK does not check events, so a sloppy server shows up as any of these.
 _GARBLED = (ValueError, TypeError, LookupError, AttributeError, AssertionError, RuntimeError)
 
@@ -223,7 +228,7 @@ def _client(turn: TurnContext) -> Client:
                 region=environ["CLOUD_ML_REGION"], access_token=target.key or None, **common
             )
         if target.is_federated:
-            identity = turn.seat_context.cleanup.enter_context(federation.credentials(environ))
+            identity = turn.seat_context.cleanup.enter_context(_federated_credentials(environ))
             return anthropic.AsyncAnthropic(credentials=identity, **common)
         # Given no key, the SDK would send whatever credentials it can find.
         return anthropic.AsyncAnthropic(api_key=target.key or "none", **common)
@@ -239,3 +244,39 @@ def _sign_in_errors(provider: str) -> tuple[type[Exception], ...]:
     if provider == "vertex":
         return (import_module("google.auth.exceptions").GoogleAuthError,)
     return anthropic.WorkloadIdentityError, anthropic.CredentialsError
+
+
+def _federated_credentials(environ: Mapping[str, str]) -> anthropic.WorkloadIdentityCredentials:
+    """The SDK keeps the access token, and asks for a new identity token when that runs out."""
+    return anthropic.WorkloadIdentityCredentials(
+        identity_token_provider=lambda: _identity_token(environ),
+        federation_rule_id=value_of(environ, variables.FEDERATION_RULE),
+        organization_id=value_of(environ, variables.ORGANIZATION),
+        service_account_id=value_of(environ, "ANTHROPIC_SERVICE_ACCOUNT_ID") or None,
+        workspace_id=value_of(environ, "ANTHROPIC_WORKSPACE_ID") or None,
+    )
+
+
+def _identity_token(environ: Mapping[str, str]) -> str:
+    if path := value_of(environ, variables.IDENTITY_TOKEN_FILE):
+        try:
+            return Path(path).read_text(encoding="utf-8-sig").strip()
+        except (OSError, ValueError) as error:
+            raise anthropic.WorkloadIdentityError(
+                f"{variables.IDENTITY_TOKEN_FILE} cannot be read: {error}"
+            ) from error
+    if token := value_of(environ, variables.IDENTITY_TOKEN):
+        return token
+    try:
+        response = httpx2.get(
+            httpx2.URL(value_of(environ, variables.ACTIONS_URL)).copy_add_param(
+                "audience", _AUDIENCE
+            ),
+            headers={"authorization": f"Bearer {value_of(environ, variables.ACTIONS_TOKEN)}"},
+            timeout=_IDENTITY_SECONDS,
+        )
+        if not response.is_success:
+            raise ValueError(f"HTTP {response.status_code}")
+        return str(response.json()["value"])
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, LookupError, TypeError) as error:
+        raise anthropic.WorkloadIdentityError(f"GitHub gave no identity token ({error})") from error

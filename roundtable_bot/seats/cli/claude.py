@@ -10,13 +10,7 @@ from typing import Any
 from roundtable_bot.config.seat import SeatConfig, has_provider, split_model
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import BudgetStop, TurnError
-from roundtable_bot.seats.base import (
-    ClaudeOptions,
-    Meter,
-    RawReply,
-    Request,
-    metered,
-)
+from roundtable_bot.seats.base import ClaudeOptions, Meter, RawReply, Request, metered
 from roundtable_bot.seats.cli.base import (
     MAX_TURNS,
     CliSeat,
@@ -26,7 +20,7 @@ from roundtable_bot.seats.cli.base import (
     scratch_folder,
     settings_folder,
 )
-from roundtable_bot.seats.process import Finished, run_program
+from roundtable_bot.seats.process import ProgramResult, run_program
 from roundtable_bot.seats.prompt import joined
 from roundtable_bot.seats.untrusted import amount, as_dict, count, json_or_text
 from roundtable_bot.seats.variables import home_folder
@@ -72,9 +66,7 @@ class ClaudeSeat(CliSeat):
         login = read_login(self.seat_context.environ) if needs_login else Login()
         with scratch_folder() as scratch:
             flags = (
-                _granted_flags(options, request)
-                if options
-                else self._confined_flags(request, scratch)
+                _permissions(options, request) if options else self._confinement(request, scratch)
             )
             if login.settings:
                 (scratch / "login.json").write_text(json.dumps(login.settings))
@@ -104,7 +96,7 @@ class ClaudeSeat(CliSeat):
         flags = [str(word) for pair in values.items() if pair[1] for word in pair]
         return [str(self.program), "-p", *flags]
 
-    def _confined_flags(self, request: Request[Any], scratch: Path) -> list[str]:
+    def _confinement(self, request: Request[Any], scratch: Path) -> list[str]:
         tools = ["Read", "Grep", "Glob"] if request.tree is not None else []
         flags = [*_CONFINED, "--tools", ",".join(tools + ["WebSearch"] * request.research)]
         if request.research:
@@ -141,7 +133,7 @@ class ClaudeSeat(CliSeat):
         return Spend(usd or 0.0, read, written, calls=1, unpriced_calls=int(usd is None))
 
     def _reply(
-        self, result: dict[str, Any], finished: Finished, request: Request[Any], login: Login
+        self, result: dict[str, Any], finished: ProgramResult, request: Request[Any], login: Login
     ) -> RawReply:
         label, subtype = self.target.label, str(result.get("subtype"))
         structured, text = result.get("structured_output"), result.get("result")
@@ -165,7 +157,7 @@ class ClaudeSeat(CliSeat):
             is_prose=request.wants_prose and not isinstance(structured, dict),
         )
 
-    def _failure(self, result: dict[str, Any], finished: Finished, login: Login) -> TurnError:
+    def _failure(self, result: dict[str, Any], finished: ProgramResult, login: Login) -> TurnError:
         output = result.get("errors") or result.get("result") or finished.stderr.strip()
         reason = self.reason(
             output or finished.stdout.strip() or "it printed nothing", login.variables
@@ -182,7 +174,7 @@ def _own_fallback(config: SeatConfig) -> str | None:
     return name if provider == "claude-code" else None
 
 
-def _granted_flags(options: ClaudeOptions, request: Request[Any]) -> list[str]:
+def _permissions(options: ClaudeOptions, request: Request[Any]) -> list[str]:
     allowed = options.allowed_tools + ("WebSearch",) * request.research
     pairs = [
         ("--append-system-prompt", options.append_system_prompt),

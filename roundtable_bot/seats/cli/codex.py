@@ -19,7 +19,7 @@ from roundtable_bot.seats.cli.base import (
     settings_folder,
 )
 from roundtable_bot.seats.loading import load
-from roundtable_bot.seats.process import Finished, run_program
+from roundtable_bot.seats.process import ProgramResult, run_program
 from roundtable_bot.seats.target import nearest_effort
 from roundtable_bot.seats.untrusted import as_dict, count, json_or_text
 from roundtable_bot.seats.variables import first_set
@@ -128,7 +128,7 @@ class CodexSeat(CliSeat):
             return Spend(0.0, read, written, calls=1, unpriced_calls=1)
         return prices.spend(self.target, prices.Usage(read, written, cached))
 
-    def _failure(self, events: dict[str, dict[str, Any]], finished: Finished) -> TurnError:
+    def _failure(self, events: dict[str, dict[str, Any]], finished: ProgramResult) -> TurnError:
         error = events.get("turn.failed", {}).get("error")
         message = error.get("message") if isinstance(error, dict) else error
         reason = self.reason(message or finished.stderr.strip() or "it printed no reason")

@@ -20,7 +20,7 @@ from roundtable_bot.seats.cli.base import (
     settings_folder,
 )
 from roundtable_bot.seats.loading import load
-from roundtable_bot.seats.process import Finished, run_program
+from roundtable_bot.seats.process import ProgramResult, run_program
 from roundtable_bot.seats.untrusted import as_dict, count
 
 # It cuts a longer prompt and goes on.
@@ -137,7 +137,7 @@ class GeminiSeat(CliSeat):
             spends.append(prices.spend(replace(self.target, model=model), usage))
         return sum(spends, Spend()) if spends else None
 
-    def _failure(self, result: dict[str, Any], finished: Finished) -> TurnError:
+    def _failure(self, result: dict[str, Any], finished: ProgramResult) -> TurnError:
         if finished.code == _OUT_OF_TURNS:
             return TurnError(f"{self.target.label} ran out of turns. Raise the seat's `max_turns`.")
         error = as_dict(result.get("error"))
@@ -147,7 +147,7 @@ class GeminiSeat(CliSeat):
         return self.error(finished.code, reason, is_temporary=is_temporary)
 
 
-def _result(finished: Finished) -> dict[str, Any]:
+def _result(finished: ProgramResult) -> dict[str, Any]:
     """One object ends the output, or the error output after a failure."""
     for output in (finished.stdout, finished.stderr):
         _, opening, rest = f"\n{output}".rpartition("\n{")
