@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from itertools import count
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from github import Auth, Github, GithubException
 from github.PaginatedList import PaginatedList
@@ -54,24 +55,21 @@ class GitHubClient:
 
     def items(self, path: str, **query: str | int) -> Iterator[Any]:
         """Every item of a listing. A page is asked for only when it is reached."""
-        # Each page goes through our retries, and each item stays JSON.
-        requester: Any = SimpleNamespace(per_page=100, requestJsonAndCheck=self._page)
-        as_json: Any = lambda requester, headers, data: data  # noqa: E731
-        return iter(PaginatedList(as_json, requester, self._root + path, query))
+        first = self._root + path
 
-    def _page(self, method: str, url: str, **content: Any) -> Any:
-        try:
-            headers, items = self._request(method, url, **content)
-        except AssertionError:
-            # This is how PyGithub refuses to send the token to another server.
-            raise HostError(
-                f"The next page is on another server: {url}. If GITHUB_API_URL names a proxy, "
-                "have it rewrite the `Link` header."
-            ) from None
-        # PyGithub would take an empty answer for an empty list.
-        if not isinstance(items, list):
-            raise HostError(f"GitHub's answer to GET {url} is not a list. Run again.")
-        return headers, items
+        def page(method: str, link: str, parameters: Any, headers: Any) -> Any:
+            # Only the link's query: behind a proxy, its host is not the one that we may ask.
+            asked = {**parameters, **dict(parse_qsl(urlsplit(link).query))}
+            headers, items = self._request(method, first, parameters=asked)
+            # PyGithub would take an empty answer for an empty list.
+            if not isinstance(items, list):
+                raise HostError(f"GitHub's answer to GET {first} is not a list. Run again.")
+            return headers, items
+
+        # Each page goes through our retries, and each item stays JSON.
+        requester: Any = SimpleNamespace(per_page=100, requestJsonAndCheck=page)
+        as_json: Any = lambda requester, headers, data: data  # noqa: E731
+        return iter(PaginatedList(as_json, requester, first, query))
 
     def write(self, method: str, path: str, body: object = None) -> Any:
         """A change that does no harm if it is made twice."""

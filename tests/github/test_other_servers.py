@@ -37,7 +37,7 @@ def test_a_status_that_cannot_be_read_is_set_all_the_same(github, panel):
 
 
 def test_a_later_page_is_retried_and_an_answer_that_is_no_list_is_an_error(github, panel):
-    github.page_limit = 1
+    github.page_limit, github.link_root = 1, github.api_url.replace("127.0.0.1", "localhost")
     pr = open_unseen(github, FIXED)
     for number in range(2):
         open_unseen(github, {f"other{number}.py": "x = 1\n"})

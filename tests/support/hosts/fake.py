@@ -40,6 +40,8 @@ class FakeHost(ABC):
         }
         self.may_open_pulls = True
         self.page_limit = 100
+        # Behind a proxy, links name another address than the one that was asked.
+        self.link_root = None
         # Whether the product may reach the repository by a cheaper way than the host's own.
         self.may_skip_transport = False
 

@@ -82,7 +82,7 @@ class Call:
         page, last = int(self.query.get("page", 1)), max(1, -(-len(records) // size))
         related = {"next": page + 1, "last": last} if page < last else {}
         related |= {"first": 1, "prev": page - 1} if page > 1 else {}
-        url = self.github.api_url + self.request.path
+        url = (self.github.link_root or self.github.api_url) + self.request.path
         link = ", ".join(
             f'<{url}?{urlencode(self.query | {"page": number})}>; rel="{name}"'
             for name, number in related.items()
