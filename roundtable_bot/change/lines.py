@@ -58,6 +58,9 @@ class FileLines(Sequence[str]):
         starts = range(0, len(self), _BLOCK_LINES)
         return chain.from_iterable(self[start : start + _BLOCK_LINES] for start in starts)
 
+    def text(self) -> str:
+        return str(memoryview(self._data)[self._offsets[0] :], "utf-8", "replace")
+
     def _between(self, start: int, stop: int) -> list[str]:
         block = self._data[self._offsets[start] : self._offsets[stop]]
         return lines_of(block.decode(errors="replace"))

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from operator import itemgetter
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from roundtable_bot.change import filenames
 from roundtable_bot.change.content import as_utf8, is_binary
@@ -53,6 +54,7 @@ class Tree:
         self.repository = repository
         self.commit = commit
         self._cached_lines = lru_cache(maxsize=16)(self._split)
+        self._lines_in_memory: WeakValueDictionary[str, FileLines] = WeakValueDictionary()
         self._prefetch_lock, self._is_fetched = threading.Lock(), False
 
     @cached_property
@@ -90,6 +92,9 @@ class Tree:
 
     def text(self, path: str, *, follow: bool = False) -> str | None:
         """Decoded as in patches, but without a byte order mark."""
+        # A file can be 100 MB, so bytes that are already in memory are not read again.
+        if not follow and (lines := self._lines_in_memory.get(path)):
+            return lines.text()
         data = self.read(path, follow=follow)
         return None if data is None else as_utf8(data)[0].decode("utf-8-sig", errors="replace")
 
@@ -165,8 +170,10 @@ class Tree:
                 target.chmod(0o755)
 
     def _split(self, path: str) -> Sequence[str] | None:
-        data = self.read(path)
-        return None if data is None else FileLines(as_utf8(data)[0])
+        if (data := self.read(path)) is None:
+            return None
+        lines = self._lines_in_memory[path] = FileLines(as_utf8(data)[0])
+        return lines
 
     def _follow(self, path: str) -> str | None:
         """Where a path leads through symlinks; None if out of the tree or in a loop."""

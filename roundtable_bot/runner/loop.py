@@ -1,6 +1,7 @@
 """The one loop: claim the turns that are due, take them, append what they yield, and repeat."""
 
 import asyncio
+import gc
 import signal
 import sys
 import threading
@@ -22,6 +23,7 @@ from roundtable_bot.seats.seating import COMMAND
 
 CLAIM_MARGIN_SECONDS = 60
 
+_TURNS_PER_COLLECTION = 32
 _STOPS = (signal.SIGTERM, signal.SIGHUP)
 
 
@@ -68,6 +70,7 @@ class _Loop:
         self.running: set[asyncio.Task[None]] = set()
         self.finished: list[Command] = []
         self.has_warned = False
+        self.turns_taken = 0
         self.room = asyncio.Semaphore(run.parallel)
 
     async def work(self, opening: Sequence[Command]) -> None:
@@ -140,6 +143,11 @@ class _Loop:
             # While it waited, another run may have submitted a newer change.
             if not self.run.pace or self._wanted(turn):
                 await self._take(turn)
+                self.turns_taken += 1
+                # A call leaves its prompt in a reference cycle. The collector counts objects, not
+                # bytes, so by itself it would let hundreds of prompts pile up.
+                if self.turns_taken % _TURNS_PER_COLLECTION == 0:
+                    gc.collect()
 
     async def _take(self, turn: Turn) -> None:
         if not self.has_warned:

@@ -120,6 +120,7 @@ def test_file_lines_act_as_the_list_of_decoded_lines(data, part):
     lines, expected = FileLines(data), lines_of(data.decode("utf-8-sig", errors="replace"))
     assert list(lines) == [lines[n] for n in range(-len(lines), 0)] == expected
     assert lines[part] == expected[part]
+    assert lines.text() == data.decode("utf-8-sig", errors="replace")
 
 
 def test_entries_are_those_that_git_lists(repo, repository):
