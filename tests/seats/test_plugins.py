@@ -19,6 +19,7 @@ from roundtable_bot.config.load import parse_config
 from roundtable_bot.config.providers import PROVIDERS, find_provider
 from roundtable_bot.errors import TurnError, UsageError
 from tests.checks.conftest import change, reports  # noqa: F401
+from tests.seats.harness import speak
 
 EXAMPLE = Path(__file__).parents[2] / "examples/plugin"
 WORKFLOW = ".github/workflows/ci.yml"
@@ -169,6 +170,11 @@ def test_a_plugin_seat_is_priced_and_can_have_or_be_a_fallback(install, desk):
     assert desk.put(model="raises:m", fallback_model="clean:n").model == "clean:n"
     desk.put(model="clean:m", prices={"input": 2, "output": 0})
     assert [(c.usd, c.unpriced_calls) for c in desk.ledger.charges] == [(0, 1), (0.25, 0), (2, 0)]
+
+
+def test_a_plugin_seat_speaks_in_prose(install, desk):
+    install(seats=["prose"])
+    assert desk.put(speak(), model="prose:m").reply == "Looks good to me."
 
 
 def test_a_check_that_hangs_is_stopped(install, monkeypatch):
