@@ -10,35 +10,18 @@ from roundtable_bot.checks import syntax
 from roundtable_bot.checks.base import ReportKeys
 from roundtable_bot.checks.edits import LineEdits
 from roundtable_bot.checks.path_kinds import is_excerpt_or_copy, is_fixture, is_test
-from roundtable_bot.checks.ruff_process import Diagnostic, Linted
+from roundtable_bot.checks.ruff_process import DOUBTFUL, POINTLESS, RAISES, Diagnostic, Linted
 from roundtable_bot.checks.templating import has_python_tag, is_template_path
 from roundtable_bot.checks.undefined_names import UndefinedNames
 from roundtable_bot.core.reports import Place, Report, Severity
 
 _UNDEFINED_NAME = "F821"
 _LINE_LENGTH = 500
-# The file does not compile, or a name in it cannot be resolved.
-_BROKEN = (
-    "F404 F407 F622 F701 F702 F704 F706 F707 F821 F823 PLE0115 PLE0117 PLE0118 PLE1142 PLE1700"
-)
-# The line raises, or cannot do what it says. Tests write such lines to see them fail.
-_RAISES = (
-    "F501 F502 F503 F505 F506 F507 F508 F509 F521 F524 F525 F633 F634 F901 B016 B030 "
-    "PLE0100 PLE0241 PLE0604 PLE1132 PLE1507"
-)
-_EMPTY_ASSERTION = "F631"
-_DOUBTFUL = (
-    "F504 F522 F523 F601 F602 F632 F811 F822 B003 B025 B029 PLE0101 PLE0237 PLE0302 "
-    "PLE0303 PLE0304 PLE0305 PLE0307 PLE0308 PLE0309 PLE1205 PLE1206 PLE1300 PLE1307 PLE2502"
-)
-# Doubtful elsewhere, and is_test_style style in tests.
-_POINTLESS = "B002 B015 PLE0643"
-_RULES = f"{_BROKEN} {_RAISES} {_EMPTY_ASSERTION} {_DOUBTFUL} {_POINTLESS}".split()
 
 
 def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Iterator[Report]:
     files = [file for file in files if not is_template_path(file.path)]
-    for linted in ruff_process.lint(change, files, _RULES):
+    for linted in ruff_process.lint(change, files):
         if not ruff_process.syntax_error(linted.after):
             yield from _reports(change, linted)
         elif "syntax" not in enabled:
@@ -91,7 +74,7 @@ def _reports(change: Change, linted: Linted) -> Iterator[Report]:
     names = UndefinedNames(file.path, lines)
     # A line that has the same problem twice gets one report.
     for found in dict.fromkeys(_introduced(change, linted, lines)):
-        is_test_style = found.rule in _POINTLESS.split() and is_test(file.path)
+        is_test_style = found.rule in POINTLESS.split() and is_test(file.path)
         if is_test_style or has_python_tag(_line(lines, found)):
             continue
         certain = found.rule != _UNDEFINED_NAME or names.lookup_fails(
@@ -118,8 +101,8 @@ def _severity(rule: str, path: str, certain: bool) -> Severity:
     if is_fixture(path):
         return "low"
     doubtful = (
-        rule in f"{_DOUBTFUL} {_POINTLESS}".split()
-        or (rule in _RAISES.split() and is_test(path))
+        rule in f"{DOUBTFUL} {POINTLESS}".split()
+        or (rule in RAISES.split() and is_test(path))
         or is_excerpt_or_copy(path)
     )
     return "high" if certain and not doubtful else "medium"

@@ -5,8 +5,10 @@ import os
 import re
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,24 @@ SYNTAX_ERROR = "invalid-syntax"
 _NEWEST_PYTHON = "py315"
 _TIMEOUT_SECONDS = 120
 _SHEBANG = re.compile(rb"#![^\n]{0,100}python")
+# The file does not compile, or a name in it cannot be resolved.
+_BROKEN = (
+    "F404 F407 F622 F701 F702 F704 F706 F707 F821 F823 PLE0115 PLE0117 PLE0118 PLE1142 PLE1700"
+)
+# The line raises, or cannot do what it says. Tests write such lines to see them fail.
+RAISES = (
+    "F501 F502 F503 F505 F506 F507 F508 F509 F521 F524 F525 F633 F634 F901 B016 B030 "
+    "PLE0100 PLE0241 PLE0604 PLE1132 PLE1507"
+)
+_EMPTY_ASSERTION = "F631"
+DOUBTFUL = (
+    "F504 F522 F523 F601 F602 F632 F811 F822 B003 B025 B029 PLE0101 PLE0237 PLE0302 "
+    "PLE0303 PLE0304 PLE0305 PLE0307 PLE0308 PLE0309 PLE1205 PLE1206 PLE1300 PLE1307 PLE2502"
+)
+# Doubtful elsewhere, and is_test_style style in tests.
+POINTLESS = "B002 B015 PLE0643"
+_RULES = f"{_BROKEN} {RAISES} {_EMPTY_ASSERTION} {DOUBTFUL} {POINTLESS}".split()
+_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,25 +71,28 @@ def is_python(tree: Tree, path: str) -> bool:
     return bool(_SHEBANG.match(tree.read(path) or b""))
 
 
-def lint(change: Change, files: Sequence[FileChange], rules: Sequence[str]) -> list[Linted]:
+def lint(change: Change, files: Sequence[FileChange]) -> list[Linted]:
     """The Python files that have diagnostics, with their diagnostics from before the change.
 
     Syntax errors are always included.
     """
-    after = _diagnose(change.after, [file.path for file in files], rules)
-    faulty = [(file, base_path(change, file)) for file in files if file.path in after]
-    before = _diagnose(change.before, [old for _, old in faulty if old], rules)
+    # The checks `syntax` and `ruff` ask at the same time, and share one run.
+    with _LOCK:
+        after = _diagnose(change.after, tuple(file.path for file in files))
+        faulty = [(file, base_path(change, file)) for file in files if file.path in after]
+        before = _diagnose(change.before, tuple(old for _, old in faulty if old))
     return [Linted(file, before.get(old or "", ()), after[file.path]) for file, old in faulty]
 
 
-def _diagnose(tree: Tree, paths: list[str], rules: Sequence[str]) -> dict[str, list[Diagnostic]]:
-    paths = [path for path in paths if is_python(tree, path)]
+@lru_cache(maxsize=2)
+def _diagnose(tree: Tree, paths: tuple[str, ...]) -> dict[str, list[Diagnostic]]:
+    paths = tuple(path for path in paths if is_python(tree, path))
     if not paths:
         return {}
     try:
         with tempfile.TemporaryDirectory(prefix="roundtable-ruff-") as folder:
             found = [_copy(tree, path, Path(folder, f"file{n}")) for n, path in enumerate(paths)]
-            records = _run_ruff(folder, rules)
+            records = _run_ruff(folder)
     except OSError as error:
         raise TurnError(
             f"Cannot run ruff: {error}. Check that TMPDIR has room, or reinstall roundtable-bot."
@@ -100,11 +123,11 @@ def _copy(tree: Tree, path: str, stem: Path) -> list[Diagnostic]:
     return []
 
 
-def _run_ruff(folder: str, rules: Iterable[str]) -> list[dict[str, Any]]:
+def _run_ruff(folder: str) -> list[dict[str, Any]]:
     command = [
         *(find_ruff_bin(), "check", "--isolated", "--no-cache", "--no-respect-gitignore"),
         *("--exit-zero", "--output-format=json", f"--target-version={_NEWEST_PYTHON}"),
-        f"--select={','.join(['E902', *rules])}",
+        f"--select={','.join(['E902', *_RULES])}",
     ]
     # RUFF_* variables would redirect the output.
     env = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}

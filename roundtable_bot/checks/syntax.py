@@ -26,7 +26,7 @@ _IPYTHON_MAGIC = re.compile(r"%%?(?:matplotlib|load_ext|autoreload|time|pip|run)
 def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Iterator[Report]:
     for file in files:
         yield from _data_reports(change, file, enabled)
-    for linted in ruff_process.lint(change, files, rules=()):
+    for linted in ruff_process.lint(change, files):
         yield from python_reports("syntax", change, linted, enabled)
 
 
