@@ -11,8 +11,15 @@ from tests.hub.support import Served, ToolFailed, Topic, connected, stdio
 TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z")
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-@pytest.mark.parametrize("transport", ["http", "stdio"])
+@pytest.mark.parametrize(
+    ("transport", "mode"),
+    [
+        ("http", "auto"),
+        ("stdio", "legacy"),
+        pytest.param("http", "legacy", marks=pytest.mark.stress),
+        pytest.param("stdio", "auto", marks=pytest.mark.stress),
+    ],
+)
 def test_two_agents_and_a_person_take_a_topic_to_its_end(repo, transport, mode):
     questions, answers = [], [("decline", None), ("accept", {"confirm": False})]
     answers += [("accept", {"confirm": True}), ("accept", {})]

@@ -4,6 +4,10 @@ import re
 
 import pytest
 
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.core.table.messages import SendMessage, with_follow_ups
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.store import Store
 from tests.hub.support import Served, ToolFailed
 from tests.support.model_server import KEY, ModelServer
 from tests.talk.support import usual
@@ -121,10 +125,14 @@ def test_a_release_from_the_page_is_for_the_pause_that_it_showed(hub, served, na
 
 def test_a_long_topic_is_shown_a_page_at_a_time(hub, served, name):
     topic = hub.topic(name)
-    ids = [topic.send("p", "CHAT", f"Line {n}.", seen=0)["messageId"] for n in range(201)]
+    first = topic.send("p", "CHAT", "Line 0.")["messageId"]
+    # In one commit, which is quicker than 200 calls.
+    chats = [SendMessage("p", "CHAT", f"Line {n}.", 0) for n in range(1, 201)]
+    store = Store(Repository.discover(served.repo.path))
+    Journal(store, f"table-{name}").submit(*with_follow_ups(chats, first))
     page = served.http.get(f"/topics/table-{name}").text
-    assert "Line 200." in page and "Line 0." not in page and f"?before={ids[1]}" in page
-    assert "Line 0." in served.http.get(f"/topics/table-{name}?before={ids[1]}").text
+    assert "Line 200." in page and "Line 0." not in page and f"?before={first + 1}" in page
+    assert "Line 0." in served.http.get(f"/topics/table-{name}?before={first + 1}").text
 
 
 def test_the_page_shows_talks_and_plans(repo, panel):

@@ -56,7 +56,9 @@ def test_it_keeps_the_rest_and_is_safe_to_repeat(repo, home):
     assert "already has" in repo.run("install").stdout
     assert files(home) == after
 
-    started = StdioServerParameters(command=entry["command"], args=entry["args"], cwd=repo.path)
+    started = StdioServerParameters(
+        command=entry["command"], args=entry["args"], cwd=repo.path, env={"LANG": "C.UTF-8"}
+    )
     with connected(started) as hub:
         assert hub.list_topics() == []
 

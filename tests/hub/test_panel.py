@@ -55,7 +55,9 @@ def test_a_fetched_pull_request_is_read_and_shown(start, panel):
         assert "Upheld by r1, r2, r3" in page and "Delete" not in page
 
 
-@pytest.mark.parametrize("tool", ["roundtable", "review_branch"])
+@pytest.mark.parametrize(
+    "tool", ["review_branch", pytest.param("roundtable", marks=pytest.mark.stress)]
+)
 def test_a_server_that_stops_answers_a_long_call_and_ends_its_seats(start, panel, tmp_path, tool):
     panel.set(sleeps=600)
     repo = start({"a.py": "x = 1\n"})

@@ -14,7 +14,8 @@ from tests.hub.support import Served, ToolFailed, Topic, connected, stdio, until
 from tests.support.repos import Repo
 
 
-def test_ids_rise_across_topics_and_processes(repo):
+@pytest.mark.parametrize("sends", [8, pytest.param(40, marks=pytest.mark.stress)])
+def test_ids_rise_across_topics_and_processes(repo, sends):
     with connected(stdio(repo)) as one, connected(stdio(repo)) as two:
         for name in "ab":
             one.topic(name, ())
@@ -23,10 +24,10 @@ def test_ids_rise_across_topics_and_processes(repo):
             f"{n}": (one, two)[n % 2].soon(
                 "send_message", topicName="ab"[n // 2 % 2], content=f"{n}", **chat
             )
-            for n in range(40)
+            for n in range(sends)
         }
         acknowledged = {call.result(60)["messageId"]: text for text, call in calls.items()}
-        assert sorted(acknowledged) == list(range(1, 41))
+        assert sorted(acknowledged) == list(range(1, sends + 1))
         stored = [Topic(two, name).messages() for name in "ab"]
         assert {m["id"]: m["content"] for topic in stored for m in topic} == acknowledged
         assert all(topic == sorted(topic, key=lambda m: m["id"]) for topic in stored)
@@ -37,11 +38,12 @@ def test_ids_rise_across_topics_and_processes(repo):
         with pytest.raises(ToolFailed, match="does not match its hash"):
             Topic(one, "a").status()
         assert [t["status"] for t in one.list_topics()] == ["WAITING_FOR_INPUT", "UNREADABLE"]
-        assert Topic(one, "b").send("p", "CHAT")["messageId"] == 41
+        assert Topic(one, "b").send("p", "CHAT")["messageId"] == sends + 1
         repo.git("update-ref", "refs/roundtable/local", tip)
-        assert len(Topic(one, "a").messages()) == 20
+        assert len(Topic(one, "a").messages()) == sends // 2
 
 
+@pytest.mark.stress
 def test_what_was_acknowledged_survives_a_kill_and_its_deadline_fires(repo):
     with Served(repo) as served:
         served.connect().topic("t", roundTimeoutSeconds=1).send("p", "PLAN", "Keep me.")

@@ -197,7 +197,13 @@ def test_work_that_needs_a_plan_waits_until_one_is_merged_and_named(start, seate
     repo.commit({".roundtable/plans/pay.md": "# Pay\n\nAdd pay.py.\n"})
     repo.git("checkout", "-q", "work")
     repo.git("merge", "-q", "--no-edit", "main")
-    assert submit(topic, "Plan: pay").startswith("DONE.")
+    panel.flags("x = 1")
+    assert "was rejected" in submit(topic, "Plan: pay")
+    assert "Add pay.py." in panel.new_calls()[0]["prompt"]
+
+    # The plan is kept, even once the code is gone.
+    (repo.path / "pay.py").unlink()
+    assert submit(topic).startswith("DONE.")
     assert "Add pay.py." in panel.new_calls()[0]["prompt"]
 
 

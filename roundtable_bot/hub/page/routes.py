@@ -21,8 +21,8 @@ from roundtable_bot.core.table.topics import HideTopic, ReleasePause, RemoveBrea
 from roundtable_bot.errors import Refused, RoundtableError
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.page import views
-from roundtable_bot.hub.page.markdown import markdown
 from roundtable_bot.hub.page.topic_index import TopicIndex
+from roundtable_bot.hub.page.views import markdown
 from roundtable_bot.hub.rest import PersonRequired, http_status
 from roundtable_bot.log.codec import timestamp
 from roundtable_bot.render import TEMPLATES, render

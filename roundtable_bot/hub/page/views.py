@@ -3,7 +3,11 @@
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
 
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.state import Review
@@ -12,6 +16,7 @@ from roundtable_bot.core.table.state import PLANNER, Table
 from roundtable_bot.core.talk.protocol import Talk
 from roundtable_bot.hub.context import Presence
 from roundtable_bot.hub.page.cards import Card, Tone
+from roundtable_bot.render import plain
 from roundtable_bot.reviews.report import report_of
 
 MESSAGES_PER_PAGE = 200
@@ -107,3 +112,33 @@ def _markers(tones: dict[str, Tone]) -> list[SeatMarker]:
         SeatMarker(name, tone, round(66 * math.sin(angle), 1), round(-66 * math.cos(angle), 1))
         for (name, tone), angle in zip(shown, angles, strict=True)
     ]
+
+
+# A longer text is shown as it is, so that no one message makes the page slow.
+LONGEST_FORMATTED = 50_000
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("http://", "https://"))
+
+
+_PARSER = _Parser("js-default", {"html": False, "breaks": True}).disable("image")
+
+
+@lru_cache(maxsize=1024)
+def markdown(text: str) -> Markup:
+    """Untrusted Markdown as HTML, without raw HTML, images or links that are not http."""
+    text = plain(text)
+    if len(text) > LONGEST_FORMATTED:
+        return Markup('<pre class="long" tabindex="0">{}</pre>').format(text)
+    tokens = _PARSER.parse(text)
+    for token in tokens:
+        # A table's alignment is an inline style, which the page's policy forbids.
+        token.attrs.pop("style", None)
+        if token.type in ("heading_open", "heading_close"):
+            token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
+        for child in token.children or ():
+            if child.type == "link_open":
+                child.attrs.update(rel="noopener noreferrer nofollow", target="_blank")
+    return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
