@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from typing import TypeVar
 
 from roundtable_bot.core.state import Turn
@@ -13,43 +12,48 @@ from roundtable_bot.render import one_line
 from roundtable_bot.runner.run import Progress
 
 MAX_THREADS = 32
+POLL_SECONDS = 0.1
 
 Result = TypeVar("Result")
 
 
-class RunPool(Progress):
-    """Also each run's `Progress`, which is how it learns of the tasks to cancel."""
-
+class RunPool:
     def __init__(self) -> None:
         self.stopping = threading.Event()
         self._pool = ThreadPoolExecutor(MAX_THREADS, "panel")
-        self._runs: set[asyncio.Task[object]] = set()
 
     def start(self, work: Callable[[], Result]) -> Future[Result]:
         return self._pool.submit(work)
+
+    def progress(self, is_wanted: Callable[[], bool] = lambda: True) -> Progress:
+        """Give this to a run. It then ends as if by Ctrl-C once it is unwanted or the hub stops."""
+        return _Canceller(lambda: is_wanted() and not self.stopping.is_set())
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self._pool.shutdown(cancel_futures=True)
+
+
+class _Canceller(Progress):
+    """A run calls its `Progress` from its own tasks, which is how this finds them."""
+
+    def __init__(self, is_wanted: Callable[[], bool]) -> None:
+        self._is_wanted = is_wanted
 
     def warn(self, text: str) -> None:
         print(one_line(text), file=sys.stderr, flush=True)
 
     def started(self, turn: Turn) -> None:
-        self._track_task()
+        self._watch(asyncio.current_task())
 
     def waiting(self) -> None:
-        self._track_task()
+        if not self._is_wanted():
+            raise asyncio.CancelledError
 
-    def _track_task(self) -> None:
-        task = asyncio.current_task()
-        assert task
-        if task not in self._runs:
-            self._runs.add(task)
-            task.add_done_callback(self._runs.discard)
-        if self.stopping.is_set():
+    def _watch(self, task: asyncio.Task[object] | None) -> None:
+        if task is None or task.done():
+            return
+        if self._is_wanted():
+            task.get_loop().call_later(POLL_SECONDS, self._watch, task)
+        else:
             task.cancel()
-
-    def stop(self) -> None:
-        self.stopping.set()
-        for task in list(self._runs):
-            # Its loop may have closed this instant.
-            with suppress(RuntimeError):
-                task.get_loop().call_soon_threadsafe(task.cancel)
-        self._pool.shutdown(cancel_futures=True)

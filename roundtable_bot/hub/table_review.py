@@ -48,7 +48,7 @@ def review_submission(hub: Hub, name: str) -> None:
     budget, and try again what failed in the other.
     """
     lock = FileLock(hub.tables.folder / f"{table_topic(name)}.lock", blocking=False)
-    # A run that the server cancels ends as if by Ctrl-C. A table may be deleted at any time.
+    # A run that is cancelled ends as if by Ctrl-C. A table may be deleted at any time.
     with lock, suppress(KeyboardInterrupt, NotFound):
         with hub.tables.lock:
             # A copy, since the table may move on during the review.
@@ -71,11 +71,8 @@ def _run_review(hub: Hub, table: Table, seats: list[str]) -> list[SeatVote]:
     store = Store(hub.checkout(), masker=hub.masker)
     topic = review_topics(table)[len(table.approved_before)]
     job = _prepare(hub, table, Journal(store, topic))
-    run = replace(
-        job.trusted.run(hub.runs),
-        # No further call is paid for once the table has moved on.
-        share=lambda _: hub.tables.awaits_review(table),
-    )
+    # A seat that is slow on one submission must not hold up the review of the next.
+    run = job.trusted.run(hub.runs.progress(lambda: hub.tables.awaits_review(table)))
     report = review(store, topic, job, run)
     report = replace(report, warnings=[*report.warnings, *job.plan_notes])
     # The report lists the seats of one phase of the config, and a seat may have failed in another.

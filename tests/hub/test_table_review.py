@@ -262,6 +262,18 @@ def test_a_server_that_stops_ends_its_seats_and_the_next_takes_over(start, panel
         assert 'type: "PLAN"' in next_action(Topic(hub, "t"))
 
 
+def test_a_new_submission_does_not_wait_for_the_review_of_the_last(start, seated, panel):
+    panel.names = ["r1"]
+    panel.set(sleeps=600)
+    topic = seated(start({"a.py": "x = 1\n"}), reviewers=["guest"])
+    topic.send("p", "PLAN")
+    until(panel.calls)
+    panel.forget()
+    topic.send("guest", "REJECTION")
+    topic.send("p", "REVISION", "Other words.")
+    assert [message["round"] for message in until(lambda: topic.messages("APPROVAL"))] == [2]
+
+
 @pytest.mark.stress
 def test_a_slow_review_stays_with_one_server_until_that_is_killed(start, panel):
     panel.set(sleeps=600)

@@ -29,11 +29,8 @@ _SUBMISSION_KINDS: dict[TableStatus, MessageKind] = {
 
 def allowed_kinds(table: Table, agent: Agent) -> tuple[MessageKind, ...]:
     if agent.role == PLANNER:
-        return (
-            (_SUBMISSION_KINDS[table.status], "CHAT")
-            if table.status in _SUBMISSION_KINDS
-            else ("CHAT",)
-        )
+        submission = _SUBMISSION_KINDS.get(table.status)
+        return (submission, "CHAT") if submission else ("CHAT",)
     # A review that was being written when the round ended is kept, though it changes no result.
     late = table.round is not None and agent.name in table.round.pending
     return (*VERDICTS, "CHAT") if table.status == "IN_REVIEW" or late else ("CHAT",)
@@ -181,7 +178,7 @@ def action_for(table: Table, name: str) -> Action:
     if agent.role != PLANNER:
         return "review" if table.status == "IN_REVIEW" and name in table.current.pending else "wait"
     if table.pending_seats:
-        # Their reviews are already being paid for, and a new submission would void them.
+        # Their review is already being paid for, and a new submission would cancel it.
         return "wait"
     if table.status == "WAITING_FOR_INPUT":
         return "submit"

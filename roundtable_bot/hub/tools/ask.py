@@ -103,7 +103,7 @@ def _ask(
     # Once the caller has gone, no further call is paid for.
     run = replace(
         council.run_for(config),
-        progress=hub.runs,
+        progress=hub.runs.progress(),
         share=lambda _: not abandoned.is_set(),
     )
     seat_context = SeatContext(environ, lambda: hub.folder)

@@ -88,7 +88,11 @@ def register(server: MCPServer, hub: Hub) -> None:
         paid for twice."""
         kind = one_of("work", work, get_args(Work))
         frontend = _AgentFrontend(
-            hub.environ, hub.runs, hub.masker, may_drop_plan=False, repository=hub.checkout()
+            hub.environ,
+            hub.runs.progress(),
+            hub.masker,
+            may_drop_plan=False,
+            repository=hub.checkout(),
         )
 
         def run() -> ReviewReport:

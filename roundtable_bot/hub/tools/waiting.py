@@ -52,7 +52,7 @@ async def when_ready(
 
 
 async def when_done(hub: Hub, context: Context, work: Callable[[], Reply]) -> Reply:
-    """For work that takes minutes. It ends with the hub if its run's progress is `hub.runs`."""
+    """For work that takes minutes. It ends with the hub if its run has `hub.runs.progress()`."""
 
     def run() -> Reply:
         try:
