@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import pytest
@@ -12,13 +13,18 @@ from tests.support.repos import Repo, scrubbed_environment
 
 
 @pytest.fixture(scope="session")
-def _reviewed_once(tmp_path_factory):
+def _reviewed_once(tmp_path_factory, fork_server, pytestconfig):
+    # A fixture of this scope is set up before the one that forks each test's runs.
+    with nullcontext() if pytestconfig.option.cold else fork_server.forked_starts():
+        return _review_twice(tmp_path_factory.mktemp("reviewed"))
+
+
+def _review_twice(root):
     """Two runs on the branch `work`, which end in approval.
 
     F1 is raised by all and dismissed. F2 is r1's alone: upheld while r3 fails, then fixed.
     F3 is r2's alone, and cleared. F4 is r3's advice. F5 is a check's, and fixed.
     """
-    root = tmp_path_factory.mktemp("reviewed")
     repo, panel = Repo.create(root / "repo", scrubbed_environment(root)), Panel(root / "panel")
     repo.git("config", "user.name", "Maintainer")
     repo.commit({".roundtable/config.yml": panel.config(checks=["syntax"], ignore=["*.lock"])})
