@@ -71,7 +71,7 @@ def _edits(
 
 
 def _check_file(snapshot: Snapshot, topic: str, number: int, edits: list[_Edit]) -> list[str]:
-    """Raises Damage for a line that is gone. One that was put back only earns a note."""
+    """Raises LineError for a line that is gone. One that was put back only earns a note."""
 
     def read(blob: str) -> bytes:
         if not blob.strip("0"):

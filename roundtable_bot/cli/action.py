@@ -10,8 +10,8 @@ import typer
 from roundtable_bot.masking import Masker
 from roundtable_bot.pulls.console import Console
 
-# A variable that only this host's CI sets, and its `(environ, masker) -> exit code`. The first that
-# is set wins. If none is, the last one says what is missing. Only the chosen host is imported.
+# A variable that a host's CI sets, and its `(environ, masker) -> exit code`. The first that is set
+# wins, or else the last. GitHub stays last, since other hosts set its variables too.
 HOSTS = {
     "GITHUB_ACTIONS": "roundtable_bot.github.action:run_action",
 }

@@ -70,7 +70,7 @@ def plan(
 
 def fix(
     findings: Annotated[
-        list[str] | None, typer.Argument(help="Such as F3. By default, all that hold the gate.")
+        list[str] | None, typer.Argument(help="Such as F3. By default, all that block the merge.")
     ] = None,
     guidance: Annotated[
         str, typer.Option(help="What to do differently from the last attempt.")

@@ -87,7 +87,7 @@ class Config(Section):
     quorum: QuorumSetting = "majority"
     """How many reviewers must approve: `all`, `majority`, `any_one` or a number."""
     block_on: Annotated[Severity, AnyCase] = "high"
-    """The lowest severity that can hold the gate."""
+    """The lowest severity that can block the merge."""
     ignore: PathPatterns = ()
     """Gitignore patterns for files that nobody reviews or checks."""
     language: str | None = None

@@ -95,8 +95,7 @@ class Claim(Command):
     wanted: Callable[[Turn], bool]
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
-        ledger = state[Ledger]
-        due = ledger.without_failed(open_turns(state))
+        ledger, due = state[Ledger], next_turns(state)
         free = [turn.id for turn in due if self.wanted(turn) and not ledger.holder(turn, now)]
         taken = tuple(free[: max(self.most, 0)])
         return [TurnsClaimed(taken, self.holder, now + self.seconds)] if taken else []
@@ -143,12 +142,10 @@ class Finish(Command):
 
 @dataclass(frozen=True)
 class Retry(Command):
-    """Make failed turns due again. A run submits this once, when it starts."""
+    """Make the failed turns that `which` accepts due again. A run does this as it starts."""
+
+    which: Callable[[TurnEnded], bool] = lambda ended: ended.stopped_by_budget or not ended.optional
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
-        turns = tuple(
-            turn
-            for turn, failure in state[Ledger].failures.items()
-            if failure.stopped_by_budget or not failure.optional
-        )
+        turns = tuple(turn for turn, ended in state[Ledger].failures.items() if self.which(ended))
         return [TurnsReopened(turns)] if turns else []

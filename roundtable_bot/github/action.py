@@ -12,8 +12,8 @@ from roundtable_bot.github.matrix import gate_strategies, run_share, run_submit
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.masking import Masker
 from roundtable_bot.pulls.console import Console
-from roundtable_bot.pulls.pull import TurnStrategy
 from roundtable_bot.pulls.reconcile import RunReport, reconcile
+from roundtable_bot.pulls.reconcile_pull import TurnStrategy
 from roundtable_bot.reviews.sarif import sarif_of
 
 # The runner drops a summary of over 1 MiB whole.

@@ -9,8 +9,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from roundtable_bot.core.engine import next_turns
-from roundtable_bot.core.ledger import Cause, Ledger, Spend, TurnsReopened
+from roundtable_bot.core.engine import Retry, next_turns
+from roundtable_bot.core.ledger import Cause, Ledger, Spend
 from roundtable_bot.core.pulls import PullState
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, Event, State, Task, Turn
@@ -23,8 +23,8 @@ from roundtable_bot.log.store import Store
 from roundtable_bot.pulls.console import Console
 from roundtable_bot.pulls.host import Item, Pull
 from roundtable_bot.pulls.jobs import job_for
-from roundtable_bot.pulls.pull import TurnStrategy
 from roundtable_bot.pulls.reconcile import Reconciler, open_reconciler
+from roundtable_bot.pulls.reconcile_pull import TurnStrategy
 from roundtable_bot.pulls.triggers import Trigger
 from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.review import review, take_review_turns
@@ -106,23 +106,14 @@ def _batches(review: Review, phase: str) -> list[list[Turn]]:
     return list(together.values())
 
 
-@dataclass(frozen=True)
-class _ResumeTurns(Command):
+def _resume(turns: set[str], *, budget_stops: bool = False) -> Retry:
     """Make those of the turns due again that were cut short through no fault of their seat."""
-
-    turns: set[str]
-    budget_stops: bool = False
-
-    def decide(self, state: State, now: float) -> Sequence[Event]:
-        stopped = tuple(
-            turn
-            for turn, ended in state[Ledger].failures.items()
-            if turn in self.turns
-            and (
-                ended.cause == Cause.INTERRUPTED or (self.budget_stops and ended.stopped_by_budget)
-            )
+    return Retry(
+        lambda ended: (
+            ended.turn in turns
+            and (ended.cause == Cause.INTERRUPTED or (budget_stops and ended.stopped_by_budget))
         )
-        return [TurnsReopened(stopped)] if stopped else []
+    )
 
 
 def run_submit(context: ActionContext, console: Console) -> dict[str, object]:
@@ -197,7 +188,7 @@ def run_share(context: ActionContext, console: Console) -> dict[str, object]:
             gather_seconds=0,
             pace=Pace(60 / rate, shard - 1, shards),
         )
-        take_turns(journal, ReviewTurns(journal, job), run, [_ResumeTurns(turns)], _DoNotSettle())
+        take_turns(journal, ReviewTurns(journal, job), run, [_resume(turns)], _DoNotSettle())
     return {"cost-usd": f"{run.budget.spent.usd:.4f}"}
 
 
@@ -213,7 +204,7 @@ def gate_strategies(context: ActionContext, console: Console) -> dict[int, TurnS
     if (handover := Handover.read(context)) is None:
         return {}
     after = _AfterShards(handover, context.attempt, console)
-    return {handover.pull: TurnStrategy(after.take, after.may_spend, submitted_earlier=True)}
+    return {handover.pull: TurnStrategy(after.take, after.prepare, submitted_earlier=True)}
 
 
 class _AfterShards:
@@ -223,12 +214,12 @@ class _AfterShards:
         self._shared_turns: set[str] = set()
         self._shard_lost = False
 
-    def may_spend(self, pull: Pull, state: State, budget: Budget) -> bool:
+    def prepare(self, pull: Pull, state: State, budget: Budget) -> bool:
         since = zip(astuple(state[Ledger].spend), astuple(self._handover.spend), strict=True)
-        budget.take_over(Spend(*(max(now - then, 0) for now, then in since)))
+        budget.add_earlier_spend(Spend(*(max(now - then, 0) for now, then in since)))
         self._shared_turns = self._handover.turns(state)
         untaken = [turn for turn in next_turns(state) if turn.id in self._shared_turns]
-        self._shard_lost = bool(untaken or _ResumeTurns(self._shared_turns).decide(state, 0))
+        self._shard_lost = bool(untaken or _resume(self._shared_turns).decide(state, 0))
         if self._shard_lost and pull.is_open:
             # Nobody knows what a lost shard spent, so nothing more is spent before the re-run.
             self._console.error(
@@ -245,6 +236,6 @@ class _AfterShards:
         run = replace(run, retry_failed=retry)
         if self._shard_lost:
             run = replace(run, share=lambda turn: False)
-        resume = _ResumeTurns(self._shared_turns, budget_stops=not self._shard_lost)
+        resume = _resume(self._shared_turns, budget_stops=not self._shard_lost)
         self._shared_turns = set()
         review(store, topic, job, run, [*commands, resume])

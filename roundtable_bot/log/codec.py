@@ -118,14 +118,15 @@ def decode(line: bytes, after: ChainEnd, where: Position) -> Line:
         if (name := fields["type"]) not in MODULE_OF:
             raise NewerLine(where, "holds an event that this release does not know")
         at = datetime.fromisoformat(fields["at"]).timestamp()
-        event = _adapter(name).validate_python(_with_cause(name, fields["data"]))
+        data = _with_cause(name, fields["data"]) if version == 1 else fields["data"]
+        event = _adapter(name).validate_python(data)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise BadLine(where, "lacks a field of its event, or has a wrong one") from None
     return Line(where, line, ChainEnd(after.seq + 1, fields["hash"]), at, event)
 
 
 def _with_cause(name: str, data: Any) -> Any:
-    """Earlier releases stored no `cause`, so it is read from their wording, which is frozen."""
+    """Format 1 has no `cause`, so it is read from the wording, which is frozen."""
     if name in ("TurnEnded", "Spoke"):
         failure = data["message"] if name == "Spoke" else data
         error = failure.get("error") or ""

@@ -22,7 +22,7 @@ from roundtable_bot.pulls.host import (
     Rejected,
 )
 from roundtable_bot.pulls.publishing import summary_url
-from roundtable_bot.pulls.result import PullResult, ReconcilePull
+from roundtable_bot.pulls.result import CommandContext
 from roundtable_bot.pulls.setup import PanelSetup
 from roundtable_bot.render import render
 from roundtable_bot.reviews.dismissal import learn_submission
@@ -124,31 +124,24 @@ def _answer_key(command: SlashCommand) -> str:
     return f"answer:{command.id}"
 
 
-def answer_command(
-    discussion: Discussion,
-    setup: PanelSetup,
-    result: PullResult | None,
-    reconcile: ReconcilePull,
-    command: SlashCommand,
-) -> str:
-    """The handler of the commands that are answered with a comment. An issue has no `result`."""
-    match command.verb, result:
-        case "help", _:
+def answer_command(context: CommandContext, command: SlashCommand) -> str:
+    """The handler of the commands that are answered with a comment."""
+    discussion, result = context.discussion, context.result
+    match command.verb:
+        case "help":
             return render("pulls/help.md")
-        case "retire", _:
+        case "retire":
             precedent = "".join(command.line.upper().split()[:1])
             retire(discussion.store, precedent, command.by, command.id)
             return render("pulls/retired.md", command=command, precedent=precedent)
-        case "ask" | "debate", _:
-            return talking.ask_or_debate(discussion, setup, result, command)
-        case "plan", _:
-            return planning.plan(
-                discussion, setup, result.pull if result else None, command, reconcile
-            )
-        case "revise", PullResult(pull):
-            return planning.revise(discussion, setup, pull, command, reconcile)
-        case "fix", PullResult() as reviewed:
-            return fixing.fix(discussion, setup, reviewed, command, reconcile)
+        case "ask" | "debate":
+            return talking.ask_or_debate(discussion, context.setup, result, command)
+        case "plan":
+            return planning.plan(context, command)
+        case "revise" if result:
+            return planning.revise(context, result.pull, command)
+        case "fix" if result:
+            return fixing.fix(context, result, command)
     if result is None:
         raise Refused(
             f"`/roundtable {command.verb}` works on a pull request. "

@@ -11,20 +11,14 @@ from roundtable_bot.plans.fixes import FIX_BRANCH, Fix, findings_to_fix, write_f
 from roundtable_bot.pulls.commands import SlashCommand
 from roundtable_bot.pulls.discussion import Discussion, find_or_create_pull
 from roundtable_bot.pulls.host import Account, Item, LineRange, LinesRejected, Pull
-from roundtable_bot.pulls.result import PullResult, ReconcilePull
-from roundtable_bot.pulls.setup import PanelSetup
+from roundtable_bot.pulls.result import CommandContext, PullResult
 from roundtable_bot.pulls.threads import lines_in_diff, suggestion_block
 from roundtable_bot.pulls.triggers import Trigger
 from roundtable_bot.render import render
 
 
-def fix(
-    discussion: Discussion,
-    setup: PanelSetup,
-    result: PullResult,
-    command: SlashCommand,
-    reconcile: ReconcilePull,
-) -> str:
+def fix(context: CommandContext, result: PullResult, command: SlashCommand) -> str:
+    discussion, setup = context.discussion, context.setup
     host, pull, job, report = discussion.host, result.pull, result.job, result.report
     if not job or not report or result.kind == "waiting":
         raise Refused("A fix answers the findings of a review, and this commit has none yet.")
@@ -33,7 +27,7 @@ def fix(
     named, guidance = command.findings_and_rest()
     findings = findings_to_fix(report, named)
     if not findings:
-        raise Refused("No finding holds the gate. To fix an advisory one, name it: `fix F3`.")
+        raise Refused("No finding blocks the merge. To fix an advisory one, name it: `fix F3`.")
     run = setup.run(job.trusted)
     written = write_fix(
         discussion.store, discussion.state.topic, job, run, findings, command.id, guidance
@@ -55,7 +49,7 @@ def fix(
     body = render("pulls/fix-pull.md", fix=written, findings=findings, pull=pull)
     body = shortened(body, host.max_comment_length // 2)
     opened = find_or_create_pull(host, discussion.masker, branch, pull.branch, title, body)
-    reviewed = reconcile(Trigger(Item(opened.number), for_command=command))
+    reviewed = context.reconcile(Trigger(Item(opened.number), for_command=command))
     status = reviewed.status(host)
     return render(
         "pulls/fix-answer.md", command=command, fix=written, result=reviewed, status=status

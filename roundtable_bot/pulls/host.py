@@ -154,7 +154,8 @@ class Host(Protocol):
 
     # The account that our comments come from.
     bot_login: str
-    # The name of this run's claims in the log, unique to the process, and the run's web page.
+    # The name of this run's claims in the log: unique to the process, and at most 100 letters,
+    # digits, `-` and `_`. Then the run's web page.
     run_name: str
     run_url: str
     max_comment_length: int

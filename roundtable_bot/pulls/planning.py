@@ -10,10 +10,10 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.origin import NoSuchRef, PushUnconfirmed
 from roundtable_bot.plans.planner import PlanTask, name_for, run_planner
 from roundtable_bot.pulls.commands import SlashCommand
-from roundtable_bot.pulls.discussion import Discussion, find_or_create_pull
+from roundtable_bot.pulls.discussion import find_or_create_pull
 from roundtable_bot.pulls.host import Item, Pull
-from roundtable_bot.pulls.result import REVIEWING, ReconcilePull
-from roundtable_bot.pulls.setup import Clone, NoModel, PanelSetup
+from roundtable_bot.pulls.result import REVIEWING, CommandContext
+from roundtable_bot.pulls.setup import NoModel
 from roundtable_bot.pulls.triggers import Trigger
 from roundtable_bot.render import render
 from roundtable_bot.reviews.plan_files import PLAN_BRANCH, plan_name, plan_path, plan_topic
@@ -30,8 +30,7 @@ class _DraftAlreadyPushed(RoundtableError):
 class _PlanBranch:
     """Where the planner pushes its drafts, and the pull request in which they are reviewed."""
 
-    discussion: Discussion
-    clone: Clone
+    context: CommandContext
     name: str
     base: str
     plan: str
@@ -42,17 +41,18 @@ class _PlanBranch:
     def tip(self) -> str | None:
         refs = (f"refs/heads/{self.base}", f"refs/heads/{self.name}")
         try:
-            return self.clone.fetch_related(*refs)[1].commit
+            return self.context.setup.clone.fetch_related(*refs)[1].commit
         except NoSuchRef:
             return None
 
     def advance(self, old: str | None, new: str) -> None:
+        clone, host = self.context.setup.clone, self.context.discussion.host
         try:
-            pushed = self.clone.origin.push(new, self.name)
+            pushed = clone.origin.push(new, self.name)
         except PushUnconfirmed:
             # Pushing the same commit again does nothing if the first push landed.
-            pushed = self.clone.origin.push(new, self.name)
-        resolve = self.clone.repository.read_object
+            pushed = clone.origin.push(new, self.name)
+        resolve = clone.repository.read_object
         if not pushed and resolve(f"{self.tip()}^{{tree}}") == resolve(f"{new}^{{tree}}"):
             raise _DraftAlreadyPushed
         if not pushed:
@@ -60,25 +60,20 @@ class _PlanBranch:
                 f"Someone pushed to {self.name} while the planner was at work, and their commits "
                 "were left as they are. Ask again to go on from there."
             )
-        host = self.discussion.host
         host.set_status(new, REVIEWING, host.run_url)
 
     def topic(self) -> str:
         if self.pull is None:
-            host, masker = self.discussion.host, self.discussion.masker
+            host, masker = self.context.discussion.host, self.context.discussion.masker
             title = f"Plan {self.plan}"
             body = render("pulls/plan-pull.md", name=self.plan, asked_in=self.asked_in)
             self.pull = find_or_create_pull(host, masker, self.name, self.base, title, body)
         return Item(self.pull.number).topic
 
 
-def plan(
-    discussion: Discussion,
-    setup: PanelSetup,
-    pull: Pull | None,
-    command: SlashCommand,
-    reconcile: ReconcilePull,
-) -> str:
+def plan(context: CommandContext, command: SlashCommand) -> str:
+    discussion, setup = context.discussion, context.setup
+    pull = context.result.pull if context.result else None
     host, number, mask = discussion.host, discussion.item.number, discussion.masker.mask
     subject = pull or host.issue(number)
     base = pull.base if pull else host.default_branch()
@@ -101,45 +96,32 @@ def plan(
         on_base = trusted.base.read(plan_path(name)) is not None
         is_taken = on_base or setup.clone.branch(PLAN_BRANCH + name) is not None
     name = f"{name}-{number}" if is_taken else name
-    branch = _PlanBranch(discussion, setup.clone, PLAN_BRANCH + name, base, name, subject.reference)
+    branch = _PlanBranch(context, PLAN_BRANCH + name, base, name, subject.reference)
     task = PlanTask(name, goal, id=command.id)
-    return _write_plan(branch, setup, trusted, task, command, reconcile)
+    return _write_plan(branch, trusted, task, command)
 
 
-def revise(
-    discussion: Discussion,
-    setup: PanelSetup,
-    pull: Pull,
-    command: SlashCommand,
-    reconcile: ReconcilePull,
-) -> str:
+def revise(context: CommandContext, pull: Pull, command: SlashCommand) -> str:
     if not command.text:
         raise Refused("Say what should change: `/roundtable revise <guidance>`.")
     if not pull.is_open or pull.from_fork:
         raise Refused("The planner can revise only an open plan on a branch of this repository.")
-    trusted, head = setup.load(pull.base, f"refs/heads/{pull.branch}")
+    trusted, head = context.setup.load(pull.base, f"refs/heads/{pull.branch}")
     paths = list(read_change(head.repository, trusted.base.commit, head.commit).files)
     if len(paths) != 1 or not (name := plan_name(paths[0])):
         raise Refused(
             "`revise` works on a pull request that holds one plan and nothing else. "
             "For code, use `/roundtable fix`."
         )
-    branch = _PlanBranch(
-        discussion, setup.clone, pull.branch, pull.base, name, pull.reference, pull
-    )
+    branch = _PlanBranch(context, pull.branch, pull.base, name, pull.reference, pull)
     task = PlanTask(name, "", command.text, command.id)
-    return _write_plan(branch, setup, trusted, task, command, reconcile)
+    return _write_plan(branch, trusted, task, command)
 
 
 def _write_plan(
-    branch: _PlanBranch,
-    setup: PanelSetup,
-    trusted: TrustedBase,
-    task: PlanTask,
-    command: SlashCommand,
-    reconcile: ReconcilePull,
+    branch: _PlanBranch, trusted: TrustedBase, task: PlanTask, command: SlashCommand
 ) -> str:
-    discussion = branch.discussion
+    discussion, setup = branch.context.discussion, branch.context.setup
     if not trusted.config.planner:
         raise NoModel(discussion.host)
     try:
@@ -150,7 +132,7 @@ def _write_plan(
     finally:
         # What the token does starts no run, so this one shows the outcome.
         if branch.pull:
-            reconcile(Trigger(Item(branch.pull.number), for_command=command))
+            branch.context.reconcile(Trigger(Item(branch.pull.number), for_command=command))
     if report.verdict == "incomplete":
         discussion.console.failures.append(RoundtableError("; ".join(report.reasons)))
     return render("pulls/plan-answer.md", command=command, report=report, branch=branch)

@@ -24,7 +24,7 @@ _INCOMPLETE = Label("roundtable:incomplete", "bf8700", "The panel could not fini
 _RESULT_LABELS: dict[ResultKind, Label] = {
     "approved": Label("roundtable:approved", "2da44e", "The current commit passed the gate"),
     "changes_requested": Label(
-        "roundtable:changes-requested", "cf222e", "A finding holds the gate"
+        "roundtable:changes-requested", "cf222e", "A finding blocks the merge"
     ),
     "incomplete": _INCOMPLETE,
     "failed": _INCOMPLETE,

@@ -21,12 +21,12 @@ from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.dispatch import accept_commands, answer_command, run_command
 from roundtable_bot.pulls.host import Host, Item, Status
 from roundtable_bot.pulls.merges import released_pulls, unrecorded_merges
-from roundtable_bot.pulls.pull import PullReconciler, TurnStrategy
-from roundtable_bot.pulls.result import CRASHED, PullResult, pulls_with_same_head
+from roundtable_bot.pulls.reconcile_pull import PullReconciler, TurnStrategy
+from roundtable_bot.pulls.result import CRASHED, CommandContext, PullResult, pulls_with_same_head
 from roundtable_bot.pulls.setup import Clone, PanelSetup
 from roundtable_bot.pulls.triggers import AnyTrigger, QueueEntry, Search, Trigger
 from roundtable_bot.reviews.report import EXIT_CODES
-from roundtable_bot.runner.holders import Holder, process_holder
+from roundtable_bot.runner.holders import process_holder
 
 _BRANCH = re.compile(r"\w[\w-]*(?:[./]\w[\w-]*)*", re.ASCII)
 
@@ -89,15 +89,13 @@ def open_reconciler(
         locks = Path(gettempdir())
         holder = stack.enter_context(process_holder(locks, host.run_name, host.has_ended))
         setup = PanelSetup(host, Clone(origin("code.git")), environ, console, holder)
-        yield Reconciler(host, setup, store, holder, console)
+        yield Reconciler(setup, store)
 
 
 class Reconciler:
-    def __init__(
-        self, host: Host, setup: PanelSetup, store: Store, holder: Holder, console: Console
-    ) -> None:
+    def __init__(self, setup: PanelSetup, store: Store) -> None:
         self.setup, self.store = setup, store
-        self._host, self._holder, self._console = host, holder, console
+        self._host, self._console = setup.host, setup.console
         self._strategies: Mapping[int, TurnStrategy] = {}
         self._seen: set[Item] = set()
         self._results: dict[int, PullResult] = {}
@@ -165,7 +163,9 @@ class Reconciler:
     def _answer(
         self, discussion: Discussion, result: PullResult | None, commands: list[SlashCommand]
     ) -> None:
-        handler = partial(answer_command, discussion, self.setup, result, self._reconcile_pull)
+        handler = partial(
+            answer_command, CommandContext(discussion, self.setup, result, self._reconcile_pull)
+        )
         for command in commands:
             run_command(discussion, command, handler)
         discussion.record()
@@ -192,7 +192,7 @@ class Reconciler:
             self._host.set_status(entry.commit, status, url)
 
     def _discussion(self, item: Item) -> Discussion:
-        return Discussion(self._host, item, self.store, self._holder, self._console)
+        return Discussion(self._host, item, self.store, self.setup.holder, self._console)
 
     def _report(self) -> RunReport:
         console, results = self._console, list(self._results.values())

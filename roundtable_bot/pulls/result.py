@@ -6,7 +6,9 @@ from typing import Literal
 
 from roundtable_bot.core.review.state import Verdict
 from roundtable_bot.core.text import counted
+from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.host import Host, Pull, Status, StatusState
+from roundtable_bot.pulls.setup import PanelSetup
 from roundtable_bot.pulls.triggers import Trigger
 from roundtable_bot.render import one_line
 from roundtable_bot.reviews.job import ReviewJob
@@ -79,8 +81,16 @@ class PullResult:
         return "success", f"Approved{note}: {reasons}"
 
 
-# What our token does starts no run, so a command reconciles the pull requests that it changes.
-ReconcilePull = Callable[[Trigger], PullResult]
+@dataclass(frozen=True, slots=True)
+class CommandContext:
+    """What a command that is answered with a comment works from."""
+
+    discussion: Discussion
+    setup: PanelSetup
+    # None on an issue.
+    result: PullResult | None
+    # What our token does starts no run, so a command reconciles the pull requests that it changes.
+    reconcile: Callable[[Trigger], PullResult]
 
 
 def pulls_with_same_head(host: Host, pull: Pull) -> tuple[Pull, ...]:

@@ -75,7 +75,7 @@ class PanelSetup:
         self, host: Host, clone: Clone, environ: Mapping[str, str], console: Console, holder: Holder
     ) -> None:
         self.clone, self.environ = clone, environ
-        self._host, self._console, self._holder = host, console, holder
+        self.host, self.console, self.holder = host, console, holder
         self._config_path = (self._input("config") or CONFIG_PATH).removeprefix("./")
         self.budget = Budget()
         # By the commit that each was read from, oldest first.
@@ -85,14 +85,14 @@ class PanelSetup:
         """Fetch the branch `base` with the config to use on it, and the ref or commit `head`."""
         refs = (f"refs/heads/{base}", head or f"refs/heads/{base}")
         base_tree, head_tree, default = self.clone.fetch_related(
-            *refs, f"refs/heads/{self._host.default_branch()}"
+            *refs, f"refs/heads/{self.host.default_branch()}"
         )
         if default.commit not in self._configs:
             self._configs[default.commit] = self._read_config(default)
         config = self._configs[default.commit]
         self.budget.usd, self.budget.tokens = config.budget_usd, config.budget_tokens
         trusted = TrustedBase(
-            base_tree, config, self.environ, self._host.workspace, default, self._config_path
+            base_tree, config, self.environ, self.host.workspace, default, self._config_path
         )
         return trusted, head_tree
 
@@ -100,16 +100,16 @@ class PanelSetup:
         """For display only, where the defaults will do while the config is broken."""
         if not self._configs:
             with suppress(RoundtableError):
-                self.load(self._host.default_branch())
+                self.load(self.host.default_branch())
         return next(reversed(self._configs.values()), None) or Config()
 
     def run(self, trusted: TrustedBase, *, retry: bool = True) -> Run:
         return replace(
-            trusted.run(self._console),
+            trusted.run(self.console),
             budget=self.budget,
-            holder=self._holder,
-            gather_seconds=self._host.gather_seconds,
-            poll_seconds=self._host.poll_seconds,
+            holder=self.holder,
+            gather_seconds=self.host.gather_seconds,
+            poll_seconds=self.host.poll_seconds,
             retry_failed=retry,
         )
 
@@ -117,13 +117,13 @@ class PanelSetup:
         path = self._config_path
         if path != CONFIG_PATH and tree.read(path, follow=True) is None:
             raise UsageError(
-                f"The input `config` names {path}, which is not on {self._host.default_branch()}. "
+                f"The input `config` names {path}, which is not on {self.host.default_branch()}. "
                 "Commit it there, or correct the path."
             )
         overrides = self._overrides()
         config = overridden(config_in(tree, path), overrides, "The action's inputs")
         config = resolve_seats(config, self.environ)
-        learn_keys(self._console.masker, self.environ, all_seats(config))
+        learn_keys(self.console.masker, self.environ, all_seats(config))
         return config
 
     def _overrides(self) -> dict[str, object]:

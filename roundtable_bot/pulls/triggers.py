@@ -21,7 +21,7 @@ class Trigger:
     comment: Comment | None = None
     # The event's own head. It gets an error status if the pull request cannot even be read.
     head: str | None = None
-    # The command, given elsewhere, that this serves. No other commands are then read.
+    # Set if a command elsewhere made this pull request. It allows the review; no others are read.
     for_command: SlashCommand | None = None
 
 

@@ -26,7 +26,8 @@ class Plan:
 
     @property
     def ref(self) -> PlanRef:
-        return PlanRef(self.name, digest(self.text), criteria_in(self.text))
+        criteria = criteria_in(self.text)
+        return PlanRef(self.name, digest(self.text), criteria, tuple(map(digest, criteria)))
 
 
 def checked_name(name: str) -> str:

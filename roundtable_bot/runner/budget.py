@@ -24,11 +24,11 @@ class Budget:
         self._waiting: list[asyncio.Future[None]] = []
         self._last_call: Spend | None = Spend()
 
-    def keep_back(self, last_call: Spend | None) -> None:
+    def reserve_for_last_call(self, last_call: Spend | None) -> None:
         """Leave room for a call that must follow. None stands for one of unknown price."""
         self._last_call = last_call
 
-    def take_over(self, spent: Spend) -> None:
+    def add_earlier_spend(self, spent: Spend) -> None:
         """Count what the run's other jobs spent. Their mean call is the first estimate."""
         self.spent += spent
         if spent.calls and (spent.usd or spent.tokens):

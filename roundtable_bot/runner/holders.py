@@ -59,6 +59,9 @@ def _is_unlocked(path: Path) -> bool:
         return False
     try:
         with FileLock(path, blocking=False):
+            if path.name.startswith(_LOCAL):
+                # For a local run, a missing file says the same.
+                path.unlink(missing_ok=True)
             return True
     except OSError:
         # It is locked, or is another user's.

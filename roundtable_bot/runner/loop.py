@@ -8,13 +8,13 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from roundtable_bot.core.engine import Claim, Finish, Release, Renew, Retry, Settle, next_turns
 from roundtable_bot.core.ledger import Cause, TurnEnded, TurnsClaimed
 from roundtable_bot.core.state import Command, Turn
-from roundtable_bot.errors import BudgetStop, EmptyReply, RoundtableError
+from roundtable_bot.errors import BudgetStop, EmptyReply, Refused, RoundtableError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.runner.budget import TurnMeter
 from roundtable_bot.runner.holders import Holder, local_holder
@@ -205,6 +205,16 @@ class _Loop:
         try:
             await asyncio.gather(*self.running, return_exceptions=True)
             if self.finished or self.running:
-                self.journal.submit(*self.finished, Release(self.holder.name.__eq__))
+                self._store_each([*self.finished, Release(self.holder.name.__eq__)])
         finally:
             await self.taker.aclose()
+
+    def _store_each(self, commands: Sequence[Command]) -> None:
+        try:
+            self.journal.submit(*commands)
+        except Refused:
+            # One answer that the rules refuse must not lose the others, which were paid for.
+            for command in commands:
+                with suppress(Refused):
+                    self.journal.submit(command)
+            raise

@@ -59,7 +59,7 @@ class TalkTurns:
         session, seen = self._sessions.pop(turn.seat, (None, 0))
         unseen = [m for m in shown[seen:] if not (session and m.seat == turn.seat)]
         request = self._request(turn, member, unseen, session)
-        self.budget.keep_back(await self._synthesis_price(turn))
+        self.budget.reserve_for_last_call(await self._synthesis_price(turn))
         seat = open_seat(member.seat, self.seat_context, member.claude)
         if member.or_grok_cli:
             seat = OrGrokCli(seat, self.seat_context)

@@ -234,3 +234,17 @@ def test_an_amendment_under_review_is_no_bypass_of_the_merged_plan(project, pane
     repo.review("--base", "HEAD")
     assert [merge["bypass"] for merge in events(repo, "plan-retry", "ChangeMerged")] == [None]
     assert events(repo, "branch-code", "ChangeMerged") == []
+
+
+def test_a_missed_criterion_blocks_although_the_log_masks_its_text(start, panel):
+    password = "Xk29fjq8" + "Lm2Zp"
+    criterion = f"It connects to postgres://app:{password}@db/app"
+    panel.set(criteria={criterion: "connect()"})
+    repo = start({"a.py": "x = 1\n"}, base={PATH: f"## Acceptance criteria\n- {criterion}\n"})
+    report = repo.review("--plan", "retry")
+    assert (report["verdict"], report["findings"][0]["status"]) == (
+        "changes_requested",
+        "confirmed",
+    )
+    assert password not in repo.run("log", "work", "--format", "jsonl").stdout
+    assert repo.run("verify").returncode == 0

@@ -86,10 +86,13 @@ class PlanRef:
     name: Name
     digest: Name
     criteria: tuple[str, ...] = ()
+    # A digest of each criterion as it was written. The log may mask a secret in its text.
+    digests: tuple[Name, ...] = ()
 
     def key(self, number: int) -> str:
         """Identifies a criterion by its text, since a revised plan may renumber it."""
-        return f"{CRITERION}{digest(self.criteria[number - 1])}"
+        known = self.digests[number - 1] if self.digests else digest(self.criteria[number - 1])
+        return CRITERION + known
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,7 @@ class Submission:
     key_variables: tuple[str, ...] = ()
     guidelines: tuple[Guideline, ...] = ()
     # The topic's plan, if it is set aside because the base branch does not have it.
-    missing_plan: str | None = None
+    missing_plan: Name | None = None
 
     @cached_property
     def readable(self) -> dict[str, ChangedFile]:

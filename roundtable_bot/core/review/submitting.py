@@ -7,11 +7,7 @@ from roundtable_bot.core.reports import Place
 from roundtable_bot.core.review.bindings import VersionChange
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.merging import merge
-from roundtable_bot.core.review.plan_choice import (
-    TopicPlan,
-    note_submission,
-    require_plan,
-)
+from roundtable_bot.core.review.plan_choice import TopicPlan, note_submission, require_plan
 from roundtable_bot.core.review.state import BlindRound, EarlierDiff, Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.turns import plan_batches

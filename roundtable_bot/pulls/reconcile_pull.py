@@ -50,7 +50,7 @@ class TurnStrategy:
 
     take: Callable[[Store, str, ReviewJob, Run, Sequence[Command]], object] = review
     # Called once the log is read. If it returns False, commands that cost money are left for later.
-    may_spend: Callable[[Pull, State, Budget], bool] = lambda pull, state, budget: True
+    prepare: Callable[[Pull, State, Budget], bool] = lambda pull, state, budget: True
     # An earlier job of this run submitted the change, so the log cannot tell if its plan is new.
     submitted_earlier: bool = False
 
@@ -102,7 +102,7 @@ class PullReconciler:
     def _start(self) -> None:
         self.discussion.refresh()
         self._read_commands()
-        if not self._strategy.may_spend(self.pull, self.discussion.state, self._setup.budget):
+        if not self._strategy.prepare(self.pull, self.discussion.state, self._setup.budget):
             self.to_answer = [command for command in self.to_answer if command.verb in _FREE_VERBS]
 
     def _review_and_publish(self) -> PullResult:
