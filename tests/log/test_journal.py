@@ -107,7 +107,8 @@ def test_appends_share_one_git_process_that_leaves_nothing_behind(store, monkeyp
     journal = Journal(Store(store.repository), "topic")
     for name in "abc":
         journal.submit(Once(name))
-    assert (len(started), Journal(store, "topic").read().events) == (1, 3)
+    writers = [command for command in started if command[0] == "fast-import"]
+    assert (len(writers), Journal(store, "topic").read().events) == (1, 3)
     del journal
     assert list((store.repository.git_dir / "objects/pack").glob("tmp*")) == []
 
@@ -202,8 +203,10 @@ def test_text_is_masked_by_its_type_and_not_by_its_fields_name():
         ("It failed.", None),
     ],
 )
-def test_the_cause_of_a_failure_that_was_stored_without_one_is_known(error, cause):
-    start = ChainEnd.start("topic")
+@pytest.mark.parametrize("version", [1, 2])
+def test_only_format_1_has_a_failures_cause_in_its_wording(error, cause, version, monkeypatch):
+    monkeypatch.setattr("roundtable_bot.log.codec.FORMAT", version)
+    start, cause = ChainEnd.start("topic"), cause if version == 1 else None
     ended = encode(TurnEnded("t", Task.SPEAK, "a", "m", Spend(), error), 0, start, str)
     spoke = encode(Spoke(TalkMessage("a", "seat", 1, error=error)), 0, start, str)
     assert b"cause" not in ended + spoke
