@@ -23,9 +23,8 @@ from roundtable_bot.core.review.submission import ChangedFile, Panel, Reviewer, 
 from roundtable_bot.core.review.submitting import ChangeSubmitted
 from roundtable_bot.core.state import Event, State
 from roundtable_bot.log.codec import ChainEnd, decode, encode
-from roundtable_bot.log.store import LOCAL_REF
+from roundtable_bot.log.store import COMMITTER, LOCAL_REF
 from roundtable_bot.log.topics import file_of
-from roundtable_bot.log.writer import COMMITTER
 
 SEATS = ("correctness", "security", "tests")
 

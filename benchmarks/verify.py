@@ -6,9 +6,8 @@ from benchmarks.measuring import against, heading, measure, row, workplace
 from roundtable_bot.core.review.gate import RecordVerdict
 from roundtable_bot.log.codec import ChainEnd, decode, encode
 from roundtable_bot.log.journal import FULL_FILE_BYTES
-from roundtable_bot.log.store import LOCAL_REF
+from roundtable_bot.log.store import COMMITTER, LOCAL_REF
 from roundtable_bot.log.topics import file_of
-from roundtable_bot.log.writer import COMMITTER
 from tests.support.repos import BIN, Repo
 from tests.support.rules import Bench
 

@@ -9,8 +9,7 @@ from pathlib import Path
 import typer
 from typer.cli import get_docs_for_click
 
-from roundtable_bot.cli.app import COMMANDS, app
-from roundtable_bot.cli.lazy import load_command
+from roundtable_bot.cli.app import COMMANDS, app, load_command
 from roundtable_bot.config.checks import CHECKS, SarifCheck
 from roundtable_bot.config.model import Config, GitHubConfig, PathRule, Phase
 from roundtable_bot.config.providers import PROVIDERS

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from roundtable_bot.log.codec import BadLine, ChainEnd, LineError, NewerLine, decode
-from roundtable_bot.log.snapshot import Snapshot
+from roundtable_bot.log.reader import Snapshot
 from roundtable_bot.log.topics import Position, parse_path, paths_of
 
 _RAW = re.compile(rb":\d+ \d+ (\w+) (\w+) \w+\0([^\0]*)\0|(\w+)\0")

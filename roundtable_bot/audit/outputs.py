@@ -3,8 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from roundtable_bot.audit.commits import CommitProof
-from roundtable_bot.audit.verification import Verification
+from roundtable_bot.audit.verification import CommitProof, Verification
 from roundtable_bot.core.text import counted
 from roundtable_bot.log.codec import json_text, timestamp
 from roundtable_bot.render import plain, render

@@ -13,8 +13,7 @@ from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import State
 from roundtable_bot.log.codec import Line, LineError
-from roundtable_bot.log.reader import Observer
-from roundtable_bot.log.snapshot import Snapshot, stray_message
+from roundtable_bot.log.reader import Observer, Snapshot, stray_message
 
 # A seat's name, and the model that answered for it.
 Seat = tuple[str, str]

@@ -11,8 +11,7 @@ from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.state import State
 from roundtable_bot.log.codec import Line, LineError, timestamp
 from roundtable_bot.log.local import find_topic, readable_stores
-from roundtable_bot.log.reader import Observer
-from roundtable_bot.log.snapshot import Snapshot, TopicFiles, snapshots
+from roundtable_bot.log.reader import Observer, Snapshot, TopicFiles, snapshots
 from roundtable_bot.reviews.report import ReviewFinding, ReviewReport, report_of
 
 

@@ -1,13 +1,29 @@
-"""The `roundtable-bot` command."""
+"""The `roundtable-bot` command: its table of commands, and how an error becomes an exit code.
 
-from typing import Annotated
+A command's module is imported only when that command is chosen. This is the seam that keeps
+start-up quick, so command modules import what they need at the top.
+"""
+
+import atexit
+import gc
+import io
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pkgutil import resolve_name
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
-from roundtable_bot.cli.exits import run_app
-from roundtable_bot.cli.lazy import Commands, lazy_group, new_app
+from roundtable_bot.errors import RoundtableError
 from roundtable_bot.version import __version__
 
+# What a shell reports for any program whose reader has left, as `head` does.
+PIPE_CLOSED = 141
+# By name: where the function or the nested app is, as `module:name`, and its line in `--help`.
+Commands = Mapping[str, tuple[str, str]]
 COMMANDS: Commands = {
     "local": ("cli.local:local", "Review the current branch."),
     "findings": ("cli.findings:findings", "Print the report of a review in the log."),
@@ -30,6 +46,92 @@ COMMANDS: Commands = {
     "eval": ("cli.evaluate:evaluate", "Measure the panel on changes with known defects."),
     "action": ("cli.action:action", "Handle an event in GitHub Actions."),
 }
+
+
+def run_app(app: typer.Typer, name: str, args: Sequence[str] | None = None) -> None:
+    # Most objects are made by imports and never die. Walking them, often while the program starts
+    # and once more as it ends, is a good part of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        _run_and_flush(app, name, args)
+    except RoundtableError as error:
+        _fail(str(error), error.exit_code)
+    except BrokenPipeError:
+        _discard(1, 2)
+        sys.exit(PIPE_CLOSED)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        remedy = "Check the free space and permissions, then run again."
+        _fail(f"{error.strerror or error}{where}. {remedy}", RoundtableError.exit_code)
+
+
+def _run_and_flush(app: typer.Typer, name: str, args: Sequence[str] | None) -> None:
+    try:
+        app(args, prog_name=name)
+    except SystemExit as stop:
+        # typer exits 1 on a closed pipe, which would pass for a verdict.
+        if isinstance(stop.__context__, BrokenPipeError):
+            raise stop.__context__ from None
+        raise
+    finally:
+        try:
+            print(end="", flush=True)
+        except OSError:
+            _discard(1)
+            raise
+
+
+def _discard(*descriptors: int) -> None:
+    """Python flushes once more as it ends, and would turn that failure into exit code 120."""
+    for descriptor in descriptors:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    from roundtable_bot.render import plain
+
+    print(f"error: {plain(message)}", file=sys.stderr)
+    sys.exit(code)
+
+
+def new_app(default_map: Mapping[str, Any] | None = None, **settings: Any) -> typer.Typer:
+    return typer.Typer(
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "default_map": default_map},
+        **settings,
+    )
+
+
+@cache
+def load_command(name: str, location: str) -> Any:
+    app, target = typer.Typer(rich_markup_mode=None), resolve_name(f"roundtable_bot.{location}")
+    if isinstance(target, typer.Typer):
+        # One with no name adds its commands, which may have settings of their own.
+        app.add_typer(target)
+    else:
+        app.command(name)(target)
+    return typer.main.get_group(app).commands[name]
+
+
+def lazy_group(commands: Commands) -> type[TyperGroup]:
+    class LazyGroup(TyperGroup):
+        def __init__(self, **settings: Any) -> None:
+            super().__init__(**settings)
+            for name, (_, summary) in commands.items():
+                self.add_command(TyperCommand(name, short_help=summary))
+
+        def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+            if args[0] in commands:
+                return args[0], load_command(args[0], commands[args[0]][0]), args[1:]
+            return super().resolve_command(ctx, args)
+
+    return LazyGroup
+
 
 app = new_app(
     cls=lazy_group(COMMANDS),

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from roundtable_bot.audit import commits, outputs, verification
+from roundtable_bot.audit import outputs, verification
 from roundtable_bot.audit.stats import stats_of
 from roundtable_bot.audit.timeline import rows_of, timeline_of
 from roundtable_bot.change.repository import Repository
@@ -17,7 +17,7 @@ from roundtable_bot.cli.options import PlainFormat, TextOrJson
 from roundtable_bot.errors import LogError, UsageError
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.log.local import readable_stores
-from roundtable_bot.log.snapshot import snapshots
+from roundtable_bot.log.reader import snapshots
 
 
 class LogFormat(StrEnum):
@@ -98,8 +98,8 @@ def verify(
     result, proof = verification.verify(Path.cwd(), topic), None
     if commit is not None and result.passed:
         repository = Repository.discover(Path.cwd())
-        named = commits.commit_named(repository, commit)
-        proof = commits.prove(repository, named, base, result.reviews)
+        named = verification.commit_named(repository, commit)
+        proof = verification.prove(repository, named, base, result.reviews)
     if format is TextOrJson.json:
         outputs.print_json(outputs.verification_json(result, proof))
     else:

@@ -9,8 +9,7 @@ from pkgutil import resolve_name
 import typer
 
 from roundtable_bot.cli.app import COMMANDS as BOT_COMMANDS
-from roundtable_bot.cli.exits import run_app
-from roundtable_bot.cli.lazy import Commands, lazy_group, load_command, new_app
+from roundtable_bot.cli.app import Commands, lazy_group, load_command, new_app, run_app
 from roundtable_bot.errors import UsageError
 from roundtable_bot.version import __version__
 

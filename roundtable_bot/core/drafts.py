@@ -1,14 +1,13 @@
 """Plans and fixes that the planner is asked for, and its drafts. They do not affect the gate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from roundtable_bot.core.state import Command, Event, Part, State, Task, TopicKind, Turn
 from roundtable_bot.core.text import Name
 
 
-@dataclass(frozen=True)
 class DraftRequested(Event):
     id: Name
     task: Literal["plan", "fix"]
@@ -25,7 +24,6 @@ class DraftRequested(Event):
         drafts.goal = self.goal or drafts.goal
 
 
-@dataclass(frozen=True)
 class Drafted(Event):
     id: Name
     text: str
@@ -37,7 +35,6 @@ class Drafted(Event):
         state.edit(Drafts).written[self.id] = self
 
 
-@dataclass
 class Drafts(Part):
     kind = TopicKind.DRAFTS
 
@@ -52,7 +49,6 @@ class Drafts(Part):
         return [Turn(asked.id, Task(asked.task), asked.seat, asked.round, about=asked.findings)]
 
 
-@dataclass(frozen=True)
 class RequestDraft(Command):
     request: DraftRequested
 

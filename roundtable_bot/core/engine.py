@@ -1,10 +1,10 @@
-"""The core's entry points, and the commands with which the loop runs any protocol's turns.
+"""The core's entry points: deciding, applying and validating events, and running turns.
 
 The verdict comes from `gate`, in `review/gate.py`.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from roundtable_bot.core.ledger import (
     ClaimsReleased,
@@ -13,10 +13,11 @@ from roundtable_bot.core.ledger import (
     TurnsClaimed,
     TurnsReopened,
 )
+from roundtable_bot.core.review.answers import ReportsSalvaged, TurnAnswer, VotesCast
 from roundtable_bot.core.review.gate import open_review_turns
 from roundtable_bot.core.review.merging import drop_stale_advice, merge_when_ready
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.state import Command, Event, Part, State, Turn
+from roundtable_bot.core.state import Command, Event, InvalidEvent, Part, State, Task, Turn
 from roundtable_bot.core.text import Name
 
 
@@ -46,7 +47,6 @@ def next_turns(state: State) -> list[Turn]:
     return state[Ledger].without_failed(open_turns(state))
 
 
-@dataclass(frozen=True)
 class Settle(Command):
     """Record what follows from the state alone, such as a merge once all seats have answered."""
 
@@ -58,12 +58,10 @@ class Settle(Command):
         return merge_when_ready(state) if review.unmerged else drop_stale_advice(review)
 
 
-@dataclass
 class HandledCommands(Part):
     ids: set[str] = field(default_factory=set)
 
 
-@dataclass(frozen=True)
 class CommandHandled(Event):
     id: Name
 
@@ -71,7 +69,6 @@ class CommandHandled(Event):
         state.edit(HandledCommands).ids.add(self.id)
 
 
-@dataclass(frozen=True)
 class Once(Command):
     """A command from outside, with an id that makes a second delivery do nothing."""
 
@@ -85,7 +82,6 @@ class Once(Command):
         return [*events, CommandHandled(self.id)]
 
 
-@dataclass(frozen=True)
 class Claim(Command):
     """Take up to `most` of the free turns that `wanted` accepts."""
 
@@ -101,7 +97,6 @@ class Claim(Command):
         return [TurnsClaimed(taken, self.holder, now + self.seconds)] if taken else []
 
 
-@dataclass(frozen=True)
 class Renew(Command):
     """Extend a holder's claims once one of them has less than `margin` seconds left."""
 
@@ -116,7 +111,6 @@ class Renew(Command):
         return ()
 
 
-@dataclass(frozen=True)
 class Release(Command):
     """Free the claims of holders that will not finish them."""
 
@@ -127,7 +121,6 @@ class Release(Command):
         return [ClaimsReleased(turns)] if turns else []
 
 
-@dataclass(frozen=True)
 class Finish(Command):
     """Record a turn. Its cost counts even if it is no longer open."""
 
@@ -140,7 +133,6 @@ class Finish(Command):
         return [self.ended, *(kept for event in self.outcome for kept in event.if_late(state))]
 
 
-@dataclass(frozen=True)
 class Retry(Command):
     """Make the failed turns that `which` accepts due again. A run does this as it starts."""
 
@@ -149,3 +141,53 @@ class Retry(Command):
     def decide(self, state: State, now: float) -> Sequence[Event]:
         turns = tuple(turn for turn, ended in state[Ledger].failures.items() if self.which(ended))
         return [TurnsReopened(turns)] if turns else []
+
+
+class Validator:
+    """Whether the rules could have produced a sequence of events.
+
+    A journal refuses to write an event that fails here, and `verify` reports one that is stored. A
+    plain replay checks none of this. Each event states its own rule in `Event.validate`; this adds
+    the rule that spans two events: a turn's answer comes right after its `TurnEnded`.
+    """
+
+    def __init__(self) -> None:
+        # The previous event if it ended a turn, and that turn if it was an open one of the review.
+        self._ended: TurnEnded | None = None
+        self._turn: Turn | None = None
+
+    def check(self, state: State, event: Event) -> None:
+        """Call it for each event in order, with the state before it. Raises InvalidEvent."""
+        ended, turn = self._ended, self._turn
+        succeeded = ended if ended and ended.error is None else None
+        self._ended = self._turn = None
+        late = succeeded if succeeded and not turn and succeeded.task == Task.VOTE else None
+        if isinstance(event, VotesCast) and late and event.seat == late.seat:
+            if list(event.if_late(state)) != [event]:
+                raise InvalidEvent("is a late vote on a ballot that was no longer open")
+            return
+        # Salvaged reports follow a failed turn, and every other answer a successful one.
+        is_salvage = isinstance(event, ReportsSalvaged)
+        if turn and succeeded and (is_salvage or not isinstance(event, TurnAnswer)):
+            raise InvalidEvent(f"stands where the answer of {turn.seat} belongs")
+        event.validate(state)
+        if isinstance(event, TurnAnswer):
+            if not (turn and (succeeded or is_salvage)):
+                raise InvalidEvent(f"is {event.noun} for which no turn was due")
+            if not event.answers(turn):
+                raise InvalidEvent(f"is {event.noun} that its turn did not ask for")
+        elif isinstance(event, TurnEnded):
+            turn = next((t for t in open_review_turns(state) if t.id == event.turn), None)
+            # Failures too: the gate goes by a failure's task, so a wrong one could hide it.
+            if turn and (turn.task, turn.seat) != (event.task, event.seat):
+                raise InvalidEvent(f"gives {event.seat} a turn that was not its own")
+            self._ended, self._turn = event, turn
+
+    def check_end(self) -> None:
+        """The problem that this raises is about the line that should have come next."""
+        if self._turn and self._ended and self._ended.error is None:
+            seat = self._turn.seat
+            raise InvalidEvent(
+                f"was removed: it held the answer of {seat}",
+                f"The turn of {seat} ended without an answer, so it was not stored. Run again.",
+            )

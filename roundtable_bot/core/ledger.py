@@ -41,7 +41,6 @@ class Spend:
         )
 
 
-@dataclass(frozen=True)
 class TurnsClaimed(Event):
     turns: tuple[Name, ...]
     holder: Name
@@ -51,7 +50,6 @@ class TurnsClaimed(Event):
         state.edit(Ledger).claims.update(dict.fromkeys(self.turns, self))
 
 
-@dataclass(frozen=True)
 class ClaimsReleased(Event):
     turns: tuple[Name, ...]
 
@@ -60,7 +58,6 @@ class ClaimsReleased(Event):
             state.edit(Ledger).claims.pop(turn, None)
 
 
-@dataclass(frozen=True)
 class TurnEnded(Event):
     turn: Name
     task: Task
@@ -90,7 +87,6 @@ class TurnEnded(Event):
             ledger.failures[self.turn] = self
 
 
-@dataclass(frozen=True)
 class TurnsReopened(Event):
     turns: tuple[Name, ...]
 
@@ -99,7 +95,6 @@ class TurnsReopened(Event):
             state.edit(Ledger).failures.pop(turn, None)
 
 
-@dataclass
 class Ledger(Part):
     claims: dict[str, TurnsClaimed] = field(default_factory=dict)
     failures: dict[str, TurnEnded] = field(default_factory=dict)

@@ -26,7 +26,6 @@ class Precedent:
         return digest(self.topic, self.finding, self.by, self.reason)
 
 
-@dataclass(frozen=True)
 class PrecedentSet(Event):
     precedent: Precedent
 
@@ -41,7 +40,6 @@ class PrecedentSet(Event):
         precedents.dismissals.add(self.precedent.dismissal)
 
 
-@dataclass(frozen=True)
 class PrecedentRetired(Event):
     id: Name
     by: str
@@ -55,7 +53,6 @@ class PrecedentRetired(Event):
         precedents.retired_by[precedents.by_id[self.id].id] = self.by
 
 
-@dataclass
 class Precedents(Part):
     kind = TopicKind.PRECEDENTS
 
@@ -73,7 +70,6 @@ class Precedents(Part):
         return [each for each in self.by_id.values() if each.id not in self.retired_by]
 
 
-@dataclass(frozen=True)
 class SetPrecedent(Command):
     """Give a dismissal the next id, unless it has one. So a retired precedent stays retired."""
 
@@ -86,7 +82,6 @@ class SetPrecedent(Command):
         return [PrecedentSet(replace(self.unnumbered, id=precedents.next_id))]
 
 
-@dataclass(frozen=True)
 class RetirePrecedent(Command):
     id: str
     by: str

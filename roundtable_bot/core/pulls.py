@@ -17,7 +17,6 @@ class Scope:
     plan: str | None
 
 
-@dataclass(frozen=True)
 class ReviewAllowed(Event):
     scope: Scope
     # None if the config allows it, and nobody had to ask.
@@ -27,7 +26,6 @@ class ReviewAllowed(Event):
         state.edit(PullState).allowed = self.scope
 
 
-@dataclass(frozen=True)
 class PostsClaimed(Event):
     """A host cannot create a comment only if it is absent, so runs agree here on who does it."""
 
@@ -39,7 +37,6 @@ class PostsClaimed(Event):
         state.edit(PullState).claims.update(dict.fromkeys(self.keys, self))
 
 
-@dataclass(frozen=True)
 class PostedAs(Event):
     login: str
 
@@ -47,7 +44,6 @@ class PostedAs(Event):
         state.edit(PullState).logins.add(self.login)
 
 
-@dataclass
 class PullState(Part):
     allowed: Scope | None = None
     claims: dict[str, PostsClaimed] = field(default_factory=dict)
@@ -55,7 +51,6 @@ class PullState(Part):
     logins: set[str] = field(default_factory=set)
 
 
-@dataclass(frozen=True)
 class AllowReview(Command):
     scope: Scope
     by: str | None = None
@@ -70,7 +65,6 @@ class AllowReview(Command):
         return [ReviewAllowed(self.scope, self.by), *voiding]
 
 
-@dataclass(frozen=True)
 class ClaimPosts(Command):
     """Take all the keys, or none if a live run holds one. A claim of no seconds frees them."""
 
@@ -87,7 +81,6 @@ class ClaimPosts(Command):
         return [PostsClaimed(self.keys, self.holder, now + self.seconds)]
 
 
-@dataclass(frozen=True)
 class NoteLogin(Command):
     login: str
 

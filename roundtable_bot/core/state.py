@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import ClassVar, TypeVar, cast
+from typing import ClassVar, TypeVar, cast, dataclass_transform
 
 from roundtable_bot.errors import Refused
 
@@ -21,23 +21,29 @@ class InvalidEvent(Refused):
         self.problem = problem
 
 
-@dataclass(frozen=True)
-class Event:
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+class _Frozen:
+    """Makes every subclass a frozen dataclass."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True)(cls)
+
+
+class Event(_Frozen):
     """A past fact. Its class name and fields are the log's format, so they never change."""
 
     def apply(self, state: "State") -> None:
         raise NotImplementedError
 
     def validate(self, state: "State") -> None:
-        """Raise InvalidEvent if the rules do not allow it in this state. See `validation.py`."""
+        """Raise InvalidEvent if the rules do not allow it in this state. See `Validator`."""
 
     def if_late(self, state: "State") -> Sequence["Event"]:
         """The events to keep in place of this answer if its turn is no longer open."""
         return ()
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(_Frozen):
     """A request to change a topic. `decide` returns its events, and never changes the state."""
 
     def decide(self, state: "State", now: float) -> Sequence[Event]:
@@ -84,11 +90,14 @@ class TopicKind(StrEnum):
     OTHER = "other"
 
 
-@dataclass
+@dataclass_transform(field_specifiers=(field,))
 class Part:
-    """The part of a topic's state that one protocol keeps."""
+    """The part of a topic's state that one protocol keeps. Every subclass is a dataclass."""
 
     kind: ClassVar[TopicKind] = TopicKind.OTHER
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls)
 
     def open_turns(self, state: "State") -> Sequence[Turn]:
         """The turns that can be taken now and are not done, claimed and failed ones included."""

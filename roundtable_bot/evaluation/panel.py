@@ -17,8 +17,7 @@ from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import UsageError
 from roundtable_bot.evaluation.files import CaseFile
-from roundtable_bot.log.store import Store
-from roundtable_bot.log.writer import COMMITTER
+from roundtable_bot.log.store import COMMITTER, Store
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local import commit_of
 from roundtable_bot.reviews.plan_files import name_meant, plans_in

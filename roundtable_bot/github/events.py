@@ -7,9 +7,14 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.github.context import ActionContext
+from roundtable_bot.github.context import (
+    ActionContext,
+    head_repository,
+    parse_account,
+    parse_comment,
+    parse_pull,
+)
 from roundtable_bot.github.host import GitHubHost
-from roundtable_bot.github.payloads import head_repository, parse_account, parse_comment, parse_pull
 from roundtable_bot.pulls.commands import commands_in
 from roundtable_bot.pulls.console import Console
 from roundtable_bot.pulls.host import Item

@@ -12,9 +12,8 @@ from typing import Any
 from urllib.parse import quote
 
 from roundtable_bot.github.client import GitHubClient, GitHubRejected
-from roundtable_bot.github.context import ActionContext
-from roundtable_bot.github.payloads import parse_account, parse_comment, parse_pull
-from roundtable_bot.log.origin import Origin
+from roundtable_bot.github.context import ActionContext, parse_account, parse_comment, parse_pull
+from roundtable_bot.log.remote import Origin
 from roundtable_bot.pulls.host import (
     STATUS_NAME,
     Account,

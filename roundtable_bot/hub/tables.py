@@ -13,7 +13,7 @@ from roundtable_bot.core.table.members import NotFound
 from roundtable_bot.core.table.messages import with_follow_ups
 from roundtable_bot.core.table.state import Table
 from roundtable_bot.hub.locks import FairLock, fair_file_lock
-from roundtable_bot.log.cache import JournalCache
+from roundtable_bot.log.journal import JournalCache
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
 

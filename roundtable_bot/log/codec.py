@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import EnumType
 from functools import cache
+from importlib import import_module
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import TypeAdapter
@@ -17,13 +18,37 @@ from roundtable_bot.core.ledger import Cause
 from roundtable_bot.core.state import FORMAT, OMIT_IF_DEFAULT, Event
 from roundtable_bot.core.text import Name
 from roundtable_bot.errors import LogError
-from roundtable_bot.log.event_types import MODULE_OF, event_type
 from roundtable_bot.log.topics import Position
 
 _HASH_FIELD = re.compile(rb',"hash":"([0-9a-f]{64})"\}\r?')
 # JSON may hold these raw, but they break readers that split on them, and terminals obey some.
 _UNSAFE_RAW = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
+# Every type of event. By name, so that reading a review does not load the rules of talks and tables.
+_EVENTS_BY_MODULE = {
+    "roundtable_bot.core.drafts": "DraftRequested Drafted",
+    "roundtable_bot.core.engine": "CommandHandled",
+    "roundtable_bot.core.ledger": "TurnsClaimed ClaimsReleased TurnEnded TurnsReopened",
+    "roundtable_bot.core.review.plan_choice": "PlanChosen PlanFinished",
+    "roundtable_bot.core.precedents": "PrecedentSet PrecedentRetired",
+    "roundtable_bot.core.pulls": "ReviewAllowed PostsClaimed PostedAs",
+    "roundtable_bot.core.review.answers": (
+        "PatchesRead ReportsSalvaged CheckRan Moderated Summarized VotesCast"
+    ),
+    "roundtable_bot.core.review.citing": "PrecedentsCited",
+    "roundtable_bot.core.review.gate": "VerdictReached",
+    "roundtable_bot.core.review.merging": "ReportsMerged CheckCounted AdviceDropped",
+    "roundtable_bot.core.review.people": "FindingDismissed FindingAnswered ChangeMerged",
+    "roundtable_bot.core.review.submitting": "ChangeSubmitted RereadRequested",
+    "roundtable_bot.core.table.events": (
+        "TableOpened TableDeleted AgentJoined PanelSeated AgentLeft AutoPilotSwitched "
+        "MessagePosted VotingOpened VoterDropped VoterFailed VotingClosed TableAdvanced "
+        "TableCompleted BreakpointSet BreakpointRemoved TablePaused PauseReleased"
+    ),
+    "roundtable_bot.core.table.topics": "TopicHidden",
+    "roundtable_bot.core.talk.protocol": "TalkOpened FloorGiven Spoke TalkStopped",
+}
+MODULE_OF = {name: module for module, names in _EVENTS_BY_MODULE.items() for name in names.split()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,3 +197,8 @@ def _is_masked(annotation: Any) -> bool:
 @cache
 def _adapter(name: str) -> TypeAdapter[Event]:
     return TypeAdapter(event_type(name))
+
+
+def event_type(name: str) -> type[Event]:
+    found: type[Event] = getattr(import_module(MODULE_OF[name]), name)
+    return found

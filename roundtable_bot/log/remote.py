@@ -1,20 +1,121 @@
-"""The log on a branch of a server. It fetches only the newest commit and the files it reads."""
+"""A log on a branch of a server, and the scratch repository that fetches and pushes."""
 
+import base64
+import os
+import re
+import time
 from contextlib import suppress
+from pathlib import Path
 
-from roundtable_bot.change.repository import GitFailed
+from roundtable_bot.change.repository import GitFailed, Repository
 from roundtable_bot.core.text import shortened
-from roundtable_bot.errors import LogError
-from roundtable_bot.log.origin import ATTEMPTS, NoSuchRef, Origin, PushUnconfirmed
-from roundtable_bot.log.store import Store
-from roundtable_bot.log.writer import CommitWriter
+from roundtable_bot.errors import LogError, RoundtableError, UsageError
+from roundtable_bot.log.store import CommitWriter, Store
 from roundtable_bot.masking import Masker
 
+ATTEMPTS = 3
+FETCH_SECONDS = 900
+PUSH_SECONDS = 60
+
+_RACE = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value")
+_RULES = re.compile(r"GH006|GH013|protected branch|rule violations|hook declined")
+_DENIED = re.compile(r"error: 40[13]|Permission to|could not read Username|Authentication failed")
+_NAME_TAKEN = re.compile(r"exists; cannot create|directory file conflict")
 _FETCHED = "refs/fetched/log"
 _PROPOSED = "refs/proposed/log"
 
 
+class NoSuchRef(RoundtableError):
+    """The server has no such branch."""
+
+
+class PushUnconfirmed(RoundtableError):
+    """The push may or may not have landed."""
+
+
+class Origin:
+    def __init__(
+        self,
+        folder: Path,
+        url: str,
+        token: str,
+        *,
+        how_to_allow: str = "Give it the right to push.",
+        where_rules_are: str = "in the repository's settings",
+    ) -> None:
+        self.url, self._how_to_allow, self._where_rules_are = url, how_to_allow, where_rules_are
+        credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        self._secrets = (token, credentials)
+        # Set through the environment, so that the token is in no argument and in no file.
+        settings = {
+            "remote.origin.url": url,
+            f"http.{url}.extraHeader": f"Authorization: Basic {credentials}",
+            "credential.helper": "",
+            "http.lowSpeedLimit": "1",
+            "http.lowSpeedTime": "120",
+            "gc.auto": "0",
+            "maintenance.auto": "false",
+        }
+        git_dir = Repository.create_bare(folder).git_dir
+        # A runner may have set a proxy or a mirror in the same way.
+        inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        count = str(inherited + len(settings))
+        env = {"GIT_DIR": str(git_dir), "LC_ALL": "C", "GIT_CONFIG_COUNT": count}
+        for index, (key, value) in enumerate(settings.items(), inherited):
+            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        self.repository = Repository(git_dir, None, env)
+
+    def fetch(self, refspecs: list[str], *options: str) -> None:
+        quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        command = ("fetch", *quiet, *options, "--end-of-options", "origin", *refspecs)
+        for attempt in range(ATTEMPTS):
+            time.sleep(attempt / 2)
+            try:
+                self.repository.git(*command, timeout=FETCH_SECONDS)
+                return
+            except GitFailed as failure:
+                output = self._stderr_of(failure)
+            if missing := re.search(r"(?:couldn't find remote|not our) ref (\S+)", output):
+                raise NoSuchRef(f"{self.url} has no {missing[1]}. Restore it, then run again.")
+            if _DENIED.search(output) or re.search("repository .*not found", output, re.IGNORECASE):
+                raise UsageError(f"The token may not read {self.url}. {self._how_to_allow}")
+        raise RoundtableError(f"Git could not fetch from {self.url}: {output}. Run again.")
+
+    def push(self, commit: str, branch: str) -> bool:
+        """Never forces. False if the branch has moved on."""
+        command = ("push", "--quiet", "--no-verify", "origin", f"{commit}:refs/heads/{branch}")
+        try:
+            self.repository.git(*command, timeout=PUSH_SECONDS)
+            return True
+        except GitFailed as failure:
+            output = self._stderr_of(failure)
+        if _NAME_TAKEN.search(output):
+            raise UsageError(
+                f"The branch {branch} cannot be made, since the name of one branch may not be the "
+                f"folder of another. Rename the branch that is in the way: {output}"
+            )
+        if _RULES.search(output):
+            raise UsageError(
+                f"A branch rule refuses pushes to {branch}. An admin must exclude that branch "
+                "from rules that restrict creation or updates, or require pull requests, checks "
+                f"or signatures ({self._where_rules_are}). The server said: {output}"
+            )
+        if _DENIED.search(output):
+            raise UsageError(f"The token may not push to {branch}. {self._how_to_allow}")
+        if _RACE.search(output):
+            return False
+        raise PushUnconfirmed(f"Git could not push to {branch}: {output}. Run again.")
+
+    def _stderr_of(self, failure: GitFailed) -> str:
+        output = failure.stderr
+        for secret in self._secrets:
+            output = output.replace(secret, "***")
+        return shortened(" ".join(output.split()), 1000)
+
+
 class RemoteStore(Store):
+    """It fetches only the newest commit and the files that it reads."""
+
     def __init__(self, origin: Origin, branch: str, masker: Masker | None = None) -> None:
         super().__init__(origin.repository, branch, masker)
         self._origin = origin

@@ -14,7 +14,7 @@ from roundtable_bot.masking import Masker
 from roundtable_bot.pulls.console import Console
 from roundtable_bot.pulls.host import Account, Comment, Host, HostError, Item, Pull, Unanswered
 from roundtable_bot.render import one_line, prose
-from roundtable_bot.runner.holders import Holder
+from roundtable_bot.runner.run import Holder
 
 POST_ATTEMPTS = 4
 POSTING_SECONDS = 300

@@ -8,7 +8,7 @@ from roundtable_bot.change.diff import read_change
 from roundtable_bot.core.engine import HandledCommands, Once
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.errors import Refused, RoundtableError, UsageError
-from roundtable_bot.log.origin import NoSuchRef
+from roundtable_bot.log.remote import NoSuchRef
 from roundtable_bot.masking import MASK
 from roundtable_bot.pulls import fixing, planning, talking
 from roundtable_bot.pulls.commands import VERBS, SlashCommand, commands_in

@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 
 from roundtable_bot.core.pulls import Scope
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.log.origin import Origin
+from roundtable_bot.log.remote import Origin
 from roundtable_bot.reviews.plan_lines import named_in, names_in
 
 STATUS_NAME = "roundtable/quorum"

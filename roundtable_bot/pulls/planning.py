@@ -7,7 +7,7 @@ from roundtable_bot.change.diff import read_change
 from roundtable_bot.core.drafts import Drafts
 from roundtable_bot.errors import Refused, RoundtableError
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.log.origin import NoSuchRef, PushUnconfirmed
+from roundtable_bot.log.remote import NoSuchRef, PushUnconfirmed
 from roundtable_bot.plans.planner import PlanTask, name_for, run_planner
 from roundtable_bot.pulls.commands import SlashCommand
 from roundtable_bot.pulls.discussion import find_or_create_pull

@@ -11,8 +11,7 @@ from tempfile import TemporaryDirectory, gettempdir
 from roundtable_bot.core.review.state import Verdict
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.local import LOG_BRANCH, log_branch
-from roundtable_bot.log.origin import Origin
-from roundtable_bot.log.remote import RemoteStore
+from roundtable_bot.log.remote import Origin, RemoteStore
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
 from roundtable_bot.pulls.commands import SlashCommand
@@ -26,7 +25,7 @@ from roundtable_bot.pulls.result import CRASHED, CommandContext, PullResult, pul
 from roundtable_bot.pulls.setup import Clone, PanelSetup
 from roundtable_bot.pulls.triggers import AnyTrigger, QueueEntry, Search, Trigger
 from roundtable_bot.reviews.report import EXIT_CODES
-from roundtable_bot.runner.holders import process_holder
+from roundtable_bot.runner.run import process_holder
 
 _BRANCH = re.compile(r"\w[\w-]*(?:[./]\w[\w-]*)*", re.ASCII)
 

@@ -10,13 +10,12 @@ from roundtable_bot.config.load import overridden
 from roundtable_bot.config.model import CONFIG_PATH, Config
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.log.origin import NoSuchRef, Origin
+from roundtable_bot.log.remote import NoSuchRef, Origin
 from roundtable_bot.pulls.console import Console
 from roundtable_bot.pulls.host import Host
 from roundtable_bot.runner.budget import Budget
-from roundtable_bot.runner.holders import Holder
 from roundtable_bot.runner.redaction import learn_keys
-from roundtable_bot.runner.run import Run
+from roundtable_bot.runner.run import Holder, Run
 from roundtable_bot.runner.trusted import TrustedBase, config_in
 from roundtable_bot.seats.seating import all_seats, resolve_seats
 

@@ -18,7 +18,7 @@ from roundtable_bot.core.review.answers import (
     Summarized,
     VotesCast,
 )
-from roundtable_bot.core.review.ballots import Evidence
+from roundtable_bot.core.review.batches import Evidence
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.merging import candidates
 from roundtable_bot.core.review.state import Assessment, Review

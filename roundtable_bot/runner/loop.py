@@ -17,8 +17,7 @@ from roundtable_bot.core.state import Command, Turn
 from roundtable_bot.errors import BudgetStop, EmptyReply, Refused, RoundtableError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.runner.budget import TurnMeter
-from roundtable_bot.runner.holders import Holder, local_holder
-from roundtable_bot.runner.run import Outcome, Run, Taker
+from roundtable_bot.runner.run import Holder, Outcome, Run, Taker, local_holder
 from roundtable_bot.seats.seating import COMMAND
 
 CLAIM_MARGIN_SECONDS = 60

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from roundtable_bot.cli.app import app
-from roundtable_bot.cli.exits import run_app
+from roundtable_bot.cli.app import app, run_app
 from tests.audit.logs import Log
 from tests.support.panel import Panel
 from tests.support.repos import Repo, scrubbed_environment

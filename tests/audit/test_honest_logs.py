@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from roundtable_bot.core.engine import Finish, Retry, Settle, apply, next_turns
+from roundtable_bot.core.engine import Finish, Retry, Settle, Validator, apply, next_turns
 from roundtable_bot.core.ledger import Spend, TurnEnded
 from roundtable_bot.core.precedents import Precedent
 from roundtable_bot.core.reports import Place, Report
@@ -22,7 +22,6 @@ from roundtable_bot.core.review.submission import (
 )
 from roundtable_bot.core.review.submitting import Reread, submit
 from roundtable_bot.core.state import State
-from roundtable_bot.core.validation import Validator
 from roundtable_bot.errors import Refused
 
 TITLES = ["Session token never expires", "SQL injection in search", "Socket leaks on timeout"]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roundtable_bot.core.review.answers import CheckRan, VotesCast
-from roundtable_bot.core.review.ballots import Evidence
+from roundtable_bot.core.review.batches import Evidence
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.core.review.plan_choice import ChoosePlan, PlanChosen

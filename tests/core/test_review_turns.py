@@ -4,7 +4,7 @@ import pytest
 
 from roundtable_bot.core.engine import Retry
 from roundtable_bot.core.review.answers import CheckRan, Moderated, PatchesRead, VotesCast
-from roundtable_bot.core.review.ballots import FINDINGS_PER_VOTE
+from roundtable_bot.core.review.batches import FINDINGS_PER_VOTE
 from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.core.review.submission import CheckInput, Panel, Reviewer, split_piece_id
 from roundtable_bot.core.review.submitting import Reread

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from roundtable_bot.core.engine import Validator
 from roundtable_bot.core.ledger import Spend, TurnEnded
 from roundtable_bot.core.precedents import Precedent, PrecedentRetired, PrecedentSet
 from roundtable_bot.core.reports import Place, Report
@@ -22,7 +23,6 @@ from roundtable_bot.core.review.plan_choice import PlanFinished
 from roundtable_bot.core.review.submission import ChangedFile, CheckInput
 from roundtable_bot.core.review.submitting import ChangeSubmitted
 from roundtable_bot.core.state import Command, InvalidEvent, Task
-from roundtable_bot.core.validation import Validator
 from tests.support.rules import Bench, Topic, panel_of
 
 X, PHASE = {"x": 1}, "implementation"

@@ -18,11 +18,10 @@ from roundtable_bot.change.objects import GitObject
 from roundtable_bot.change.patches import FileText, digest_of, file_change
 from roundtable_bot.change.tree import Tree, TreeEntry
 from roundtable_bot.config.model import Config
-from roundtable_bot.core.engine import apply, decide
+from roundtable_bot.core.engine import Validator, apply, decide
 from roundtable_bot.core.review.plan_choice import TopicPlan
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import State
-from roundtable_bot.core.validation import Validator
 from roundtable_bot.errors import RoundtableError, TurnError
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
@@ -31,7 +30,7 @@ from roundtable_bot.reviews.job import prepare_review
 from roundtable_bot.reviews.plan_lines import names_in
 from roundtable_bot.reviews.plan_selection import PlanRequest
 from roundtable_bot.reviews.review import review
-from roundtable_bot.runner.holders import Holder
+from roundtable_bot.runner.run import Holder
 from roundtable_bot.runner.trusted import read_trusted_base
 from roundtable_bot.seats import prompt
 from roundtable_bot.seats.base import RawReply

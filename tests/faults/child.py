@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from roundtable_bot.log.writer import CommitWriter
+from roundtable_bot.log.store import CommitWriter
 from tests.faults import disk, plants
 from tests.faults.schedule import GIT_FAULTS
 

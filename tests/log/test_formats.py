@@ -9,7 +9,7 @@ import pytest
 
 from roundtable_bot import core
 from roundtable_bot.core.state import FORMAT, Event
-from roundtable_bot.log.event_types import MODULE_OF, event_type
+from roundtable_bot.log.codec import MODULE_OF, event_type
 from roundtable_bot.log.store import LOCAL_REF
 from roundtable_bot.log.topics import file_of
 

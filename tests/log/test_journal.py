@@ -3,7 +3,6 @@ import os
 import subprocess
 import sys
 from contextlib import closing
-from dataclasses import dataclass
 
 import pytest
 from hypothesis import given
@@ -183,7 +182,6 @@ def test_a_lost_object_is_not_an_empty_or_shorter_log(repo, store, lost, packed)
 
 
 def test_text_is_masked_by_its_type_and_not_by_its_fields_name():
-    @dataclass(frozen=True)
     class Example(Event):
         name: str
         paths: tuple[str, ...]

@@ -8,9 +8,8 @@ from roundtable_bot.errors import Refused
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.runner.budget import Budget
-from roundtable_bot.runner.holders import local_holder
 from roundtable_bot.runner.loop import take_turns
-from roundtable_bot.runner.run import Outcome, Run
+from roundtable_bot.runner.run import Outcome, Run, local_holder
 
 
 class AnswersForAnotherSeat:

@@ -18,8 +18,7 @@ from pydantic import BaseModel
 
 import roundtable_bot
 from roundtable_bot import render
-from roundtable_bot.cli.app import COMMANDS, app
-from roundtable_bot.cli.lazy import load_command
+from roundtable_bot.cli.app import COMMANDS, app, load_command
 from roundtable_bot.log import codec
 
 # Each is imported once a run has an argument or variable that starts so, or has imported it itself.

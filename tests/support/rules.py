@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from roundtable_bot.core.engine import Finish, Settle, apply, decide, next_turns
+from roundtable_bot.core.engine import Finish, Settle, Validator, apply, decide, next_turns
 from roundtable_bot.core.ledger import Spend, TurnEnded
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.answers import (
@@ -27,7 +27,6 @@ from roundtable_bot.core.review.submitting import submit
 from roundtable_bot.core.review.turns import SUMMARY
 from roundtable_bot.core.state import FORMAT, State
 from roundtable_bot.core.text import digest
-from roundtable_bot.core.validation import Validator
 
 
 def panel_of(seats="abc", quorum="majority", phase="implementation"):

@@ -25,7 +25,6 @@ class TurnAnswer(Event):
             raise InvalidEvent(f"is {self.noun} by {seat}, which is not on the panel")
 
 
-@dataclass(frozen=True)
 class _ReviewerAnswer(TurnAnswer):
     noun = "a reading"
     phase: Name
@@ -65,7 +64,6 @@ class ReportsSalvaged(_ReviewerAnswer):
         state.edit(Review).add_reports(self.phase, self.reports, self.pieces)
 
 
-@dataclass(frozen=True)
 class CheckRan(TurnAnswer):
     noun = "a check's result"
     check: Name
@@ -87,7 +85,6 @@ class CheckRan(TurnAnswer):
         review.check_reports[self.check] = self.reports
 
 
-@dataclass(frozen=True)
 class Moderated(TurnAnswer):
     noun = "a moderator's answer"
     phase: Name
@@ -106,7 +103,6 @@ class Moderated(TurnAnswer):
         review.summary = self.summary or review.summary
 
 
-@dataclass(frozen=True)
 class Summarized(TurnAnswer):
     noun = "a summary"
     summary: str
@@ -119,7 +115,6 @@ class Summarized(TurnAnswer):
         review.summary, review.summary_due = self.summary or review.summary, False
 
 
-@dataclass(frozen=True)
 class VotesCast(TurnAnswer):
     noun = "a vote"
     seat: Name

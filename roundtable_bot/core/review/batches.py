@@ -1,9 +1,17 @@
-"""Packing the pieces of a change's patches into batches that each fit one model call."""
+"""What goes into one model call: a batch of patches to read, or a ballot with its evidence."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 from roundtable_bot.core.reports import Place
-from roundtable_bot.core.review.submission import Submission, split_piece_id
+from roundtable_bot.core.review.findings import Finding
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.submission import Panel, Submission, split_piece_id
+
+FINDINGS_PER_VOTE = 25
+MOST_CHANGED_FILES = 50
+_FILE_NAME = re.compile(r"[\w./-]*\w")
 
 
 class Batch:
@@ -66,3 +74,107 @@ def pieces_at(submission: Submission, place: Place) -> list[str]:
     distances = [max(first - end, start - last, 0) for first, last in file.spans]
     nearest = min(distances)
     return [f"{at}:{file.path}" for at, distance in enumerate(distances) if distance == nearest]
+
+
+class Evidence:
+    """Chooses the pieces that voters see. A vote counts only for the code that it was shown."""
+
+    def __init__(self, review: Review) -> None:
+        self.review, self.submission = review, review.current
+        self.is_whole_change = fits_one_call(self.submission)
+
+    def for_ballot(self, findings: Iterable[Finding]) -> tuple[str, ...]:
+        """In the change's order, so that a ballot can share the cached prompt of a reading."""
+        wanted = {piece for finding in findings for piece in self.for_finding(finding)}
+        return tuple(piece for piece in self.submission.piece_ids if piece in wanted)
+
+    def for_finding(self, finding: Finding) -> Sequence[str]:
+        """Its own lines and what was read with them, and up to a batch more of related code."""
+        if self.is_whole_change:
+            return self.submission.piece_ids
+        read_in = [piece for piece in finding.read_in if piece in self._pieces]
+        own = pieces_at(self.submission, finding.place)
+        lines = own if finding.place.line else []
+        first, second = Batch(self.submission), Batch(self.submission)
+        # A place may span more than a call holds. Then the piece it was seen in comes first.
+        for piece in (*([piece for piece in own if piece in read_in] or own)[:1], *lines, *read_in):
+            first.add([piece])
+        # The rest of a very long place would only crowd out other evidence.
+        rest = set(lines).difference(read_in)
+        for piece in (*self._related(finding), *read_in, *own):
+            if piece not in rest and piece not in second.pieces and not first.add([piece]):
+                second.add([piece])
+        return (*first.pieces, *second.pieces) or self.submission.piece_ids[:1]
+
+    def _related(self, finding: Finding) -> Iterator[str]:
+        for wording in finding.wordings:
+            if wording.place.line:
+                yield from pieces_at(self.submission, wording.place)
+        text = " ".join(f"{wording.title} {wording.body}" for wording in finding.wordings)
+        named = (path for name in _FILE_NAME.findall(text) for path in self._by_name.get(name, ()))
+        # A fix, or the undoing of one, is in a file that has changed since.
+        changed = (path for last, path in self._last_changed if last > finding.raised_at)
+        for path in dict.fromkeys((*named, *changed)):
+            yield from self.submission.readable[path].piece_ids
+
+    @cached_property
+    def _pieces(self) -> frozenset[str]:
+        return frozenset(self.submission.piece_ids)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = {}
+        for path in self.submission.readable:
+            for name in {path, path.rpartition("/")[2]}:
+                by_name.setdefault(name, []).append(path)
+        return {name: paths[:MOST_CHANGED_FILES] for name, paths in by_name.items()}
+
+    @cached_property
+    def _last_changed(self) -> list[tuple[int, str]]:
+        changes = self.review.changes
+        latest = sorted((changes[path][-1], path) for path in self.submission.readable)
+        return latest[::-1][:MOST_CHANGED_FILES]
+
+
+def ballots(review: Review, panel: Panel) -> Iterator[list[Finding]]:
+    """The findings to vote on, in groups that share their evidence or fit one batch with it."""
+    submission = review.current
+    findings = [found for found in review.findings_in(panel.phase) if found.on_ballot(submission)]
+    findings.sort(key=lambda found: found.place.path or "")
+    if submission.format == 1:
+        yield from _by_file(review, findings)
+    elif findings:
+        evidence = Evidence(review)
+        groups = [findings] if evidence.is_whole_change else _by_evidence(evidence, findings)
+        yield from (part for group in groups for part in _in_parts(group))
+
+
+def _by_evidence(evidence: Evidence, findings: list[Finding]) -> Iterator[list[Finding]]:
+    group: list[Finding] = []
+    batch = Batch(evidence.submission)
+    for finding in sorted(findings, key=lambda f: (f.place.path or "", f.place.line or 0)):
+        if not batch.add(pieces := evidence.for_finding(finding)):
+            yield group
+            group, batch = [], Batch(evidence.submission)
+            batch.add(pieces)
+        group.append(finding)
+    yield group
+
+
+def _by_file(review: Review, findings: list[Finding]) -> Iterator[list[Finding]]:
+    """Format 1 cut ballots by whole files. Its turns' ids depend on that."""
+    submission, path, used = review.current, None, 0
+    group: list[Finding] = []
+    for finding in findings:
+        if path != (path := finding.place.path or ""):
+            size = sum(submission.readable[path].pieces) if path in submission.readable else 0
+            if group and used + size > submission.batch_size:
+                yield from _in_parts(group)
+                group, used = [], 0
+            used += size
+        group.append(finding)
+    yield from _in_parts(group)
+
+
+def _in_parts(group: list[Finding]) -> Iterator[list[Finding]]:
+    return (group[at : at + FINDINGS_PER_VOTE] for at in range(0, len(group), FINDINGS_PER_VOTE))

@@ -1,7 +1,6 @@
 """Showing precedents to voters. A citation sends a finding to a vote, and never closes it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from roundtable_bot.core.matching.groups import ALIKE, likeness
 from roundtable_bot.core.precedents import Precedent
@@ -18,7 +17,6 @@ MOST_CITED = 3
 Lookup = Callable[[], Sequence[Precedent]]
 
 
-@dataclass(frozen=True)
 class PrecedentsCited(Event):
     """These replace any that were cited for the finding before."""
 
@@ -35,7 +33,6 @@ class PrecedentsCited(Event):
         state.edit(Review).findings[self.finding].precedents = self.precedents
 
 
-@dataclass(frozen=True)
 class WithCitations(Command):
     """Decide `command`, and cite precedents for the findings that it makes blocking.
 
@@ -67,7 +64,6 @@ class WithCitations(Command):
                 yield from _cite(group.finding, wordings, cited, self.lookup())
 
 
-@dataclass(frozen=True)
 class CiteForOpenVotes(Command):
     """Bring the citations up to date for votes that are due anyway and have not begun."""
 

@@ -169,7 +169,6 @@ def _gaps(
     return gaps
 
 
-@dataclass(frozen=True)
 class VerdictReached(Event):
     """What a run concluded. The gate never reads it: it is stored for `verify` to check."""
 
@@ -202,7 +201,6 @@ def verdict_of(state: State) -> VerdictReached:
     )
 
 
-@dataclass(frozen=True)
 class RecordVerdict(Command):
     def decide(self, state: State, now: float) -> Sequence[Event]:
         reached = verdict_of(state)

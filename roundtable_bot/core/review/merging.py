@@ -29,7 +29,6 @@ class Group:
     reports: tuple[str, ...]
 
 
-@dataclass(frozen=True)
 class ReportsMerged(Event):
     phase: Name
     groups: tuple[Group, ...]
@@ -82,7 +81,6 @@ def _join(finding: Finding, reports: Sequence[Report], submission: Submission) -
     finding.ballot += 1
 
 
-@dataclass(frozen=True)
 class CheckCounted(Event):
     """A check's reports become findings, with these ids. Its other findings are closed."""
 
@@ -244,7 +242,6 @@ def _with_moderator_joins(review: Review, phase: str, groups: list[Group]) -> li
     return list(named.values())
 
 
-@dataclass(frozen=True)
 class AdviceDropped(Event):
     """Advice gets no vote. It is cleared when its file is read again and nobody raises it."""
 

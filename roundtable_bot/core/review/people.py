@@ -1,7 +1,6 @@
 """Events and commands for people's actions on a review: dismissing, replying and merging."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from roundtable_bot.core.review.findings import Remark
 from roundtable_bot.core.review.gate import gate
@@ -13,7 +12,6 @@ from roundtable_bot.errors import Refused
 LONGEST_REMARK = 10_000
 
 
-@dataclass(frozen=True)
 class FindingDismissed(Event):
     finding: Name
     by: str
@@ -32,7 +30,6 @@ class FindingDismissed(Event):
         state.edit(Review).findings[self.finding].dismissal = Remark(self.by, self.reason)
 
 
-@dataclass(frozen=True)
 class Dismiss(Command):
     finding: str
     by: str
@@ -49,7 +46,6 @@ class Dismiss(Command):
         )
 
 
-@dataclass(frozen=True)
 class FindingAnswered(Event):
     finding: Name
     by: str
@@ -59,7 +55,6 @@ class FindingAnswered(Event):
         state.edit(Review).findings[self.finding].replies.append(Remark(self.by, self.text))
 
 
-@dataclass(frozen=True)
 class AnswerFinding(Command):
     """A reply for the next vote to read. It does not call a vote."""
 
@@ -72,7 +67,6 @@ class AnswerFinding(Command):
         return [FindingAnswered(finding.id, self.by, shortened(self.text, LONGEST_REMARK))]
 
 
-@dataclass(frozen=True)
 class ChangeMerged(Event):
     by: str
     commit: Name
@@ -88,7 +82,6 @@ class ChangeMerged(Event):
         review.merge_commits.add(self.commit)
 
 
-@dataclass(frozen=True)
 class RecordMerge(Command):
     """Complete the topic. `as_reviewed` says that what was merged is what was last submitted."""
 

@@ -4,7 +4,6 @@ Only someone who may dismiss findings can drop or replace a merged plan.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import PLANNING, Submission
@@ -16,7 +15,6 @@ from roundtable_bot.errors import Refused
 NO_PLAN = "-"
 
 
-@dataclass
 class TopicPlan(Part):
     kind = TopicKind.PLAN_CHOICE
 
@@ -37,7 +35,6 @@ class TopicPlan(Part):
         return not self.merged or choice.by is not None or self.is_named(choice.name)
 
 
-@dataclass(frozen=True)
 class PlanChosen(Event):
     name: Name | None
     # None if the choice came from someone who may not dismiss findings.
@@ -58,7 +55,6 @@ class PlanChosen(Event):
         plan.name, plan.set_aside = self.name, self.set_aside
 
 
-@dataclass(frozen=True)
 class PlanFinished(Event):
     """The reviewed work reached the default branch, so new work on its branch has no plan."""
 
@@ -140,7 +136,6 @@ def plan_warnings(kept: TopicPlan, submission: Submission) -> list[str]:
     return warnings
 
 
-@dataclass(frozen=True)
 class ChoosePlan(Command):
     choice: PlanChosen
 
@@ -150,7 +145,6 @@ class ChoosePlan(Command):
         return [] if same else [choice]
 
 
-@dataclass(frozen=True)
 class FinishPlan(Command):
     head: str
 

@@ -55,7 +55,6 @@ class Merge:
     bypass: str | None = None
 
 
-@dataclass
 class Review(Part):
     kind = TopicKind.REVIEW
 

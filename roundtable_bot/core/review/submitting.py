@@ -24,7 +24,6 @@ class Move:
     lines_changed: bool
 
 
-@dataclass(frozen=True)
 class ChangeSubmitted(Event):
     submission: Submission
     moves: tuple[Move, ...] = ()
@@ -170,7 +169,6 @@ def _start_round(review: Review) -> None:
     review.summary_due = to_read and review.current.format > 1
 
 
-@dataclass(frozen=True)
 class CloseRound(Command):
     """Merge the reports of an interrupted round before `following` replaces it."""
 
@@ -183,7 +181,6 @@ class CloseRound(Command):
         return merge(review, review.current.panels)
 
 
-@dataclass(frozen=True)
 class Submit(Command):
     submission: Submission
     # Where a place is in the new change, and whether its lines changed.
@@ -221,7 +218,6 @@ def submit(
     return [CloseRound(submission), Submit(submission, relocate)]
 
 
-@dataclass(frozen=True)
 class RereadRequested(Event):
     by: str
 
@@ -245,7 +241,6 @@ class RereadRequested(Event):
         _start_round(review)
 
 
-@dataclass(frozen=True)
 class Reread(Command):
     """Read everything again. A blocking finding is still closed only by a vote."""
 

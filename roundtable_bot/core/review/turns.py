@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from roundtable_bot.core.ledger import Ledger
-from roundtable_bot.core.review.ballots import ballots
-from roundtable_bot.core.review.batches import batches
+from roundtable_bot.core.review.batches import ballots, batches
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import CheckInput, Panel, Reviewer, Submission
 from roundtable_bot.core.state import Task, Turn

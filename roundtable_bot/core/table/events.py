@@ -20,7 +20,6 @@ from roundtable_bot.core.table.state import (
 from roundtable_bot.core.text import Name
 
 
-@dataclass(frozen=True)
 class TableOpened(Event):
     id: int
     name: Name
@@ -43,14 +42,12 @@ class TableOpened(Event):
         )
 
 
-@dataclass(frozen=True)
 class TableDeleted(Event):
     def apply(self, state: State) -> None:
         table = state[Table]
         state.parts[Table] = Table(id=table.id, last_message_id=table.last_message_id)
 
 
-@dataclass(frozen=True)
 class AgentJoined(Event):
     name: Name
     role: str
@@ -64,7 +61,6 @@ class AgentJoined(Event):
         )
 
 
-@dataclass(frozen=True)
 class PanelSeated(Event):
     base: Name
 
@@ -72,7 +68,6 @@ class PanelSeated(Event):
         state.edit(Table).base = self.base
 
 
-@dataclass(frozen=True)
 class AgentLeft(Event):
     name: Name
 
@@ -80,7 +75,6 @@ class AgentLeft(Event):
         del state.edit(Table).agents[self.name]
 
 
-@dataclass(frozen=True)
 class AutoPilotSwitched(Event):
     name: Name
     enabled: bool
@@ -89,7 +83,6 @@ class AutoPilotSwitched(Event):
         state.edit(Table).agents[self.name].auto_pilot = self.enabled
 
 
-@dataclass(frozen=True)
 class MessagePosted(Event):
     name: Name
     role: str
@@ -127,7 +120,6 @@ class Voter:
     name: Name
 
 
-@dataclass(frozen=True)
 class VotingOpened(Event):
     voters: tuple[Voter, ...]
     deadline: float
@@ -138,7 +130,6 @@ class VotingOpened(Event):
         table.current.deadline, table.status = self.deadline, "IN_REVIEW"
 
 
-@dataclass(frozen=True)
 class VoterDropped(Event):
     name: Name
 
@@ -149,7 +140,6 @@ class VoterDropped(Event):
             table.current.deadline, table.status = None, "STALLED"
 
 
-@dataclass(frozen=True)
 class VoterFailed(Event):
     name: Name
 
@@ -157,7 +147,6 @@ class VoterFailed(Event):
         state.edit(Table).current.failed.add(self.name)
 
 
-@dataclass(frozen=True)
 class VotingClosed(Event):
     verdict: Ending
 
@@ -167,7 +156,6 @@ class VotingClosed(Event):
         table.status = "APPROVED" if self.verdict == "approved" else "REVISION_REQUESTED"
 
 
-@dataclass(frozen=True)
 class TableAdvanced(Event):
     def apply(self, state: State) -> None:
         table = state.edit(Table)
@@ -176,13 +164,11 @@ class TableAdvanced(Event):
         table.status = "WAITING_FOR_INPUT"
 
 
-@dataclass(frozen=True)
 class TableCompleted(Event):
     def apply(self, state: State) -> None:
         state.edit(Table).status = "COMPLETED"
 
 
-@dataclass(frozen=True)
 class BreakpointSet(Event):
     status: BreakpointStatus
 
@@ -190,7 +176,6 @@ class BreakpointSet(Event):
         state.edit(Table).breakpoints.add(self.status)
 
 
-@dataclass(frozen=True)
 class BreakpointRemoved(Event):
     status: BreakpointStatus
     by: str
@@ -199,7 +184,6 @@ class BreakpointRemoved(Event):
         state.edit(Table).breakpoints.remove(self.status)
 
 
-@dataclass(frozen=True)
 class TablePaused(Event):
     status: BreakpointStatus
 
@@ -208,7 +192,6 @@ class TablePaused(Event):
         table.pause, table.status = Pause(self.status, table.last_message_id), "BREAKPOINT"
 
 
-@dataclass(frozen=True)
 class PauseReleased(Event):
     status: BreakpointStatus
     by: str

@@ -1,7 +1,6 @@
 """A table's automatic steps: opening and closing a vote, ending a phase, and pausing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from roundtable_bot.core.state import Command, Event, State
 from roundtable_bot.core.table.events import (
@@ -20,7 +19,6 @@ from roundtable_bot.core.text import counted
 MAX_SETTLE_STEPS = 2
 
 
-@dataclass(frozen=True)
 class SettleTable(Command):
     """Take one step that needs no agent, if there is one."""
 

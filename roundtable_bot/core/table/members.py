@@ -1,7 +1,6 @@
 """Commands for a table's agents: join, leave, seat the panel and switch auto-pilot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from roundtable_bot.core.state import Command, Event, State
 from roundtable_bot.core.table.events import (
@@ -22,7 +21,6 @@ class NotFound(Refused):
     """There is no such topic or agent."""
 
 
-@dataclass(frozen=True)
 class Join(Command):
     name: str
     role: str
@@ -43,7 +41,6 @@ class Join(Command):
         return [AgentJoined(self.name, role)]
 
 
-@dataclass(frozen=True)
 class SeatPanel(Command):
     """Seat those of the configured reviewers who are not at the table yet."""
 
@@ -60,7 +57,6 @@ class SeatPanel(Command):
         return joined if table.base else [PanelSeated(self.base), *joined]
 
 
-@dataclass(frozen=True)
 class Leave(Command):
     """A vote that was cast stays. One that was still to come leaves the count."""
 
@@ -75,7 +71,6 @@ class Leave(Command):
         return [AgentLeft(self.name), VoterDropped(self.name), notice(table, text)]
 
 
-@dataclass(frozen=True)
 class SwitchAutoPilot(Command):
     name: str
     enabled: bool

@@ -43,7 +43,6 @@ def check_not_completed(table: Table) -> None:
         )
 
 
-@dataclass(frozen=True)
 class SendMessage(Command):
     sender: str
     kind: MessageKind
@@ -120,7 +119,6 @@ class SeatVote:
     text: str
 
 
-@dataclass(frozen=True)
 class PostSeatVotes(Command):
     """Post the configured seats' votes on a submission, unless a newer one has replaced it."""
 
@@ -150,7 +148,6 @@ def with_follow_ups(commands: Sequence[Command], last_message_id: int) -> list[C
     return [WithMessageIds(step, last_message_id) for step in steps]
 
 
-@dataclass(frozen=True)
 class WithMessageIds(Command):
     """Give a command's messages their ids, above `after`: the highest at any table."""
 

@@ -91,7 +91,6 @@ class Pause:
     notice: int
 
 
-@dataclass
 class Table(Part):
     kind = TopicKind.TABLE
 

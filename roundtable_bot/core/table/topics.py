@@ -1,7 +1,6 @@
 """Commands that open, delete or hide a topic, and that set, remove or release a breakpoint."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from roundtable_bot.core.state import Command, Event, Part, State
 from roundtable_bot.core.table import inputs
@@ -17,7 +16,6 @@ from roundtable_bot.core.table.state import BreakpointStatus, Pause, Policy, Tab
 from roundtable_bot.errors import Refused
 
 
-@dataclass(frozen=True)
 class OpenTable(Command):
     id: int
     name: str
@@ -43,13 +41,11 @@ class OpenTable(Command):
         return [TableOpened(self.id, self.name, *settings)]
 
 
-@dataclass(frozen=True)
 class DeleteTable(Command):
     def decide(self, state: State, now: float) -> Sequence[Event]:
         return [TableDeleted()]
 
 
-@dataclass
 class Hidden(Part):
     # How many events the topic had then. One more shows it again.
     at_event: int = -1
@@ -59,13 +55,11 @@ def is_hidden(state: State) -> bool:
     return state[Hidden].at_event == state.events
 
 
-@dataclass(frozen=True)
 class TopicHidden(Event):
     def apply(self, state: State) -> None:
         state.edit(Hidden).at_event = state.events
 
 
-@dataclass(frozen=True)
 class HideTopic(Command):
     """Take a review or a talk off the hub's page. Its verdict and findings are kept."""
 
@@ -73,7 +67,6 @@ class HideTopic(Command):
         return [] if is_hidden(state) else [TopicHidden()]
 
 
-@dataclass(frozen=True)
 class SetBreakpoint(Command):
     status: BreakpointStatus
 
@@ -88,7 +81,6 @@ def check_breakpoint(table: Table, status: BreakpointStatus) -> None:
         raise Refused(f"No breakpoint at {status} on topic {quoted(table.name)}.")
 
 
-@dataclass(frozen=True)
 class RemoveBreakpoint(Command):
     """A pause that it has already caused stays until it is released."""
 
@@ -106,7 +98,6 @@ def pause_of(table: Table) -> Pause:
     return table.pause
 
 
-@dataclass(frozen=True)
 class ReleasePause(Command):
     by: str
     # The pause that the person was shown, if they were shown one.

@@ -44,7 +44,6 @@ def failure_message(turn: Turn, ended: TurnEnded) -> TalkMessage:
     return replace(message, stopped_by_budget=ended.stopped_by_budget, cause=ended.cause)
 
 
-@dataclass
 class Talk(Part):
     kind = TopicKind.TALK
 
@@ -135,7 +134,6 @@ class Talk(Part):
         return SpeakingSlot("synthesis", floor.round, (seat,))
 
 
-@dataclass(frozen=True)
 class TalkOpened(Event):
     agenda: Agenda
 
@@ -143,7 +141,6 @@ class TalkOpened(Event):
         state.parts[Talk] = Talk(self.agenda, starts=state[Talk].starts + 1)
 
 
-@dataclass(frozen=True)
 class FloorGiven(Event):
     """The next slot begins. With None, the talk is over."""
 
@@ -155,7 +152,6 @@ class FloorGiven(Event):
         talk.slots_started += 1
 
 
-@dataclass(frozen=True)
 class Spoke(Event):
     message: TalkMessage
 
@@ -163,7 +159,6 @@ class Spoke(Event):
         state.edit(Talk).current[self.message.seat] = self.message
 
 
-@dataclass(frozen=True)
 class TalkStopped(Event):
     reason: Stop
 
@@ -171,7 +166,6 @@ class TalkStopped(Event):
         state.edit(Talk).stop = self.reason
 
 
-@dataclass(frozen=True)
 class OpenTalk(Command):
     """Start a talk. A finished one is not repeated, unless it has no answer or no synthesis."""
 

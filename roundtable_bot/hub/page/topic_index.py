@@ -9,7 +9,7 @@ from roundtable_bot.core.table.state import Table
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.page.cards import Card, card_of, damaged_card
 from roundtable_bot.hub.tables import is_table, review_topics
-from roundtable_bot.log.cache import JournalCache
+from roundtable_bot.log.journal import JournalCache
 from roundtable_bot.log.local import project_store
 from roundtable_bot.log.store import Store
 

@@ -1,6 +1,6 @@
 """The in-memory host's git remote. Faults strike its pushes."""
 
-from roundtable_bot.log.origin import NoSuchRef, Origin, PushUnconfirmed
+from roundtable_bot.log.remote import NoSuchRef, Origin, PushUnconfirmed
 from tests.support.hosts.faults import ErrorReply, HangUp, Operation
 from tests.support.hosts.remote import Remote
 
