@@ -24,7 +24,7 @@ _HASH_FIELD = re.compile(rb',"hash":"([0-9a-f]{64})"\}\r?')
 # JSON may hold these raw, but they break readers that split on them, and terminals obey some.
 _UNSAFE_RAW = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
-# Every type of event. By name, so that reading a review does not load the rules of talks and tables.
+# Every type of event. They are named as text, so that a review does not load talks and tables.
 _EVENTS_BY_MODULE = {
     "roundtable_bot.core.drafts": "DraftRequested Drafted",
     "roundtable_bot.core.engine": "CommandHandled",

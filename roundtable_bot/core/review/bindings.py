@@ -1,6 +1,6 @@
 """When a dismissal, a reading or a closed finding stays valid as the change is edited.
 
-For a verdict see `Submission.binding`, and for what voters are shown see `ballots.py`.
+For a verdict see `Submission.binding`, and for what voters are shown see `batches.py`.
 """
 
 from bisect import bisect_right
