@@ -1,7 +1,6 @@
 """The events that hold the answer to a review's turn: reports, summaries and votes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 from roundtable_bot.core.reports import Report
@@ -41,7 +40,6 @@ class _ReviewerAnswer(TurnAnswer):
         return own and asked == (Task.REVIEW, self.phase, self.seat, self.pieces)
 
 
-@dataclass(frozen=True)
 class PatchesRead(_ReviewerAnswer):
     criteria: tuple[Assessment, ...] = ()
 
@@ -56,7 +54,6 @@ class PatchesRead(_ReviewerAnswer):
                 reading.criteria[self.seat, seen.criterion] = (seen.state, self.pieces)
 
 
-@dataclass(frozen=True)
 class ReportsSalvaged(_ReviewerAnswer):
     """The usable reports of a turn that failed. They count; its pieces stay unread."""
 
