@@ -30,7 +30,8 @@ SECTIONS = {
 def command_reference() -> str:
     command = typer.main.get_group(app)
     for name, (location, _) in COMMANDS.items():
-        command.add_command(load_command(name, location))
+        # Not the cached command, whose help option depends on whether it has run.
+        command.add_command(load_command.__wrapped__(name, location))
     text = get_docs_for_click(obj=command, ctx=typer.Context(command), name="roundtable-bot")
     return f"{MARK}\n\n{text.strip()}\n"
 
