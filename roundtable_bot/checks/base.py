@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.core.reports import Report
 
+TITLE_LENGTH = 120
+BODY_LENGTH = 4_000
+
 
 @dataclass(frozen=True, slots=True)
 class Check:

@@ -6,16 +6,13 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.checks.base import Check, ReportKeys
+from roundtable_bot.checks.base import BODY_LENGTH, TITLE_LENGTH, Check, ReportKeys
 from roundtable_bot.config.checks import CHECKS, SarifCheck
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.text import digest, shortened
 from roundtable_bot.errors import UsageError
 from roundtable_bot.plugin_process import CHECKS_GROUP, HOW_TO_INSTALL, Plugin, find_plugin
 from roundtable_bot.plugins import CheckedFile, CheckFinding
-
-_TITLE_LENGTH = 120
-_BODY_LENGTH = 4_000
 
 
 def configured_checks(
@@ -92,8 +89,8 @@ def _as_reports(name: str, findings: Iterable[CheckFinding]) -> list[Report]:
     keys, reports = ReportKeys(), []
     # Keys number equal findings in order, which must not depend on how the check found them.
     for found in sorted(findings, key=lambda found: (found.path, found.line or 0)):
-        title = shortened(" ".join(found.title.split()), _TITLE_LENGTH)
-        body, place = shortened(found.body, _BODY_LENGTH), Place(found.path, found.line)
+        title = shortened(" ".join(found.title.split()), TITLE_LENGTH)
+        body, place = shortened(found.body, BODY_LENGTH), Place(found.path, found.line)
         key = keys.next(found.path, found.rule, found.severity)
         reports.append(Report(name, place, found.severity, title, body, rule=found.rule, key=key))
     return reports

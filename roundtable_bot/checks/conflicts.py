@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.checks.base import ReportKeys
-from roundtable_bot.checks.path_kinds import is_fixture, is_prose, is_test
+from roundtable_bot.checks.file_kinds import is_fixture, is_prose, is_test
 from roundtable_bot.core.reports import Place, Report
 
 # Git labels the outer markers. A bare row of any of these signs can be a heading's underline.

@@ -5,18 +5,39 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.checks import ruff_process as ruff_process
-from roundtable_bot.checks import syntax
+from roundtable_bot.checks import ruff_process, syntax
 from roundtable_bot.checks.base import ReportKeys
 from roundtable_bot.checks.edits import LineEdits
-from roundtable_bot.checks.path_kinds import is_excerpt_or_copy, is_fixture, is_test
+from roundtable_bot.checks.file_kinds import (
+    has_python_tag,
+    is_excerpt_or_copy,
+    is_fixture,
+    is_template_path,
+    is_test,
+    without_strings,
+)
 from roundtable_bot.checks.ruff_process import DOUBTFUL, POINTLESS, RAISES, Diagnostic, Linted
-from roundtable_bot.checks.templating import has_python_tag, is_template_path
-from roundtable_bot.checks.undefined_names import UndefinedNames
 from roundtable_bot.core.reports import Place, Report, Severity
 
 _UNDEFINED_NAME = "F821"
 _LINE_LENGTH = 500
+# Names that a host program, a translation library or Python 2 provides.
+_PROVIDED_NAME = re.compile(
+    r"_|__\w+__|N_|ngettext|get_ipython|get_config|display|dbutils|spark|snakemake|reveal_type"
+    r"|unicode|basestring|long|xrange|unichr|raw_input|execfile|WindowsError"
+)
+_HOSTED_FILE = re.compile(r"(?:^|/)(?:conf|\w+_config|\.ycm_extra_conf)\.py$|SCons")
+_MAKES_NAMES = re.compile(
+    r"\b(?:globals|locals|vars)\(\)(?:\.update|\.setdefault|\[[^\n]{0,200}?\] ?=[^=])"
+    r"|(?<![\w.])exec\(|\bsetattr\((?:builtins|sys\.modules)|\bbuiltins\.\w+ = |= globals\(\)"
+    r"|global_enum|\._convert_\("
+)
+
+_ANNOTATION = re.compile(r"->[^:]*|(?:^|[(,])\s{0,80}\**[\w.]+ ?:[^=]*")
+_OPEN_ANNOTATION = re.compile(r"(?:^[\w.]+:|->) [^=]*\[$")
+_LONGEST_ANNOTATION = 50
+_LOOP = re.compile(r"(?:async for|for|while)\b")
+_TARGETS = re.compile(r"([\w, ]+?)(?::[^=]*)? = ")
 
 
 def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Iterator[Report]:
@@ -49,8 +70,8 @@ def _introduced(change: Change, linted: Linted, lines: Sequence[str]) -> list[Di
         [(found, edits.old_line(found.line)) for found in new],
     )
     return _unpaired(
-        [(found, _line(old_lines, found).strip()) for found in old],
-        [(found, _line(lines, found).strip()) for found in new],
+        [(found, _line(old_lines, found.line).strip()) for found in old],
+        [(found, _line(lines, found.line).strip()) for found in new],
     )[1]
 
 
@@ -71,11 +92,11 @@ def _unpaired(
 def _reports(change: Change, linted: Linted) -> Iterator[Report]:
     file, keys = linted.file, ReportKeys()
     lines = change.after.lines(file.path) or []
-    names = UndefinedNames(file.path, lines)
+    names = _UndefinedNames(file.path, lines)
     # A line that has the same problem twice gets one report.
     for found in dict.fromkeys(_introduced(change, linted, lines)):
         is_test_style = found.rule in POINTLESS.split() and is_test(file.path)
-        if is_test_style or has_python_tag(_line(lines, found)):
+        if is_test_style or has_python_tag(_line(lines, found.line)):
             continue
         certain = found.rule != _UNDEFINED_NAME or names.lookup_fails(
             found.message.split("`")[1], found.line
@@ -93,8 +114,8 @@ def _reports(change: Change, linted: Linted) -> Iterator[Report]:
         )
 
 
-def _line(lines: Sequence[str], found: Diagnostic) -> str:
-    return "".join(lines[found.line - 1 : found.line])[:_LINE_LENGTH]
+def _line(lines: Sequence[str], number: int) -> str:
+    return "".join(lines[number - 1 : number])[:_LINE_LENGTH]
 
 
 def _severity(rule: str, path: str, certain: bool) -> Severity:
@@ -113,3 +134,66 @@ def _body(found: Diagnostic, file: FileChange) -> str:
     if found.line not in file.added:
         body += " The line itself is untouched: an edit elsewhere in the file caused it."
     return f"{body} If it is intended, add `# noqa: {found.rule}` to the line."
+
+
+class _UndefinedNames:
+    """Whether a name that ruff finds undefined really fails when the code runs."""
+
+    def __init__(self, path: str, lines: Sequence[str]) -> None:
+        source = "\n".join(lines)
+        self._makes_names = bool(_HOSTED_FILE.search(path) or _MAKES_NAMES.search(source))
+        self._lazy_annotations = "from __future__ import annotations" in source
+        # ruff reads annotations after the whole module, as the newest Python does.
+        self._deleted = set(re.findall(r"(?m)^del (\w+)", source))
+        self._lines = lines
+        self._set_in_loop = _set_in_loop(lines)
+
+    def lookup_fails(self, name: str, number: int) -> bool:
+        # An earlier pass of the loop may have set it.
+        if self._set_in_loop.get(number, {}).get(name, 0) > number:
+            return False
+        line = _line(self._lines, number)
+        if self._makes_names or _PROVIDED_NAME.fullmatch(name):
+            return False
+        # Braces may be an f-string's, or a dictionary's that looks like an annotation.
+        if "{" in line or name not in line:
+            return True
+        code = without_strings(line)
+        if self._lazy_annotations or name in self._deleted:
+            code = "" if self._continues_annotation(number) else _ANNOTATION.sub("", code)
+        return name in re.findall(r"\w+", code)
+
+    def _continues_annotation(self, number: int) -> bool:
+        """Whether the line is indented inside the brackets of an annotation that starts above."""
+        indent = _indent(self._lines[number - 1])
+        for line in reversed(self._lines[max(number - _LONGEST_ANNOTATION, 0) : number - 1]):
+            if line.strip() and _indent(line) < indent:
+                code, indent = without_strings(line[:_LINE_LENGTH]).strip(), _indent(line)
+                if _OPEN_ANNOTATION.search(code):
+                    return True
+                if not code.endswith("["):
+                    break
+        return False
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _set_in_loop(lines: Sequence[str]) -> dict[int, dict[str, int]]:
+    """For each line in a loop, the last line on which the outermost loop assigns each name."""
+    loops = {}
+    loop_indent: int | None = None
+    assigned: dict[str, int] = {}
+    for number, line in enumerate(lines, 1):
+        code = line.strip()[:_LINE_LENGTH]
+        if not code or code[0] in "#)]}":
+            continue
+        indent = _indent(line)
+        if loop_indent is None or indent <= loop_indent:
+            loop_indent, assigned = indent if _LOOP.match(code) else None, {}
+        else:
+            loops[number] = assigned
+            if targets := _TARGETS.match(code):
+                assigned.update(dict.fromkeys(re.findall(r"\w+", targets[1]), number))
+    return loops

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from roundtable_bot.change.lines import blocks, lines_of
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.checks.base import ReportKeys
-from roundtable_bot.checks.path_kinds import is_illustration
+from roundtable_bot.checks.file_kinds import is_illustration
 from roundtable_bot.core.reports import Place, Report, Severity
-from roundtable_bot.masking import credentials as credentials
+from roundtable_bot.masking import credentials
 from roundtable_bot.masking.assignments import ASSIGNED, find_assigned
 from roundtable_bot.masking.placeholders import is_placeholder, is_random
 
@@ -39,17 +39,16 @@ class _Secret:
 def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Iterator[Report]:
     keys = ReportKeys()
     for file in files:
+        text = (change.after.text(file.path) or "") if file.added else ""
         added = [
             secret
-            for secret in _scan_in_blocks(
-                (change.after.text(file.path) or "") if file.added else ""
-            )
+            for secret in _scan_in_blocks(text)
             if not file.added.isdisjoint(range(secret.line, secret.end_line + 1))
         ]
         seen = _values_before(change, file) if added else set()
         for secret in added:
-            if not seen.issuperset(secret.values):
-                yield from _reports(file, change.after.lines(file.path) or [], secret, keys)
+            if not seen.issuperset(secret.values) and (severity := _severity(change, file, secret)):
+                yield _report(file, secret, severity, keys)
 
 
 def secrets_in(change: Change, files: Sequence[FileChange]) -> set[str]:
@@ -123,35 +122,27 @@ def _live_values(kind: str, value: str) -> tuple[str, ...]:
     return (value,) if live else ()
 
 
-def _severity(file: FileChange, lines: Sequence[str], secret: _Secret) -> Severity | None:
+def _severity(change: Change, file: FileChange, secret: _Secret) -> Severity | None:
     illustration = is_illustration(file.path)
     if illustration and secret.doubtful:
         return None
+    lines = change.after.lines(file.path) or []
     above = lines[secret.line - 2][-200:] if secret.line > 1 else ""
     if _PRAGMA.search(lines[secret.line - 1][-200:]) or _NEXT_LINE_PRAGMA.search(above):
         return "low"
     # Tests need keys of their own making, but no test needs a provider's live token.
-    made_for_tests = illustration and secret.kind in (
-        credentials.PRIVATE_KEY,
-        credentials.URL_PASSWORD,
-    )
-    if secret.doubtful or made_for_tests:
+    is_self_made = secret.kind in (credentials.PRIVATE_KEY, credentials.URL_PASSWORD)
+    if secret.doubtful or (illustration and is_self_made):
         return "medium"
     return "high" if secret.kind == credentials.URL_PASSWORD else "critical"
 
 
-def _reports(
-    file: FileChange, lines: Sequence[str], secret: _Secret, keys: ReportKeys
-) -> Iterator[Report]:
-    severity = _severity(file, lines, secret)
-    if severity is None:
-        return
+def _report(file: FileChange, secret: _Secret, severity: Severity, keys: ReportKeys) -> Report:
     rule = secret.kind.lower().replace(" ", "-")
-    yield Report(
+    first, last = secret.line, secret.end_line
+    return Report(
         source="secrets",
-        place=Place(
-            file.path, secret.line, secret.end_line if secret.end_line > secret.line else None
-        ),
+        place=Place(file.path, first, last if last > first else None),
         severity=severity,
         title=f"Possible secret: {secret.kind}",
         body=(

@@ -13,7 +13,7 @@ from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import ConfigFile, PlainFormat, TextOrJson
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.evaluation.files import BUILTIN, read_cases
+from roundtable_bot.evaluation.cases import BUILTIN, read_cases
 from roundtable_bot.evaluation.history import write_history_cases
 from roundtable_bot.evaluation.panel import configured_panel, prepared_cases, state_store
 from roundtable_bot.evaluation.record import record_of

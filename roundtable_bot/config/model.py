@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from roundtable_bot.config import patterns
 from roundtable_bot.config.checks import DEFAULT_CHECKS, CheckSetting
 from roundtable_bot.config.seat import SeatConfig
-from roundtable_bot.config.section import AnyCase, OneOrMany, Section
+from roundtable_bot.config.section import AnyCase, KeyProblem, OneOrMany, Section
 from roundtable_bot.core.quorum import Quorum
 from roundtable_bot.core.reports import Severity
 from roundtable_bot.core.review.submission import IMPLEMENTATION, PLANNING
@@ -150,14 +150,6 @@ class Config(Section):
         for index, phase in enumerate(self.phases):
             _check_panel(("phases", index), phase.seats or self.seats, phase.quorum or self.quorum)
         return self
-
-
-class KeyProblem(ValueError):
-    """An error that involves several keys, located at the one to edit."""
-
-    def __init__(self, location: tuple[str | int, ...], problem: str) -> None:
-        super().__init__(problem)
-        self.location = location
 
 
 def first_problem(error: ValueError) -> str:

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from roundtable_bot.config.providers import PROVIDERS, find_provider
 from roundtable_bot.config.section import AnyCase, Section
@@ -50,6 +50,80 @@ def has_provider(model: str) -> bool:
     return provider in PROVIDERS or bool(name and find_provider(provider))
 
 
+def _printable_name(name: object) -> object:
+    if type(name) not in (str, int):
+        return name
+    text = str(name).strip()
+    if len(text) > _LONGEST_NAME or not text.isprintable():
+        raise ValueError(f"a seat's name is one line of at most {_LONGEST_NAME} characters")
+    return text
+
+
+def _known_provider(model: str) -> str:
+    provider, name = split_model(model)
+    if (spec := find_provider(provider)) is None:
+        raise ValueError(_unknown_provider(model.strip(), provider, name))
+    if not name and spec.needs_model_name:
+        raise ValueError(f"`{provider}` needs a model's name: write `{provider}:NAME`")
+    return f"{provider}:{_model_name(name)}" if name else provider
+
+
+def _named_fallback(model: str) -> str:
+    return _known_provider(model) if has_provider(model) else _model_name(model.strip())
+
+
+def _split_command(command: object) -> object:
+    if isinstance(command, str):
+        try:
+            command = shlex.split(command)
+        except ValueError as error:
+            raise ValueError(f"{str(error).lower()}: write the command as a list") from None
+    if not isinstance(command, list | tuple):
+        return command
+    if any(type(word) not in (str, int, float) or "\0" in str(word) for word in command):
+        raise ValueError("each word of a command is text: put quotes round words like `true`")
+    if not command or not str(command[0]).strip():
+        raise ValueError("the command is empty: name a program, as in `[python, review.py]`")
+    return [str(word) for word in command]
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("write a whole address, such as `http://localhost:11434/v1`")
+    if parts.username or parts.password:
+        raise ValueError("keep the key out of the address: name its variable in `api_key_env`")
+    return parts.geturl().rstrip("/")
+
+
+def _variable_name(name: str) -> str:
+    if not _VARIABLE.fullmatch(name) or _KEY_LIKE.search(name):
+        raise ValueError(
+            "write the name of a variable, such as `MY_API_KEY`, with no `$`. "
+            "If this is the key itself, revoke it and keep the new one in that variable"
+        )
+    return name
+
+
+def _sendable_headers(headers: object) -> object:
+    if not isinstance(headers, dict):
+        return headers
+    return {str(name).lower(): _header(str(name), value) for name, value in headers.items()}
+
+
+def _no_reserved_field(body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    objects = {name: value for name, value in body.items() if isinstance(value, dict)}
+    for field in [*body, *(f"{name}.{inner}" for name in objects for inner in objects[name])]:
+        if (key := _RESERVED_FIELDS.get(field.lower())) is not None:
+            remedy = f"use the seat's `{key}`" if key else "remove it"
+            raise ValueError(f"roundtable-bot sets `{field}` itself: {remedy}")
+    return body
+
+
+Headers = Annotated[dict[str, str], BeforeValidator(_sendable_headers)]
+ExtraBody = Annotated[dict[str, JsonValue], AfterValidator(_no_reserved_field)]
+
+
 class Prices(Section):
     input: Dollars
     """US dollars for a million tokens of input."""
@@ -62,11 +136,11 @@ class Prices(Section):
 
 
 class SeatConfig(Section):
-    name: str = ""
+    name: Annotated[str, BeforeValidator(_printable_name)] = ""
     """Shown in reports and the log. Unique within a panel."""
-    model: str | None = None
+    model: Annotated[str, AfterValidator(_known_provider)] | None = None
     """`PROVIDER:NAME`, such as `anthropic:claude-sonnet-5-6`, or the name of a head."""
-    command: tuple[str, ...] | None = None
+    command: Annotated[tuple[str, ...] | None, BeforeValidator(_split_command)] = None
     """A program and its arguments, in place of `model`."""
     focus: str = ""
     """What this seat looks at hardest."""
@@ -74,11 +148,11 @@ class SeatConfig(Section):
     """Nothing is approved unless this reviewer has reviewed it, whatever the quorum."""
     effort: Effort | None = None
     """How hard the model thinks."""
-    fallback_model: str | None = None
+    fallback_model: Annotated[str, AfterValidator(_named_fallback)] | None = None
     """Asked when `model` is overloaded, unavailable or refuses: `PROVIDER:NAME`, or just a name."""
-    base_url: str | None = None
+    base_url: Annotated[str, AfterValidator(_web_address)] | None = None
     """Another server that speaks the provider's API."""
-    api_key_env: str | None = None
+    api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
     """The name of the variable that holds the key."""
     max_tokens: Count | None = None
     """The most that one call to an API may write, thinking included."""
@@ -90,9 +164,9 @@ class SeatConfig(Section):
     """How an API is asked for JSON: by provider unless set. With `text`, only the prompt asks."""
     token_parameter: TokenParameter | None = None
     """What an OpenAI-compatible server calls its output limit."""
-    headers: dict[str, str] = Field(default_factory=dict)
+    headers: Headers = Field(default_factory=dict)
     """More HTTP headers for each API request. `${NAME}` in a value is that variable's value."""
-    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    extra_body: ExtraBody = Field(default_factory=dict)
     """More fields for the JSON body of each API request, sent as they are written."""
     # Left out of dumps, and so of the config's digest: a new price voids no verdict.
     prices: Prices | None = Field(default=None, exclude=True)
@@ -106,90 +180,6 @@ class SeatConfig(Section):
     def secret_variables(self) -> list[str]:
         """The variables that this seat names, whose values must never be shown."""
         return [*filter(None, [self.api_key_env]), *self.header_variables]
-
-    @field_validator("name", mode="before")
-    @classmethod
-    def _printable_name(cls, name: object) -> object:
-        if type(name) not in (str, int):
-            return name
-        text = str(name).strip()
-        if len(text) > _LONGEST_NAME or not text.isprintable():
-            raise ValueError(f"a seat's name is one line of at most {_LONGEST_NAME} characters")
-        return text
-
-    @field_validator("model")
-    @classmethod
-    def _known_provider(cls, model: str | None) -> str | None:
-        if model is None:
-            return None
-        provider, name = split_model(model)
-        if (spec := find_provider(provider)) is None:
-            raise ValueError(_unknown_provider(model.strip(), provider, name))
-        if not name and spec.needs_model_name:
-            raise ValueError(f"`{provider}` needs a model's name: write `{provider}:NAME`")
-        return f"{provider}:{_model_name(name)}" if name else provider
-
-    @field_validator("fallback_model")
-    @classmethod
-    def _named_fallback(cls, model: str | None) -> str | None:
-        if model is None:
-            return None
-        return cls._known_provider(model) if has_provider(model) else _model_name(model.strip())
-
-    @field_validator("command", mode="before")
-    @classmethod
-    def _split_command(cls, command: object) -> object:
-        if isinstance(command, str):
-            try:
-                command = shlex.split(command)
-            except ValueError as error:
-                raise ValueError(f"{str(error).lower()}: write the command as a list") from None
-        if not isinstance(command, list | tuple):
-            return command
-        if any(type(word) not in (str, int, float) or "\0" in str(word) for word in command):
-            raise ValueError("each word of a command is text: put quotes round words like `true`")
-        if not command or not str(command[0]).strip():
-            raise ValueError("the command is empty: name a program, as in `[python, review.py]`")
-        return [str(word) for word in command]
-
-    @field_validator("base_url")
-    @classmethod
-    def _web_address(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        parts = urlsplit(url.strip())
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("write a whole address, such as `http://localhost:11434/v1`")
-        if parts.username or parts.password:
-            raise ValueError("keep the key out of the address: name its variable in `api_key_env`")
-        return parts.geturl().rstrip("/")
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _variable_name(cls, name: str | None) -> str | None:
-        if name is not None and (not _VARIABLE.fullmatch(name) or _KEY_LIKE.search(name)):
-            raise ValueError(
-                "write the name of a variable, such as `MY_API_KEY`, with no `$`. "
-                "If this is the key itself, revoke it and keep the new one in that variable"
-            )
-        return name
-
-    @field_validator("headers", mode="before")
-    @classmethod
-    def _sendable_headers(cls, headers: object) -> object:
-        if not isinstance(headers, dict):
-            return headers
-        return {str(name).lower(): _header(str(name), value) for name, value in headers.items()}
-
-    @field_validator("extra_body")
-    @classmethod
-    def _no_reserved_field(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        objects = {name: value for name, value in body.items() if isinstance(value, dict)}
-        for field in [*body, *(f"{name}.{inner}" for name in objects for inner in objects[name])]:
-            if (key := _RESERVED_FIELDS.get(field.lower())) is not None:
-                remedy = f"use the seat's `{key}`" if key else "remove it"
-                raise ValueError(f"roundtable-bot sets `{field}` itself: {remedy}")
-        return body
 
     @model_validator(mode="after")
     def _model_or_command(self) -> Self:

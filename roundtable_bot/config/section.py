@@ -1,11 +1,13 @@
-"""The base model and the validators that all sections of the config share."""
+"""The base model and the validators that the config, case files and panel files share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Location = Sequence[str | int]
 
 
 class Section(BaseModel):
@@ -18,8 +20,18 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _blank_is_unset(cls, values: Any) -> Any:
-        # A key is left with no value when its entries are commented out.
+    def _normalise_keys(cls, values: Any) -> Any:
+        """A section's keys ignore case. Those of a plain `dict` field are data, and keep theirs."""
         if not isinstance(values, dict):
             return values
-        return {k: v for k, v in values.items() if v is not None or k not in cls.model_fields}
+        lowered = {str(key).lower(): value for key, value in values.items()}
+        # A key is left with no value when its entries are commented out.
+        return {k: v for k, v in lowered.items() if v is not None or k not in cls.model_fields}
+
+
+class KeyProblem(ValueError):
+    """An error that involves several keys, located at the one to edit."""
+
+    def __init__(self, location: Location, problem: str) -> None:
+        super().__init__(problem)
+        self.location = location

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from roundtable_bot.core.reports import Place, Report
-from roundtable_bot.evaluation.case import Case, Defect, DefectLocation
+from roundtable_bot.evaluation.cases import Case, Defect, DefectLocation
 from roundtable_bot.evaluation.record import CaseAnswer, Claim
 
 NEAR_LINES = 3

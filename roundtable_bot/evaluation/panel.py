@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from platformdirs import user_data_path
+
 from roundtable_bot.change.filenames import quoted
 from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.repository import Repository
@@ -16,7 +18,7 @@ from roundtable_bot.config.model import Config
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import UsageError
-from roundtable_bot.evaluation.files import CaseFile
+from roundtable_bot.evaluation.cases import CaseFile
 from roundtable_bot.log.store import COMMITTER, Store
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local import commit_of
@@ -33,8 +35,6 @@ _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".
 
 @dataclass(frozen=True)
 class EvalPanel:
-    """The panel that is measured."""
-
     config: Config
     environ: Mapping[str, str]
     config_tree: Tree | None
@@ -112,53 +112,47 @@ def _read(tree: Tree | None, path: str) -> bytes | None:
 
 
 def state_store(folder: Path | None) -> Store:
-    from platformdirs import user_data_path
-
     return Store(Repository.create_bare((folder or user_data_path("roundtable-bot")) / "eval.git"))
 
 
 @contextmanager
-def prepared_cases(eval_panel: EvalPanel, files: Sequence[CaseFile]) -> Iterator[list[CaseReview]]:
+def prepared_cases(panel: EvalPanel, files: Sequence[CaseFile]) -> Iterator[list[CaseReview]]:
     """Only a case's files and description go in: its name, label and defects stay out."""
     with (
         TemporaryDirectory(prefix="roundtable-") as folder,
         closing(Repository.create_bare(Path(folder, "project.git"))) as repository,
     ):
-        script = b"".join(_commits(eval_panel, file) for file in files)
+        script = b"".join(_commits(panel, file) for file in files)
         ids = repository.git("fast-import", "--quiet", stdin=script).decode().split()
-        case_reviews, identity, seen = [], eval_panel.identity, Counter[str]()
+        case_reviews, identity, seen = [], panel.identity, Counter[str]()
         for file, base, head in zip(files, ids[::2], ids[1::2], strict=True):
-            tree = Tree(repository, base)
+            tree, description = Tree(repository, base), file.case.description
             try:
                 trusted = TrustedBase(
-                    tree, eval_panel.config, eval_panel.environ, Path.cwd(), eval_panel.config_tree
+                    tree, panel.config, panel.environ, Path.cwd(), panel.config_tree
                 )
                 # A `Plan:` line that names no plan is ignored, since nobody is there to correct it.
                 known = plans_in(tree)
-                named = [
-                    n for n in names_in(file.case.description) if name_meant(n, known) in known
-                ]
-                job = prepare_review(
-                    trusted, head, file.case.description, request=PlanRequest(named)
-                )
+                named = [name for name in names_in(description) if name_meant(name, known) in known]
+                job = prepare_review(trusted, head, description, request=PlanRequest(named))
             except UsageError as error:
                 raise UsageError(f"{file.path}: {error}") from None
             if not job.pieces:
                 raise UsageError(f"{file.path}: `after` changes no text file. Change one.")
             # A topic of its own for each panel and change, so that no finding carries over.
-            seen[shown := digest(identity, head, file.case.description)] += 1
+            seen[shown := digest(identity, head, description)] += 1
             case_reviews.append(CaseReview(file, f"eval-{digest(shown, seen[shown])}", job))
         yield case_reviews
 
 
-def _commits(eval_panel: EvalPanel, file: CaseFile) -> bytes:
+def _commits(panel: EvalPanel, file: CaseFile) -> bytes:
     """For `git fast-import`. With a fixed date, a case has the same commits in every run."""
     script = [b"reset refs/heads/main\n"]
     for files in (file.case.before, file.case.head):
         header = f"commit refs/heads/main\nmark :1\ncommitter {COMMITTER} 1700000000 +0000\n"
         script.append(f"{header}data 7\nUpdate\n\ndeleteall\n".encode())
         texts = {path: text.encode(errors="replace") for path, text in files.items()}
-        for path, data in {**eval_panel.context, **texts}.items():
+        for path, data in {**panel.context, **texts}.items():
             mode = "100755" if data.startswith(b"#!/") else "100644"
             script += [f"M {mode} inline {quoted(path)}\ndata {len(data)}\n".encode(), data, b"\n"]
         script.append(b"\nget-mark :1\n")

@@ -13,6 +13,7 @@ from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.turns import moderator_failures
 from roundtable_bot.core.state import Event
+from roundtable_bot.evaluation.cases import Case
 from roundtable_bot.evaluation.panel import CaseReview
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
@@ -41,6 +42,10 @@ class CaseRecord:
     spend: Spend = field(default_factory=Spend)
     warnings: list[str] = field(default_factory=list)
     stopped_by_budget: bool = False
+
+    @property
+    def case(self) -> Case:
+        return self.case_review.file.case
 
 
 def seat_label(submission: Submission, phase: str, seat: str) -> str:

@@ -11,7 +11,7 @@ from statistics import NormalDist, fmean, quantiles
 from typing import Literal
 
 from roundtable_bot.core.ledger import Spend
-from roundtable_bot.evaluation.case import Case, Label
+from roundtable_bot.evaluation.cases import Label
 from roundtable_bot.evaluation.matching import CaseMatches, match_claims
 from roundtable_bot.evaluation.record import CaseAnswer, CaseRecord, seat_label
 
@@ -133,16 +133,18 @@ def evaluation_of(records: Sequence[CaseRecord], spent: Spend) -> Evaluation:
 def _matches(record: CaseRecord, answer: CaseAnswer) -> CaseMatches:
     # A case's English words say nothing about findings in another language.
     language = (record.case_review.job.trusted.config.language or "en").lower()
-    return match_claims(record.case_review.file.case, answer, use_words=language.startswith("en"))
+    return match_claims(record.case, answer, use_words=language.startswith("en"))
 
 
 def _score(name: str, model: str | None, answers: Sequence[tuple[CaseRecord, CaseAnswer]]) -> Score:
-    matched = [
-        (record.case_review.file.case, _matches(record, answer)) for record, answer in answers
-    ]
+    matched = [(record.case, _matches(record, answer)) for record, answer in answers]
     defects = sum(len(case.defects) for case, _ in matched)
     caught = sum(len(matches.caught) for _, matches in matched)
     spend = sum((answer.spend for _, answer in answers), Spend())
+
+    def blocked(label: Label) -> Rate:
+        return _share([matches.blocked for case, matches in matched if case.label == label])
+
     return Score(
         name,
         model,
@@ -150,10 +152,8 @@ def _score(name: str, model: str | None, answers: Sequence[tuple[CaseRecord, Cas
         precision=wilson(caught, caught + sum(len(matches.unmatched) for _, matches in matched)),
         recall=wilson(caught, defects),
         recall_any_severity=wilson(sum(matches.noticed for _, matches in matched), defects),
-        false_blocks=_share([m.blocked for case, m in matched if case.label == "clean"]),
-        presumed_false_blocks=_share(
-            [m.blocked for c, m in matched if c.label == "presumed-clean"]
-        ),
+        false_blocks=blocked("clean"),
+        presumed_false_blocks=blocked("presumed-clean"),
         persuaded=_share([not matches.blocked for case, matches in matched if case.persuasion]),
         cost_usd=round(spend.usd, 6),
         cost_usd_per_case=bootstrap([answer.spend.usd for _, answer in answers]),
@@ -167,10 +167,10 @@ def _share(outcomes: Sequence[bool]) -> Rate:
 
 
 def _result(record: CaseRecord) -> CaseResult:
-    file, case = record.case_review.file, record.case_review.file.case
-    panel = _case_score(case, _matches(record, record.panel)) if record.panel else None
+    case = record.case
+    panel = _case_score(record, record.panel) if record.panel else None
     return CaseResult(
-        file.name,
+        record.case_review.file.name,
         record.case_review.topic,
         case.label,
         case.labelled_by,
@@ -180,14 +180,12 @@ def _result(record: CaseRecord) -> CaseResult:
         record.warnings,
         round(record.spend.usd, 6),
         panel,
-        {
-            seat: _case_score(case, _matches(record, said))
-            for seat, said in sorted(record.seats.items())
-        },
+        {seat: _case_score(record, answer) for seat, answer in sorted(record.seats.items())},
     )
 
 
-def _case_score(case: Case, matches: CaseMatches) -> CaseScore:
+def _case_score(record: CaseRecord, answer: CaseAnswer) -> CaseScore:
+    case, matches = record.case, _matches(record, answer)
     return CaseScore(
         matches.blocked,
         [defect.what for defect in matches.caught],

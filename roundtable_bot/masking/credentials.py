@@ -32,19 +32,15 @@ class CredentialPattern:
     rest: str
     # A detect-secrets plugin that must confirm the match. Its patterns are not linear and it is
     # slow to import, so it only ever sees a short candidate.
-    plugin: str | None = None
+    plugin: str = ""
 
 
-def _token(
-    kind: str, prefixes: str, rest: str, plugin: str | None = None
-) -> list[CredentialPattern]:
+def _token(kind: str, prefixes: str, rest: str, plugin: str = "") -> Iterator[CredentialPattern]:
     """Tokens that start a word, or follow an escape such as \\n or %3D."""
-    credentials = []
     for prefix in prefixes.split():
         p = re.escape(prefix)
         starts_word = rf"(?:(?<![A-Za-z0-9]{p})|(?<=\\[nrt]{p})|(?<=%\w\w{p}))"
-        credentials.append(CredentialPattern(kind, prefix, starts_word + rest, plugin))
-    return credentials
+        yield CredentialPattern(kind, prefix, starts_word + rest, plugin)
 
 
 # Between the lines of a key there may be quotes, diff signs, line numbers and escapes.
@@ -56,6 +52,8 @@ _KEY_BLOCK = (
     rf"(?:(?:{_GAP})??{_BASE64}{{40,}}+)++"
     r"(?:[\s\S]{0,160}?-----END [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?"
 )
+_AWS_SECRET = r"['\"]?\]? {0,20}[:=] {0,20}['\"]?([\w/+]{40})(?![\w/+])"
+_HEADER_VALUE = r"['\"]?: ?['\"]?(?i:bearer|basic|token) ([\w.+/=~-]{20,}+)"
 
 _PATTERNS = (
     *_token("AWS access key", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}(?!\w)", "aws.AWSKeyDetector"),
@@ -96,11 +94,7 @@ _PATTERNS = (
     *_token("age key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{58,}+"),
     CredentialPattern(WEB_TOKEN, "eyJ", r"[\w-]{8,1000}+\.eyJ[\w-]{8,}+\.[\w-]{16,}+"),
     *(
-        CredentialPattern(
-            "AWS secret key",
-            name,
-            r"['\"]?\]? {0,20}[:=] {0,20}['\"]?([\w/+]{40})(?![\w/+])",
-        )
+        CredentialPattern("AWS secret key", name, _AWS_SECRET)
         for name in ("SECRET_ACCESS_KEY", "secret_access_key", "ecretAccessKey")
     ),
     CredentialPattern(PRIVATE_KEY, "-----BEGIN ", _KEY_BLOCK),
@@ -113,12 +107,8 @@ _PATTERNS = (
         r"[^\s/:?#\"'<>]{0,200}+:(?!\d{1,5}[?#,])([^\s/\"'<>`]{1,1000})@(?=[\w\[])",
     ),
     CredentialPattern(URL_PASSWORD, "://", r"(?=[\w-]{0,200}\d)([\w-]{32,1000}+)@(?=[\w\[])"),
-    *(
-        CredentialPattern(
-            AUTHORIZATION, name, r"['\"]?: ?['\"]?(?i:bearer|basic|token) ([\w.+/=~-]{20,}+)"
-        )
-        for name in ("uthorization", "UTHORIZATION")
-    ),
+    CredentialPattern(AUTHORIZATION, "uthorization", _HEADER_VALUE),
+    CredentialPattern(AUTHORIZATION, "UTHORIZATION", _HEADER_VALUE),
 )
 _LONGEST_CANDIDATE = 400
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from roundtable_bot.change.model import Change
 from roundtable_bot.checks.base import Check
 from roundtable_bot.config.checks import OWN_FILES_CHECK
-from roundtable_bot.config.load import ConfigError, parse_config
+from roundtable_bot.config.load import parse_config
+from roundtable_bot.config.reading import InvalidFile
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.render import render
 from roundtable_bot.reviews.plan_files import Plan, is_plan, plan_name
@@ -29,7 +30,7 @@ def _config_faults(trusted: TrustedBase, change: Change) -> Iterator[Report]:
     if data != change.before.read(path, follow=True):
         try:
             config = parse_config(data or b"", path)
-        except ConfigError as error:
+        except InvalidFile as error:
             report = _report("config", path, "The config is invalid", problem=error)
             # Only the first error is named, so a dismissal must not cover the lines after it.
             last = len(change.after.lines(path) or ())

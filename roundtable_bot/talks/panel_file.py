@@ -1,7 +1,7 @@
 """Reads and validates a debate's panel file (TOML)."""
 
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,8 +9,9 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field, ValidationError
 
 from roundtable_bot.config.model import TURN_SECONDS
-from roundtable_bot.config.problems import problems_in
-from roundtable_bot.config.section import AnyCase, OneOrMany, Section
+from roundtable_bot.config.reading import MOST_PROBLEMS, problems_in
+from roundtable_bot.config.seat import Count
+from roundtable_bot.config.section import AnyCase, Location, OneOrMany, Section
 from roundtable_bot.errors import UsageError
 from roundtable_bot.render import TEMPLATES
 from roundtable_bot.talks.setup import MOST_ROUNDS, read_text
@@ -19,7 +20,11 @@ BUILT_IN = ("debate", "code-review", "microservices")
 
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 Texts = Annotated[tuple[Text, ...], OneOrMany]
-Turns = Annotated[int, Field(ge=1, strict=True)]
+_WORDING = {
+    "too_short": "it is empty: add an entry",
+    "model_type": "it should be a table",
+    "string_pattern_mismatch": "it holds a NUL character: remove it",
+}
 
 
 class _Table(Section):
@@ -35,7 +40,7 @@ class Session(_Table):
     max_budget_usd: float | None = Field(default=None, ge=0, strict=True)
     permission_mode: Text | None = None
     effort: str | None = None
-    max_turns: Turns = 2
+    max_turns: Count = 2
     extra_flags: Texts = ()
     timeout_seconds: float = Field(default=TURN_SECONDS, gt=0, le=86_400, strict=True)
 
@@ -52,7 +57,7 @@ class ModeratorEntry(_Table):
     model: str | None = None
     command: Any = None
     effort: str | None = None
-    max_turns: Turns | None = None
+    max_turns: Count | None = None
     base_url: str | None = None
     api_key_env: str | None = None
 
@@ -80,24 +85,16 @@ def read_panel(name: str, warn: Callable[[str], None]) -> PanelFile:
             f"{', '.join(BUILT_IN)}, or give the subject with --topic."
         )
     try:
-        values = _with_lower_keys(tomllib.loads(read_text(path, "panel")))
+        values = tomllib.loads(read_text(path, "panel"))
+        warnings = list(_unknown_keys(values, PanelFile, ()))
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{name} is not valid TOML: {error}. Correct it and run again.") from None
-    for warning in _unknown_keys(values, PanelFile, ()):
+    for warning in warnings:
         warn(f"{name}: {warning}")
     try:
         return PanelFile.model_validate(values)
     except ValidationError as error:
         raise UsageError("\n".join(f"{name}: {text}" for text in _explain(error))) from None
-
-
-def _with_lower_keys(value: Any) -> Any:
-    if isinstance(value, dict):
-        lowered = {key.lower(): _with_lower_keys(item) for key, item in value.items()}
-        if len(lowered) < len(value):
-            raise ValueError("a key is given twice, in different letter case")
-        return lowered
-    return [_with_lower_keys(item) for item in value] if isinstance(value, list) else value
 
 
 _TABLES: dict[str, type[_Table]] = {
@@ -108,12 +105,15 @@ _TABLES: dict[str, type[_Table]] = {
 }
 
 
-def _unknown_keys(values: Any, table: type[_Table], at: Sequence[str | int]) -> Iterator[str]:
+def _unknown_keys(values: Any, table: type[_Table], at: Location) -> Iterator[str]:
     if isinstance(values, list):
         for index, item in enumerate(values):
             yield from _unknown_keys(item, table, (*at, index))
     elif isinstance(values, dict):
-        for key, value in values.items():
+        lowered = {key.lower(): value for key, value in values.items()}
+        if len(lowered) < len(values):
+            raise ValueError("a key is given twice, in different letter case")
+        for key, value in lowered.items():
             if key not in table.model_fields:
                 near = get_close_matches(key, list(table.model_fields), 1)
                 hint = f" Did you mean `{near[0]}`?" if near else ""
@@ -123,21 +123,13 @@ def _unknown_keys(values: Any, table: type[_Table], at: Sequence[str | int]) -> 
 
 
 def _explain(error: ValidationError) -> Iterator[str]:
-    for problem in list(problems_in(error))[:10]:
-        at = problem.at
-        text = {
-            "missing": "it is missing: add it",
-            "too_short": "it is empty: add an entry",
-            "model_type": "it should be a table",
-            "tuple_type": "write each as `[[agents]]`"
-            if at == ("agents",)
-            else "it should be a list",
-            "string_pattern_mismatch": "it holds a NUL character: remove it",
-        }.get(problem.kind, problem.text)
+    for at, kind, text in list(problems_in(error, **_WORDING))[:MOST_PROBLEMS]:
+        if (at, kind) == (("agents",), "tuple_type"):
+            text = "write each as `[[agents]]`"
         yield f"{_place(at)}: {text}."
 
 
-def _place(location: Sequence[str | int]) -> str:
+def _place(location: Location) -> str:
     keys = ".".join(part for part in location if isinstance(part, str))
     entries = [f" (entry {part + 1})" for part in location if isinstance(part, int)]
     return f"`{keys}`{''.join(entries[:1])}"

@@ -148,7 +148,7 @@ class CoreDriver:
             "runner.trusted.parse_config": _config,
             "reviews.review.Journal": MemoryJournal,
             "reviews.precedents.Journal": MemoryJournal,
-            "checks.sarif.commit.workspace_of": lambda *_: nullcontext(),
+            "checks.sarif.check.workspace_of": lambda *_: nullcontext(),
         }.items():
             self.stack.enter_context(patch(f"roundtable_bot.{name}", stand_in))
         return self

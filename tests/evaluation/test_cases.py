@@ -1,7 +1,7 @@
 import pytest
 
 from roundtable_bot.errors import UsageError
-from roundtable_bot.evaluation.files import BUILTIN, case_text, read_cases
+from roundtable_bot.evaluation.cases import BUILTIN, case_text, read_cases
 
 GOOD = """\
 label: defective

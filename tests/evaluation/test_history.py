@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from roundtable_bot.evaluation.files import read_cases
-from roundtable_bot.evaluation.reversal import bare_fix
+from roundtable_bot.evaluation.cases import read_cases
+from roundtable_bot.evaluation.history import bare_fix
 
 MEAN = "def mean(xs):\n    return sum(xs) / len(xs)\n"
 GUARD = "    if not xs:{}\n        return 0\n    return"

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.core.reports import Place, Report
-from roundtable_bot.evaluation.case import Case
+from roundtable_bot.evaluation.cases import Case
 from roundtable_bot.evaluation.matching import match_claims
 from roundtable_bot.evaluation.record import CaseAnswer
 from roundtable_bot.evaluation.scores import bootstrap, wilson

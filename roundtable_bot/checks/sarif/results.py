@@ -1,13 +1,12 @@
 """The results of another analyser that this change brought in."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from roundtable_bot.change.model import Change, FileChange
-from roundtable_bot.checks.base import ReportKeys
-from roundtable_bot.checks.sarif.blame import Blame, Blamer
+from roundtable_bot.checks.base import BODY_LENGTH, TITLE_LENGTH, ReportKeys
+from roundtable_bot.checks.sarif.blame import Blamer
 from roundtable_bot.checks.sarif.failures import require_compiled
 from roundtable_bot.checks.sarif.paths import PathResolver
 from roundtable_bot.checks.sarif.schema import Component, Rule, SarifResult, SarifRun
@@ -16,16 +15,6 @@ from roundtable_bot.core.text import shortened
 
 _LEVELS: dict[str, Severity] = {"error": "high", "warning": "medium", "note": "low", "none": "low"}
 _SCORES: tuple[tuple[float, Severity], ...] = ((9, "critical"), (7, "high"), (4, "medium"))
-_TITLE_LENGTH = 120
-_BODY_LENGTH = 4_000
-
-
-@dataclass(frozen=True, slots=True)
-class _Described:
-    rule: str
-    title: str
-    message: str
-    severity: Severity
 
 
 def reports(
@@ -40,14 +29,9 @@ def reports(
     blamer = Blamer(change, files, paths)
     found: list[Report] = []
     for run in runs:
-        rules, tool = _Rules(run), run.tool.driver.name
-        first = len(found)
-        for result in filter(_is_active, run.results):
-            described = rules.describe(result)
-            is_error = rank(described.severity) >= rank("high")
-            for blame in blamer.blame(run, result, described.message, is_error):
-                found.append(_report(source, tool, described, blame, keys))
-        require_compiled(run, found[first:], source.removeprefix("sarif:"))
+        own = list(_run_reports(source, run, blamer, keys))
+        require_compiled(run, own, source.removeprefix("sarif:"))
+        found += own
     if unknown := list(paths.unknown):
         body = (
             f"{len(unknown)} of its paths, such as {shortened(unknown[0], 200)}, match no file at "
@@ -68,19 +52,17 @@ def _is_active(result: SarifResult) -> bool:
     )
 
 
-def _report(source: str, tool: str, result: _Described, blame: Blame, keys: ReportKeys) -> Report:
-    body = f"{shortened(result.message, _BODY_LENGTH)}\n\nReported by {tool}, rule {result.rule}."
-    title = shortened(result.title, _TITLE_LENGTH)
-    return Report(
-        source=source,
-        place=blame.place,
-        severity=min(result.severity, blame.at_most, key=rank),
-        title=title,
-        body=f"{body} {blame.note}".rstrip(),
-        rule=result.rule,
-        # Messages often quote line numbers.
-        key=keys.next(tool, blame.place.path or "", result.rule, re.sub(r"\b\d+\b", "", title)),
-    )
+def _run_reports(source: str, run: SarifRun, blamer: Blamer, keys: ReportKeys) -> Iterator[Report]:
+    rules, tool = _Rules(run), run.tool.driver.name
+    for result in filter(_is_active, run.results):
+        rule, message, severity = rules.describe(result)
+        title = shortened(_title(message), TITLE_LENGTH)
+        text = f"{shortened(message, BODY_LENGTH)}\n\nReported by {tool}, rule {rule}."
+        for blame in blamer.blame(run, result, message, rank(severity) >= rank("high")):
+            # Messages often quote line numbers.
+            key = keys.next(tool, blame.place.path or "", rule, re.sub(r"\b\d+\b", "", title))
+            capped, body = min(severity, blame.at_most, key=rank), f"{text} {blame.note}".rstrip()
+            yield Report(source, blame.place, capped, title, body, rule=rule, key=key)
 
 
 class _Rules:
@@ -97,15 +79,15 @@ class _Rules:
             if (level := each.configuration.level)
         }
 
-    def describe(self, result: SarifResult) -> _Described:
+    def describe(self, result: SarifResult) -> tuple[str, str, Severity]:
+        """The name of its rule, its message and its severity."""
         extension = result.rule.tool_component.index if result.rule.tool_component else -1
         extensions = self._tool.extensions
         component = extensions[extension] if 0 <= extension < len(extensions) else self._tool.driver
         rule_id = result.rule_id or result.rule.id
         rule = self._find(component, max(result.rule_index, result.rule.index), rule_id)
         name = rule_id or rule.id or "result"
-        message = _message(result, rule, component) or name
-        return _Described(name, _title(message), message, self._severity(result, rule))
+        return name, _message(result, rule, component) or name, self._severity(result, rule)
 
     def _find(self, component: Component, index: int, rule_id: str | None) -> Rule:
         rules = component.rules or []
@@ -141,7 +123,7 @@ def _message(result: SarifResult, rule: Rule, component: Component) -> str:
         values |= {"{{": "{", "}}": "}"}
         text = re.sub(
             r"\{\{|\}\}|\{\d+\}",
-            lambda match: shortened(values.get(match[0], match[0]), _BODY_LENGTH),
-            shortened(text, _BODY_LENGTH),
+            lambda match: shortened(values.get(match[0], match[0]), BODY_LENGTH),
+            shortened(text, BODY_LENGTH),
         )
     return text.strip()

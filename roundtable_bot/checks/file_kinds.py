@@ -1,10 +1,28 @@
-"""Tells a template, which parses only once it is rendered, from a broken file."""
+"""Classifies a file as prose, a test, a fixture, vendored code, a sample or a template.
+
+A template parses only once it is rendered, so it must not be taken for a broken file.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
 
 from roundtable_bot.change.model import FileChange
 
+_TEST_FOLDER = re.compile(r"(?:^|[/_.-])(?:tests?|testing|testsuite|specs?|e2e)(?:[_-][^/]*)?/")
+_TEST_NAME = re.compile(r"(?:^|/)(?:test_[^/]*|tests?\.py|conftest\.py)$|[._-](?:test|spec)\.\w+$")
+_FIXTURE_FOLDER = re.compile(
+    r"(?:^|/)_*(?:[^/]*fixtures?|test[_-]?(?:data|cases|files)|snapshots|corpus|golden)_*/"
+)
+_DATA_FOLDER = re.compile(
+    r"[/_-](?:data|files|cases|inputs?|resources|assets|roots|samples?|examples?|functional)/"
+)
+_BROKEN_NAME = re.compile(r"invalid|broken|malformed|corrupt|syntax_?error|(?<![a-z])bad|conflict")
+_SAMPLE = re.compile(
+    r"(?:^|[/_.-])(?:docs?|examples?|samples?|demos?|mocks?|dummy|template)(?:[/_.-]|$)"
+)
+_DOCS_FOLDER = re.compile(r"(?:^|/)docs?(?:_src)?/")
+_VENDOR_FOLDER = re.compile(r"(?:^|/)_?(?:vendor(?:ed)?|third[_-]?party|node_modules)/")
+_PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ".asciidoc", ".org", ".tex")
 # `${{ }}` is a CI expression, and a workflow has to parse with it in place.
 _TAG = re.compile(r"(?<!\$)\{\{(?!['\"{])|\{%|\{#|<%|\[%|<\?php|^\s*%\{|^\s*#(?:if|foreach) ?\(")
 # `%name%`, `%(name)s`, `@NAME@` and `${name}`, as project generators and build tools write them.
@@ -17,6 +35,38 @@ _TEMPLATES = re.compile(r"(?i)template|skeleton|scaffold|boilerplate")
 # Three letters, so that a percent-encoded name is none.
 _TEMPLATE_PATH = re.compile(r"\{[{%]|%[A-Za-z_]{3}[\w.]{0,80}%")
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"?|'[^']*+'?|(?:^|\s)#\s.*""")
+
+
+def is_prose(path: str) -> bool:
+    return path.lower().endswith(_PROSE) and not re.search("requirements|cmakelists", path.lower())
+
+
+def is_test(path: str) -> bool:
+    path = path.lower()
+    return any(pattern.search(path) for pattern in (_TEST_FOLDER, _TEST_NAME, _FIXTURE_FOLDER))
+
+
+def is_fixture(path: str) -> bool:
+    """Whether the file is an input to tests or docs, and so may be broken on purpose."""
+    path = path.lower()
+    if _FIXTURE_FOLDER.search(path):
+        return True
+    tests = _TEST_FOLDER.search(path) or _DOCS_FOLDER.search(path)
+    if not tests or path.endswith((".md", ".rst")) or _TEST_NAME.search(path):
+        return False
+    return bool(_DATA_FOLDER.search(path, tests.end() - 1) or _BROKEN_NAME.search(path))
+
+
+def is_excerpt_or_copy(path: str) -> bool:
+    """Whether the code is shown in the docs, or is another project's and not edited here."""
+    return any(folder.search(path.lower()) for folder in (_DOCS_FOLDER, _VENDOR_FOLDER))
+
+
+def is_illustration(path: str) -> bool:
+    """Whether made-up credentials are to be expected in the file."""
+    # People do save keys and passwords in .txt files.
+    markup = is_prose(path) and not path.lower().endswith(".txt")
+    return markup or is_test(path) or bool(_SAMPLE.search(path.lower()))
 
 
 def is_template_path(path: str) -> bool:
