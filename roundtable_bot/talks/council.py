@@ -68,8 +68,7 @@ def _chair(
     chair, notes = Participant(given or default_chair(environ)), []
     able = [member for member in members if not member.why_unavailable(environ)]
     if (problem := chair.why_unavailable(environ)) and able:
-        cause = f"The chair cannot run: {problem}" if given else problem.partition(". ")[0] + "."
-        notes.append(f"{cause} So {able[0].seat.name} takes the chair.")
+        notes.append(f"{able[0].seat.name} takes the chair, as the usual one cannot run: {problem}")
         chair = replace(able[0], seat=able[0].seat.model_copy(update={"name": "", "focus": ""}))
     seat = as_moderator(chair.seat, chair.seat.name or "chair", members)
     label = f"🪑 Chair ({model_name(seat)})"

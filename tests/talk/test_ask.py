@@ -90,7 +90,7 @@ def test_heads_revise_with_the_whole_table_until_the_chair_finds_consensus(ask, 
     ]
     assert "### 🪑 Chair verdict — round 2" in lines
     assert "Consensus reached at round 2" in done.stdout
-    assert "ANTHROPIC_API_KEY is not set. So openai takes the chair." in done.stdout
+    assert "openai takes the chair, as the usual one cannot run: ANTHROPIC_API_KEY" in done.stdout
     assert (here.path / "o.md").read_text() == done.stdout
     assert [call.task for call in server.calls] == ["speak", "speak", "moderate"] * 2 + ["speak"]
     revision = server.calls[3].prompt
