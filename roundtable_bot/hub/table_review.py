@@ -11,13 +11,14 @@ from filelock import FileLock
 from roundtable_bot.change import snapshot
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.history import is_ancestor
+from roundtable_bot.change.model import Change
 from roundtable_bot.core.review.gate import phase_gates
 from roundtable_bot.core.review.submission import PLANNING
 from roundtable_bot.core.table.inputs import LONGEST_MESSAGE
 from roundtable_bot.core.table.members import NotFound
 from roundtable_bot.core.table.messages import PostSeatVotes, SeatVote
 from roundtable_bot.core.table.state import Table
-from roundtable_bot.errors import RoundtableError
+from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.tables import review_topics, table_topic
 from roundtable_bot.log.journal import Journal
@@ -125,8 +126,22 @@ def _diff_base(table: Table, trusted: TrustedBase, head: str) -> str:
     on_default_branch = is_ancestor(repository, f"{head}^", tip)
     if tip == table.base or not (on_default_branch and repository.resolve(table.base)):
         return tip
+    since_seated = read_change(repository, table.base, tip)
     # A plan that was merged meanwhile is not part of the work.
-    return tip if is_plan(read_change(repository, table.base, tip)) else table.base
+    if is_plan(since_seated):
+        return tip
+    # An edit that undoes one of those commits would show in no diff from the older base.
+    if both := _paths(since_seated) & _paths(read_change(repository, tip, head)):
+        raise UsageError(
+            f"{min(both)} has changed on the default branch since the panel was seated, and has "
+            "edits that are not committed. One diff cannot show both. Commit the edits and submit "
+            "again, or seat the panel at a new topic."
+        )
+    return table.base
+
+
+def _paths(change: Change) -> set[str]:
+    return {path for file in change.files.values() for path in (file.path, file.old_path) if path}
 
 
 def _plan(trusted: TrustedBase, head: str, letter: CoverLetter, journal: Journal) -> PlanRequest:

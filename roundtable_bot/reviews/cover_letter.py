@@ -41,7 +41,6 @@ class CoverLetter:
 
 
 def _free_path(change: Change) -> str:
-    """`SUBMISSION.md`, unless that would hide a changed file or a folder from the reviewers."""
-    changed = {path for file in change.files.values() for path in (file.path, file.old_path)}
+    """`SUBMISSION.md`, unless that would hide a file, a folder or a deletion from the reviewers."""
     names = chain(["SUBMISSION.md"], (f"SUBMISSION-{number}.md" for number in count(2)))
-    return next(n for n in names if n not in changed and change.after.paths(n) in ([], [n]))
+    return next(n for n in names if not (change.before.paths(n) or change.after.paths(n)))

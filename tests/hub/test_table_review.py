@@ -229,6 +229,25 @@ def test_work_that_is_committed_on_the_default_branch_is_read(start, seated, pan
     assert "`auth.py:1`" in submit(topic)
 
 
+def test_an_edit_that_undoes_what_was_merged_since_seating_is_not_hidden(start, seated, panel):
+    panel.flags("TTL = 0")
+    repo = start({"a.py": "x = 1\n"}, {"auth.py": "TTL = 0\n"})
+    repo.git("checkout", "-q", "main")
+    topic = seated(repo)
+    repo.commit({"auth.py": "TTL = 60\n"})
+    repo.git("checkout", "-q", "-b", "undo")
+    repo.write({"auth.py": "TTL = 0\n"})
+    submit(topic)
+    assert topic.messages("APPROVAL") == [] and "Commit the edits" in notices(topic)
+    repo.commit({"auth.py": "TTL = 0\n"})
+    assert "`auth.py:1`" in submit(topic)
+
+
+def test_the_submission_does_not_cover_an_unchanged_file_of_its_name(start, seated, panel):
+    submit(seated(start({"a.py": "x = 1\n"}, {"SUBMISSION.md": "The rules.\n"})))
+    assert paths(panel.calls()[0]) == ["a.py", "SUBMISSION-2.md"]
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_table_that_an_earlier_release_left_in_a_round_goes_on(start, panel, version):
     repo = start({"a.py": "x = 1\n"})
