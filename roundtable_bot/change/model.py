@@ -35,6 +35,11 @@ class FileChange:
     # The patch for prompts, line for line, if the note says that something is left out of them.
     abridged: str | None = None
 
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """Its path and, if it was renamed, the one that it had."""
+        return tuple(dict.fromkeys((self.path, self.old_path or self.path)))
+
 
 @dataclass(frozen=True, slots=True)
 class Change:

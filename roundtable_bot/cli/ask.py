@@ -112,8 +112,7 @@ def _write(path: Path, text: str, mode: str, failure: type[RoundtableError]) -> 
 
 
 class _Piped(TalkProgress):
-    def show_message(self, message: TalkMessage) -> None:
-        """The transcript is printed whole, at the end."""
+    """The transcript is printed whole, at the end."""
 
     def finish(self, report: TalkReport, written: str) -> None:
         print(written, end="", flush=True)
@@ -134,7 +133,7 @@ class _OnScreen(TalkProgress):
     def show_message(self, message: TalkMessage) -> None:
         if message.role == "seat":
             self._answers.append(message)
-            if self.no_turn_running and not self.has_pending:
+            if not self.pending:
                 self._show_answers()
             return
         title, color = "🪑 Recommendation", "white"
@@ -142,7 +141,7 @@ class _OnScreen(TalkProgress):
             title = f"🪑 VERDICT: {council.verdict(message)}"
             color = "green" if message.agreed else "yellow"
         notes = (f"{message.seat} failed: {message.error}",) if message.error else message.notes
-        self._screen.show(self._screen.card(title, color, message.text, notes))
+        self._screen.show_card(title, color, message.text, notes)
 
     def _show_answers(self) -> None:
         answers, self._answers, cards = self._answers, [], []

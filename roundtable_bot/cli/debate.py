@@ -165,9 +165,8 @@ def chat(
 
     Exits 1 if the opening failed, 2 for a wrong call, and 3 if a later call failed.
     """
-    seats = {"a": (name_a, role_a), "b": (name_b, role_b)}
     usual = tomllib.loads(render("talk/chat/roles.toml"))
-    roles = [(name, role or usual[letter]) for letter, (name, role) in seats.items()]
+    roles = [(name_a, role_a or usual["a"]), (name_b, role_b or usual["b"])]
     try:
         environ = load_environment(os.environ)
         setup = debates.chat(topic, roles, environ, rounds=rounds, model=model, max_turns=max_turns)
@@ -240,6 +239,6 @@ class _Debate(TalkProgress):
 
     def _frame(self, title: str, color: str, text: str, notes: tuple[str, ...] = ()) -> None:
         if self._screen:
-            self._screen.show(self._screen.card(title, color, text, notes))
+            self._screen.show_card(title, color, text, notes)
         elif not self._quiet:
             print(f"\n{f'── {one_line(title)} '.ljust(_RULE, '─')}\n{plain(text)}", flush=True)

@@ -52,11 +52,10 @@ def serve(
 
     if config:
         read_config(config)
-    environ = load_environment(os.environ)
+    hub = Hub(Path.cwd(), load_environment(os.environ), trust_agents, config)
     if stdio:
-        serve_stdio(Path.cwd(), environ, trust_agents=trust_agents, config=config)
+        serve_stdio(hub)
     else:
-        hub = Hub(Path.cwd(), environ, trust_agents, config)
         serve_http(hub, host, port, allow_host or (), announce)
 
 

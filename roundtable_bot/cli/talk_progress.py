@@ -2,8 +2,8 @@
 
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING
 from roundtable_bot.core.ledger import Spend, TurnEnded
 from roundtable_bot.core.state import Turn
 from roundtable_bot.core.talk.agenda import Agenda
+from roundtable_bot.core.talk.protocol import Spoke, TalkMessage, failure_message
 from roundtable_bot.core.text import counted
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import local_store
 from roundtable_bot.render import one_line
-from roundtable_bot.runner.run import Outcome, Run
+from roundtable_bot.runner.run import Outcome, Progress, Run
 from roundtable_bot.seats.base import SeatContext
 from roundtable_bot.talks.report import TalkReport, report_of
 from roundtable_bot.talks.setup import TalkSetup
-from roundtable_bot.talks.talk import OrderedProgress, learn_talk_secrets, new_topic, run_talk
+from roundtable_bot.talks.talk import learn_talk_secrets, new_topic, run_talk
 
 if TYPE_CHECKING:
     from roundtable_bot.cli.talk_terminal import Spinners
@@ -37,14 +38,13 @@ def cost(spend: Spend) -> str:
     return f"${spend.usd:.4f}{unpriced if spend.unpriced_calls else ''}"
 
 
-class TalkProgress(OrderedProgress):
-    """Shows which seats are running. A subclass prints their messages."""
+class TalkProgress(Progress):
+    """Shows which seats are running. A subclass prints their messages, in seat order."""
 
     # On a screen, the cause of a failure is shown in the answer's place.
     shows_failures = False
 
     def __init__(self, setup: TalkSetup, environ: Mapping[str, str]) -> None:
-        super().__init__()
         self.setup, self.environ = setup, environ
         agenda = setup.agenda(environ)
         self.store = local_store(Path.cwd())
@@ -52,7 +52,12 @@ class TalkProgress(OrderedProgress):
         question = self.store.masker.mask(agenda.question)
         self.agenda: Agenda = replace(agenda, question=question)
         self._began: dict[str, float] = {}
+        # Turns start in seat order. A message waits here for those of the seats before it.
+        self.pending: dict[str, TalkMessage | None] = {}
         self._spinners: Spinners | None = None
+
+    def show_message(self, message: TalkMessage) -> None:
+        pass
 
     def run_talk(self, run: Run, folder: Path | None = None) -> tuple[TalkReport, bool]:
         """The report, and whether the talk was interrupted."""
@@ -62,10 +67,9 @@ class TalkProgress(OrderedProgress):
             from roundtable_bot.cli.talk_terminal import Spinners
 
             self._spinners = Spinners()
+        run = replace(run, progress=self)
         try:
-            return run_talk(
-                store, topic, self.setup, replace(run, progress=self), seat_context
-            ), False
+            return run_talk(store, topic, self.setup, run, seat_context), False
         except KeyboardInterrupt:
             if not (report := report_of(Journal(store, topic).refresh())):
                 raise
@@ -74,18 +78,17 @@ class TalkProgress(OrderedProgress):
             if self._spinners:
                 self._spinners.close()
                 self._spinners = None
-            self.show_pending()
-
-    @property
-    def no_turn_running(self) -> bool:
-        return not self._began
+            # After an interruption, some messages are still waiting for a slower seat.
+            for turn_id in list(self.pending):
+                if message := self.pending.pop(turn_id):
+                    self.show_message(message)
 
     def show(self, line: str) -> None:
         with self.between_spinners():
             print(one_line(line), file=sys.stderr, flush=True)
 
     def started(self, turn: Turn) -> None:
-        super().started(turn)
+        self.pending[turn.id] = None
         self._began[turn.id] = time.monotonic()
         if self._spinners:
             self._spinners.add(turn.id, self.agenda.speaker(turn.seat), _DOING[turn.phase])
@@ -95,7 +98,7 @@ class TalkProgress(OrderedProgress):
         price = f", ${ended.spend.usd:.4f}" if ended.spend.usd else ""
         if self._spinners:
             self._spinners.finish(turn.id, f"{'no answer' if ended.error else 'done'}{price}")
-            if self.no_turn_running:
+            if not self._began:
                 self._spinners.close()
         if not (self._spinners and self.shows_failures):
             never_asked = ended.stopped_by_budget or self.agenda.speaker(turn.seat).absent
@@ -106,13 +109,14 @@ class TalkProgress(OrderedProgress):
             with self.between_spinners():
                 for text in (line, *(f"{turn.seat}: {note}" for note in outcome.notes)):
                     print(f"  {one_line(text)}", file=sys.stderr, flush=True)
-        super().ended(turn, ended, outcome)
+        spoken = (event.message for event in outcome.events if isinstance(event, Spoke))
+        self.pending[turn.id] = next(spoken, None) or failure_message(turn, ended)
+        for turn_id, message in list(self.pending.items()):
+            if message is None:
+                break
+            del self.pending[turn_id]
+            self.show_message(message)
 
-    @contextmanager
-    def between_spinners(self) -> Iterator[None]:
+    def between_spinners(self) -> AbstractContextManager[None]:
         """Pause the spinners, which would draw over whatever is printed."""
-        if self._spinners is None:
-            yield
-        else:
-            with self._spinners.paused():
-                yield
+        return self._spinners.paused() if self._spinners else nullcontext()

@@ -100,8 +100,8 @@ class Screen:
         heading = Text(one_line(title), f"bold {color}")
         return Panel(Group(body, *remarks), title=heading, title_align="left", border_style=color)
 
-    def show(self, shown: Panel) -> None:
-        self._console.print(shown)
+    def show_card(self, title: str, color: str, text: str, notes: Sequence[str]) -> None:
+        self._console.print(self.card(title, color, text, notes))
 
     def side_by_side(self, cards: Sequence[Panel]) -> None:
         """In rows of even length, with as many in each as fit."""

@@ -10,6 +10,7 @@ import typer
 
 from roundtable_bot.cli.hub import install_command
 from roundtable_bot.errors import RoundtableError, UsageError
+from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.install import ServerLaunch
 from roundtable_bot.seats.variables import load_environment
 
@@ -25,7 +26,7 @@ def mcp(action: Annotated[str, typer.Argument(metavar="serve|config|selftest")])
     if action == "serve":
         from roundtable_bot.hub.mcp_server import serve_stdio
 
-        serve_stdio(Path.cwd(), load_environment(os.environ))
+        serve_stdio(Hub(Path.cwd(), load_environment(os.environ)))
     elif action == "config":
         print(ServerLaunch.of(*SERVE).snippet())
     elif action in ("selftest", "--selftest"):
@@ -41,7 +42,6 @@ install = install_command(*SERVE)
 
 
 async def _tools_served() -> list[str]:
-
     from mcp import Client, StdioServerParameters
     from mcp.shared.exceptions import MCPError
 

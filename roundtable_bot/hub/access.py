@@ -1,7 +1,6 @@
 """Middleware that checks the Host, the Origin and the token of every HTTP request."""
 
 import base64
-import binascii
 import hmac
 import ipaddress
 import re
@@ -72,6 +71,6 @@ def _offered_token(headers: Headers) -> bytes:
     if scheme.lower() == "basic":
         try:
             return base64.b64decode(credentials).partition(b":")[2]
-        except binascii.Error:
+        except ValueError:
             return b""
     return credentials if scheme.lower() == "bearer" else b""

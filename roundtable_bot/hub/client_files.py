@@ -7,7 +7,6 @@ import shutil
 import tomllib
 from collections.abc import Callable, Mapping, MutableMapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -24,14 +23,8 @@ _COMMAND_KEYS = ("command", "args", "env", "env_vars", "cwd")
 _URL_KEYS = ("url", "headers", "http_headers", "bearer_token_env_var")
 
 
-@dataclass(frozen=True, slots=True)
-class FileUpdate:
-    path: Path
-    content: bytes
-
-
-def planned_update(path: Path, change: Callable[[str], str]) -> FileUpdate | None:
-    """None if the file is right as it is. Its byte order mark and line ends are kept."""
+def planned_update(path: Path, change: Callable[[str], str]) -> bytes | None:
+    """The new content, with the old byte order mark and line ends. None if nothing changes."""
     try:
         stored = path.read_bytes().decode() if path.exists() else ""
         before = stored.removeprefix(_BOM).replace("\r\n", "\n")
@@ -47,7 +40,7 @@ def planned_update(path: Path, change: Callable[[str], str]) -> FileUpdate | Non
         "\n", "\r\n" if "\r\n" in stored else "\n"
     )
     # Half of a surrogate pair, which JSON may hold, goes back as the escape that it was.
-    return FileUpdate(path, after.encode(errors="backslashreplace"))
+    return after.encode(errors="backslashreplace")
 
 
 def with_server(
@@ -113,14 +106,14 @@ def _section(value: object, name: str) -> MutableMapping[str, Any]:
     return value
 
 
-def write(update: FileUpdate) -> Path | None:
+def write(file: Path, content: bytes) -> Path | None:
     """Replace the file in one step, through any symbolic link. Returns the copy of the old one."""
-    path, backup = update.path.resolve(), None
+    path, backup = file.resolve(), None
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.exists():
-        backup = Path(shutil.copy2(path, f"{update.path}.bak"))
+        backup = Path(shutil.copy2(path, f"{file}.bak"))
     with NamedTemporaryFile(dir=path.parent, prefix=f"{path.name}.", delete=False) as new:
-        new.write(update.content)
+        new.write(content)
     if backup:
         shutil.copymode(path, new.name)
     os.replace(new.name, path)

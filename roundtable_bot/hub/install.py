@@ -6,11 +6,12 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.hub.client_files import SERVER, FileUpdate, planned_update, with_server, write
+from roundtable_bot.hub.client_files import SERVER, planned_update, with_server, write
 from roundtable_bot.hub.skills import skills
 from roundtable_bot.seats.variables import SEAT_VARIABLES
 
@@ -109,12 +110,13 @@ def _set_up(
     chosen: Sequence[CodingClient], launch: ServerLaunch, use_claude_cli: bool
 ) -> Iterator[str]:
     # Every file is read first, so that a broken one stops the run before anything has changed.
-    for client, config in [(client, _config_update(client, launch)) for client in chosen]:
+    updates = [planned_update(c.config, partial(c.with_server, launch=launch)) for c in chosen]
+    for client, config in zip(chosen, updates, strict=True):
         if config and use_claude_cli and client.name == "claude":
             _add_through_claude(launch)
             yield "claude: added the server with `claude mcp add`."
         elif config:
-            kept = write(config)
+            kept = write(client.config, config)
             backup = f" The old file is {kept}." if kept else ""
             yield f"{client.name}: added the server to {client.config}.{backup}"
         else:
@@ -122,13 +124,9 @@ def _set_up(
         for skill in skills():
             path = client.skills / skill.name / "SKILL.md"
             if not path.exists() or path.read_bytes() != skill.file:
-                write(FileUpdate(path, skill.file))
+                write(path, skill.file)
         yield f"{client.name}: the skills are in {client.skills}."
     yield "Restart each client in your repository, then try /rt-plan ($rt-plan in Codex)."
-
-
-def _config_update(client: CodingClient, launch: ServerLaunch) -> FileUpdate | None:
-    return planned_update(client.config, lambda text: client.with_server(text, launch))
 
 
 def _add_through_claude(launch: ServerLaunch) -> None:

@@ -2,8 +2,6 @@
 
 import os
 import signal
-from collections.abc import Mapping
-from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.prompts.base import Prompt, PromptArgument
@@ -30,15 +28,7 @@ def build_server(hub: Hub) -> MCPServer:
     return server
 
 
-def serve_stdio(
-    folder: Path,
-    environ: Mapping[str, str],
-    *,
-    trust_agents: bool = False,
-    config: Path | None = None,
-) -> None:
-    hub = Hub(folder, environ, trust_agents, config)
-
+def serve_stdio(hub: Hub) -> None:
     def stop(number: int, frame: object) -> None:
         hub.runs.stop()
         # A thread that reads standard input would keep the process from ending.

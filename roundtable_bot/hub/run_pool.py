@@ -4,8 +4,7 @@ import asyncio
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
 
 from roundtable_bot.core.state import Turn
 from roundtable_bot.render import one_line
@@ -14,16 +13,11 @@ from roundtable_bot.runner.run import Progress
 MAX_THREADS = 32
 POLL_SECONDS = 0.1
 
-Result = TypeVar("Result")
 
-
-class RunPool:
+class RunPool(ThreadPoolExecutor):
     def __init__(self) -> None:
+        super().__init__(MAX_THREADS, "panel")
         self.stopping = threading.Event()
-        self._pool = ThreadPoolExecutor(MAX_THREADS, "panel")
-
-    def start(self, work: Callable[[], Result]) -> Future[Result]:
-        return self._pool.submit(work)
 
     def progress(self, is_wanted: Callable[[], bool] = lambda: True) -> Progress:
         """Give this to a run. It then ends as if by Ctrl-C once it is unwanted or the hub stops."""
@@ -31,7 +25,7 @@ class RunPool:
 
     def stop(self) -> None:
         self.stopping.set()
-        self._pool.shutdown(cancel_futures=True)
+        self.shutdown(cancel_futures=True)
 
 
 class _Canceller(Progress):

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import partial
 
 import filelock
 
@@ -66,7 +65,7 @@ class _Scheduler:
                 _log.error("The seats of %s stopped: %s", name, plain(str(error)), exc_info=trace)
                 self.tables.postpone_review(name, AFTER_REVIEW_ERROR_SECONDS)
         for name in self.tables.due_reviews() - self._reviews.keys():
-            self._reviews[name] = self.hub.runs.start(partial(review_submission, self.hub, name))
+            self._reviews[name] = self.hub.runs.submit(review_submission, self.hub, name)
 
     def _collect_garbage(self) -> None:
         """Plumbing leaves loose objects, and never packs them as `git commit` would."""

@@ -141,7 +141,7 @@ def _diff_base(table: Table, trusted: TrustedBase, head: str) -> str:
 
 
 def _paths(change: Change) -> set[str]:
-    return {path for file in change.files.values() for path in (file.path, file.old_path) if path}
+    return {path for file in change.files.values() for path in file.paths}
 
 
 def _plan(trusted: TrustedBase, head: str, letter: CoverLetter, journal: Journal) -> PlanRequest:

@@ -154,7 +154,7 @@ def _refuse_forbidden(change: Change, config_path: str) -> None:
     if not change.files:
         raise ValueError("the patch changes nothing")
     for file in change.files.values():
-        for path in filter(None, (file.path, file.old_path)):
+        for path in file.paths:
             if f"{path.lower()}/".startswith(_PROTECTED_FOLDERS) or path == config_path:
                 raise ValueError(f"a fix may not touch {path}")
         if file.content != "text":

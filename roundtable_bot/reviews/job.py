@@ -129,7 +129,7 @@ def prepare_review(
 
 def _status(file: FileChange, ignored: Patterns) -> FileStatus:
     # Moving a file into an ignored folder also removes it from where it was.
-    if all(ignored.matches(path) for path in (file.path, file.old_path or file.path)):
+    if all(ignored.matches(path) for path in file.paths):
         return "ignored"
     # A binary file's hunks remove the text that was there before.
     return "binary" if file.content == "binary" and not file.hunks else "readable"

@@ -1,4 +1,4 @@
-"""`run_talk()`, which runs an ask, debate or chat, and a progress display in seat order."""
+"""`run_talk()`, which runs an ask, debate or chat."""
 
 import secrets
 import time
@@ -6,16 +6,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from roundtable_bot.core.ledger import TurnEnded
-from roundtable_bot.core.state import Turn
 from roundtable_bot.core.talk.agenda import TalkStyle
-from roundtable_bot.core.talk.protocol import OpenTalk, Spoke, TalkMessage, failure_message
+from roundtable_bot.core.talk.protocol import OpenTalk
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
 from roundtable_bot.runner.loop import take_turns
 from roundtable_bot.runner.redaction import learn_keys, learn_text
-from roundtable_bot.runner.run import Outcome, Progress, Run
+from roundtable_bot.runner.run import Run
 from roundtable_bot.seats.base import SeatContext
 from roundtable_bot.seats.budget_gaps import budget_gaps
 from roundtable_bot.talks.report import TalkReport, report_of
@@ -52,36 +50,3 @@ def run_talk(
     report = report_of(journal.state)
     assert report
     return report
-
-
-class OrderedProgress(Progress):
-    """Calls `show_message` in seat order, in whatever order the answers arrive."""
-
-    def __init__(self) -> None:
-        # Turns start in seat order.
-        self._pending: dict[str, TalkMessage | None] = {}
-
-    def show_message(self, message: TalkMessage) -> None:
-        raise NotImplementedError
-
-    @property
-    def has_pending(self) -> bool:
-        return bool(self._pending)
-
-    def started(self, turn: Turn) -> None:
-        self._pending[turn.id] = None
-
-    def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
-        spoken = (event.message for event in outcome.events if isinstance(event, Spoke))
-        self._pending[turn.id] = next(spoken, None) or failure_message(turn, ended)
-        for turn_id, message in list(self._pending.items()):
-            if message is None:
-                return
-            del self._pending[turn_id]
-            self.show_message(message)
-
-    def show_pending(self) -> None:
-        """After an interruption, show the messages that were waiting for a slower seat."""
-        pending, self._pending = self._pending, {}
-        for message in filter(None, pending.values()):
-            self.show_message(message)

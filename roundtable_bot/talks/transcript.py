@@ -1,6 +1,5 @@
 """A debate's output for scripts: the JSONL transcript, the JSON summary and the exit code."""
 
-import os
 import tempfile
 from datetime import datetime
 from itertools import count
@@ -44,7 +43,7 @@ def _new_file(folder: Path) -> Path:
     path = folder / f"{stamp}.jsonl"
     while True:
         try:
-            os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+            path.touch(0o600, exist_ok=False)
         except FileExistsError:
             path = folder / f"{stamp}-{next(numbers)}.jsonl"
         else:

@@ -12,7 +12,6 @@ from roundtable_bot.core.table.state import Table
 from roundtable_bot.core.table.topics import is_hidden
 from roundtable_bot.core.talk.protocol import Talk
 from roundtable_bot.core.text import counted
-from roundtable_bot.errors import LogError
 from roundtable_bot.reviews.report import report_of
 
 Tone = Literal["good", "bad", "busy", "paused", "idle"]
@@ -33,14 +32,6 @@ _TONES: dict[str, Tone] = {
     "incomplete": "bad",
     "unreadable": "bad",
 }
-_FINISHED = (
-    "approved",
-    "nothing to review",
-    "completed",
-    "concluded",
-    "merged",
-    "merged past the gate",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +52,11 @@ class Card:
 
     @property
     def is_finished(self) -> bool:
-        return self.status in _FINISHED
+        return self.tone == "good" or self.status == "merged past the gate"
+
+    def matches(self, search: str) -> bool:
+        text = f"{self.title} {self.kind} {self.status} {self.description}".casefold()
+        return all(word in text for word in search.casefold().split())
 
 
 def card_of(state: State) -> Card | None:
@@ -78,10 +73,6 @@ def card_of(state: State) -> Card | None:
             goal = state[Drafts].goal
             return Card(state.topic, "plan", state.topic, status, state.updated_at, goal)
     return None
-
-
-def damaged_card(topic: str, error: LogError) -> Card:
-    return Card(topic, "log", topic, "unreadable", description=str(error))
 
 
 def _table(state: State) -> Card:

@@ -61,17 +61,17 @@ class AdminPage:
         status = 200
         try:
             with self._lock:
-                topic = request.path_params.get("topic")
-                html = self._topic(topic, request) if topic else self._index(request)
+                if topic := request.path_params.get("topic"):
+                    html = self._topic(topic, request)
+                else:
+                    search = request.query_params.get("q", "")
+                    html = self._render(views.index(self._topics.cards(), search))
         except RoundtableError as error:
             html, status = self._render(("problem", {"problem": str(error)})), http_status(error)
         tag = f'"{hashlib.sha256(html.encode()).hexdigest()[:32]}"'
         if status == 200 and request.headers.get("if-none-match") == tag:
             return Response(None, 304, {**_HEADERS, "ETag": tag})
         return HTMLResponse(html, status, {**_HEADERS, "ETag": tag})
-
-    def _index(self, request: Request) -> str:
-        return self._render(views.index(self._topics.cards(), request.query_params.get("q", "")))
 
     def _topic(self, topic: str, request: Request) -> str:
         cache = self._topics.cache_with(topic)

@@ -7,7 +7,7 @@ from roundtable_bot.core.state import State
 from roundtable_bot.core.table.members import NotFound
 from roundtable_bot.core.table.state import Table
 from roundtable_bot.hub.context import Hub
-from roundtable_bot.hub.page.cards import Card, card_of, damaged_card
+from roundtable_bot.hub.page.cards import Card, card_of
 from roundtable_bot.hub.tables import is_table, review_topics
 from roundtable_bot.log.journal import JournalCache
 from roundtable_bot.log.local import project_store
@@ -32,12 +32,10 @@ class TopicIndex:
         cards: dict[str, Card | None] = {}
         for cache in (*self._other_caches(), self._hub.tables.cache):
             with cache.store.lock:
-                cards |= {
-                    topic: self.card(journal.state) for topic, journal in cache.journals.items()
-                }
-                cards |= {
-                    topic: damaged_card(topic, error) for topic, error in cache.damaged.items()
-                }
+                for topic, journal in cache.journals.items():
+                    cards[topic] = self.card(journal.state)
+                for topic, error in cache.damaged.items():
+                    cards[topic] = Card(topic, "log", topic, "unreadable", description=str(error))
         return sorted(filter(None, cards.values()), key=lambda card: -card.updated_at)
 
     def card(self, state: State) -> Card | None:
@@ -48,9 +46,8 @@ class TopicIndex:
 
     def cache_with(self, topic: str) -> JournalCache:
         self._hub.tables.settle_due()
-        for cache in (
-            [self._hub.tables.cache] if is_table(topic) else reversed(self._other_caches())
-        ):
+        caches = [self._hub.tables.cache] if is_table(topic) else self._other_caches()
+        for cache in reversed(caches):
             if topic in cache.journals or topic in cache.damaged:
                 return cache
         raise NotFound("There is no such topic. It may have been deleted.")

@@ -39,15 +39,7 @@ class SeatMarker:
 
 
 def index(cards: list[Card], search: str) -> View:
-    words = search.casefold().split()
-    found = [
-        card
-        for card in cards
-        if all(
-            w in f"{card.title} {card.kind} {card.status} {card.description}".casefold()
-            for w in words
-        )
-    ]
+    found = [card for card in cards if card.matches(search)]
     groups = {
         "Waiting for you": [card for card in found if card.tone == "paused"],
         "In progress": [card for card in found if card.tone != "paused" and not card.is_finished],
@@ -72,20 +64,16 @@ def _table(table: Table, presence: Presence, before: int | None) -> dict[str, An
     end = len(messages) if before is None else bisect_left(messages, before, key=lambda m: m.id)
     start = max(end - MESSAGES_PER_PAGE, 0)
     activity = {name: _activity(table, name) for name in table.agents}
+    seen = {a.name: max(presence.last_seen(table, a), a.spoke_at) for a in table.agents.values()}
     return {
         "table": table,
         "messages": messages[start:end],
         "earlier": start,
         "later": len(messages) - end,
         "activity": activity,
-        "seen": {name: _last_active(table, name, presence) for name in table.agents},
+        "seen": seen,
         "markers": _markers({name: tone for name, (_, tone) in activity.items()}),
     }
-
-
-def _last_active(table: Table, name: str, presence: Presence) -> float:
-    agent = table.agents[name]
-    return max(presence.last_seen(table, agent), agent.spoke_at)
 
 
 def _activity(table: Table, name: str) -> tuple[str, Tone]:

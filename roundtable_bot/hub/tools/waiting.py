@@ -60,7 +60,7 @@ async def when_done(hub: Hub, context: Context, work: Callable[[], Reply]) -> Re
         except KeyboardInterrupt:
             raise RoundtableError("The hub stopped. Call again once it is back.") from None
 
-    running, waited = asyncio.wrap_future(hub.runs.start(run)), 0
+    running, waited = asyncio.wrap_future(hub.runs.submit(run)), 0
     try:
         while not (await asyncio.wait([running], timeout=PROGRESS_SECONDS))[0]:
             waited += PROGRESS_SECONDS
