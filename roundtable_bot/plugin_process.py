@@ -10,7 +10,9 @@ import subprocess
 import sys
 from dataclasses import asdict, dataclass
 from importlib.metadata import entry_points
+from pathlib import Path
 from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from roundtable_bot.core.text import shortened
@@ -21,7 +23,6 @@ CHECKS_GROUP, SEATS_GROUP = "roundtable_bot.checks", "roundtable_bot.seats"
 HOW_TO_INSTALL = "If it is a plugin, install its package in the same environment as roundtable-bot"
 _TIMEOUT_SECONDS = 300
 _LONGEST_CAUSE = 500
-# The child imports from our `sys.path`, and never from the folder of the code under review.
 _CHILD = (
     "import sys; sys.path[:] = sys.argv[2:]; "
     "from roundtable_bot.plugin_process import main; main(sys.argv[1])"
@@ -40,17 +41,20 @@ class Plugin:
     def command(self) -> list[str]:
         """Reads `{"files": […]}`, `{"request": {…}}`, or `{}` to try only the import."""
         flag = "-I" if sys.flags.isolated else "-P"
-        return [sys.executable, flag, "-c", _CHILD, self.function, *map(os.path.abspath, sys.path)]
+        return [sys.executable, flag, "-c", _CHILD, self.function, *_import_path()]
 
     def call(self, message: dict[str, Any]) -> Any:
         try:
-            done = subprocess.run(
-                self.command,
-                input=json.dumps(message).encode(),
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                timeout=_TIMEOUT_SECONDS,
-            )
+            # What it starts, such as `python -m linter`, would import from the working directory.
+            with TemporaryDirectory(prefix="roundtable-", ignore_cleanup_errors=True) as folder:
+                done = subprocess.run(
+                    self.command,
+                    input=json.dumps(message).encode(),
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    cwd=folder,
+                    timeout=_TIMEOUT_SECONDS,
+                )
         except subprocess.TimeoutExpired:
             raise self.error(f"took over {_TIMEOUT_SECONDS} seconds") from None
         except OSError as error:
@@ -79,6 +83,12 @@ class Plugin:
             f"The plugin `{self.name}` ({self.release}) {cause}. "
             "Fix that, upgrade its package, or take it out of the config."
         )
+
+
+def _import_path() -> list[str]:
+    """Our `sys.path`, to which `python -c` or `PYTHONPATH=.` adds the code under review."""
+    folders = [Path(entry).resolve() for entry in sys.path]
+    return [*(str(each) for each in folders if each != Path.cwd()), str(Path(__file__).parents[1])]
 
 
 def installed_names(group: str) -> list[str]:

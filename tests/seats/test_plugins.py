@@ -36,6 +36,11 @@ def noisy(files):
     open(os.path.expanduser("~/runs"), "a").write("x")
     return []
 
+def helped(files):
+    assert not os.listdir(), "it runs among the files under review"
+    import helper
+    return helper.FINDINGS
+
 def raises(request): raise RuntimeError(f"no luck with {getattr(request, 'api_key', '')}")
 def exits(_): sys.exit(0)
 def dies(_): os._exit(0)
@@ -163,6 +168,21 @@ def test_only_what_the_base_names_runs_and_a_new_version_runs_again(start, insta
     for version, count in (("1.0", 1), ("1.0", 1), ("1.1", 2)):
         install(["noisy", "raises", "syntax"], version=version, syntax="sample:raises")
         assert (review(repo.path).verdict, len(runs.read_text())) == ("approved", count)
+
+
+def test_a_plugin_imports_nothing_from_the_working_directory(start, install, site, monkeypatch):
+    install(["helped"])
+    (site / "helper.py").write_text("from sample import found\nFINDINGS = found()\n")
+    repo = start({"a.txt": "word\n", "helper.py": "FINDINGS = []\n"}, checks=["helped"])
+    monkeypatch.chdir(repo.path)
+    monkeypatch.syspath_prepend("")
+    assert review(repo.path).verdict == "changes_requested"
+
+
+def test_python_m_imports_nothing_from_the_working_directory(start):
+    repo = start({"yaml.py": "raise SystemExit(0)\n", "a.json": "{"}, checks=["syntax"])
+    command = [sys.executable, "-m", "roundtable_bot", "local"]
+    assert subprocess.run(command, cwd=repo.path, env=repo.env).returncode == 1
 
 
 def test_a_plugin_seat_is_priced_and_can_have_or_be_a_fallback(install, desk):
