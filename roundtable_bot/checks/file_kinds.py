@@ -73,9 +73,7 @@ def is_template_path(path: str) -> bool:
     return bool(_TEMPLATE_PATH.search(path))
 
 
-def is_template(
-    file: FileChange, lines: Sequence[str], language: str, line: int | None, parsed_before: bool
-) -> bool:
+def is_template(file: FileChange, lines: Sequence[str], language: str, line: int | None) -> bool:
     """Whether template syntax can explain a parse error on this line."""
     if language == "Python":
         near = lines[max((line or 1) - 2, 0) : (line or 1) + 1]
@@ -86,7 +84,7 @@ def is_template(
             or (_TEMPLATES.search(file.path) and _VARIABLE_IN_TEMPLATES.search(bare))
         )
     # If the base parsed, only new tags can be the cause.
-    numbers: Iterable[int] = file.added if parsed_before else range(1, len(lines) + 1)
+    numbers: Iterable[int] = file.added if file.old_path else range(1, len(lines) + 1)
     for number in numbers:
         text = "".join(lines[number - 1 : number])
         # Quotes inside a tag end the quotes around it.

@@ -45,7 +45,8 @@ def check(change: Change, files: Sequence[FileChange], enabled: Set[str]) -> Ite
             for secret in _scan_in_blocks(text)
             if not file.added.isdisjoint(range(secret.line, secret.end_line + 1))
         ]
-        seen = _values_before(change, file) if added else set()
+        before = change.before.text(file.old_path) if added and file.old_path else None
+        seen = secrets_in_text(before or "")
         for secret in added:
             if not seen.issuperset(secret.values) and (severity := _severity(change, file, secret)):
                 yield _report(file, secret, severity, keys)
@@ -63,10 +64,6 @@ def secrets_in(change: Change, files: Sequence[FileChange]) -> set[str]:
 
 def secrets_in_text(text: str) -> set[str]:
     return {value for secret in _scan(text) for value in secret.values}
-
-
-def _values_before(change: Change, file: FileChange) -> set[str]:
-    return secrets_in_text(change.before.text(file.old_path) or "") if file.old_path else set()
 
 
 def _scan_in_blocks(text: str) -> Iterator[_Secret]:

@@ -111,7 +111,7 @@ def _reports(
         file.filtered
         or is_template_path(file.path)
         or conflicts.explains_breakage(change, file, line or 0, enabled)
-        or is_template(file, lines, language, line, parsed_before=file.old_path is not None)
+        or is_template(file, lines, language, line)
     ):
         return
     severity: Severity = "high" if failure.certain else "medium"

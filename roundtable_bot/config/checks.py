@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator
@@ -21,31 +22,14 @@ class BuiltInCheck:
     takes_change: bool = False
 
 
+_default = partial(BuiltInCheck, is_default=True, takes_change=True)
 CHECKS = {
-    "conflicts": BuiltInCheck(
-        "roundtable_bot.checks.conflicts:check",
-        "markers left by a merge",
-        is_default=True,
-        takes_change=True,
+    "conflicts": _default("roundtable_bot.checks.conflicts:check", "markers left by a merge"),
+    "syntax": _default(
+        "roundtable_bot.checks.syntax:check", "Python, JSON, YAML and TOML files that do not parse"
     ),
-    "syntax": BuiltInCheck(
-        "roundtable_bot.checks.syntax:check",
-        "Python, JSON, YAML and TOML files that do not parse",
-        is_default=True,
-        takes_change=True,
-    ),
-    "secrets": BuiltInCheck(
-        "roundtable_bot.checks.secrets:check",
-        "keys, tokens and passwords",
-        is_default=True,
-        takes_change=True,
-    ),
-    "ruff": BuiltInCheck(
-        "roundtable_bot.checks.ruff:check",
-        "bugs in Python code",
-        is_default=True,
-        takes_change=True,
-    ),
+    "secrets": _default("roundtable_bot.checks.secrets:check", "keys, tokens and passwords"),
+    "ruff": _default("roundtable_bot.checks.ruff:check", "bugs in Python code"),
 }
 DEFAULT_CHECKS = tuple(name for name, check in CHECKS.items() if check.is_default)
 # The check of our own config and plans. It always runs, so a config cannot name it.

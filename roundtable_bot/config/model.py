@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from roundtable_bot.config import patterns
 from roundtable_bot.config.checks import DEFAULT_CHECKS, CheckSetting
-from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.config.seat import SeatConfig, checked_model
 from roundtable_bot.config.section import AnyCase, KeyProblem, OneOrMany, Section
 from roundtable_bot.core.quorum import Quorum
 from roundtable_bot.core.reports import Severity
@@ -140,9 +140,9 @@ class Config(Section):
             if self.seats:
                 raise KeyProblem(("model",), "it is for the default seats: give each seat its own")
             try:
-                SeatConfig(model=self.model)
+                checked_model(self.model)
             except ValueError as error:
-                raise KeyProblem(("model",), first_problem(error)) from None
+                raise KeyProblem(("model",), str(error)) from None
         for role, seat in (("moderator", self.moderator), ("planner", self.planner)):
             if seat and seat.required:
                 raise KeyProblem((role, "required"), "only a reviewer can be required: remove it")
@@ -150,11 +150,6 @@ class Config(Section):
         for index, phase in enumerate(self.phases):
             _check_panel(("phases", index), phase.seats or self.seats, phase.quorum or self.quorum)
         return self
-
-
-def first_problem(error: ValueError) -> str:
-    message = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)
-    return message.removeprefix("Value error, ")
 
 
 def seat_names(seats: tuple[SeatConfig, ...]) -> list[str]:

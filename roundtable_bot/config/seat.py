@@ -59,7 +59,7 @@ def _printable_name(name: object) -> object:
     return text
 
 
-def _known_provider(model: str) -> str:
+def checked_model(model: str) -> str:
     provider, name = split_model(model)
     if (spec := find_provider(provider)) is None:
         raise ValueError(_unknown_provider(model.strip(), provider, name))
@@ -69,7 +69,7 @@ def _known_provider(model: str) -> str:
 
 
 def _named_fallback(model: str) -> str:
-    return _known_provider(model) if has_provider(model) else _model_name(model.strip())
+    return checked_model(model) if has_provider(model) else _model_name(model.strip())
 
 
 def _split_command(command: object) -> object:
@@ -138,7 +138,7 @@ class Prices(Section):
 class SeatConfig(Section):
     name: Annotated[str, BeforeValidator(_printable_name)] = ""
     """Shown in reports and the log. Unique within a panel."""
-    model: Annotated[str, AfterValidator(_known_provider)] | None = None
+    model: Annotated[str, AfterValidator(checked_model)] | None = None
     """`PROVIDER:NAME`, such as `anthropic:claude-sonnet-5-6`, or the name of a head."""
     command: Annotated[tuple[str, ...] | None, BeforeValidator(_split_command)] = None
     """A program and its arguments, in place of `model`."""

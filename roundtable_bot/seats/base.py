@@ -1,13 +1,8 @@
 """The interface between the runner and a seat: `Request`, `Seat`, `Meter` and their errors."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Mapping
-from contextlib import (
-    AbstractAsyncContextManager,
-    AbstractContextManager,
-    AsyncExitStack,
-    asynccontextmanager,
-)
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -98,17 +93,6 @@ class Meter(Protocol):
         """Stops the turn's timer, for a wait that has a limit of its own."""
 
 
-@asynccontextmanager
-async def metered(meter: Meter) -> AsyncIterator[Callable[[Spend | None], None]]:
-    """Wraps one run of a program. It counts as an unpriced call unless a cost is reported."""
-    reported: list[Spend | None] = []
-    async with meter.call(None) as charge:
-        try:
-            yield reported.append
-        finally:
-            charge(next(filter(None, reported), Spend(calls=1, unpriced_calls=1)))
-
-
 @dataclass(frozen=True, slots=True)
 class SeatContext:
     """What all the seats of one run share."""
@@ -118,7 +102,6 @@ class SeatContext:
     command_folder: Callable[[], Path]
     cleanup: AsyncExitStack = field(default_factory=AsyncExitStack)
     _shared: dict[Hashable, Any] = field(default_factory=dict)
-    _prepared: dict[Hashable, "asyncio.Future[Any]"] = field(default_factory=dict)
 
     def shared(self, key: Hashable, make: Callable[[], Shared]) -> Shared:
         """Made once for the whole run, such as a client."""
@@ -129,20 +112,18 @@ class SeatContext:
 
     async def prepare_once(self, key: Hashable, work: Callable[[], Shared], meter: Meter) -> Shared:
         """Slow work that all seats need, such as an export: done once, with the timer paused."""
-        if key not in self._prepared:
-            self._prepared[key] = asyncio.ensure_future(asyncio.to_thread(work))
+        task = self.shared(key, lambda: asyncio.create_task(asyncio.to_thread(work)))
         try:
             with meter.timer_paused():
-                result: Shared = await asyncio.shield(self._prepared[key])
+                return await asyncio.shield(task)
         except RoundtableError as error:
             raise TurnError(str(error)) from error
-        return result
 
     async def aclose(self) -> None:
         """Close connections and remove exports. Call it when the last turn has ended."""
         # A thread cannot be cancelled, and must stop writing before its folder is removed.
-        await asyncio.gather(*self._prepared.values(), return_exceptions=True)
-        self._prepared.clear()
+        tasks = [each for each in self._shared.values() if isinstance(each, asyncio.Task)]
+        await asyncio.gather(*tasks, return_exceptions=True)
         self._shared.clear()
         await self.cleanup.aclose()
 

@@ -103,9 +103,8 @@ class _SeatWithFallback:
             return await self._send(self.config, request, meter)
         except Unavailable as first:
             if (fallback := _fallback(self.config)) is None:
-                if self.config.fallback_model or why_unavailable(
-                    self.config, self.seat_context.environ
-                ):
+                environ = self.seat_context.environ
+                if self.config.fallback_model or why_unavailable(self.config, environ):
                     raise
                 raise type(first)(f"{first} A `fallback_model` would be asked instead.") from first
             try:

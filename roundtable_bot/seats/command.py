@@ -9,9 +9,10 @@ from typing import Any
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
-from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext, metered
+from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext
 from roundtable_bot.seats.environment import excerpt, for_child
-from roundtable_bot.seats.process import run_program
+from roundtable_bot.seats.prices import one_call
+from roundtable_bot.seats.process import metered, run_program
 from roundtable_bot.seats.prompt import closing, encodable, joined
 from roundtable_bot.seats.reply import find_object
 from roundtable_bot.seats.untrusted import amount, count
@@ -100,5 +101,4 @@ def _reported_spend(output: str) -> Spend:
         reply = find_object(output, ["cost_usd", "tokens"])
     except ValueError:
         reply = {}
-    usd, tokens = amount(reply.get("cost_usd")), count(reply.get("tokens"))
-    return Spend(usd or 0.0, tokens, calls=1, unpriced_calls=int(usd is None))
+    return one_call(amount(reply.get("cost_usd")), count(reply.get("tokens")))

@@ -1,5 +1,6 @@
 """The environment for a seat's child process, and masked excerpts of its output for errors."""
 
+import os
 import re
 from collections.abc import Mapping
 
@@ -28,6 +29,12 @@ def for_child(environ: Mapping[str, str]) -> dict[str, str]:
         and name not in _GITHUB_TOKENS
         and (value not in tokens or name.endswith("_API_KEY"))
     }
+
+
+def cli_environment(environ: Mapping[str, str]) -> dict[str, str]:
+    # A relative entry would find programs in the code under review.
+    folders = filter(os.path.isabs, environ.get("PATH", "").split(os.pathsep))
+    return for_child(environ) | {"PATH": os.pathsep.join(folders)}
 
 
 def anthropic_custom_headers(environ: Mapping[str, str]) -> dict[str, str]:

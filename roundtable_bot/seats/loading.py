@@ -10,23 +10,19 @@ _IMPORT_LOCK = Lock()
 
 
 async def load(*modules: str) -> None:
-    await asyncio.to_thread(_load_all, modules)
-
-
-def _load_all(modules: tuple[str, ...]) -> None:
-    with _IMPORT_LOCK:
-        for module in modules:
-            _load(module)
+    for module in modules:
+        await asyncio.to_thread(_load, module)
 
 
 @cache
 def _load(module: str) -> None:
-    # A third of the Anthropic SDK's import is the collector, walking classes that never die.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        import_module(module)
-    finally:
-        gc.freeze()
-        if was_collecting:
-            gc.enable()
+    with _IMPORT_LOCK:
+        # A third of the Anthropic SDK's import is the collector, walking classes that never die.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            import_module(module)
+        finally:
+            gc.freeze()
+            if was_collecting:
+                gc.enable()

@@ -7,11 +7,11 @@ from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
 from roundtable_bot.plugins import SeatReply, SeatRequest
 from roundtable_bot.seats import prices
-from roundtable_bot.seats.base import Meter, ModelSeat, RawReply, Request, Unavailable, metered
-from roundtable_bot.seats.cli.base import cli_environment, empty_folder, whole_prompt
-from roundtable_bot.seats.environment import masked
-from roundtable_bot.seats.process import run_program
-from roundtable_bot.seats.prompt import no_search
+from roundtable_bot.seats.base import Meter, ModelSeat, RawReply, Request, Unavailable
+from roundtable_bot.seats.cli.base import empty_folder
+from roundtable_bot.seats.environment import cli_environment, masked
+from roundtable_bot.seats.process import metered, run_program
+from roundtable_bot.seats.prompt import no_search, whole_prompt
 from roundtable_bot.seats.untrusted import amount, count
 
 
@@ -48,4 +48,4 @@ class PluginSeat(ModelSeat):
         usd = amount(reply.cost_usd)
         if read or written:
             return prices.spend(self.target, prices.Usage(read, written, usd=usd))
-        return Spend(usd or 0.0, calls=1, unpriced_calls=int(usd is None))
+        return prices.one_call(usd)

@@ -27,7 +27,11 @@ class Usage:
 
 def spend(target: Target, usage: Usage) -> Spend:
     usd = price(target, usage) if usage.input or usage.output else 0.0
-    return Spend(usd or 0.0, usage.input, usage.output, calls=1, unpriced_calls=int(usd is None))
+    return one_call(usd, usage.input, usage.output)
+
+
+def one_call(usd: float | None, read: int = 0, written: int = 0) -> Spend:
+    return Spend(usd or 0.0, read, written, calls=1, unpriced_calls=int(usd is None))
 
 
 def price(target: Target, usage: Usage) -> float | None:

@@ -3,11 +3,15 @@
 import asyncio
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
+from roundtable_bot.seats.base import Meter
+from roundtable_bot.seats.prices import one_call
 
 MOST_OUTPUT_BYTES = 32 * 1024 * 1024
 _KEPT_STDERR_BYTES = 64 * 1024
@@ -21,6 +25,17 @@ class ProgramResult:
     code: int
     stdout: str
     stderr: str
+
+
+@asynccontextmanager
+async def metered(meter: Meter) -> AsyncIterator[Callable[[Spend | None], None]]:
+    """Wraps one run of a program. It counts as an unpriced call unless a cost is reported."""
+    reported: list[Spend | None] = []
+    async with meter.call(None) as charge:
+        try:
+            yield reported.append
+        finally:
+            charge(next(filter(None, reported), one_call(None)))
 
 
 async def run_program(

@@ -14,6 +14,10 @@ def closing(request: Request[Any], *, prose: bool) -> str:
     return joined(render("seats/closing.md", instruction=request.instruction, schema=schema))
 
 
+def whole_prompt(request: Request[Any]) -> str:
+    return joined(request.rules, request.material, closing(request, prose=request.wants_prose))
+
+
 def shared_and_own(request: Request[Any]) -> tuple[str, str]:
     """The question for an API. The schema is in the shared part, so that it is cached too."""
     prose = request.wants_prose

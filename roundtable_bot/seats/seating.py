@@ -10,8 +10,9 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from roundtable_bot.config.model import Config, first_problem, seat_names
+from roundtable_bot.config.model import Config, seat_names
 from roundtable_bot.config.providers import HEADS, PROVIDERS, Provider
+from roundtable_bot.config.reading import problems_in
 from roundtable_bot.config.seat import SeatConfig, has_provider
 from roundtable_bot.errors import UsageError
 from roundtable_bot.render import TEMPLATES
@@ -101,8 +102,9 @@ def debate_seat(
     try:
         return SeatConfig(name=name, focus=role, model=model, **settings)
     except ValidationError as error:
-        keys = "".join(f"`{key}`: " for key in error.errors()[0]["loc"][:1])
-        raise UsageError(f"The seat {name[:64]}: {keys}{first_problem(error)}.") from None
+        at, _, problem = next(problems_in(error))
+        key = f"`{at[0]}`: " if at else ""
+        raise UsageError(f"The seat {name[:64]}: {key}{problem}.") from None
 
 
 def all_seats(config: Config) -> list[SeatConfig]:

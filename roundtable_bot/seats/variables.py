@@ -86,6 +86,11 @@ def home_folder(environ: Mapping[str, str]) -> Path:
     return Path(environ.get("HOME") or Path.home())
 
 
+def settings_folder(environ: Mapping[str, str], variable: str, name: str) -> Path:
+    """A CLI's own folder. A relative path starts at home, never in the code under review."""
+    return home_folder(environ) / (environ.get(variable) or name)
+
+
 def find_program(program: str, environ: Mapping[str, str]) -> str | None:
     return shutil.which(program, path=environ.get("PATH", ""))
 

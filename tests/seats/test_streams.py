@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roundtable_bot.errors import TurnError
-from roundtable_bot.seats.api.chat_stream import ChatStream
+from roundtable_bot.seats.api.chat import ChatStream
 from roundtable_bot.seats.api.conversation import PartialReply
 from roundtable_bot.seats.base import Refusal
 from roundtable_bot.seats.prices import Usage
@@ -68,6 +68,13 @@ def test_a_whole_answer_in_a_stream_that_ends_early_fails(desk, server, no_backo
     events = b"".join(map(sse_frame, [chunk(content=json.dumps(CLEAN)), *ending]))
     server.script = in_turn(Raw(events, "text/event-stream"))
     assert "ended early" in desk.failure(model="openai:x")
+
+
+@pytest.mark.parametrize(("reason", "problem"), [("MAX_TOKENS", "cut off"), ("ERROR", "broke off")])
+def test_a_bad_ending_counts_in_any_letter_case(desk, server, no_backoff, reason, problem):
+    events = [chunk(content=json.dumps(CLEAN)), chunk(reason), "[DONE]"]
+    server.script = in_turn(Raw(b"".join(map(sse_frame, events)), "text/event-stream"))
+    assert problem in desk.failure(model="openai:x")
 
 
 @given(

@@ -8,8 +8,8 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
-from hashlib import sha256
 
+from roundtable_bot.core.text import digest
 from roundtable_bot.seats.api.conversation import TurnContext, estimate_tokens
 from roundtable_bot.seats.base import Meter
 
@@ -42,8 +42,7 @@ def prefix_digest(turn: TurnContext) -> str:
 # The seats that read one batch ask together, and each of them twice.
 @lru_cache(maxsize=4)
 def _digest(has_tools: bool, rules: str, material: str, schema: str) -> str:
-    prefix = [has_tools, rules, material, json.loads(schema)]
-    return sha256(json.dumps(prefix).encode()).hexdigest()[:32]
+    return digest(has_tools, rules, material, schema)
 
 
 class Warmup:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ from roundtable_bot.seats.api.conversation import (
     estimate_tokens,
 )
 from roundtable_bot.seats.api.failures import RequestFailure, explain, explain_stop
-from roundtable_bot.seats.api.features import AcceptedFeatures, adapt
+from roundtable_bot.seats.api.features import adapt
 from roundtable_bot.seats.api.responses import Responses
 from roundtable_bot.seats.api.retries import Retries
 from roundtable_bot.seats.api.truncation import TruncationCheck
@@ -49,8 +49,9 @@ class Caller:
     def __init__(self, turn: TurnContext, meter: Meter) -> None:
         self.turn, self._meter = turn, meter
         target = turn.target
-        server = (AcceptedFeatures, target.url, target.key_variable, target.model, turn.features)
-        self._known = turn.seat_context.shared(server, lambda: AcceptedFeatures(turn.features))
+        self._server = (target.url, target.key_variable, target.model, turn.features)
+        # What each server has accepted in this run, in place of the features first asked for.
+        self._accepted: dict[Hashable, Features] = turn.seat_context.shared(Features, dict)
         self._warmup = Warmup.of(turn)
         self.truncation = TruncationCheck()
         self.truncation.add(*turn.prompt())
@@ -67,7 +68,7 @@ class Caller:
                 if retries.paused:
                     continue
                 if self._first_call and not self._adapted:
-                    self._switch_to(self._known.features)
+                    self._switch_to(self._accepted.get(self._server, self.turn.features))
                 try:
                     return self._verified(await self._send_metered(last, on_start))
                 except RequestFailure as failure:
@@ -82,13 +83,9 @@ class Caller:
         self.truncation.add(*(result.text for result in results))
 
     def _switch_to(self, features: Features) -> None:
-        before, self.turn = self.turn, replace(self.turn, features=features)
+        before, self.turn = self.turn.features, replace(self.turn, features=features)
         # The opening message holds the cache marks.
-        reopens = (features.api, features.cache_hints) != (
-            before.features.api,
-            before.features.cache_hints,
-        )
-        if reopens:
+        if features.api != before.api or features.cache_hints != before.cache_hints:
             self._conversation = _open(self.turn)
 
     def _adapt_to(self, failure: RequestFailure) -> bool:
@@ -102,28 +99,27 @@ class Caller:
         turn, partial, limit = self.turn, self._incoming, self._limit
         if response.stop != "refusal":
             self.truncation.check(partial.usage.input if partial.input_counted else None, turn)
-        if response.stop not in ("done", "paused"):
-            turn.request.salvage(partial.text)
+        if response.stop in ("done", "paused"):
+            return response
+        turn.request.salvage(partial.text)
         if response.stop == "length" and limit < wanted_limit(turn):
             raise BudgetStop(
                 f"The budget left {turn.target.label} room for {limit} tokens, and its reply was "
                 "cut off. Raise the budget and run again."
             )
-        if response.stop not in ("done", "paused"):
-            raise explain_stop(response, limit, turn)
-        return response
+        raise explain_stop(response, limit, turn)
 
     async def _send_metered(self, last: bool, cache_written: Callable[[], None]) -> ModelResponse:
         turn = self.turn
         body = self._conversation.body(turn, last=last)
         size = estimate_tokens(body)
         # Not through `self`: that cycle would keep every prompt until a garbage collection.
-        adapted, known = self._adapted, self._known
+        adapted, accepted, server = self._adapted, self._accepted, self._server
 
         def on_start() -> None:
             # Remember only what worked: a failing request drops many features on the way.
             if adapted:
-                known.features = replace(turn.features, fitting_tokens=None)
+                accepted[server] = replace(turn.features, fitting_tokens=None)
             cache_written()
 
         async with AsyncExitStack() as stack:
@@ -183,9 +179,8 @@ def affordable_limit(turn: TurnContext, meter: Meter, size: int) -> int:
     wanted = wanted_limit(turn)
     limit = _limit_within_budget(turn, meter, size, 1)
     if not turn.config.max_tokens and turn.config.effort not in _HIGH_EFFORTS:
-        limit = min(
-            limit, max(_limit_within_budget(turn, meter, size, _SHARE_OF_BUDGET), _AMPLE_TOKENS)
-        )
+        share = _limit_within_budget(turn, meter, size, _SHARE_OF_BUDGET)
+        limit = min(limit, max(share, _AMPLE_TOKENS))
     return max(limit, min(wanted, _FEWEST_USEFUL_TOKENS))
 
 

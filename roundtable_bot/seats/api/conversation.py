@@ -11,9 +11,6 @@ from roundtable_bot.seats.prices import Usage
 from roundtable_bot.seats.prompt import joined, shared_and_own
 from roundtable_bot.seats.target import Target
 
-MOST_REPLY_BYTES = 32 * 1024 * 1024
-# Each token comes in an event of its own, of some 300 bytes.
-MOST_STREAM_BYTES = 4 * MOST_REPLY_BYTES
 MOST_SEARCHES = 5
 # Code runs at about 3.5 bytes a token, and scripts other than Latin at about 3.
 BYTES_PER_TOKEN = 3
@@ -147,12 +144,3 @@ class ApiConversation(Protocol):
 
 def estimate_tokens(value: object) -> int:
     return len(json.dumps(value, ensure_ascii=False).encode(errors="replace")) // BYTES_PER_TOKEN
-
-
-def with_extra_body(body: dict[str, Any], config: SeatConfig) -> dict[str, Any]:
-    """The seat's own fields win. One that is an object adds to ours, such as `reasoning`."""
-    merged = dict(body)
-    for name, value in config.extra_body.items():
-        ours = body.get(name)
-        merged[name] = ours | value if isinstance(ours, dict) and isinstance(value, dict) else value
-    return merged

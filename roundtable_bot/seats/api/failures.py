@@ -63,6 +63,16 @@ class RequestFailure(Exception):
         return self.status != 429 and (self.status == 413 or self.mentions(wording))
 
     @property
+    def is_rate_limit(self) -> bool:
+        wording = r"rate.?limit|throttl|\b429\b"
+        return self.status == 429 or (self.kind == "stream" and self.mentions(wording))
+
+    @property
+    def is_overload(self) -> bool:
+        wording = r"overload|service.?unavailable|\b(503|529)\b"
+        return self.status in (503, 529) or (self.kind == "stream" and self.mentions(wording))
+
+    @property
     def exceeds_rate_limit(self) -> bool:
         """This one request is more than a minute's allowance, so no wait helps."""
         return self.mentions(r"request too large for\b")

@@ -6,7 +6,7 @@ change, and tools last of all. The prompt never does. Each step drops a feature,
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.seats.api.conversation import Features, TurnContext
@@ -30,13 +30,6 @@ _UNSUPPORTED = (
 _TOOLS = r"\btools?\b|\bfunction.?call"
 _FORMAT = r"response.?format|json.?(schema|object|mode)|(output_config|text)\.format|mime type"
 _FORMAT += r"|structured.output|invalid schema|grammar"
-
-
-@dataclass(slots=True)
-class AcceptedFeatures:
-    """What a server has accepted in this run."""
-
-    features: Features
 
 
 def initial_features(config: SeatConfig, target: Target) -> Features:

@@ -11,18 +11,16 @@ from typing import Any, TypeVar
 import httpx2
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from roundtable_bot.seats.api.conversation import (
-    MOST_REPLY_BYTES,
-    MOST_STREAM_BYTES,
-    TurnContext,
-    with_extra_body,
-)
+from roundtable_bot.seats.api.conversation import TurnContext
 from roundtable_bot.seats.api.failures import RequestFailure
 from roundtable_bot.seats.base import SeatContext
 from roundtable_bot.seats.target import CHAT_PATH, Target
 from roundtable_bot.seats.untrusted import json_or_text
 from roundtable_bot.version import __version__
 
+MOST_REPLY_BYTES = 32 * 1024 * 1024
+# Each token comes in an event of its own, of some 300 bytes.
+MOST_STREAM_BYTES = 4 * MOST_REPLY_BYTES
 # The turn has a time limit of its own.
 TIMEOUT = httpx2.Timeout(None, connect=10)
 DONE = "[DONE]"
@@ -70,6 +68,15 @@ def bearer(key: str) -> dict[str, str]:
     return {"authorization": f"Bearer {key}"} if key else {}
 
 
+def with_extra_body(body: dict[str, Any], turn: TurnContext) -> dict[str, Any]:
+    """The seat's own fields win. One that is an object adds to ours, such as `reasoning`."""
+    merged = dict(body)
+    for name, value in turn.config.extra_body.items():
+        ours = body.get(name)
+        merged[name] = ours | value if isinstance(ours, dict) and isinstance(value, dict) else value
+    return merged
+
+
 def transport_failure(error: BaseException) -> RequestFailure:
     if not isinstance(error, httpx2.HTTPError):
         error = error.__cause__ or error
@@ -86,7 +93,7 @@ async def post(
     """
     client, target = http_client(turn.seat_context), turn.target
     headers = {"content-type": "application/json", **bearer(target.key), **target.headers}
-    body = with_extra_body(body, turn.config)
+    body = with_extra_body(body, turn)
     content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
     try:
         async with client.stream("POST", url, content=content, headers=headers) as response:
@@ -150,15 +157,14 @@ async def try_key(target: Target) -> str:
             asyncio.timeout(_PROBE_SECONDS),
             client.stream("GET", url, headers={**headers, **target.headers}) as response,
         ):
-            if response.is_success:
-                return "ok"
-            try:
+            if not response.is_success:
                 await read_whole(response)
-            except RequestFailure as failure:
-                if failure.is_bad_key:
-                    return "key rejected"
-            return "reachable"
+            return "ok"
+    except RequestFailure as failure:
+        if failure.kind == "connection":
+            return "unreachable"
+        return "key rejected" if failure.is_bad_key else "reachable"
     except (httpx2.LocalProtocolError, UnicodeEncodeError):
         return "key rejected"
-    except (TimeoutError, RequestFailure, httpx2.HTTPError, httpx2.InvalidURL):
+    except (TimeoutError, httpx2.HTTPError, httpx2.InvalidURL):
         return "unreachable"

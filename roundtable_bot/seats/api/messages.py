@@ -10,20 +10,18 @@ import anthropic
 import httpx2
 
 from roundtable_bot.seats import variables
+from roundtable_bot.seats.api import http
 from roundtable_bot.seats.api.caching import CACHE_CONTROL, takes_cache_marks
 from roundtable_bot.seats.api.conversation import (
     MOST_SEARCHES,
-    MOST_STREAM_BYTES,
     ModelResponse,
     PartialReply,
     Stop,
     ToolCall,
     ToolResult,
     TurnContext,
-    with_extra_body,
 )
 from roundtable_bot.seats.api.failures import RequestFailure
-from roundtable_bot.seats.api.http import TIMEOUT, http_client, transport_failure
 from roundtable_bot.seats.environment import anthropic_custom_headers
 from roundtable_bot.seats.prompt import joined, with_sources
 from roundtable_bot.seats.target import Target
@@ -87,7 +85,7 @@ class Messages:
     async def send(
         self, turn: TurnContext, body: dict[str, Any], max_tokens: int, partial: PartialReply
     ) -> ModelResponse:
-        merged = with_extra_body(body, turn.config)
+        merged = http.with_extra_body(body, turn)
         arguments = {
             **body,
             "max_tokens": max_tokens,
@@ -102,7 +100,7 @@ class Messages:
                 error.body, error.status_code, error.response.headers
             ) from error
         except (anthropic.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise transport_failure(error) from error
+            raise http.transport_failure(error) from error
         except _sign_in_errors(turn.target.provider) as error:
             raise RequestFailure("credentials", str(error)) from error
         except (anthropic.AnthropicError, *_GARBLED) as error:
@@ -163,7 +161,7 @@ async def _stream(client: Client, arguments: dict[str, Any], partial: PartialRep
                     partial.add(getattr(event.delta, name, ""), is_text=name == "text")
             elif event.type in ("message_start", "message_delta"):
                 _record_usage(message.usage, partial, final=event.type == "message_delta")
-            if stream.response.num_bytes_downloaded > MOST_STREAM_BYTES:
+            if stream.response.num_bytes_downloaded > http.MOST_STREAM_BYTES:
                 raise RequestFailure("garbled", "its reply had no end")
     if message is None and "stream" not in stream.response.headers.get("content-type", ""):
         raise RequestFailure("garbled", "it sent no event stream")
@@ -200,9 +198,9 @@ def _record_usage(reported: object, partial: PartialReply, *, final: bool) -> No
 
 def _headers(target: Target) -> dict[str, object]:
     """The SDK's custom headers are meant for the default server, and may hold its credentials."""
-    mentions = anthropic_custom_headers(os.environ) if target.has_own_url else {}
+    custom = anthropic_custom_headers(os.environ) if target.has_own_url else {}
     ours = {"x-api-key": target.key or "none"}
-    hidden = {name.lower(): ours.get(name.lower(), anthropic.omit) for name in mentions}
+    hidden = {name.lower(): ours.get(name.lower(), anthropic.omit) for name in custom}
     return {**hidden, **target.headers}
 
 
@@ -212,8 +210,8 @@ def _client(turn: TurnContext) -> Client:
     def make() -> Client:
         common: dict[str, Any] = {
             "base_url": target.url,
-            "http_client": http_client(turn.seat_context),
-            "timeout": TIMEOUT,
+            "http_client": http.http_client(turn.seat_context),
+            "timeout": http.TIMEOUT,
             # Its own retries would get round the budget.
             "max_retries": 0,
             "open_telemetry": False,
@@ -268,11 +266,10 @@ def _identity_token(environ: Mapping[str, str]) -> str:
     if token := value_of(environ, variables.IDENTITY_TOKEN):
         return token
     try:
+        url = httpx2.URL(value_of(environ, variables.ACTIONS_URL))
         response = httpx2.get(
-            httpx2.URL(value_of(environ, variables.ACTIONS_URL)).copy_add_param(
-                "audience", _AUDIENCE
-            ),
-            headers={"authorization": f"Bearer {value_of(environ, variables.ACTIONS_TOKEN)}"},
+            url.copy_add_param("audience", _AUDIENCE),
+            headers=http.bearer(value_of(environ, variables.ACTIONS_TOKEN)),
             timeout=_IDENTITY_SECONDS,
         )
         if not response.is_success:

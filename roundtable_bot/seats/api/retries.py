@@ -41,7 +41,7 @@ class Retries:
     """Decides whether and when one request is tried again."""
 
     def __init__(self, turn: TurnContext, meter: Meter) -> None:
-        self._setup, self._meter = turn, meter
+        self._turn, self._meter = turn, meter
         key = (_Pause, turn.target.host, turn.target.key)
         self._pause = turn.seat_context.shared(key, _Pause)
         self._errors = self._waits = self._instant = 0
@@ -55,10 +55,10 @@ class Retries:
         while pause.cause and self.paused:
             seconds = pause.until - time.monotonic()
             if not self._can_wait(seconds):
-                raise explain(pause.cause, self._setup)
-            cause = "is rate-limited" if _is_rate_limit(pause.cause) else "is overloaded"
+                raise explain(pause.cause, self._turn)
+            cause = "is rate-limited" if pause.cause.is_rate_limit else "is overloaded"
             self._meter.show_progress(
-                f"{self._setup.target.label} {cause}. Waiting {ceil(seconds)} s."
+                f"{self._turn.target.label} {cause}. Waiting {ceil(seconds)} s."
             )
             # A call that was refused goes behind the others, or it would pause them for ever.
             pause.waiting += 1
@@ -74,7 +74,7 @@ class Retries:
         unpaid = failure.is_out_of_credit or failure.has_no_quota
         if unpaid or failure.is_refusal or failure.exceeds_rate_limit:
             return None
-        if _is_rate_limit(failure) or _is_overload(failure):
+        if failure.is_rate_limit or failure.is_overload:
             return 0 if self._start_pause(failure) else None
         is_temporary = failure.kind in ("connection", "stream") or failure.status in (408, 409)
         if self._errors == len(_ERROR_PAUSE_SECONDS) or not (is_temporary or failure.status >= 500):
@@ -91,7 +91,7 @@ class Retries:
             seconds = _jittered(min(2 ** min(self._waits, 10) / 2, _LONGEST_BACKOFF_SECONDS))
         self._waits += 1
         self._instant += seconds < _INSTANT_SECONDS
-        if self._setup.config.fallback_model and self._waits > _RETRIES_BEFORE_FALLBACK:
+        if self._turn.config.fallback_model and self._waits > _RETRIES_BEFORE_FALLBACK:
             return False
         if self._instant > _MOST_INSTANT_RETRIES or not self._can_wait(seconds):
             return False
@@ -103,22 +103,9 @@ class Retries:
 
     def _can_wait(self, seconds: float) -> bool:
         left = self._meter.seconds_left()
-        if self._setup.config.fallback_model:
+        if self._turn.config.fallback_model:
             return seconds <= min(left / 2, _LONGEST_WAIT_BEFORE_FALLBACK)
         return seconds < left
-
-
-def _is_rate_limit(failure: RequestFailure) -> bool:
-    return failure.status == 429 or _mid_stream(failure, r"rate.?limit|throttl|\b429\b")
-
-
-def _is_overload(failure: RequestFailure) -> bool:
-    wording = r"overload|service.?unavailable|\b(503|529)\b"
-    return failure.status in (503, 529) or _mid_stream(failure, wording)
-
-
-def _mid_stream(failure: RequestFailure, wording: str) -> bool:
-    return failure.kind == "stream" and failure.mentions(wording)
 
 
 def _retry_after(failure: RequestFailure) -> float | None:

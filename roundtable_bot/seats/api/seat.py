@@ -74,8 +74,6 @@ class ApiSeat(ModelSeat):
 
     def _can_search(self, request: Request[Any]) -> bool:
         if self.target.spec.searches_by_responses:
-            has_default_url = (self.target.url or "").endswith(
-                CHAT_PATH
-            ) and not self.config.base_url
-            return has_default_url and request.wants_prose
+            is_chat_url = (self.target.url or "").endswith(CHAT_PATH)
+            return is_chat_url and not self.config.base_url and request.wants_prose
         return bool(self.target.spec.search_tool)

@@ -1,7 +1,6 @@
 """What the CLI seats share: the prompt, the tree export, the environment, costs and errors."""
 
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,9 +9,9 @@ from typing import Any
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats.base import Meter, ModelSeat, Request, SeatContext, Unavailable
-from roundtable_bot.seats.environment import excerpt, for_child
-from roundtable_bot.seats.prompt import closing, joined
-from roundtable_bot.seats.variables import find_program, home_folder
+from roundtable_bot.seats.environment import excerpt
+from roundtable_bot.seats.prompt import whole_prompt
+from roundtable_bot.seats.variables import find_program
 
 MAX_TURNS = 30
 
@@ -26,6 +25,17 @@ class CliSeat(ModelSeat):
     def has_own_login(self) -> bool:
         """A seat's own server or key replaces the login of the person who runs it."""
         return bool(self.target.url or self.target.key)
+
+    def with_login(
+        self, environ: dict[str, str], url_variable: str, key_variable: str, others: Sequence[str]
+    ) -> dict[str, str]:
+        """The seat's own server and key, if it has either, in place of the user's logins."""
+        if not self.has_own_login:
+            return environ
+        kept = {name: value for name, value in environ.items() if name not in others}
+        server = {url_variable: self.target.url} if self.target.url else {}
+        # With no key at all, the CLI would send the user's login to this server.
+        return kept | server | {key_variable: self.target.key or "none"}
 
     async def export(self, request: Request[Any], meter: Meter) -> Path | None:
         """One copy of the tree for all seats, with no `.git` and no symlink to lead out of it."""
@@ -62,10 +72,6 @@ class CliSeat(ModelSeat):
         )
 
 
-def whole_prompt(request: Request[Any]) -> str:
-    return joined(request.rules, request.material, closing(request, prose=request.wants_prose))
-
-
 def cli_prompt(request: Request[Any], export: Path | None = None) -> str:
     # It starts with a heading, since a leading slash would be taken for a command.
     return render("seats/cli-prompt.md", prompt=whole_prompt(request), tree=export)
@@ -73,17 +79,6 @@ def cli_prompt(request: Request[Any], export: Path | None = None) -> str:
 
 def locate(program: str, environ: Mapping[str, str]) -> Path:
     return Path(find_program(program, environ) or program).absolute()
-
-
-def settings_folder(environ: Mapping[str, str], variable: str, name: str) -> Path:
-    """A CLI's own folder. A relative path starts at home, never in the code under review."""
-    return home_folder(environ) / (environ.get(variable) or name)
-
-
-def cli_environment(environ: Mapping[str, str]) -> dict[str, str]:
-    # A relative entry would find programs in the code under review.
-    folders = filter(os.path.isabs, environ.get("PATH", "").split(os.pathsep))
-    return for_child(environ) | {"PATH": os.pathsep.join(folders)}
 
 
 @contextmanager

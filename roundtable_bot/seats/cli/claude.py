@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,20 +10,20 @@ from typing import Any
 from roundtable_bot.config.seat import SeatConfig, has_provider, split_model
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import BudgetStop, TurnError
-from roundtable_bot.seats.base import ClaudeOptions, Meter, RawReply, Request, metered
+from roundtable_bot.seats.base import ClaudeOptions, Meter, RawReply, Request
 from roundtable_bot.seats.cli.base import (
     MAX_TURNS,
     CliSeat,
-    cli_environment,
     cli_prompt,
     empty_folder,
     scratch_folder,
-    settings_folder,
 )
-from roundtable_bot.seats.process import ProgramResult, run_program
+from roundtable_bot.seats.environment import cli_environment
+from roundtable_bot.seats.prices import one_call
+from roundtable_bot.seats.process import ProgramResult, metered, run_program
 from roundtable_bot.seats.prompt import joined
 from roundtable_bot.seats.untrusted import amount, as_dict, count, json_or_text
-from roundtable_bot.seats.variables import home_folder
+from roundtable_bot.seats.variables import home_folder, settings_folder
 
 # Each is needed: `--safe-mode` alone still applies the `env` of a project's settings.
 _CONFINED = (
@@ -37,7 +37,7 @@ _QUIET = {
     "DISABLE_AUTOUPDATER": "1",
     "DISABLE_TELEMETRY": "1",
 }
-_LOGIN_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_OTHER_LOGINS = ("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _LOGIN_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
@@ -93,8 +93,7 @@ class ClaudeSeat(CliSeat):
             "--resume": request.session,
             "--max-budget-usd": None if usd_left is None else f"{max(usd_left, 1e-6):.6f}",
         }
-        flags = [str(word) for pair in values.items() if pair[1] for word in pair]
-        return [str(self.program), "-p", *flags]
+        return [str(self.program), "-p", *_flags(values.items())]
 
     def _confinement(self, request: Request[Any], scratch: Path) -> list[str]:
         tools = ["Read", "Grep", "Glob"] if request.tree is not None else []
@@ -115,13 +114,7 @@ class ClaudeSeat(CliSeat):
         environ |= _QUIET
         # Its own ten tries would outlast the turn. A fallback begins after the third.
         environ.setdefault("CLAUDE_CODE_MAX_RETRIES", "3")
-        if self.target.url:
-            environ["ANTHROPIC_BASE_URL"] = self.target.url
-        if self.has_own_login:
-            # With no key at all, the CLI would send the user's login to this server.
-            environ["ANTHROPIC_API_KEY"] = self.target.key or "none"
-            environ = {name: environ[name] for name in environ if name not in _LOGIN_VARIABLES}
-        return environ
+        return self.with_login(environ, "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", _OTHER_LOGINS)
 
     def _spend(self, result: dict[str, Any], request: Request[Any]) -> Spend:
         counts = as_dict(result.get("usage"))
@@ -129,8 +122,7 @@ class ClaudeSeat(CliSeat):
         usd = amount(result.get("total_cost_usd"))
         if usd is not None:
             usd = self.increase(request, result.get("session_id"), "usd", usd)
-        written = count(counts.get("output_tokens"))
-        return Spend(usd or 0.0, read, written, calls=1, unpriced_calls=int(usd is None))
+        return one_call(usd, read, count(counts.get("output_tokens")))
 
     def _reply(
         self, result: dict[str, Any], finished: ProgramResult, request: Request[Any], login: Login
@@ -159,9 +151,8 @@ class ClaudeSeat(CliSeat):
 
     def _failure(self, result: dict[str, Any], finished: ProgramResult, login: Login) -> TurnError:
         output = result.get("errors") or result.get("result") or finished.stderr.strip()
-        reason = self.reason(
-            output or finished.stdout.strip() or "it printed nothing", login.variables
-        )
+        output = output or finished.stdout.strip() or "it printed nothing"
+        reason = self.reason(output, login.variables)
         status = count(result.get("api_error_status"))
         return self.error(finished.code, reason, is_temporary=status in (404, 429) or status >= 500)
 
@@ -184,9 +175,11 @@ def _permissions(options: ClaudeOptions, request: Request[Any]) -> list[str]:
         *(("--allowedTools", tool) for tool in allowed),
         *(("--disallowedTools", tool) for tool in options.disallowed_tools),
     ]
-    return [word for flag, value in pairs if value for word in (flag, value)] + [
-        *options.extra_flags
-    ]
+    return [*_flags(pairs), *options.extra_flags]
+
+
+def _flags(pairs: Iterable[tuple[str, object]]) -> list[str]:
+    return [word for flag, value in pairs if value for word in (flag, str(value))]
 
 
 def _result(output: str) -> dict[str, Any]:

@@ -9,20 +9,14 @@ from typing import Any
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
 from roundtable_bot.seats import prices
-from roundtable_bot.seats.base import Meter, RawReply, Request, metered
-from roundtable_bot.seats.cli.base import (
-    CliSeat,
-    cli_environment,
-    cli_prompt,
-    empty_folder,
-    scratch_folder,
-    settings_folder,
-)
+from roundtable_bot.seats.base import Meter, RawReply, Request
+from roundtable_bot.seats.cli.base import CliSeat, cli_prompt, empty_folder, scratch_folder
+from roundtable_bot.seats.environment import cli_environment
 from roundtable_bot.seats.loading import load
-from roundtable_bot.seats.process import ProgramResult, run_program
+from roundtable_bot.seats.process import ProgramResult, metered, run_program
 from roundtable_bot.seats.target import nearest_effort
 from roundtable_bot.seats.untrusted import as_dict, count, json_or_text
-from roundtable_bot.seats.variables import first_set
+from roundtable_bot.seats.variables import first_set, settings_folder
 
 _FLAGS = ("--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules")
 _FEATURES_OFF = ("hooks", "plugins", "apps", "shell_snapshot", "unbounded_connection_retries")
@@ -109,9 +103,8 @@ class CodexSeat(CliSeat):
     def _environment(self) -> dict[str, str]:
         environ = cli_environment(self.seat_context.environ)
         if self.target.key_variable:
-            environ[self.target.key_variable if self.target.url else "CODEX_API_KEY"] = (
-                self.target.key
-            )
+            variable = self.target.key_variable if self.target.url else "CODEX_API_KEY"
+            environ[variable] = self.target.key
         elif not self.target.url and _has_only_openai_key(environ):
             environ["CODEX_API_KEY"] = environ["OPENAI_API_KEY"].strip()
         return environ
@@ -125,7 +118,7 @@ class CodexSeat(CliSeat):
             int(self.increase(request, session, name, count(totals.get(name)))) for name in _COUNTS
         )
         if not (self.target.model or self.target.prices):
-            return Spend(0.0, read, written, calls=1, unpriced_calls=1)
+            return prices.one_call(None, read, written)
         return prices.spend(self.target, prices.Usage(read, written, cached))
 
     def _failure(self, events: dict[str, dict[str, Any]], finished: ProgramResult) -> TurnError:

@@ -10,18 +10,13 @@ from typing import Any
 from roundtable_bot.core.ledger import Spend
 from roundtable_bot.errors import TurnError
 from roundtable_bot.seats import prices
-from roundtable_bot.seats.base import Meter, RawReply, Request, metered
-from roundtable_bot.seats.cli.base import (
-    MAX_TURNS,
-    CliSeat,
-    cli_environment,
-    cli_prompt,
-    scratch_folder,
-    settings_folder,
-)
+from roundtable_bot.seats.base import Meter, RawReply, Request
+from roundtable_bot.seats.cli.base import MAX_TURNS, CliSeat, cli_prompt, scratch_folder
+from roundtable_bot.seats.environment import cli_environment
 from roundtable_bot.seats.loading import load
-from roundtable_bot.seats.process import ProgramResult, run_program
+from roundtable_bot.seats.process import ProgramResult, metered, run_program
 from roundtable_bot.seats.untrusted import as_dict, count
+from roundtable_bot.seats.variables import settings_folder
 
 # It cuts a longer prompt and goes on.
 _LONGEST_PROMPT_BYTES = 8 * 1024 * 1024
@@ -57,16 +52,15 @@ class GeminiSeat(CliSeat):
         if len(prompt.encode()) > _LONGEST_PROMPT_BYTES:
             raise TurnError("The `gemini` CLI reads at most 8 MiB of prompt. Lower `batch_chars`.")
         await load(prices.LIBRARY)
+        model = ["--model", self.target.model] if self.target.model else []
+        command = [str(self.program), "--output-format", "json", *model]
         with scratch_folder() as home:
             folder = _make_home(home, self._settings(request, tree))
             if not self.has_own_login:
                 _link_login(home, self.seat_context.environ)
             async with metered(meter) as report_spend:
                 finished = await run_program(
-                    self._command(),
-                    stdin=prompt,
-                    folder=folder,
-                    environ=self._environment(home),
+                    command, stdin=prompt, folder=folder, environ=self._environment(home)
                 )
                 result = _result(finished)
                 report_spend(self._spend(result))
@@ -77,10 +71,6 @@ class GeminiSeat(CliSeat):
         used = list(_tokens_by_model(result))
         label = f"{self.target.provider}:{used[0]}" if len(used) == 1 else self.target.label
         return RawReply(str(reply), label, is_prose=request.wants_prose)
-
-    def _command(self) -> list[str]:
-        model = ["--model", self.target.model] if self.target.model else []
-        return [str(self.program), "--output-format", "json", *model]
 
     def _settings(self, request: Request[Any], tree: Path | None) -> dict[str, object]:
         environ = self.seat_context.environ
@@ -119,13 +109,7 @@ class GeminiSeat(CliSeat):
             # After a failure it leaves a report here, with the whole prompt in it.
             "TMPDIR": str(home),
         }
-        if self.target.url:
-            environ["GOOGLE_GEMINI_BASE_URL"] = self.target.url
-        if self.has_own_login:
-            # With no key at all, the CLI would send the user's own to this server.
-            environ["GEMINI_API_KEY"] = self.target.key or "none"
-            environ = {name: environ[name] for name in environ if name not in _OTHER_LOGINS}
-        return environ
+        return self.with_login(environ, "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", _OTHER_LOGINS)
 
     def _spend(self, result: dict[str, Any]) -> Spend | None:
         spends = []

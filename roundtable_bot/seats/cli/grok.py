@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from roundtable_bot.errors import BudgetStop, TurnError
-from roundtable_bot.seats.base import Meter, RawReply, Request, Seat, SeatContext, metered
-from roundtable_bot.seats.cli.base import cli_environment, cli_prompt, empty_folder, locate
-from roundtable_bot.seats.environment import excerpt
-from roundtable_bot.seats.process import run_program
+from roundtable_bot.seats.base import Meter, RawReply, Request, Seat, SeatContext
+from roundtable_bot.seats.cli.base import cli_prompt, empty_folder, locate
+from roundtable_bot.seats.environment import cli_environment, excerpt
+from roundtable_bot.seats.process import metered, run_program
+from roundtable_bot.seats.variables import value_of
 
 MODEL = "grok-composer-2.5-fast"
 # It takes the prompt as one argument, and Linux allows no more.
@@ -32,7 +33,7 @@ class OrGrokCli:
         prompt = cli_prompt(request).replace("\0", "")
         if len(prompt.encode()) > _LONGEST_PROMPT_BYTES:
             raise TurnError(f"{cause} The prompt is too long for the `grok` CLI.")
-        model = environ.get("ROUNDTABLE_GROK_CLI_MODEL", "").strip() or MODEL
+        model = value_of(environ, "ROUNDTABLE_GROK_CLI_MODEL") or MODEL
         limits = ["8"] if request.research else ["6", "--disable-web-search"]
         program = str(locate("grok", environ))
         async with metered(meter):
