@@ -30,7 +30,7 @@ def default_branch(repository: Repository) -> str:
             has_remotes = any(ref.startswith("refs/remotes/") for ref in refs)
             pushed = _last_pushed(repository, local) if has_remotes else None
             return pushed or short_name(repository, local)
-    if _shallow_commits(repository):
+    if shallow_commits(repository):
         raise UsageError(f"This shallow clone has no default branch to compare with. {_REMEDY}")
     if not refs and repository.resolve("HEAD") is None:
         raise UsageError("This repository has no commit to compare with. Make a first commit.")
@@ -107,7 +107,7 @@ def merge_base(repository: Repository, base: str, head: str) -> str:
     found = tips[0] if tips[0] == tips[1] else repository.query("merge-base", *tips)
     if found in tips:
         return found
-    cut_off = _shallow_commits(repository)
+    cut_off = shallow_commits(repository)
     if found and cut_off:
         # A later common ancestor can hide behind any cut that lies above the one found.
         cut_off &= set(repository.git("rev-list", *tips, f"^{found}", "--").decode().split())
@@ -135,11 +135,11 @@ def _commit(repository: Repository, ref: str) -> str:
     commit = repository.resolve(ref)
     if commit is not None:
         return commit
-    if _shallow_commits(repository):
+    if shallow_commits(repository):
         raise UsageError(f"This shallow clone has no commit named {ref}. {_REMEDY}")
     raise UsageError(f"There is no commit named {ref}. Check the name, or fetch it first.")
 
 
-def _shallow_commits(repository: Repository) -> set[str]:
+def shallow_commits(repository: Repository) -> set[str]:
     listing = repository.git_dir / "shallow"
     return set(listing.read_text().split()) if listing.exists() else set()

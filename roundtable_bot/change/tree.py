@@ -86,7 +86,7 @@ class Tree:
 
     def read(self, path: str, *, follow: bool = False) -> bytes | None:
         """A file's bytes. A symlink gives its target's name, unless it is followed."""
-        found = self._follow(path) if follow else path if path in self.entries else _normalise(path)
+        found = self._follow(path) if follow else path if path in self.entries else normalise(path)
         entry = self.entries.get(found or "")
         return None if entry is None or entry.mode == SUBMODULE else self.repository.blob(entry.id)
 
@@ -104,13 +104,13 @@ class Tree:
 
     def paths(self, folder: str = "") -> list[str]:
         """The files in a folder and below it."""
-        folder = _normalise(folder)
+        folder = normalise(folder)
         if not folder:
             return list(self.entries)
         return [path for path in self.entries if path == folder or path.startswith(f"{folder}/")]
 
-    def search(self, pattern: str, folder: str = "") -> list[SearchMatch]:
-        """The first `MAX_MATCHES` lines of text files that match a regular expression."""
+    def search(self, pattern: str, folder: str = "", most: int = MAX_MATCHES) -> list[SearchMatch]:
+        """The first `most` lines of text files that match a regular expression."""
         if not 0 < len(pattern) <= _PATTERN_MAX_CHARACTERS or re.search(
             "[\0\n\ud800-\udfff]", pattern
         ):
@@ -120,7 +120,7 @@ class Tree:
         if not self.paths(folder):
             return []
         self.prefetch()
-        output = self._grep(pattern, _normalise(folder))
+        output = self._grep(pattern, normalise(folder))
         matches: list[SearchMatch] = []
         binary: dict[str, bool] = {}
         for found in re.finditer(rb"(?m)^[^:]*:([^\0]*)\0(\d+)\0([^\n]*)", output):
@@ -130,7 +130,7 @@ class Tree:
             if not binary[path]:
                 text = found[3].decode(errors="replace")[:_MATCH_MAX_CHARACTERS]
                 matches.append(SearchMatch(path, int(found[2]), text))
-            if len(matches) == MAX_MATCHES:
+            if len(matches) == most:
                 break
         return matches
 
@@ -225,7 +225,7 @@ class Tree:
             ) from error
 
 
-def _normalise(path: str) -> str:
+def normalise(path: str) -> str:
     """Without `.` and doubled slashes. A `..` that would leave the tree stays and names nothing."""
     normal = posixpath.normpath(path.lstrip("/"))
     return "" if normal == "." else normal

@@ -139,6 +139,7 @@ class ReviewTurns:
             {"phase": turn.phase, "files": files, **fields},
             self.job.change.after,
             material_parts=partial(prompts.material_parts, pieces) if streamed else None,
+            change=self.job.change,
         )
 
     def _review_request(self, turn: Turn, meter: Meter) -> Request[Event]:

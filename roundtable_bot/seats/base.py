@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
+from roundtable_bot.change.model import Change
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.ledger import Spend
@@ -47,6 +48,8 @@ class Request(Generic[Reply]):
     parse_text: Callable[[str], Reply] | None = None
     # Yields the material in place of `material`, where a command seat's is too long for memory.
     material_parts: Callable[[], Iterable[str]] | None = None
+    # The change that leads to `tree`, for the tools that read its base and its diffs.
+    change: Change | None = None
     # The seat's last reply to this could not be used.
     is_retry: bool = False
     # Called with the text of each reply that broke off or was invalid, even if a retry follows.
