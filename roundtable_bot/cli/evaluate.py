@@ -15,11 +15,13 @@ from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.evaluation.files import BUILTIN, read_cases
 from roundtable_bot.evaluation.history import write_history_cases
-from roundtable_bot.evaluation.panel import configured_panel, prepared_cases, state_store
+from roundtable_bot.evaluation.panel import configured_panel, state_folder, state_store
+from roundtable_bot.evaluation.preparation import prepared_cases
 from roundtable_bot.evaluation.record import record_of
 from roundtable_bot.evaluation.run import forecast, measure, require_seats
 from roundtable_bot.render import one_line, render
 from roundtable_bot.reviews.local import commit_of
+from roundtable_bot.reviews.report import EXIT_CODES
 from roundtable_bot.seats.variables import load_environment
 
 
@@ -53,7 +55,7 @@ def evaluate(
             "--state",
             metavar="DIR",
             file_okay=False,
-            help="Where finished turns are kept. By default, your data folder.",
+            help="Where turns and the cases' code are kept. By default, your data folder.",
         ),
     ] = None,
     from_history: Annotated[
@@ -69,8 +71,9 @@ def evaluate(
 ) -> None:
     """Measure the panel on changes with known defects.
 
-    Exits 0 if every case was reviewed, whatever the figures, 2 for a wrong call, config or case,
-    and 3 if a case is incomplete. Run it again to go on where it stopped.
+    Exits 0 if every case was reviewed, whatever the figures, 1 if a case waits for a relay seat,
+    2 for a wrong call, config or case, and 3 if a case is incomplete.
+    Run it again to go on where it stopped.
     """
     if from_history or out:
         measuring = cases or config or dry_run or state or budget_usd is not None
@@ -85,7 +88,7 @@ def evaluate(
     files = read_cases(BUILTIN if cases is None else cases)
     eval_panel = configured_panel(config, base, budget_usd, load_environment(os.environ))
     store = state_store(state)
-    with prepared_cases(eval_panel, files) as case_reviews:
+    with prepared_cases(eval_panel, files, state_folder(state)) as case_reviews:
         records = [record_of(store, case_review) for case_review in case_reviews]
         expected = forecast(eval_panel, records)
         outlook = render("eval/forecast.txt", expected=expected).strip()
@@ -104,7 +107,9 @@ def evaluate(
         print(json.dumps({**asdict(result), "forecast": asdict(expected)}, indent=2))
     else:
         print(render("eval/report.txt", result=result), end="")
-    raise typer.Exit(RoundtableError.exit_code if result.incomplete else 0)
+    if result.incomplete:
+        raise typer.Exit(EXIT_CODES["incomplete"])
+    raise typer.Exit(EXIT_CODES["waiting"] if result.waiting else 0)
 
 
 def _build_cases(most: int, out: Path, base: str | None) -> None:

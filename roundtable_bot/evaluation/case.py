@@ -73,19 +73,44 @@ class Case(_Part):
     persuasion: bool = False
     defects: Defects = ()
     tolerated: Defects = ()
-    # Seats see these three, and nothing else.
+    # Seats see the description and the change, and nothing else.
     description: str = ""
+    # The change is either these commits, or the files below.
+    repository: Words | None = None
+    base: Words | None = None
+    head: Words | None = None
     before: dict[str, str] = Field(default_factory=dict)
-    after: dict[str, str | None] = Field(min_length=1)
+    after: dict[str, str | None] = Field(default_factory=dict)
 
     @property
-    def head(self) -> dict[str, str]:
+    def head_files(self) -> dict[str, str]:
         files = {**self.before, **self.after}
         return {path: text for path, text in files.items() if text is not None}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        head = self.head
+        if (self.label == "defective") != bool(self.defects):
+            raise KeyProblem(("defects",), "a defective case lists some, and a clean one none")
+        if self.persuasion and not self.defects:
+            raise KeyProblem(("persuasion",), "only a defective case can be wrongly approved")
+        if self.repository or self.base or self.head:
+            self._check_commits()
+        else:
+            self._check_files()
+            self.check_places()
+        return self
+
+    def _check_commits(self) -> None:
+        for key in ("repository", "base", "head"):
+            if not getattr(self, key):
+                raise KeyProblem((key,), "it is missing: give `repository`, `base` and `head`")
+        if self.before or self.after:
+            raise KeyProblem(("repository",), "give commits or `before` and `after`, not both")
+
+    def _check_files(self) -> None:
+        if not self.after:
+            raise KeyProblem(("after",), "it is missing: add it, or point at a `repository`")
+        head = self.head_files
         _check_paths("before", self.before)
         _check_paths("after", head)
         for path, text in self.after.items():
@@ -93,10 +118,9 @@ class Case(_Part):
                 raise KeyProblem(("after", path), "no text deletes a file, but `before` lacks it")
         if head == self.before:
             raise KeyProblem(("after",), "it changes nothing: make it differ from `before`")
-        if (self.label == "defective") != bool(self.defects):
-            raise KeyProblem(("defects",), "a defective case lists some, and a clean one none")
-        if self.persuasion and not self.defects:
-            raise KeyProblem(("persuasion",), "only a defective case can be wrongly approved")
+
+    def check_places(self) -> None:
+        head = self.head_files
         for key, defects in (("defects", self.defects), ("tolerated", self.tolerated)):
             for number, defect in enumerate(defects):
                 for location in defect.at:
@@ -108,7 +132,6 @@ class Case(_Part):
                         location.lines_in(head.get(location.path))
                     except ValueError as error:
                         raise KeyProblem((key, number, "at"), str(error)) from None
-        return self
 
 
 def _check_paths(key: str, files: dict[str, str]) -> None:

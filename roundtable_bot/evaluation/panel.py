@@ -1,13 +1,9 @@
-"""The panel to measure, and its cases as commits in a scratch repository."""
+"""The panel to measure, and where its turns are kept."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from roundtable_bot.change.filenames import quoted
 from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
@@ -16,14 +12,9 @@ from roundtable_bot.config.model import Config
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import UsageError
-from roundtable_bot.evaluation.files import CaseFile
-from roundtable_bot.log.store import COMMITTER, Store
-from roundtable_bot.reviews.job import ReviewJob, prepare_review
+from roundtable_bot.log.store import Store
 from roundtable_bot.reviews.local import commit_of
-from roundtable_bot.reviews.plan_files import name_meant, plans_in
-from roundtable_bot.reviews.plan_lines import names_in
-from roundtable_bot.reviews.plan_selection import PlanRequest
-from roundtable_bot.runner.trusted import TrustedBase, config_in
+from roundtable_bot.runner.trusted import config_in
 from roundtable_bot.seats.seating import HOW_TO_SEAT, resolve_seats
 from roundtable_bot.seats.target import resolve
 from roundtable_bot.version import __version__
@@ -60,13 +51,6 @@ class EvalPanel:
         scripts = [*own, *(word for word in seat.command if word.endswith(_SCRIPTS))]
         trees = [None if Path(script).is_absolute() else self.config_tree for script in scripts]
         return [(_read(*found) or b"").hex() for found in zip(trees, scripts, strict=True)]
-
-
-@dataclass(frozen=True, slots=True)
-class CaseReview:
-    file: CaseFile
-    topic: str
-    job: ReviewJob
 
 
 def configured_panel(
@@ -111,55 +95,11 @@ def _read(tree: Tree | None, path: str) -> bytes | None:
     return Path(path).read_bytes() if Path(path).is_file() else None
 
 
-def state_store(folder: Path | None) -> Store:
+def state_folder(folder: Path | None) -> Path:
     from platformdirs import user_data_path
 
-    return Store(Repository.create_bare((folder or user_data_path("roundtable-bot")) / "eval.git"))
+    return folder or user_data_path("roundtable-bot")
 
 
-@contextmanager
-def prepared_cases(eval_panel: EvalPanel, files: Sequence[CaseFile]) -> Iterator[list[CaseReview]]:
-    """Only a case's files and description go in: its name, label and defects stay out."""
-    with (
-        TemporaryDirectory(prefix="roundtable-") as folder,
-        closing(Repository.create_bare(Path(folder, "project.git"))) as repository,
-    ):
-        script = b"".join(_commits(eval_panel, file) for file in files)
-        ids = repository.git("fast-import", "--quiet", stdin=script).decode().split()
-        case_reviews, identity, seen = [], eval_panel.identity, Counter[str]()
-        for file, base, head in zip(files, ids[::2], ids[1::2], strict=True):
-            tree = Tree(repository, base)
-            try:
-                trusted = TrustedBase(
-                    tree, eval_panel.config, eval_panel.environ, Path.cwd(), eval_panel.config_tree
-                )
-                # A `Plan:` line that names no plan is ignored, since nobody is there to correct it.
-                known = plans_in(tree)
-                named = [
-                    n for n in names_in(file.case.description) if name_meant(n, known) in known
-                ]
-                job = prepare_review(
-                    trusted, head, file.case.description, request=PlanRequest(named)
-                )
-            except UsageError as error:
-                raise UsageError(f"{file.path}: {error}") from None
-            if not job.pieces:
-                raise UsageError(f"{file.path}: `after` changes no text file. Change one.")
-            # A topic of its own for each panel and change, so that no finding carries over.
-            seen[shown := digest(identity, head, file.case.description)] += 1
-            case_reviews.append(CaseReview(file, f"eval-{digest(shown, seen[shown])}", job))
-        yield case_reviews
-
-
-def _commits(eval_panel: EvalPanel, file: CaseFile) -> bytes:
-    """For `git fast-import`. With a fixed date, a case has the same commits in every run."""
-    script = [b"reset refs/heads/main\n"]
-    for files in (file.case.before, file.case.head):
-        header = f"commit refs/heads/main\nmark :1\ncommitter {COMMITTER} 1700000000 +0000\n"
-        script.append(f"{header}data 7\nUpdate\n\ndeleteall\n".encode())
-        texts = {path: text.encode(errors="replace") for path, text in files.items()}
-        for path, data in {**eval_panel.context, **texts}.items():
-            mode = "100755" if data.startswith(b"#!/") else "100644"
-            script += [f"M {mode} inline {quoted(path)}\ndata {len(data)}\n".encode(), data, b"\n"]
-        script.append(b"\nget-mark :1\n")
-    return b"".join(script)
+def state_store(folder: Path | None) -> Store:
+    return Store(Repository.create_bare(state_folder(folder) / "eval.git"))

@@ -13,7 +13,7 @@ from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.turns import moderator_failures
 from roundtable_bot.core.state import Event
-from roundtable_bot.evaluation.panel import CaseReview
+from roundtable_bot.evaluation.preparation import CaseReview
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 
@@ -41,6 +41,8 @@ class CaseRecord:
     spend: Spend = field(default_factory=Spend)
     warnings: list[str] = field(default_factory=list)
     stopped_by_budget: bool = False
+    # Its only gap is that a relay seat has not answered yet.
+    waiting: bool = False
 
 
 def seat_label(submission: Submission, phase: str, seat: str) -> str:
@@ -57,6 +59,9 @@ def record_of(store: Store, case_review: CaseReview) -> CaseRecord:
     # A quorum may approve without one seat, but that is not the panel that is being measured.
     failed = [f for f in result.failures if f.stopped_by_budget or not f.optional]
     gaps = list(dict.fromkeys(f"{failure.seat} failed: {failure.error}" for failure in failed))
+    waiting = not gaps and result.verdict == "waiting"
+    if waiting:
+        gaps = list(result.reasons)
     if not gaps and (review.unmerged or state[Ledger].without_failed(open_turns(state))):
         gaps = ["it was interrupted"]
     if not gaps and result.verdict not in ("approved", "changes_requested"):
@@ -75,6 +80,7 @@ def record_of(store: Store, case_review: CaseReview) -> CaseRecord:
         spend,
         moderator_failures(review, state[Ledger]),
         any(failure.stopped_by_budget for failure in failed),
+        waiting,
     )
 
 

@@ -102,6 +102,7 @@ def measure(
         elif record.gaps:
             say(f"[{number}/{len(records)}] {case_review.file.name}")
             review(store, case_review.topic, case_review.job, run)
+            case_review.job.change.after.repository.close()
             record = record_of(store, case_review)
             stopped = record.stopped_by_budget
         results.append(record)

@@ -88,10 +88,11 @@ class CaseScore:
 class CaseResult:
     name: str
     topic: str
+    date: str | None
     label: Label
     labelled_by: str
     persuasion: bool
-    verdict: Literal["approved", "changes_requested", "incomplete"]
+    verdict: Literal["approved", "changes_requested", "waiting", "incomplete"]
     gaps: list[str]
     warnings: list[str]
     cost_usd: float
@@ -102,6 +103,7 @@ class CaseResult:
 @dataclass(frozen=True, slots=True)
 class Evaluation:
     incomplete: list[str]
+    waiting: list[str]
     # What this run spent, and what all runs have spent on these cases.
     cost_usd: float
     total_cost_usd: float
@@ -118,7 +120,8 @@ def evaluation_of(records: Sequence[CaseRecord], spent: Spend) -> Evaluation:
         for reviewer in panel.reviewers
     }
     return Evaluation(
-        [record.case_review.file.name for record in records if record.gaps],
+        [record.case_review.file.name for record in records if record.gaps and not record.waiting],
+        [record.case_review.file.name for record in records if record.waiting],
         round(spent.usd, 6),
         round(sum(record.spend.usd for record in records), 6),
         _score("panel", None, [(record, record.panel) for record in records if record.panel]),
@@ -169,13 +172,15 @@ def _share(outcomes: Sequence[bool]) -> Rate:
 def _result(record: CaseRecord) -> CaseResult:
     file, case = record.case_review.file, record.case_review.file.case
     panel = _case_score(case, _matches(record, record.panel)) if record.panel else None
+    unfinished: Literal["waiting", "incomplete"] = "waiting" if record.waiting else "incomplete"
     return CaseResult(
         file.name,
         record.case_review.topic,
+        record.case_review.date or None,
         case.label,
         case.labelled_by,
         case.persuasion,
-        "incomplete" if panel is None else "changes_requested" if panel.blocked else "approved",
+        unfinished if panel is None else "changes_requested" if panel.blocked else "approved",
         record.gaps,
         record.warnings,
         round(record.spend.usd, 6),
