@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from roundtable_bot.core.engine import CommandHandled
-from roundtable_bot.core.ledger import ClaimsReleased, TurnEnded, TurnsClaimed, TurnsReopened
+from roundtable_bot.core.ledger import (
+    ClaimsReleased,
+    TurnEnded,
+    TurnRelayed,
+    TurnsClaimed,
+    TurnsReopened,
+)
 from roundtable_bot.core.precedents import PrecedentRetired, PrecedentSet
 from roundtable_bot.core.pulls import PostedAs, PostsClaimed, ReviewAllowed
 from roundtable_bot.core.reports import Place, Report
@@ -55,6 +61,8 @@ def _of_turns(line: Line) -> Description | None:
             return Description(f"A run let go of {counted(len(turns), 'turn')}", routine=True)
         case TurnsReopened(turns):
             return Description(f"{counted(len(turns), 'failed turn')} came due again", routine=True)
+        case TurnRelayed(_, seat, ticket):
+            return Description(f"The turn {ticket} of {seat} began to wait", routine=True)
         case CommandHandled(name):
             return Description(f"The command {name} was handled", routine=True)
         case PostsClaimed() | PostedAs():

@@ -43,9 +43,9 @@ def local(
 ) -> None:
     """Review the current branch.
 
-    Exits 0 if approved, 1 if changes are requested or a plan is awaited, 2 for a wrong call or
-    config, and 3 if the review is incomplete. With --staged or --uncommitted and no --base, only
-    the work since HEAD is reviewed; during a merge, only what differs from git's own result.
+    Exits 0 if approved, 1 if changes are requested or a plan or reply is awaited, 2 for a wrong
+    call or config, and 3 if the review is incomplete. With --staged or --uncommitted and no --base,
+    only the work since HEAD is reviewed; during a merge, only what differs from git's own result.
     """
     if staged and uncommitted:
         raise UsageError("Give --staged or --uncommitted, not both.")

@@ -90,6 +90,8 @@ class _Live(_Lines):
 
 
 def _result(outcome: Outcome) -> str:
+    if outcome.is_waiting:
+        return "waits for a reply"
     match outcome.events:
         case [PatchesRead(reports=reports)]:
             return f"raised {counted(len(reports), 'finding')}"

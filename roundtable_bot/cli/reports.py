@@ -33,6 +33,10 @@ _HOW_TO_RELEASE = (
     "it has a remote, and run again with --plan NAME. Unless `require_plan` covers the change, "
     "--plan none reviews it without a plan."
 )
+_HOW_TO_ANSWER = (
+    "List the turns with `roundtable-bot turns`, reply with `roundtable-bot answer TURN`, "
+    "and run again."
+)
 _COLOURS = {"approved": "green", "met": "green", "rejected": "red", "missed": "red"}
 
 
@@ -137,6 +141,8 @@ def _verdict(report: ReviewReport) -> Iterator[str]:
         unpriced = f", {report.unpriced_calls} of unknown price" if report.unpriced_calls else ""
         yield f"Cost: ${report.cost_usd:.2f} for {counted(report.calls, 'call')}{unpriced}"
     headline, colour = _HEADLINES[report.verdict]
+    if report.waiting_turns:
+        headline = "Waiting for relay seats"
     if report.nothing_to_review:
         yield from ("", typer.style("Nothing to review", colour, bold=True))
         return
@@ -145,6 +151,9 @@ def _verdict(report: ReviewReport) -> Iterator[str]:
     yield from ("", typer.style(headline, colour, bold=True))
     for reason in [*report.reasons, *report.warnings]:
         yield from _wrapped(reason, "  ")
+    if report.waiting_turns:
+        yield _HOW_TO_ANSWER
+        return
     if report.blockers:
         dismiss = f'roundtable-bot dismiss {report.blockers[0].id} --reason "..."'
         if not report.topic.startswith(("branch-", "commit-")):

@@ -73,7 +73,7 @@ class Provider:
 
     @property
     def needs_model_name(self) -> bool:
-        return not (self.program or self.model)
+        return not (self.program or self.model or self is PROVIDERS[RELAY])
 
     def model_in(self, environ: Mapping[str, str]) -> str:
         return environ.get(self.model_variable, "").strip() or self.model
@@ -83,6 +83,7 @@ class Provider:
         return self.claude_prefix + model if model.startswith("claude-") else model
 
 
+RELAY = "relay"
 # From GPT-5.6 on, a prefix is cached only up to a mark or to the end of the prompt.
 _GPT_WITH_MARKS = r"gpt-(5\.[6-9]|[6-9])"
 _ANTHROPIC = Provider(
@@ -281,6 +282,7 @@ PROVIDERS = {
         price_id="minimax",
         caches=True,
     ),
+    RELAY: Provider("the relay", seat_class="roundtable_bot.seats.relay:RelaySeat"),
 }
 # The providers that `ask` consults by default, each on its default model.
 HEADS = {

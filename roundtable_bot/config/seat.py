@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from roundtable_bot.config.providers import PROVIDERS, find_provider
+from roundtable_bot.config.providers import PROVIDERS, RELAY, find_provider
 from roundtable_bot.config.section import AnyCase, Section
 from roundtable_bot.plugin_process import HOW_TO_INSTALL, SEATS_GROUP, installed_names
 
@@ -99,6 +99,10 @@ class SeatConfig(Section):
     """What `model` costs, in place of the built-in price list."""
 
     @property
+    def is_relay(self) -> bool:
+        return split_model(self.model or "")[0] == RELAY
+
+    @property
     def header_variables(self) -> list[str]:
         return [name for value in self.headers.values() for name in HEADER_VARIABLE.findall(value)]
 
@@ -134,6 +138,8 @@ class SeatConfig(Section):
     def _named_fallback(cls, model: str | None) -> str | None:
         if model is None:
             return None
+        if split_model(model)[0] == RELAY:
+            raise ValueError("a relay cannot be a fallback: give it a seat of its own")
         return cls._known_provider(model) if has_provider(model) else _model_name(model.strip())
 
     @field_validator("command", mode="before")

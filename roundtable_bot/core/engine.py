@@ -133,6 +133,15 @@ class Finish(Command):
         return [self.ended, *(kept for event in self.outcome for kept in event.if_late(state))]
 
 
+class Postpone(Command):
+    """Record why a turn stays open. It has not ended, so it has not failed."""
+
+    events: Sequence[Event]
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        return self.events
+
+
 class Retry(Command):
     """Make the failed turns that `which` accepts due again. A run does this as it starts."""
 

@@ -74,6 +74,7 @@ class TurnEnded(Event):
     def apply(self, state: State) -> None:
         ledger = state.edit(Ledger)
         ledger.claims.pop(self.turn, None)
+        ledger.relayed.pop(self.turn, None)
         ledger.spend += self.spend
         if self.error is None:
             ledger.failures.pop(self.turn, None)
@@ -87,6 +88,19 @@ class TurnEnded(Event):
             ledger.failures[self.turn] = self
 
 
+class TurnRelayed(Event):
+    """The turn stays open, with no claim, until `roundtable-bot answer TICKET` gives its reply."""
+
+    turn: Name
+    seat: Name
+    ticket: Name
+
+    def apply(self, state: State) -> None:
+        ledger = state.edit(Ledger)
+        ledger.claims.pop(self.turn, None)
+        ledger.relayed[self.turn] = self
+
+
 class TurnsReopened(Event):
     turns: tuple[Name, ...]
 
@@ -98,6 +112,7 @@ class TurnsReopened(Event):
 class Ledger(Part):
     claims: dict[str, TurnsClaimed] = field(default_factory=dict)
     failures: dict[str, TurnEnded] = field(default_factory=dict)
+    relayed: dict[str, TurnRelayed] = field(default_factory=dict)
     spend: Spend = field(default_factory=Spend)
     # The latest notes of each seat that has any.
     notes: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -28,7 +28,7 @@ _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 _EVENTS_BY_MODULE = {
     "roundtable_bot.core.drafts": "DraftRequested Drafted",
     "roundtable_bot.core.engine": "CommandHandled",
-    "roundtable_bot.core.ledger": "TurnsClaimed ClaimsReleased TurnEnded TurnsReopened",
+    "roundtable_bot.core.ledger": "TurnsClaimed ClaimsReleased TurnEnded TurnRelayed TurnsReopened",
     "roundtable_bot.core.review.plan_choice": "PlanChosen PlanFinished",
     "roundtable_bot.core.precedents": "PrecedentSet PrecedentRetired",
     "roundtable_bot.core.pulls": "ReviewAllowed PostsClaimed PostedAs",

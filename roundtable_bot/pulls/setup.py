@@ -13,6 +13,7 @@ from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.remote import NoSuchRef, Origin
 from roundtable_bot.pulls.console import Console
 from roundtable_bot.pulls.host import Host
+from roundtable_bot.reviews.relay import refuse_relay_seats
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.redaction import learn_keys
 from roundtable_bot.runner.run import Holder, Run
@@ -122,6 +123,7 @@ class PanelSetup:
         overrides = self._overrides()
         config = overridden(config_in(tree, path), overrides, "The action's inputs")
         config = resolve_seats(config, self.environ)
+        refuse_relay_seats(all_seats(config))
         learn_keys(self.console.masker, self.environ, all_seats(config))
         return config
 

@@ -3,9 +3,16 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, SkipValidation, ValidationInfo, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SkipValidation,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from roundtable_bot.change.anchors import place_of
 from roundtable_bot.change.hunks import NO_NEWLINE
@@ -44,10 +51,14 @@ class FindingEntry(ReplyModel):
         usable = isinstance(value, str) and 0 < len(value) <= LONGEST_TEXT
         return str(value).replace(f"\n{NO_NEWLINE}", "") if usable else None
 
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.title or self.body):
+            raise ValueError("must each have a `title` and a `body`")
+        return self
+
     def report(self, seat: str, change: Change) -> Report:
         title, body, suggestion = " ".join(self.title.split()), self.body, self.suggestion
-        if not (title or body):
-            raise ValueError("a finding needs a `title` and a `body`")
         if len(title) > LONGEST_TITLE or not title:
             body = f"{title}\n\n{body}".strip()
             title = shortened(" ".join(body.split()), LONGEST_TITLE)

@@ -1,13 +1,20 @@
 """ReviewReport: the result of a review, computed from the log. Every output renders it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from roundtable_bot.core.ledger import Ledger, Spend
 from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.reports import Severity, rank
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Citation, Finding, Remark, Status
-from roundtable_bot.core.review.gate import Gate, QuorumCount, SeatResult, gate, phase_gates
+from roundtable_bot.core.review.gate import (
+    Gate,
+    QuorumCount,
+    SeatResult,
+    gate,
+    phase_gates,
+    relayed_turns,
+)
 from roundtable_bot.core.review.plan_choice import TopicPlan, plan_warnings
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import ChangedFile
@@ -112,6 +119,8 @@ class ReviewReport:
     warnings: list[str]
     # A warning for the headline of an approval, such as that a seat failed.
     caveat: str | None = None
+    # The ids of the turns that wait for `roundtable-bot answer`.
+    waiting_turns: list[str] = field(default_factory=list)
 
     @property
     def nothing_to_review(self) -> bool:
@@ -162,6 +171,7 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
         plan=_plan(review, result),
         warnings=_warnings(state),
         caveat=_caveat(state) if result.verdict == "approved" else None,
+        waiting_turns=[relayed.ticket for relayed in relayed_turns(state)],
     )
 
 

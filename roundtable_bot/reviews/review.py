@@ -12,14 +12,17 @@ from roundtable_bot.core.review.submitting import submit
 from roundtable_bot.core.state import Command
 from roundtable_bot.errors import RoundtableError
 from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.remote import RemoteStore
 from roundtable_bot.log.store import Store
 from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.precedents import live_precedents, set_precedents
+from roundtable_bot.reviews.relay import refuse_relay_seats
 from roundtable_bot.reviews.report import ReviewReport, report_of
 from roundtable_bot.reviews.turns import ReviewTurns
 from roundtable_bot.runner.loop import take_turns
 from roundtable_bot.runner.redaction import learn_trusted_base
 from roundtable_bot.runner.run import Run
+from roundtable_bot.seats.seating import all_seats
 
 
 class Superseded(RoundtableError):
@@ -45,6 +48,8 @@ def take_review_turns(
     store: Store, topic: str, job: ReviewJob, run: Run, commands: Sequence[Command]
 ) -> Journal:
     """As `review`, but records no verdict: a later run, such as a matrix's gate job, does."""
+    if isinstance(store, RemoteStore):
+        refuse_relay_seats(all_seats(job.trusted.config))
     learn_trusted_base(store.masker, job.trusted, job.change)
     journal = Journal(store, topic)
     # First, because submitting a changed file can cancel a dismissal.
@@ -59,4 +64,5 @@ def take_review_turns(
     ]
     taker = ReviewTurns(journal, job)
     take_turns(journal, taker, run, opening, WithCitations(Settle(), precedents))
+    taker.relay.remove_finished()
     return journal

@@ -31,6 +31,7 @@ from roundtable_bot.render import render
 from roundtable_bot.reviews import replies
 from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.prompts import Prompts
+from roundtable_bot.reviews.relay import RelayTurns
 from roundtable_bot.runner.run import Outcome
 from roundtable_bot.seats.ask import ask
 from roundtable_bot.seats.base import Meter, Request
@@ -46,6 +47,7 @@ class ReviewTurns:
     def __init__(self, journal: Journal, job: ReviewJob) -> None:
         self.journal, self.job = journal, job
         self.seat_context = job.trusted.seat_context()
+        self.relay = RelayTurns(journal, self.seat_context)
         self._evidence: Evidence | None = None
 
     @cached_property
@@ -59,6 +61,7 @@ class ReviewTurns:
     def wants(self, turn: Turn) -> bool:
         # Another run may have submitted a newer change, whose turns this one cannot take.
         ours = turn.task in (Task.REVIEW, Task.CHECK, Task.MERGE, Task.VOTE)
+        ours = ours and not self.relay.is_unanswered(turn)
         return ours and self.review.current.is_same(self.job.submission)
 
     def model_of(self, turn: Turn) -> str:
@@ -78,7 +81,9 @@ class ReviewTurns:
         else:
             # The matcher has left nothing to compare, so there is nothing to pay for.
             return Outcome([Moderated(turn.phase, "")])
-        answer = await ask(open_seat(self._seat(turn), self.seat_context), request, meter)
+        if (seat := self._seat(turn)).is_relay:
+            return await self.relay.take(turn, seat, request, meter)
+        answer = await ask(open_seat(seat, self.seat_context), request, meter)
         return Outcome([answer.reply], answer.model if answer.notes else None, answer.notes)
 
     async def aclose(self) -> None:

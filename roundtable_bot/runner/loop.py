@@ -11,7 +11,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from roundtable_bot.core.engine import Claim, Finish, Release, Renew, Retry, Settle, next_turns
+from roundtable_bot.core.engine import (
+    Claim,
+    Finish,
+    Postpone,
+    Release,
+    Renew,
+    Retry,
+    Settle,
+    next_turns,
+)
 from roundtable_bot.core.ledger import Cause, TurnEnded, TurnsClaimed
 from roundtable_bot.core.state import Command, Turn
 from roundtable_bot.errors import BudgetStop, EmptyReply, Refused, RoundtableError
@@ -169,6 +178,10 @@ class _Loop:
         try:
             async with timeout:
                 outcome = await self.taker.take(turn, meter)
+            if outcome.is_waiting:
+                self.finished.append(Postpone(outcome.events))
+                self.run.progress.ended(turn, ended, outcome)
+                return
             self.run.budget.answered(meter.payer, meter.spend)
         except TimeoutError:
             cause = Cause.TIMED_OUT

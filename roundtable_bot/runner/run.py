@@ -100,6 +100,8 @@ class Outcome:
     # The model that answered, if it may differ from the one that was asked.
     model: str | None = None
     notes: Sequence[str] = ()
+    # The turn has not ended, and the events say what it waits for.
+    is_waiting: bool = False
 
 
 class Taker(Protocol):

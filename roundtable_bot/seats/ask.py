@@ -24,9 +24,9 @@ async def ask(seat: Seat, request: Request[Reply], meter: Meter) -> ParsedReply[
     for _ in range(2):
         raw = await seat.send(attempt, meter)
         try:
-            return ParsedReply(_read(raw, request), raw.model, raw.session, raw.notes)
+            return ParsedReply(read_reply(raw, request), raw.model, raw.session, raw.notes)
         except ValueError as error:
-            reason = shortened(" ".join(str(error).split()), _LONGEST_REASON).rstrip(".")
+            reason = why_invalid(error)
             request.salvage(raw.text)
             failure = EmptyReply if isinstance(error, EmptyReply) else TurnError
             if isinstance(error, _AdmittedFailure):
@@ -43,7 +43,12 @@ async def ask(seat: Seat, request: Request[Reply], meter: Meter) -> ParsedReply[
     )
 
 
-def _read(raw: RawReply, request: Request[Reply]) -> Reply:
+def why_invalid(error: ValueError) -> str:
+    return shortened(" ".join(str(error).split()), _LONGEST_REASON).rstrip(".")
+
+
+def read_reply(raw: RawReply, request: Request[Reply]) -> Reply:
+    """Raises ValueError if the reply cannot be used."""
     text = encodable(without_thinking(raw.text))
     if not text:
         raise EmptyReply("it was empty")

@@ -40,7 +40,7 @@ def budget_gaps(
 
 
 def _gap(seat: SeatConfig, environ: Mapping[str, str]) -> str | None:
-    if why_unavailable(seat, environ):
+    if seat.is_relay or why_unavailable(seat, environ):
         return None
     if seat.command:
         return _IF_REPORTED

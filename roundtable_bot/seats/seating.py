@@ -24,7 +24,8 @@ _CLIS = [f"`{spec.program}`" for spec in _WITH_PANEL.values() if spec.program]
 HOW_TO_SEAT = (
     f"To seat a model, set {', '.join(_KEYS[:-1])} or {_KEYS[-1]}, "
     f"install the {', '.join(_CLIS[:-1])} or {_CLIS[-1]} CLI, "
-    "or list `seats` in the config (`roundtable-bot init` writes one)."
+    "or list `seats` in the config (`roundtable-bot init` writes one). With no key, "
+    "a coding agent can answer for the seats: see `model: relay`, or the skill `roundtable-panel`."
 )
 
 

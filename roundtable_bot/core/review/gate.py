@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from roundtable_bot.core.ledger import Ledger, TurnEnded
+from roundtable_bot.core.ledger import Ledger, TurnEnded, TurnRelayed
 from roundtable_bot.core.quorum import Quorum, needed
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.state import Review, Verdict
@@ -22,7 +22,7 @@ NOTHING_TO_REVIEW = "there is nothing to review"
 @dataclass(frozen=True, slots=True)
 class SeatResult:
     name: str
-    status: Literal["approved", "rejected", "failed"]
+    status: Literal["approved", "rejected", "failed", "waiting"]
     error: str | None = None
 
 
@@ -52,6 +52,8 @@ def gate(state: State) -> Gate:
     result = _phase_gate(review, state[Ledger], current_panel(state))
     if result.verdict == "waiting":
         return result
+    if relayed := relayed_turns(state):
+        return _waiting_for_replies(result, relayed)
     # A later phase's finding blocks even while an earlier phase is unfinished.
     blocking = [found for found in review.findings.values() if _is_blocking(review, found)]
     if not blocking:
@@ -77,6 +79,24 @@ def open_review_turns(state: State) -> Sequence[Turn]:
     if review.submission is None:
         return ()
     return [*open_turns_in(review, state[Ledger], current_panel(state)), *summary_turns(review)]
+
+
+def relayed_turns(state: State) -> list[TurnRelayed]:
+    """The open turns that wait for a relay seat's reply."""
+    relayed = state[Ledger].relayed
+    turns = open_review_turns(state) if relayed else ()
+    return [relayed[turn.id] for turn in turns if turn.id in relayed]
+
+
+def _waiting_for_replies(result: Gate, relayed: Sequence[TurnRelayed]) -> Gate:
+    names = dict.fromkeys(turn.seat for turn in relayed)
+    seats = tuple(SeatResult(s.name, "waiting") if s.name in names else s for s in result.seats)
+    reasons = (
+        f"{counted(len(relayed), 'turn')} to answer, for {', '.join(names)}",
+        *dict.fromkeys(f"{ended.seat} failed: {ended.error}" for ended in result.failures),
+    )
+    count = replace(result.quorum, approvals=sum(seat.status == "approved" for seat in seats))
+    return replace(result, verdict="waiting", reasons=reasons, quorum=count, seats=seats)
 
 
 def _is_blocking(review: Review, finding: Finding) -> bool:
