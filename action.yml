@@ -10,6 +10,10 @@ inputs:
   github-token:
     description: Needs to write contents, issues, pull requests and statuses, and to read actions.
     default: ${{ github.token }}
+  app-id:
+    description: The id of your own GitHub App. The action then acts as the App, not with the token.
+  app-private-key:
+    description: That App's private key. Keep it in an environment for the default branch only.
   anthropic-api-key:
     description: The key for Anthropic models. Left empty, ANTHROPIC_API_KEY is used if it is set.
   openai-api-key:
@@ -69,6 +73,12 @@ outputs:
   sarif-file:
     description: The path of a SARIF file with the findings.
     value: ${{ steps.run.outputs.sarif-file }}
+  pull-request:
+    description: The number of the pull request that the other outputs are about.
+    value: ${{ steps.run.outputs.pull-request }}
+  head:
+    description: Its head commit.
+    value: ${{ steps.run.outputs.head }}
   matrix:
     description: From the stage submit, the shards' numbers as a JSON list. It may be empty.
     value: ${{ steps.run.outputs.matrix }}
@@ -92,6 +102,8 @@ runs:
       env:
         ROUNDTABLE_PYTHON: ${{ steps.install.outputs.python }}
         GIVEN_GITHUB_TOKEN: ${{ inputs.github-token }}
+        GIVEN_ROUNDTABLE_APP_ID: ${{ inputs.app-id }}
+        GIVEN_ROUNDTABLE_APP_PRIVATE_KEY: ${{ inputs.app-private-key }}
         GIVEN_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         GIVEN_OPENAI_API_KEY: ${{ inputs.openai-api-key }}
         GIVEN_GEMINI_API_KEY: ${{ inputs.gemini-api-key }}

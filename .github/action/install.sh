@@ -13,6 +13,8 @@ locks=$source/.github/action
 cd "$(mktemp -d "$RUNNER_TEMP/roundtable.XXXXXX")"
 
 [ "${RUNNER_OS:-}" != Windows ] || fail "The action needs a Linux or macOS runner."
+[ "${RUNNER_OS:-}-${RUNNER_ARCH:-}" != macOS-X64 ] ||
+  fail "The package cryptography has no wheel for Intel macOS. Use a Linux or an Arm macOS runner."
 
 python3 -I -c 'import pip, sys; sys.exit(sys.version_info < (3, 8))' 2>/dev/null ||
   fail "This runner has no python3 (3.8 or newer) with pip." \

@@ -19,6 +19,9 @@ on:
         description: The runners' label.
         type: string
         default: ubuntu-latest
+      environment:
+        description: The environment with the keys, and with ROUNDTABLE_APP_ID if you have an App.
+        type: string
       config:
         description: The config's path on the default branch, if it is not .roundtable/config.yml.
         type: string
@@ -41,6 +44,9 @@ on:
         description: The branch that holds the log, if it is not roundtable/log.
         type: string
     secrets:
+      ROUNDTABLE_APP_PRIVATE_KEY:
+        description: The private key of your own GitHub App.
+        required: false
       ANTHROPIC_API_KEY:
         description: The key for Anthropic models.
         required: false
@@ -66,6 +72,12 @@ on:
       cost-usd:
         description: What the models cost in all the jobs, in US dollars.
         value: ${{ jobs.gate.outputs.cost-usd }}
+      pull-request:
+        description: The number of the pull request that the other outputs are about.
+        value: ${{ jobs.gate.outputs.pull-request }}
+      head:
+        description: Its head commit.
+        value: ${{ jobs.gate.outputs.head }}
 
 permissions: {}
 
@@ -83,6 +95,7 @@ jobs:
   submit:
     name: submit
     runs-on: ${{ inputs.runs-on }}
+    environment: ${{ inputs.environment }}
     timeout-minutes: 30
     permissions:
       actions: read # When a fork's head was pushed.
@@ -99,6 +112,8 @@ jobs:
         with:
           stage: submit
           shards: ${{ inputs.shards }}
+          app-id: ${{ inputs.environment && vars.ROUNDTABLE_APP_ID }}
+          app-private-key: ${{ secrets.ROUNDTABLE_APP_PRIVATE_KEY }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai-api-key: ${{ secrets.OPENAI_API_KEY }}
           gemini-api-key: ${{ secrets.GEMINI_API_KEY }}
@@ -114,10 +129,12 @@ jobs:
       matrix:
         shard: ${{ fromJSON(needs.submit.outputs.matrix || '[]') }}
     runs-on: ${{ inputs.runs-on }}
+    environment: ${{ inputs.environment }}
     timeout-minutes: 180
     permissions:
       actions: read # Whether a run that claimed a turn is still alive.
       contents: write # The log's branch.
+      issues: read # The issues that the description links.
       pull-requests: read # The description.
     steps:
       - id: roundtable
@@ -127,6 +144,8 @@ jobs:
           shard: ${{ matrix.shard }}
           handover: ${{ needs.submit.outputs.handover }}
           pushes-per-minute: ${{ inputs.pushes-per-minute }}
+          app-id: ${{ inputs.environment && vars.ROUNDTABLE_APP_ID }}
+          app-private-key: ${{ secrets.ROUNDTABLE_APP_PRIVATE_KEY }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai-api-key: ${{ secrets.OPENAI_API_KEY }}
           gemini-api-key: ${{ secrets.GEMINI_API_KEY }}
@@ -140,6 +159,7 @@ jobs:
       always() && (!cancelled()
       || (needs.submit.outputs.handover != '' && needs.share.result == 'cancelled'))
     runs-on: ${{ inputs.runs-on }}
+    environment: ${{ inputs.environment }}
     timeout-minutes: 60
     permissions:
       actions: read # Whether a run that claimed a turn is still alive.
@@ -152,12 +172,16 @@ jobs:
       findings: ${{ steps.roundtable.outputs.findings }}
       blocking: ${{ steps.roundtable.outputs.blocking }}
       cost-usd: ${{ steps.roundtable.outputs.cost-usd }}
+      pull-request: ${{ steps.roundtable.outputs.pull-request }}
+      head: ${{ steps.roundtable.outputs.head }}
     steps:
       - id: roundtable
         uses: $/.
         with:
           stage: gate
           handover: ${{ needs.submit.outputs.handover }}
+          app-id: ${{ inputs.environment && vars.ROUNDTABLE_APP_ID }}
+          app-private-key: ${{ secrets.ROUNDTABLE_APP_PRIVATE_KEY }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai-api-key: ${{ secrets.OPENAI_API_KEY }}
           gemini-api-key: ${{ secrets.GEMINI_API_KEY }}

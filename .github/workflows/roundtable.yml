@@ -8,6 +8,10 @@ on:
     types: [created]
   pull_request:
     types: [opened, reopened, synchronize, ready_for_review, edited, closed]
+  pull_request_review:
+    types: [submitted, dismissed]
+  pull_request_review_comment:
+    types: [created]
   # Pull requests from forks and Dependabot. Nothing that the relay produces is read.
   workflow_run: # zizmor: ignore[dangerous-triggers]
     workflows: [Roundtable relay]
@@ -33,11 +37,15 @@ jobs:
       (github.event_name == 'issue_comment'
       && github.event.comment.user.type != 'Bot'
       && contains(github.event.comment.body, '/roundtable'))
-      || (github.event_name == 'pull_request'
+      || ((github.event_name == 'pull_request'
+      || ((github.event.sender.type != 'Bot' || github.event.action == 'dismissed')
+      && ((github.event_name == 'pull_request_review' && github.event.review.state != 'commented')
+      || (github.event_name == 'pull_request_review_comment'
+      && (github.event.comment.in_reply_to_id || contains(github.event.comment.body, '/roundtable'))))))
       && github.event.pull_request.head.repo.full_name == github.repository
       && github.event.pull_request.user.login != 'dependabot[bot]')
       || (github.event_name == 'workflow_run'
-      && github.event.workflow_run.event == 'pull_request'
+      && startsWith(github.event.workflow_run.event, 'pull_request')
       && github.event.workflow_run.conclusion == 'success')
       || (github.event_name == 'push'
       && github.ref_name == github.event.repository.default_branch)
@@ -57,6 +65,7 @@ jobs:
     timeout-minutes: 60
     permissions:
       actions: read # Whether a run that claimed a turn is still alive.
+      checks: read # Failed CI checks, which the reviewers are shown.
       contents: write # The log's branch, plans and fixes, and resolving threads.
       issues: write # Replies and reactions on issues.
       pull-requests: write # The summary, threads and labels.

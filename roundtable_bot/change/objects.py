@@ -100,6 +100,12 @@ class ObjectReader:
                     for found in self.read_objects(wanted[start : start + IDS_PER_REQUEST]):
                         self._remember(found)
 
+    def update_environment(self, env: Mapping[str, str]) -> None:
+        """For every git that is started from now on, the one that reads objects included."""
+        with self._lock:
+            self._env.update(env)
+            self.close()
+
     def close(self) -> None:
         with self._lock:
             if self._process:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -21,7 +22,7 @@ LARGEST_SUMMARY = 900_000
 
 
 def run_action(environ: Mapping[str, str], masker: Masker) -> int:
-    context, console = ActionContext(environ), Console(masker, _annotate)
+    context, console = ActionContext(environ, masker.learn), Console(masker, _annotate)
     try:
         match context.get("ROUNDTABLE_STAGE").lower():
             case "":
@@ -68,10 +69,14 @@ def _write_outputs(context: ActionContext, run: RunReport) -> None:
         "blocking": len(report.blockers) if report else 0,
         "cost-usd": f"{run.cost_usd:.4f}",
         "sarif-file": None,
+        "pull-request": result and result.pull.number,
+        "head": result and result.pull.head,
     }
     if report and context.get("GITHUB_OUTPUT"):
         folder = Path(tempfile.mkdtemp(prefix="roundtable-", dir=context.temp_dir))
-        (path := folder / "roundtable.sarif").write_text(json_text(sarif_of(report)), "utf-8")
+        # Code scanning ignores `suppressions`, and closes an alert only when its result is gone.
+        sarif = sarif_of(replace(report, findings=[f for f in findings if not f.dismissal]))
+        (path := folder / "roundtable.sarif").write_text(json_text(sarif), "utf-8")
         outputs["sarif-file"] = str(path)
     _set_outputs(context, outputs)
     page = b""

@@ -1,7 +1,7 @@
 """Requests to GitHub through PyGithub: paging, retries, and the error for each failure.
 
 PyGithub's typed objects are not used. They send a hidden request when a field that a listing
-lacks is read, and events come as JSON anyway, so one parser in `payloads.py` serves both.
+lacks is read, and events come as JSON anyway, so one parser in `context.py` serves both.
 """
 
 import re
@@ -17,7 +17,6 @@ from github.PaginatedList import PaginatedList
 
 from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import UsageError
-from roundtable_bot.github.context import ActionContext
 from roundtable_bot.pulls.host import HostError, Rejected, Unanswered
 
 ATTEMPTS = 4
@@ -37,11 +36,22 @@ class TokenRejected(GitHubRejected, UsageError):
 
 
 class GitHubClient:
-    def __init__(self, context: ActionContext) -> None:
-        self._root = f"/repos/{context.repository}"
+    """Paths start at the repository. The two texts are the remedies for a 401 and for a 403."""
+
+    def __init__(
+        self,
+        api_url: str,
+        repository: str,
+        auth: Auth.Auth | None,
+        *,
+        bad_token: str = "GitHub does not accept the token. Check the input `github-token`.",
+        how_to_allow: str = "Add it under `permissions` in the workflow's job.",
+    ) -> None:
+        self._root = f"/repos/{repository}"
+        self._bad_token, self._how_to_allow = bad_token, how_to_allow
         self._requester = Github(
-            auth=Auth.Token(context.token),
-            base_url=context.api_url,
+            auth=auth,
+            base_url=api_url,
             timeout=30,
             # Its own retries send a comment again although the first may have landed.
             retry=None,
@@ -79,6 +89,10 @@ class GitHubClient:
         """After `Unanswered`, look for it before you create it again."""
         return self._request("POST", self._root + path, input=body, repeatable=False)[1]
 
+    def outside(self, method: str, path: str, body: object = None) -> Any:
+        """As `write`, for a path that starts at the API's root."""
+        return self._request(method, path, input=body)[1]
+
     def graphql(self, query: str, **variables: object) -> Any:
         body = {"query": query, "variables": variables}
         answer = self._request("POST", self._requester.graphql_url, input=body)[1]
@@ -95,7 +109,7 @@ class GitHubClient:
             except GithubException as error:
                 wait = _rate_limit_wait(error, attempt)
                 if wait is None and error.status < 500:
-                    raise _rejection(what, error) from None
+                    raise _rejection(what, error, self._bad_token, self._how_to_allow) from None
                 problem = f"status {error.status}"
             except (OSError, ValueError) as error:
                 wait, problem = None, type(error).__name__
@@ -122,22 +136,21 @@ def _rate_limit_wait(error: GithubException, attempt: int) -> float | None:
     return 60.0 * attempt if limited else None
 
 
-def _rejection(what: str, error: GithubException) -> GitHubRejected:
+def _rejection(
+    what: str, error: GithubException, bad_token: str, how_to_allow: str
+) -> GitHubRejected:
     status, data = error.status, error.data if isinstance(error.data, dict) else {}
     reasons = f"{data.get('message', 'no reason given')} {data.get('errors') or ''}"
     reason = shortened(reasons.strip(), 400)
     if status == 401:
-        return TokenRejected(
-            "GitHub does not accept the token. Check the input `github-token`.", 401
-        )
+        return TokenRejected(bad_token, 401)
     if status == 403 and "not accessible" in reason.lower():
         accepted = (error.headers or {}).get("x-accepted-github-permissions", "")
         likely = "statuses" if "/status" in what else "pull-requests"
         names = re.findall(r"(\w+)=", accepted) or [likely]
         needed = " or ".join(f"`{name.replace('_', '-')}: write`" for name in names)
         return TokenRejected(
-            f"The token lacks the permission {needed}. Add it under `permissions` in the "
-            f"workflow's job. GitHub refused {what}.",
+            f"The token lacks the permission {needed}. {how_to_allow} GitHub refused {what}.",
             403,
         )
     return GitHubRejected(f"GitHub refused {what} with status {status}: {reason}", status)

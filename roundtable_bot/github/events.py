@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from roundtable_bot.errors import RoundtableError, UsageError
+from roundtable_bot.errors import UsageError
 from roundtable_bot.github.context import (
     ActionContext,
     head_repository,
@@ -18,7 +18,6 @@ from roundtable_bot.github.host import GitHubHost
 from roundtable_bot.pulls.commands import commands_in
 from roundtable_bot.pulls.console import Console
 from roundtable_bot.pulls.host import Item
-from roundtable_bot.pulls.result import CRASHED
 from roundtable_bot.pulls.triggers import (
     AnyTrigger,
     QueueEntry,
@@ -45,7 +44,10 @@ def triggers_of(
     elif "pull_request" in payload:
         yield _pull_changed(context, host)
     elif event == "merge_group":
-        yield _queued(host, payload["merge_group"])
+        yield _queued(payload["merge_group"]["head_ref"], payload["merge_group"]["head_sha"])
+    elif event == "workflow_run" and (run := payload["workflow_run"]).get("event") == "merge_group":
+        # GitHub alone says what started a run, so a branch that is named like a queue's is none.
+        yield _queued(run["head_branch"], run["head_sha"])
     elif event == "workflow_run":
         yield from _relayed(host, context.repository, payload["workflow_run"])
     elif event == "push":
@@ -75,14 +77,9 @@ def _pull_changed(context: ActionContext, host: GitHubHost) -> Trigger:
     return pull_trigger(host, pull, sender)
 
 
-def _queued(host: GitHubHost, group: Mapping[str, Any]) -> QueueEntry:
-    if not (found := _QUEUE_REF.fullmatch(group["head_ref"])):
-        host.set_status(group["head_sha"], CRASHED, host.run_url)
-        raise RoundtableError(
-            f"Cannot tell which pull request {group['head_ref']} is for. "
-            "Upgrade roundtable-bot, or have an admin merge without the queue."
-        )
-    return QueueEntry(int(found[2]), base=found[1], commit=group["head_sha"])
+def _queued(ref: str, commit: str) -> QueueEntry:
+    found = _QUEUE_REF.fullmatch(ref)
+    return QueueEntry(int(found[2]), found[1], commit) if found else QueueEntry(None, ref, commit)
 
 
 def _relayed(host: GitHubHost, repository: str, run: Mapping[str, Any]) -> Iterator[AnyTrigger]:
@@ -108,7 +105,8 @@ def _catch_up(host: GitHubHost, console: Console) -> Iterator[AnyTrigger]:
         with_commands = {
             int(data["issue_url"].rpartition("/")[2])
             for data in host.client.items("/issues/comments", since=since)
-            if commands_in(parse_comment(data))
+            # Whether it was really edited is found out when its discussion is read.
+            if commands_in(replace(parse_comment(data), edited=False))
         }
     opened = {pull.number for pull in host.open_pulls()}
     for number in sorted(with_commands | opened):

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from roundtable_bot.github.client import GitHubClient, GitHubRejected
+from roundtable_bot.github.client import GitHubRejected
+from roundtable_bot.github.comments import list_comments
 from roundtable_bot.github.context import ActionContext, parse_account, parse_comment, parse_pull
 from roundtable_bot.log.remote import Origin
 from roundtable_bot.pulls.host import (
@@ -63,10 +64,10 @@ class GitHubHost(Host):
 
     def __init__(self, context: ActionContext, *, is_last_job: bool = False) -> None:
         """A last job starts only when all the other jobs of its workflow run have ended."""
-        self.client, self._context, self._is_last_job = GitHubClient(context), context, is_last_job
+        self._context, self._is_last_job, self._session = context, is_last_job, context.sign_in()
+        self.client, self.bot_login = self._session.client, self._session.login
         run_page = f"/runs/{context.run_id}" if context.get("GITHUB_RUN_ID") else ""
         self.run_url = f"{context.url}/actions{run_page}"
-        self.bot_login = context.get("ROUNDTABLE_BOT_LOGIN", "github-actions[bot]")
         # The jobs of one run share its id.
         self.run_name = f"github-{context.run_id}-{context.attempt}-{secrets.token_hex(4)}"
         self.workspace = Path(context.get("GITHUB_WORKSPACE", "."))
@@ -80,8 +81,8 @@ class GitHubHost(Host):
         return Origin(
             folder,
             self._context.url,
-            self._context.token,
-            how_to_allow="Give the workflow's job the permission `contents: write`.",
+            lambda: self._session.auth.token,
+            how_to_allow=self._session.how_to_allow_pushes,
             where_rules_are="Settings > Rules, and Settings > Branches",
         )
 
@@ -138,7 +139,7 @@ class GitHubHost(Host):
         )
 
     def comments(self, item: Item) -> list[Comment]:
-        return list(map(parse_comment, self.client.items(f"/issues/{item.number}/comments")))
+        return list_comments(self.client, f"/issues/{item.number}/comments")
 
     def create_comment(self, item: Item, body: str) -> Comment:
         return parse_comment(self.client.create(f"/issues/{item.number}/comments", {"body": body}))
@@ -171,7 +172,7 @@ class GitHubHost(Host):
         return line if len(line) <= LONGEST_STATUS else f"{line[: LONGEST_STATUS - 1]}…"
 
     def thread_comments(self, number: int) -> list[Comment]:
-        return list(map(parse_comment, self.client.items(f"/pulls/{number}/comments")))
+        return list_comments(self.client, f"/pulls/{number}/comments")
 
     def create_threads(
         self, pull: Pull, body: str, threads: Sequence[tuple[LineRange, str]]

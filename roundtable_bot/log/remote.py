@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +24,8 @@ _DENIED = re.compile(r"error: 40[13]|Permission to|could not read Username|Authe
 _NAME_TAKEN = re.compile(r"exists; cannot create|directory file conflict")
 _FETCHED = "refs/fetched/log"
 _PROPOSED = "refs/proposed/log"
+# Most services that build each pushed branch obey `[skip ci]`. Vercel needs this file.
+_VERCEL_FILE, _NO_DEPLOYMENTS = "vercel.json", b'{"git": {"deploymentEnabled": false}}\n'
 
 
 class NoSuchRef(RoundtableError):
@@ -38,18 +41,18 @@ class Origin:
         self,
         folder: Path,
         url: str,
-        token: str,
+        token: str | Callable[[], str],
         *,
         how_to_allow: str = "Give it the right to push.",
         where_rules_are: str = "in the repository's settings",
     ) -> None:
         self.url, self._how_to_allow, self._where_rules_are = url, how_to_allow, where_rules_are
-        credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-        self._secrets = (token, credentials)
+        self._token = token
+        self._secrets: list[str] = []
         # Set through the environment, so that the token is in no argument and in no file.
         settings = {
+            f"http.{url}.extraHeader": "",
             "remote.origin.url": url,
-            f"http.{url}.extraHeader": f"Authorization: Basic {credentials}",
             "credential.helper": "",
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": "120",
@@ -63,13 +66,25 @@ class Origin:
         env = {"GIT_DIR": str(git_dir), "LC_ALL": "C", "GIT_CONFIG_COUNT": count}
         for index, (key, value) in enumerate(settings.items(), inherited):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        self._header_variable = f"GIT_CONFIG_VALUE_{inherited}"
         self.repository = Repository(git_dir, None, env)
+        self._use_current_token()
+
+    def _use_current_token(self) -> None:
+        """An App's token is replaced during a long run."""
+        token = self._token if isinstance(self._token, str) else self._token()
+        if token not in self._secrets:
+            credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+            self._secrets += [token, credentials]
+            header = f"Authorization: Basic {credentials}"
+            self.repository.update_environment({self._header_variable: header})
 
     def fetch(self, refspecs: list[str], *options: str) -> None:
         quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         command = ("fetch", *quiet, *options, "--end-of-options", "origin", *refspecs)
         for attempt in range(ATTEMPTS):
             time.sleep(attempt / 2)
+            self._use_current_token()
             try:
                 self.repository.git(*command, timeout=FETCH_SECONDS)
                 return
@@ -84,6 +99,7 @@ class Origin:
     def push(self, commit: str, branch: str) -> bool:
         """Never forces. False if the branch has moved on."""
         command = ("push", "--quiet", "--no-verify", "origin", f"{commit}:refs/heads/{branch}")
+        self._use_current_token()
         try:
             self.repository.git(*command, timeout=PUSH_SECONDS)
             return True
@@ -152,8 +168,11 @@ class RemoteStore(Store):
         raise LogError(f"Git could not fetch {path} from the branch {self.ref}. Run again.")
 
     def write(self, parent: str | None, path: str, content: bytes, message: str) -> str | None:
+        files = {path: content}
+        if not (parent and self.object_id(parent, _VERCEL_FILE)):
+            files[_VERCEL_FILE] = _NO_DEPLOYMENTS
         try:
-            commit = self._writer.commit(parent, path, content, message)
+            commit = self._writer.commit(parent, files, f"{message.rstrip()} [skip ci]\n")
         except GitFailed as failure:
             raise LogError(
                 f"Git could not write the log: {shortened(failure.stderr, 300)}. "

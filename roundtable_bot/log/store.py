@@ -4,6 +4,7 @@ import os
 import threading
 import time
 import weakref
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 
 from roundtable_bot.change.objects import parse_tree
@@ -15,7 +16,8 @@ from roundtable_bot.log.topics import paths_of
 from roundtable_bot.masking import Masker
 
 LOCAL_REF = "refs/roundtable/local"
-COMMITTER = "roundtable-bot <roundtable-bot@users.noreply.github.com>"
+# An address that no account can own, so that a host credits nobody.
+COMMITTER = "roundtable-bot <roundtable-bot@localhost>"
 
 
 class Store:
@@ -86,7 +88,7 @@ class Store:
     def write(self, parent: str | None, path: str, content: bytes, message: str) -> str | None:
         """Commit one file on top of `parent`. Returns the new tip, or None if the ref had moved."""
         try:
-            return self._writer.commit(parent, path, content, message)
+            return self._writer.commit(parent, {path: content}, message)
         except GitFailed as failure:
             if self.tip() != parent or wait_for_ref_lock(self.repository, self.ref, failure):
                 return None
@@ -123,19 +125,21 @@ class CommitWriter:
         self._idle: dict[str | None, GitProcess] = {}
         weakref.finalize(self, _close_all, self._idle)
 
-    def commit(self, parent: str | None, path: str, content: bytes, message: str) -> str:
+    def commit(self, parent: str | None, files: Mapping[str, bytes], message: str) -> str:
         """Returns once the objects and the ref are stored. Raises GitFailed if they are not."""
         # A process never writes an object twice. So it is used again only on top of its own last
         # commit: after a rewind, git may have pruned what it wrote.
         process = self._idle.pop(parent, None) or self._start()
         header = (
             f"commit {self._ref}\nmark :1\ncommitter {COMMITTER} {int(time.time())} +0000\n"
-            f"data {len(message.encode())}\n{message}\n"
-            + (f"from {parent}\n" if parent else "")
-            + f"M 100644 inline {path}\ndata {len(content)}\n"
+            f"data {len(message.encode())}\n{message}\n" + (f"from {parent}\n" if parent else "")
+        )
+        content = b"".join(
+            f"M 100644 inline {path}\ndata {len(data)}\n".encode() + data + b"\n"
+            for path, data in files.items()
         )
         # `checkpoint` stores the commit. `reset` keeps git from trying the ref again as it exits.
-        trailer = f"\n\ncheckpoint\n\nreset {self._ref}\n\nget-mark :1\n"
+        trailer = f"\ncheckpoint\n\nreset {self._ref}\n\nget-mark :1\n"
         commit = ""
         try:
             with suppress(BrokenPipeError):

@@ -101,6 +101,8 @@ class Pull:
     # Both may be empty in a listing.
     merge_commit: str = ""
     merged_by: str = ""
+    # In a stack of pull requests: the branch that the whole stack is merged into.
+    trunk: str = ""
 
     @property
     def description(self) -> str:

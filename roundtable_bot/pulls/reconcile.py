@@ -182,9 +182,14 @@ class Reconciler:
     def _answer_queue(self, entry: QueueEntry) -> None:
         status, url = CRASHED, self._host.run_url
         try:
+            if entry.number is None:
+                raise RoundtableError(
+                    f"Cannot tell which pull request {entry.base} is for. "
+                    "Upgrade roundtable-bot, or have an admin merge without the queue."
+                )
             result = self._reconcile_pull(Trigger(Item(entry.number), may_start=False))
             status, url = result.status(self._host), result.pull.url
-            if status.state == "pending" or result.pull.base != entry.base:
+            if status.state == "pending" or entry.base not in (result.pull.base, result.pull.trunk):
                 # Pending would hold up the whole queue until it times out.
                 status = Status("failure", f"{result.pull.reference} has not passed its review.")
         finally:

@@ -124,22 +124,33 @@ class Threads:
         return due
 
     def _open(self, result: PullResult) -> None:
+        due = [finding.id for finding, _ in self._threads_due(result)]
+        if not due:
+            return
+        refused = dict.fromkeys(due, error) if (error := self._open_together(result, due)) else {}
+        if len(refused) > 1:
+            # One bad line refuses them all, and the host does not say which.
+            refused = {one: why for one in due if (why := self._open_together(result, [one]))}
+        for finding, why in refused.items():
+            self._discussion.console.warn(f"{finding} is in the summary, not in a thread. {why}")
+        self.fetch()
+
+    def _open_together(self, result: PullResult, ids: list[str]) -> LinesRejected | None:
+        def still_due() -> list[tuple[ReviewFinding, LineRange]]:
+            return [due for due in self._threads_due(result) if due[0].id in ids]
+
         def create() -> Account:
-            due = self._threads_due(result)
+            due = still_due()
             text = render("pulls/review.md", findings=[finding for finding, _ in due])
             body = self._discussion.comment_body("review", text)
             threads = [(lines, self._opening(finding, lines)) for finding, lines in due]
             return self._host.create_threads(result.pull, body, threads)
 
-        if not self._threads_due(result):
-            return
         try:
-            self._discussion.create_once(create, lambda: not self._threads_due(result), self.fetch)
+            self._discussion.create_once(create, lambda: not still_due(), self.fetch)
         except LinesRejected as error:
-            self._discussion.console.warn(
-                f"The findings are in the summary, not in threads. {error}"
-            )
-        self.fetch()
+            return error
+        return None
 
     def _reply(self, result: PullResult, finding: ReviewFinding, key: str) -> None:
         def create() -> Account:

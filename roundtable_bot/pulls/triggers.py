@@ -38,7 +38,8 @@ class Search(Enum):
 class QueueEntry:
     """A merge queue wants a pull request's status again, on a commit of its own."""
 
-    number: int
+    # None if the host does not tell. `base` is then the name of the queue's own branch.
+    number: int | None
     base: str
     commit: str
 

@@ -12,6 +12,7 @@ _GITHUB_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENT
 # With these a child could set the gate's status, or the next step's outputs and environment.
 _RUNNER_VARIABLES = re.compile(
     r"GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)|ACTIONS_.*|INPUT_.*(TOKEN|KEY).*"
+    r"|ROUNDTABLE_APP_.*"
 )
 # Wider than the masker's own rule, since masking too much of an error does no harm.
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)

@@ -5,19 +5,27 @@ name: Roundtable relay
 on:
   pull_request:
     types: [opened, reopened, synchronize, ready_for_review, edited, closed]
+  pull_request_review:
+    types: [submitted, dismissed]
+  pull_request_review_comment:
+    types: [created]
 
 permissions: {}
-
-concurrency:
-  group: roundtable-relay-${{ github.event.pull_request.number }}
-  cancel-in-progress: true
 
 jobs:
   relay:
     name: relay
     if: >-
-      github.event.pull_request.head.repo.full_name != github.repository
-      || github.event.pull_request.user.login == 'dependabot[bot]'
+      (github.event.pull_request.head.repo.full_name != github.repository
+      || github.event.pull_request.user.login == 'dependabot[bot]')
+      && (github.event_name == 'pull_request'
+      || ((github.event.sender.type != 'Bot' || github.event.action == 'dismissed')
+      && ((github.event_name == 'pull_request_review' && github.event.review.state != 'commented')
+      || github.event.comment.in_reply_to_id || contains(github.event.comment.body, '/roundtable'))))
+    # On the job, so that an event which `if` turns away cancels nothing.
+    concurrency:
+      group: roundtable-relay-${{ github.event.pull_request.number }}-${{ github.event_name }}
+      cancel-in-progress: true
     runs-on: ubuntu-latest
     timeout-minutes: 5
     steps:

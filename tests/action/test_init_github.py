@@ -40,11 +40,12 @@ def test_it_writes_the_workflows_and_says_what_is_left_to_do(init, workflow):
     )
     triggers = main[True]  # YAML 1.1 reads the key `on` as true.
     assert triggers["workflow_run"]["workflows"] == [relay["name"]]
-    assert triggers["pull_request"] == relay[True]["pull_request"]
+    for event in ("pull_request", "pull_request_review", "pull_request_review_comment"):
+        assert triggers[event] == relay[True][event]
     assert {"ready_for_review", "edited", "closed"} <= set(triggers["pull_request"]["types"])
     assert main["permissions"] == relay["permissions"] == {}
     writes = dict.fromkeys(["contents", "issues", "pull-requests", "statuses"], "write")
-    assert panel(workflow)["permissions"] == {"actions": "read", **writes}
+    assert panel(workflow)["permissions"] == {"actions": "read", "checks": "read", **writes}
     assert "concurrency" not in main and not panel(workflow)["concurrency"]["cancel-in-progress"]
 
 

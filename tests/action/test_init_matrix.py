@@ -38,7 +38,8 @@ def test_the_workflow_that_others_call_is_the_one_that_we_hand_out(tmp_path):
     write_workflows(tmp_path, action="me/bot@v1", force=False, matrix=True)
     handed_out = (tmp_path / MATRIX).read_text().replace("me/bot@v1", "$/.")
     ours = yaml.safe_load((TOP / MATRIX).read_text())
-    assert ours == yaml.safe_load(handed_out)
+    # Older callers do not grant this, and GitHub refuses a call that asks for more than it gets.
+    assert ours == yaml.safe_load(handed_out.replace("checks: read ", ""))
     action = yaml.safe_load((TOP / "action.yml").read_text())
     for job in ours["jobs"].values():
         assert job["steps"][0]["with"].keys() <= action["inputs"].keys()

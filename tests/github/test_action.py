@@ -44,6 +44,8 @@ def test_a_comment_turns_it_red_and_a_fix_turns_it_green(github, panel, tmp_path
     ]
     assert len(json.loads(Path(run.outputs["sarif-file"]).read_text())["runs"][0]["results"]) == 1
 
+    assert (run.outputs["pull-request"], run.outputs["head"]) == ("1", pr.head)
+
     run = pr.push(FIXED)
     assert (run.exit_code, run.outputs["verdict"], pr.status().state) == (0, "approved", "success")
     assert pr.open_threads() == []
@@ -53,6 +55,17 @@ def test_a_comment_turns_it_red_and_a_fix_turns_it_green(github, panel, tmp_path
 
     events = github.clone(tmp_path / "clone").run("log", "pr-1", "--format", "jsonl").stdout
     assert '"verdict":"approved"' in events
+    commits = github.remote.git("log", "--format=%ce %s", "roundtable/log").splitlines()
+    assert all(re.fullmatch(r"\S+@localhost pr-1: .* \[skip ci\]", line) for line in commits)
+    vercel = json.loads(github.remote.read("roundtable/log", "vercel.json"))
+    assert vercel == {"git": {"deploymentEnabled": False}}
+
+
+@pytest.mark.stress
+def test_a_dismissed_finding_leaves_the_sarif_file_so_that_its_alert_closes(github, panel):
+    panel.flags("TTL = 0")
+    run = github.open_pr(BUG).comment("/roundtable dismiss F1 It is meant.")
+    assert json.loads(Path(run.outputs["sarif-file"]).read_text())["runs"][0]["results"] == []
 
 
 def test_a_first_review_takes_under_24_requests_and_more_findings_add_none(github, panel):

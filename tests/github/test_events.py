@@ -1,7 +1,10 @@
 """GitHub's events: comments, the relay, merges and the merge queue."""
 
+from datetime import timedelta
+
 import pytest
 
+from roundtable_bot.pulls.host import Item
 from tests.support.hosts.scenes import BUG, FIXED, PLAN, logged, open_unseen
 
 
@@ -73,3 +76,30 @@ def test_a_queue_entry_that_is_unreviewed_or_unknown_fails(github, panel):
 
 def test_a_manual_run_needs_a_number(github):
     assert github.dispatch({"pull-request": "seven"}).exit_code == 2
+
+
+def test_a_stacked_pull_request_queues_on_its_trunk_also_by_relay(github):
+    github.relays_everything = True
+    github.commit({"lower.py": "x = 1\n"}, branch="lower")
+    pr = github.open_pr(FIXED, base="lower")
+    pr.trunk = "main"
+    event = pr.enqueue().event
+    assert github.status(pr.queued_head).state == "success"
+    # Outside a stack, a review against `lower` says nothing about a merge into main.
+    pr.trunk = None
+    event.deliver()
+    assert github.status(pr.queued_head).state == "failure"
+
+
+def test_a_comment_whose_time_moved_is_edited_only_if_github_says_so(github):
+    pr = open_unseen(github, FIXED)
+    touched, edited = (pr.add_comment("/roundtable review", "maintainer") for _ in range(2))
+    touched.touched_at = touched.created_at + timedelta(seconds=1)
+    edited.edit("/roundtable dismiss F1 no")
+
+    def edits():
+        return [comment.edited for comment in github.adapter().comments(Item(1))]
+
+    assert edits() == [False, True]
+    github.faults.fail("POST /graphql", 403, "Forbidden")
+    assert edits() == [True, True]

@@ -79,6 +79,14 @@ def test_a_review_that_the_host_refuses_leaves_its_findings_in_the_summary(host,
     assert len(pr.threads) == 1
 
 
+def test_one_refused_thread_does_not_cost_the_others(host, panel):
+    panel.flags("bug")
+    host.faults.fail(Operation.CREATE_THREADS, 422, "Unprocessable Entity", times=2)
+    pr = host.open_pr({f"{name}.py": "bug\n" for name in "abc"})
+    assert [thread.path for thread in pr.threads] == ["b.py", "c.py"]
+    assert ["F1 is in the summary" in warning for warning in pr.run.warnings] == [True]
+
+
 def test_an_unusual_file_name_is_anchored_and_linked(host, panel):
     panel.flags("bug")
     pr = host.open_pr({"docs/año fiscal/计划 (1).py": "x\nbug\n"})

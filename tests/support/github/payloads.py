@@ -95,11 +95,23 @@ def merge_group(pull, ref, base_sha, by):
         "head_ref": ref,
         "head_sha": pull.queued_head,
         "head_commit": _commit(pull.host, pull.queued_head),
-        "base_ref": f"refs/heads/{pull.base}",
+        "base_ref": f"refs/heads/{pull.trunk or pull.base}",
         "base_sha": base_sha,
     }
     fields = {"action": "checks_requested", "merge_group": group}
     return _event(pull.host, "merge_group", by, fields, ref, pull.queued_head)
+
+
+def relayed_merge_group(pull, ref, by):
+    event = workflow_run(pull, by)
+    event.payload["workflow_run"] |= {
+        "event": "merge_group",
+        "head_branch": ref.removeprefix("refs/heads/"),
+        "head_sha": pull.queued_head,
+        "head_repository": _brief_repository(pull.host, pull.host.owner),
+        "pull_requests": [],
+    }
+    return event
 
 
 def push(github, branch, before, after, by):

@@ -146,6 +146,10 @@ def _side(github, owner, branch, sha):
     }
 
 
+def _trunk(github, branch):
+    return {"ref": branch, "sha": github.remote.sha(f"refs/heads/{branch}")}
+
+
 def listed_pull(github, item):
     url = f"{github.repo_url}/pulls/{item.number}"
     related = {
@@ -165,6 +169,7 @@ def listed_pull(github, item):
         "head": _side(github, item.owner, item.branch, item.head),
         "base": _side(github, github.owner, item.base, item.base_sha),
         "draft": item.draft,
+        **({"stack": {"base": _trunk(github, item.trunk)}} if item.trunk else {}),
         "auto_merge": None,
         "requested_reviewers": [],
         "requested_teams": [],

@@ -12,12 +12,17 @@ LEVELS = {"read": ("read", "write"), "write": ("write",)}
 
 
 class GitHubPullRequest(PullRequest):
+    trunk = None  # In a stack: the branch that the whole stack is merged into.
+
     def enqueue(self, by="maintainer"):
         """Join the merge queue. The group's commit is then `queued_head`."""
-        base = self.base_tip()
-        ref = f"refs/heads/gh-readonly-queue/{self.base}/pr-{self.number}-{base}"
+        branch = self.trunk or self.base
+        base = self.host.remote.sha(f"refs/heads/{branch}")
+        ref = f"refs/heads/gh-readonly-queue/{branch}/pr-{self.number}-{base}"
         self.queued_head = self._merged(base, self.head, f"Merge pull request #{self.number}")
         self.host.remote.set_ref(ref, self.queued_head)
+        if self.host.relays_everything:
+            return self.host.emit(payloads.relayed_merge_group(self, ref, by))
         return self.host.emit(payloads.merge_group(self, ref, base, by))
 
 
@@ -37,6 +42,7 @@ class FakeGitHub(FakeHost):
 
         self.command = [BIN / "roundtable-bot", "action"]
         self.relay = True  # Without it, a fork's event arrives as a restricted `pull_request`.
+        self.relays_everything = False  # As in the workflows for an App.
 
         self.git_requests, self.faults = [], GitHubFaults()
         self.published = published.load()
@@ -76,7 +82,7 @@ class FakeGitHub(FakeHost):
         if not sha:
             return None
         restricted = pull.fork or "dependabot[bot]" in (by, pull.author)
-        if restricted and self.relay:
+        if self.relays_everything or (restricted and self.relay):
             return payloads.workflow_run(pull, by)
         return payloads.pull_request(pull, action, by, sha, restricted, **details)
 

@@ -42,6 +42,21 @@ class Root:
             raise _error("NOT_FOUND", f"Could not resolve to a Repository named '{owner}/{name}'.")
         return {"pullRequest": self._pull}
 
+    def nodes(self, _, ids):
+        if len(ids) > 100:
+            raise _error("ARGUMENT_LIMIT", "You may not provide more than 100 node ids.")
+        in_threads = [c for pull in self.github.pulls() for t in pull.threads for c in t.comments]
+        known = [{**self._comment(c), "__typename": "PullRequestReviewComment"} for c in in_threads]
+        known += [
+            {
+                "__typename": "IssueComment",
+                "id": shapes.identity("IC", comment.id)["node_id"],
+                "lastEditedAt": shapes.stamp(comment.edited_at),
+            }
+            for comment in self.github.comments()
+        ]
+        return [next((node for node in known if node["id"] == wanted), None) for wanted in ids]
+
     def resolveReviewThread(self, _, input):
         return self._set_resolver(input["threadId"], self.github.bot_login)
 

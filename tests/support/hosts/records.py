@@ -30,11 +30,13 @@ class Comment(Record):
     user: str
     body: str
     edited_at: datetime | None = None
+    # GitHub can move `updated_at` with no edit.
+    touched_at: datetime | None = None
     reacted: list[Reaction] = field(default_factory=list)
 
     @property
     def updated_at(self):
-        return self.edited_at or self.created_at
+        return self.edited_at or self.touched_at or self.created_at
 
     def edit(self, body):
         self.body = body
