@@ -31,6 +31,7 @@ COMMANDS: Commands = {
     "dismiss": ("cli.findings:dismiss", "Set a finding aside, on the record."),
     "precedents": ("cli.findings:precedents_app", "List past dismissals, or retire one."),
     "turns": ("cli.relay:turns", "List the turns that wait for a relay seat, or show one."),
+    "tool": ("cli.relay:tool", "Call a seat's tool for a turn that waits."),
     "answer": ("cli.relay:answer", "Give a relay seat's reply to a turn."),
     "init": ("cli.init:init", "Write a commented config, and GitHub workflows."),
     "doctor": ("cli.doctor:doctor", "Say which seats can run, and why not."),

@@ -22,7 +22,7 @@ from roundtable_bot.core.text import counted
 from roundtable_bot.errors import UsageError
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line
-from roundtable_bot.reviews.live_check import SeatStatus, check_seats, expected_cost
+from roundtable_bot.reviews.live_check import RELAY_STATUS, SeatStatus, check_seats, expected_cost
 from roundtable_bot.reviews.local import commit_of
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.trusted import config_in
@@ -152,6 +152,8 @@ async def _look_at(
     async def result(seat: SeatConfig) -> SeatStatus:
         if seat.command:
             return SeatStatus(True, "its program is there, but was not run")
+        if seat.is_relay:
+            return RELAY_STATUS
         target = resolve(seat, environ)
         if target.spec.plugin and (error := target.spec.plugin.import_error()):
             return SeatStatus(False, f"cannot run. {error}")

@@ -1,4 +1,4 @@
-"""`turns` and `answer`: what waits for a relay seat, and its reply."""
+"""`turns`, `tool` and `answer`: what waits for a relay seat, its tools, and its reply."""
 
 import shlex
 import sys
@@ -14,7 +14,7 @@ from roundtable_bot.errors import UsageError
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.log.store import Store
 from roundtable_bot.render import plain, render
-from roundtable_bot.reviews.relay import answer_turn, waiting_turn, waiting_turns
+from roundtable_bot.reviews.relay import answer_turn, run_tool, waiting_turn, waiting_turns
 from roundtable_bot.seats.relay import PosedTurn
 
 LONGEST_REPLY_BYTES = 10_000_000
@@ -46,7 +46,7 @@ def turns(
         found = waiting_turn(store, turn)
         prompt = Path(found.prompt_file).read_bytes().decode()
         if format is TextOrJson.json:
-            whole = {**_row(found), "schema": found.schema, "prompt": prompt}
+            whole = {**_row(found), "schema": found.schema, "tools": found.tools, "prompt": prompt}
             print(json_text(whole, indent=2))
         else:
             print(plain(render("relay/turn.txt", turn=found, prompt=prompt, option=option)), end="")
@@ -72,6 +72,21 @@ def answer(
     found = waiting_turn(store, turn)
     answer_turn(store, found, _standard_input(found))
     print(f"Stored the reply to {found.id}. The review's next run counts it.")
+
+
+def tool(
+    turn: Annotated[str, typer.Argument(metavar="TURN", help="Its id, from `turns`.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A tool that the turn names.")],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="The tool's arguments.")
+    ] = None,
+    state: StateFolder = None,
+) -> None:
+    """Call one of a seat's tools for a turn that waits, such as `read_diff path=app.py`."""
+    if wrong := [word for word in arguments or () if "=" not in word]:
+        raise UsageError(f"Write {wrong[0][:60]!r} as KEY=VALUE, such as `path=app.py`.")
+    given = dict(word.split("=", 1) for word in arguments or ())
+    print(plain(run_tool(waiting_turn(_store(state), turn), name, given)))
 
 
 def _standard_input(turn: PosedTurn) -> str:

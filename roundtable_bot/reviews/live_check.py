@@ -39,6 +39,9 @@ class SeatStatus:
     text: str
 
 
+RELAY_STATUS = SeatStatus(True, "nothing to check: its turns wait for `roundtable-bot answer`")
+
+
 class _Title(ReplyModel):
     title: str
 
@@ -68,6 +71,8 @@ async def check_seats(
     seconds = min(config.timeout_seconds, _MOST_SECONDS)
 
     async def check(seat: SeatConfig) -> SeatStatus:
+        if seat.is_relay:
+            return RELAY_STATUS
         calls = min(seat.max_turns or _MOST_CALLS, _MOST_CALLS)
         uses_tools = seat.tools and not seat.command and calls > 1
         # A fallback would hide the failure that is being looked for.

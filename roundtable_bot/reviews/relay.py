@@ -1,11 +1,18 @@
 """A review's relay turns: posing them, listing them, and checking and counting their replies."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from roundtable_bot.change.diff import read_change
+from roundtable_bot.change.model import Change
+from roundtable_bot.change.repository import Repository
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.ledger import Ledger, TurnRelayed
 from roundtable_bot.core.review.gate import relayed_turns
@@ -20,7 +27,9 @@ from roundtable_bot.seats.ask import read_reply, why_invalid
 from roundtable_bot.seats.base import Meter, RawReply, Request, SeatContext
 from roundtable_bot.seats.prompt import encodable, joined, shared_and_own
 from roundtable_bot.seats.relay import TICKET_BYTES, PosedTurn, RelayFolder
+from roundtable_bot.seats.tools import Tools
 
+_TYPES = {"integer": int, "boolean": bool}
 _NOTE = "This is a relay seat: its replies were given through `roundtable-bot answer`."
 
 
@@ -38,8 +47,8 @@ def refuse_relay_seats(seats: Iterable[SeatConfig]) -> None:
 class RelayTurns:
     """Takes the turns of one topic's relay seats, as far as they have replies."""
 
-    def __init__(self, journal: Journal, seat_context: SeatContext) -> None:
-        self.journal, self.seat_context = journal, seat_context
+    def __init__(self, journal: Journal, change: Change, seat_context: SeatContext) -> None:
+        self.journal, self.change, self.seat_context = journal, change, seat_context
         self.folder = RelayFolder(journal.store.repository.git_dir)
 
     def is_unanswered(self, turn: Turn) -> bool:
@@ -82,6 +91,10 @@ class RelayTurns:
             dict(request.schema),
             findings=list(turn.about) if turn.task == Task.VOTE else [],
             criteria=len(request.fields.get("criteria", ())),
+            tools=Tools(self.change.after, self.change).definitions() if tree else [],
+            git_dir=str(self.change.after.repository.git_dir),
+            base=self.change.before.commit,
+            head=self.change.after.commit,
         )
         self.folder.pose(posed, joined(request.rules, *shared_and_own(request)))
         return ticket
@@ -125,6 +138,29 @@ def answer_turn(store: Store, turn: PosedTurn, text: str) -> None:
         RelayFolder(store.repository.git_dir).store_reply(turn, encodable(text))
     except FileExistsError:
         raise _already_answered(turn) from None
+
+
+def run_tool(turn: PosedTurn, name: str, arguments: Mapping[str, str]) -> str:
+    """What the same call would give an API seat."""
+    if not turn.tools:
+        raise UsageError(f"The turn {turn.id} has no tools. Answer from its prompt.")
+    known = {tool["name"]: tool["parameters"]["properties"] for tool in turn.tools}
+    if name in known and (unknown := arguments.keys() - known[name].keys()):
+        raise UsageError(f"{name} takes no `{min(unknown)}`. It takes {', '.join(known[name])}.")
+    with closing(Repository.discover(Path(turn.git_dir))) as repository:
+        change = read_change(repository, turn.base, turn.head)
+        typed = {k: _typed(k, v, known.get(name, {})) for k, v in arguments.items()}
+        return Tools(change.after, change).run(name, typed)
+
+
+def _typed(key: str, value: str, parameters: Mapping[str, Any]) -> object:
+    kind = parameters.get(key, {}).get("type")
+    if kind not in _TYPES:
+        return value
+    try:
+        return TypeAdapter(_TYPES[kind]).validate_python(value)
+    except ValueError:
+        raise UsageError(f"`{key}` must be of the type {kind}, not {value[:60]!r}.") from None
 
 
 def _check(turn: PosedTurn, reply: dict[str, Any]) -> None:

@@ -47,7 +47,7 @@ class ReviewTurns:
     def __init__(self, journal: Journal, job: ReviewJob) -> None:
         self.journal, self.job = journal, job
         self.seat_context = job.trusted.seat_context()
-        self.relay = RelayTurns(journal, self.seat_context)
+        self.relay = RelayTurns(journal, job.change, self.seat_context)
         self._evidence: Evidence | None = None
 
     @cached_property

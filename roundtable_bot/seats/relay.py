@@ -46,6 +46,11 @@ class PosedTurn:
     # What the reply must cover: the findings to vote on, and how many criteria the plan has.
     findings: list[str]
     criteria: int
+    tools: list[dict[str, Any]]
+    # For the tools: the git folder that holds the change, and its two commits.
+    git_dir: str
+    base: str
+    head: str
 
 
 class RelayFolder:

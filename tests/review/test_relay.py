@@ -41,7 +41,7 @@ def test_a_panel_of_relay_seats_reads_merges_and_votes(start):
     assert waiting(repo, "--seat", "B") == [b]
     copy = Path(a["tree"], "app.py")
     assert copy.read_text().startswith("TTL = 0") and not copy.stat().st_mode & 0o222
-    assert c["tree"] is None
+    assert c["tree"] is None and "no tools" in repo.run("tool", c["id"], "list_files").stderr
     shown = repo.run("turns", a["id"]).stdout
     assert "Look at units." in shown and Path(a["prompt_file"]).read_text() in shown
 
@@ -76,9 +76,15 @@ def test_a_panel_of_relay_seats_reads_merges_and_votes(start):
 
 
 def test_a_reply_counts_only_for_the_code_that_it_was_shown(start, panel):
-    repo = start({"app.py": "x = 1\n"}, seats=[panel.seat("r1"), panel.seat("r2"), relay("a")])
+    seats = [panel.seat("r1"), panel.seat("r2"), relay("a")]
+    repo = start({"app.py": "x = 1\n"}, {"app.py": "x = 0\n"}, seats=seats)
     assert repo.review()["verdict"] == "waiting"
     (old,) = waiting(repo)
+    assert "line_history" in repo.run("turns", old["id"]).stdout
+    history = ("tool", old["id"], "line_history", "path=app.py")
+    assert "+x = 0" in repo.run(*history, "start=1", "base=true").stdout
+    assert "integer" in repo.run(*history, "start=one").stderr
+    assert "takes no `line`" in repo.run(*history, "line=1").stderr
     assert answer(repo, old, NOTHING).returncode == 0
 
     repo.commit({"app.py": "x = 2\n"})
@@ -102,6 +108,8 @@ def test_an_evaluation_waits_in_order_and_shows_no_label(tmp_path, env, panel):
         shown = lab.folder.run("turns", turn["id"], *state).stdout
         assert f"added {number}" in shown
         assert not any(word in shown for word in (*names, "defective", "it is wrong"))
+        diff = lab.folder.run("tool", turn["id"], "read_diff", "path=app.txt", *state).stdout
+        assert f"added {number}" in diff
         assert answer(lab.folder, turn, NOTHING, *state).returncode == 0
     result = lab.measure(*state)
     assert [case["verdict"] for case in result["cases"]] == ["approved"] * 4
