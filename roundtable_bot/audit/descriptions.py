@@ -20,7 +20,12 @@ from roundtable_bot.core.review import answers
 from roundtable_bot.core.review.citing import PrecedentsCited
 from roundtable_bot.core.review.gate import VerdictReached
 from roundtable_bot.core.review.merging import AdviceDropped, CheckCounted, ReportsMerged
-from roundtable_bot.core.review.people import ChangeMerged, FindingAnswered, FindingDismissed
+from roundtable_bot.core.review.people import (
+    ChangeMerged,
+    FindingAnswered,
+    FindingDismissed,
+    FindingReopened,
+)
 from roundtable_bot.core.review.plan_choice import PlanChosen, PlanFinished
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import split_piece_id
@@ -126,8 +131,12 @@ def _of_panel(line: Line, review: Review) -> Description | None:
 
 def _of_people(line: Line) -> Description | None:
     match line.event:
-        case FindingDismissed(finding, by, reason):
-            return Description(f"{by} dismissed {finding}", [Detail("Reason", reason, finding)])
+        case FindingDismissed(finding, by, reason, by_author):
+            who = f"{by}, the author," if by_author else by
+            return Description(f"{who} dismissed {finding}", [Detail("Reason", reason, finding)])
+        case FindingReopened(finding, by):
+            undone = Detail("Its dismissal is undone", finding=finding)
+            return Description(f"{by} reopened {finding}", [undone])
         case FindingAnswered(finding, by, text):
             return Description(f"{by} replied to {finding}", [Detail("Reply", text, finding)])
         case PrecedentSet(it):

@@ -1,4 +1,4 @@
-"""`findings`, `explain`, `dismiss` and `precedents`: the commands about a past review."""
+"""`findings`, `explain`, `dismiss`, `reopen` and `precedents`: commands about a past review."""
 
 import os
 import re
@@ -22,11 +22,16 @@ from roundtable_bot.log.store import Store
 from roundtable_bot.render import one_line
 from roundtable_bot.reviews import dismissal, precedents
 from roundtable_bot.reviews.dismissal import learn_local_review
-from roundtable_bot.reviews.local import latest_topic, topic_to_dismiss_in
+from roundtable_bot.reviews.local import latest_topic, topic_to_edit
 from roundtable_bot.reviews.precedents import all_precedents
 from roundtable_bot.seats.variables import load_environment
 
 precedents_app = typer.Typer(name="precedents")
+
+FindingId = Annotated[str, typer.Argument(help="The finding's id, such as F3.")]
+TopicOption = Annotated[
+    str | None, typer.Option(help="A topic or a branch. By default, this branch's last review.")
+]
 
 
 def findings(
@@ -63,23 +68,36 @@ def explain(
 
 
 def dismiss(
-    finding: Annotated[str, typer.Argument(help="The finding's id, such as F3.")],
+    finding: FindingId,
     reason: Annotated[str, typer.Option(help="Why it does not apply.")],
-    topic: Annotated[
-        str | None,
-        typer.Option(help="A topic or a branch. By default, this branch's last review."),
-    ] = None,
+    topic: TopicOption = None,
 ) -> None:
     """Set a finding aside, on the record, until its lines change.
 
     The reason becomes a precedent, which later panels see when a like finding comes up.
     """
+    journal, user = _open_review(topic, f"dismiss {finding.upper()[:20]} <reason>")
+    stored = dismissal.dismiss(journal, finding, user, reason)
+    _print_outcome(journal, finding, "is dismissed" if stored else "was already dismissed")
+
+
+def reopen(finding: FindingId, topic: TopicOption = None) -> None:
+    """Undo a finding's dismissal, and retire its precedent."""
+    journal, user = _open_review(topic, f"reopen {finding.upper()[:20]}")
+    dismissal.reopen(journal, finding, user)
+    _print_outcome(journal, finding, "is reopened")
+
+
+def _open_review(topic: str | None, command: str) -> tuple[Journal, str]:
+    """A local review to add to, and the user's name. `command` does the same on a pull request."""
     repository = Repository.discover(Path.cwd())
     store = Store(repository)
-    journal = Journal(store, topic_to_dismiss_in(store, topic, finding, os.environ))
+    journal = Journal(store, topic_to_edit(store, topic, command, os.environ))
     learn_local_review(journal, load_environment(os.environ))
-    stored = dismissal.dismiss(journal, finding, repository.user_name() or "local", reason)
-    said = "is dismissed" if stored else "was already dismissed"
+    return journal, repository.user_name() or "local"
+
+
+def _print_outcome(journal: Journal, finding: str, said: str) -> None:
     verdict = gate(journal.state).verdict.replace("_", " ")
     print(f"{one_line(finding.upper())} {said}. The verdict on {journal.topic} is now: {verdict}.")
 

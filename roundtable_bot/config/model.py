@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from roundtable_bot.config import patterns
 from roundtable_bot.config.checks import DEFAULT_CHECKS, CheckSetting
+from roundtable_bot.config.people import DismissConfig
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.config.section import AnyCase, OneOrMany, Section
 from roundtable_bot.core.quorum import Quorum
@@ -100,6 +101,8 @@ class Config(Section):
     """The phases in order, as names or sections. By default: `planning`, `implementation`."""
     require_plan: PathPatterns = ()
     """Gitignore patterns for files that may not change without a merged plan."""
+    dismiss: DismissConfig = Field(default_factory=DismissConfig)
+    """Who may dismiss a finding on a pull request, or drop its plan."""
     timeout_seconds: float = Field(default=TURN_SECONDS, gt=0, le=86_400, strict=True)
     """The time for one turn, with its tool rounds and its waits for a rate limit."""
     budget_usd: float | None = Field(default=None, ge=0, strict=True)
@@ -127,7 +130,7 @@ class Config(Section):
     @property
     def fingerprint(self) -> str:
         """Covers what a verdict depends on. Defaults are left out, so a new key changes nothing."""
-        unbound = _OPERATIONAL | {"github", "planner", "checks"}
+        unbound = _OPERATIONAL | {"github", "planner", "checks", "dismiss"}
         checks = [check if isinstance(check, str) else check.sarif for check in self.checks]
         return digest(self.model_dump(mode="json", exclude=unbound, exclude_defaults=True), checks)
 

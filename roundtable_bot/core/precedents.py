@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from roundtable_bot.core.reports import Report
-from roundtable_bot.core.state import Command, Event, InvalidEvent, Part, State, TopicKind
+from roundtable_bot.core.state import (
+    OMIT_IF_DEFAULT,
+    Command,
+    Event,
+    InvalidEvent,
+    Part,
+    State,
+    TopicKind,
+)
 from roundtable_bot.core.text import Name, digest, shortened
 from roundtable_bot.errors import Refused
 
@@ -19,11 +27,13 @@ class Precedent:
     report: Report
     by: str
     reason: str
+    # How often the finding had been reopened before this dismissal.
+    reopenings: int = field(default=0, metadata=OMIT_IF_DEFAULT)
 
     @property
     def dismissal(self) -> str:
         """A digest that identifies the dismissal that it came from."""
-        return digest(self.topic, self.finding, self.by, self.reason)
+        return digest(self.topic, self.finding, self.by, self.reason, self.reopenings)
 
 
 class PrecedentSet(Event):

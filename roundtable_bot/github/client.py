@@ -63,9 +63,9 @@ class GitHubClient:
     def get(self, path: str, **query: str | int) -> Any:
         return self._request("GET", self._root + path, parameters=query)[1]
 
-    def items(self, path: str, **query: str | int) -> Iterator[Any]:
+    def items(self, path: str, *, root: str = "", **query: str | int) -> Iterator[Any]:
         """Every item of a listing. A page is asked for only when it is reached."""
-        first = self._root + path
+        first = (root or self._root) + path
 
         def page(method: str, link: str, parameters: Any, headers: Any) -> Any:
             # Only the link's query: behind a proxy, its host is not the one that we may ask.

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from roundtable_bot.errors import UsageError
 from roundtable_bot.github.client import GitHubRejected
 from roundtable_bot.github.comments import list_comments
 from roundtable_bot.github.context import ActionContext, parse_account, parse_comment, parse_pull
@@ -74,6 +75,7 @@ class GitHubHost(Host):
         self.temp_dir = context.temp_dir
         self._default_branch = (context.payload.get("repository") or {}).get("default_branch")
         self._writers: dict[str, bool] = {"": False}
+        self._teams: dict[str, set[str]] = {}
         self._ended: set[str] = set()
         self._ask_again_at: dict[str, float] = {}
 
@@ -98,6 +100,23 @@ class GitHubHost(Host):
                 permission = self.client.get(path).get("permission")
             self._writers[login] = permission in ("admin", "maintain", "write")
         return self._writers[login]
+
+    def team_members(self, team: str) -> set[str]:
+        # Asking about one member would not do: 404 means both "no" and "you may not know".
+        if team not in self._teams:
+            organization, _, slug = team.removeprefix("@").partition("/")
+            root = f"/orgs/{organization}/teams/{quote(slug, safe='')}"
+            try:
+                members = self.client.items("/members", root=root)
+                self._teams[team] = {data["login"].lower() for data in members}
+            except GitHubRejected:
+                raise UsageError(
+                    f"The token cannot read the team {team}. Check its name in the config. The "
+                    "job's own token can read no team: use an App (`init --github --app`) with "
+                    'the organization permission "Members: read", or name the people in place '
+                    "of the team."
+                ) from None
+        return self._teams[team]
 
     def file_url(self, ref: str, path: str, line: int | None = None) -> str:
         return f"{self._context.url}/blob/{quote(ref)}/{quote(path)}{f'#L{line}' if line else ''}"

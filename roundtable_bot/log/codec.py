@@ -38,7 +38,9 @@ _EVENTS_BY_MODULE = {
     "roundtable_bot.core.review.citing": "PrecedentsCited",
     "roundtable_bot.core.review.gate": "VerdictReached",
     "roundtable_bot.core.review.merging": "ReportsMerged CheckCounted AdviceDropped",
-    "roundtable_bot.core.review.people": "FindingDismissed FindingAnswered ChangeMerged",
+    "roundtable_bot.core.review.people": (
+        "FindingDismissed FindingReopened FindingAnswered ChangeMerged"
+    ),
     "roundtable_bot.core.review.submitting": "ChangeSubmitted RereadRequested",
     "roundtable_bot.core.table.events": (
         "TableOpened TableDeleted AgentJoined PanelSeated AgentLeft AutoPilotSwitched "

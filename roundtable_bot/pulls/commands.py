@@ -15,6 +15,7 @@ VERBS = (
     "review",
     "status",
     "dismiss",
+    "reopen",
     "ask",
     "debate",
     "plan",
@@ -60,6 +61,15 @@ class SlashCommand:
         ids = _FINDINGS.match(self.text)
         rest = self.text[ids.end() :] if ids else self.text
         return re.findall(r"F\d+", ids[0].upper() if ids else ""), rest
+
+    def one_finding(self, example: str) -> tuple[str, str]:
+        """As `findings_and_rest`, for a command that takes exactly one."""
+        findings, rest = self.findings_and_rest()
+        if len(findings) != 1:
+            raise Refused(
+                f"Name one finding: `/roundtable {example}`. For several, write one such line each."
+            )
+        return findings[0], rest
 
     def check_spelling(self) -> None:
         if self.over_limit:

@@ -1,6 +1,6 @@
 """The `Host` protocol, with its records and errors: all that we ask of a code hosting service."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -119,6 +119,9 @@ class Pull:
             plan = "?"
         return Scope(self.head, self.base, plan)
 
+    def is_by(self, login: str) -> bool:
+        return login.lower() == self.author.login.lower()
+
     def is_same_change(self, other: "Pull") -> bool:
         """Whether a verdict on one is a verdict on the other."""
         return (self.scope, self.is_open, self.draft) == (other.scope, other.is_open, other.draft)
@@ -216,6 +219,13 @@ class Host(Protocol):
     def status_text(self, text: str) -> str:
         """One line of text as a status would store it, which on most hosts is shorter."""
         return text
+
+    def team_members(self, team: str) -> Collection[str]:
+        """The logins, in lower case, in a team such as "@acme/payments". It may be cached.
+
+        A team that cannot be read is an error that names the remedy, never an empty team.
+        """
+        raise UsageError(f"This host has no teams. In the config, name the people of {team}.")
 
     # The rest is optional. A host that lacks a feature keeps the default, and this is what
     # happens then. None of it changes a verdict or the status.

@@ -9,6 +9,7 @@ from roundtable_bot.core.review.plan_choice import NO_PLAN, TopicPlan
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.plans.fixes import FIX_BRANCH
 from roundtable_bot.pulls.host import Host, Pull
+from roundtable_bot.pulls.permissions import who_may_dismiss, why_may_not_dismiss
 from roundtable_bot.pulls.setup import Clone
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.plan_files import PLAN_BRANCH, find_plan, name_meant, plans_in
@@ -54,13 +55,16 @@ def _plan_request(host: Host, pull: Pull, trusted: TrustedBase, kept: TopicPlan)
         # Removing the line is enough to stop waiting for a plan.
         written = [NO_PLAN]
     # Only the author and people with write access can edit a description.
-    may_drop = kept.name is not None and host.may_write(pull.author.login)
+    may_drop = kept.name is not None and not why_may_not_dismiss(
+        host, trusted.config.dismiss, pull, pull.author.login
+    )
     return PlanRequest(
         written=written,
         kept=kept,
         by=f"an edit of {pull.author.login}'s pull request" if may_drop else None,
         remedy=remedy,
-        how_to_drop="To drop it, a maintainer can comment /roundtable drop-plan.",
+        how_to_drop=f"To drop it, {who_may_dismiss(trusted.config.dismiss, pull)} can comment "
+        "/roundtable drop-plan.",
         notes=tuple(notes),
     )
 

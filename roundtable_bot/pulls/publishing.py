@@ -12,6 +12,7 @@ from roundtable_bot.errors import RoundtableError
 from roundtable_bot.log.topics import file_of
 from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.host import Host, HostError, Label, Status
+from roundtable_bot.pulls.permissions import who_may_dismiss
 from roundtable_bot.pulls.result import REVIEWING, PullResult, ResultKind, pulls_with_same_head
 from roundtable_bot.pulls.threads import Threads
 from roundtable_bot.render import render
@@ -104,6 +105,7 @@ class Publisher:
                 spend=state[Ledger].spend,
                 links=self.threads.links(),
                 by_author=by_author,
+                who_may_dismiss=who_may_dismiss(self._config().dismiss, result.pull),
                 file_url=host.file_url,
                 log_url=host.file_url(self._discussion.store.ref, file_of(state.topic)),
                 entries=entries,

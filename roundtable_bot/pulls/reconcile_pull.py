@@ -20,6 +20,7 @@ from roundtable_bot.pulls.dispatch import accept_commands, run_command
 from roundtable_bot.pulls.host import HostError, Pull
 from roundtable_bot.pulls.jobs import job_for
 from roundtable_bot.pulls.merges import record_merge
+from roundtable_bot.pulls.permissions import why_may_not_dismiss
 from roundtable_bot.pulls.publishing import Publisher
 from roundtable_bot.pulls.result import (
     CRASHED,
@@ -30,7 +31,8 @@ from roundtable_bot.pulls.result import (
 )
 from roundtable_bot.pulls.setup import NoModel, PanelSetup
 from roundtable_bot.pulls.triggers import Trigger
-from roundtable_bot.reviews.dismissal import dismiss
+from roundtable_bot.render import render
+from roundtable_bot.reviews.dismissal import dismiss, reopen
 from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.report import ReviewReport, report_of
 from roundtable_bot.reviews.review import Superseded, review
@@ -134,9 +136,10 @@ class PullReconciler:
             self._allow(served, f"{served.id}-{self.pull.head}")
             return
         # A dismissal is about the lines that its author saw, so it comes before a new head.
-        early = {
+        early: dict[str, Callable[[SlashCommand], str | None]] = {
             "review": self._on_review,
             "dismiss": self._on_dismiss,
+            "reopen": self._on_reopen,
             "drop-plan": self._on_drop_plan,
         }
         accepted = accept_commands(self.discussion, self._setup, self.pull, self._trigger.comment)
@@ -163,15 +166,24 @@ class PullReconciler:
         self._allow(command, command.id)
 
     def _on_dismiss(self, command: SlashCommand) -> None:
-        findings, reason = command.findings_and_rest()
-        if len(findings) != 1:
-            raise Refused(
-                "Name one finding and the reason: `/roundtable dismiss F3 <reason>`. "
-                "For several, write one such line each."
-            )
-        dismiss(self.discussion.journal, findings[0], command.by, reason, command.id)
+        self._require_may_dismiss(command)
+        finding, reason = command.one_finding("dismiss F3 <reason>")
+        journal, by_author = self.discussion.journal, self.pull.is_by(command.by)
+        dismiss(journal, finding, command.by, reason, command.id, by_author=by_author)
+
+    def _on_reopen(self, command: SlashCommand) -> str:
+        """Any writer may, since it can only make the gate stricter."""
+        finding, _ = command.one_finding("reopen F3")
+        reopen(self.discussion.journal, finding, command.by, command.id)
+        return render("pulls/reopened.md", command=command, finding=finding)
+
+    def _require_may_dismiss(self, command: SlashCommand) -> None:
+        rule = self._setup.config().dismiss
+        if refusal := why_may_not_dismiss(self._host, rule, self.pull, command.by):
+            raise Refused(refusal)
 
     def _on_drop_plan(self, command: SlashCommand) -> None:
+        self._require_may_dismiss(command)
         name = self.discussion.state[TopicPlan].name
         if not self.pull.is_open or name is None:
             raise Refused(

@@ -75,6 +75,8 @@ class PullResult:
         note = (
             f" with {counted(len(self.dismissed), 'finding')} dismissed" if self.dismissed else ""
         )
+        if own := sum(bool(f.dismissal and f.dismissal.by_author) for f in report.findings):
+            note += " by the author" if own == len(self.dismissed) else f", {own} by the author"
         note += f", but {report.caveat}" if report.caveat else ""
         if report.nothing_to_review:
             return "success", f"Passed{note}: there is nothing to review"

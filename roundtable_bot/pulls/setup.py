@@ -96,12 +96,17 @@ class PanelSetup:
         )
         return trusted, head_tree
 
+    def config(self) -> Config:
+        """The one that was read last."""
+        if not self._configs:
+            self.load(self.host.default_branch())
+        return next(reversed(self._configs.values()))
+
     def config_or_defaults(self) -> Config:
         """For display only, where the defaults will do while the config is broken."""
-        if not self._configs:
-            with suppress(RoundtableError):
-                self.load(self.host.default_branch())
-        return next(reversed(self._configs.values()), None) or Config()
+        with suppress(RoundtableError):
+            return self.config()
+        return Config()
 
     def run(self, trusted: TrustedBase, *, retry: bool = True) -> Run:
         return replace(

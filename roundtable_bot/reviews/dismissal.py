@@ -1,4 +1,4 @@
-"""Dismisses a finding, and prepares the masker for text that is added to a stored review."""
+"""Dismisses and reopens findings, and prepares the masker for text added to a stored review."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -7,7 +7,7 @@ from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.engine import Once
 from roundtable_bot.core.review.gate import RecordVerdict
-from roundtable_bot.core.review.people import Dismiss, FindingDismissed
+from roundtable_bot.core.review.people import Dismiss, FindingDismissed, Reopen
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.errors import UsageError
@@ -18,17 +18,30 @@ from roundtable_bot.runner.redaction import learn_change, learn_checkout
 
 
 def dismiss(
-    journal: Journal, finding: str, by: str, reason: str, command_id: str | None = None
+    journal: Journal,
+    finding: str,
+    by: str,
+    reason: str,
+    command_id: str | None = None,
+    *,
+    by_author: bool | None = None,
 ) -> bool:
     """Record the dismissal, the verdict that follows and the precedent. False for a repeat.
 
-    The caller has made sure that `by` is a maintainer. Raises Refused, with nothing stored, for
+    The caller has made sure that `by` may dismiss. Raises Refused, with nothing stored, for
     an unknown or fixed finding or an empty reason.
     """
-    command = Dismiss(finding, by, reason)
+    command = Dismiss(finding, by, reason, by_author)
     events = journal.submit(Once(command_id, command) if command_id else command, RecordVerdict())
     set_precedents(journal)
     return any(isinstance(event, FindingDismissed) for event in events)
+
+
+def reopen(journal: Journal, finding: str, by: str, command_id: str | None = None) -> None:
+    """Undo a dismissal and retire its precedent. Raises Refused if the finding has none."""
+    command = Reopen(finding, by)
+    journal.submit(Once(command_id, command) if command_id else command, RecordVerdict())
+    set_precedents(journal)
 
 
 def learn_submission(

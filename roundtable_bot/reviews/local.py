@@ -175,10 +175,8 @@ def _default_or_head(repository: Repository) -> str:
         return "HEAD"
 
 
-def topic_to_dismiss_in(
-    store: Store, name: str | None, finding: str, environ: Mapping[str, str]
-) -> str:
-    """The topic of a local review, given its id or branch. The error says where else to dismiss."""
+def topic_to_edit(store: Store, name: str | None, command: str, environ: Mapping[str, str]) -> str:
+    """A local review's topic, from its id or branch. For a pull request, `command` is advised."""
     if not name:
         return latest_topic(store)
     with suppress(NoSuchTopic):
@@ -188,7 +186,7 @@ def topic_to_dismiss_in(
         known = fetched and Journal(fetched, f"pr-{pull[1]}").refresh().events
         raise UsageError(
             f"The log of pr-{pull[1]} is on GitHub, and a clone cannot change it. Someone with "
-            f"write access can comment `/roundtable dismiss {finding.upper()[:20]} <reason>` on "
+            f"write access can comment `/roundtable {command}` on "
             f"pull request #{pull[1]}. To read it here, run {'' if known else '`git fetch`, then '}"
             f"`roundtable-bot explain pr-{pull[1]}`."
         )

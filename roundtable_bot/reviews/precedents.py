@@ -13,7 +13,9 @@ from roundtable_bot.core.precedents import (
     RetirePrecedent,
     SetPrecedent,
 )
+from roundtable_bot.core.review.people import Dismissals
 from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.state import Command
 from roundtable_bot.log.codec import timestamp
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import project_store
@@ -21,20 +23,28 @@ from roundtable_bot.log.store import LOCAL_REF, Store
 
 
 def set_precedents(journal: Journal) -> None:
-    """Make sure that each of a topic's dismissals has its precedent.
+    """Make sure that each of a topic's dismissals has its precedent, and no undone one does.
 
     They are stored in different topics, so a run can die between the two writes. The next
     dismissal or review of the topic adds what is missing.
     """
     journal.read()
     findings = journal.state[Review].findings.values()
-    if not (dismissed := [(found, found.dismissal) for found in findings if found.dismissal]):
+    dismissed = [(found, found.dismissal) for found in findings if found.dismissal]
+    reopened_by = journal.state[Dismissals].reopened_by
+    if not (dismissed or reopened_by):
         return
-    log, commands = Journal(journal.store, TOPIC, clock=journal.clock), []
-    log.read()
+    log = Journal(journal.store, TOPIC, clock=journal.clock)
+    commands: list[Command] = [
+        RetirePrecedent(each.id, people[each.reopenings])
+        for each in log.read()[Precedents].live
+        if each.topic == journal.topic
+        and len(people := reopened_by.get(each.finding, [])) > each.reopenings
+    ]
     for found, remark in dismissed:
         report = replace(found.lead_report, place=found.place, suggestion=None)
-        new = Precedent("", journal.topic, found.id, report, remark.by, remark.text)
+        reopenings = len(reopened_by.get(found.id, ()))
+        new = Precedent("", journal.topic, found.id, report, remark.by, remark.text, reopenings)
         # A precedent is recognised by its text, of which this run may mask more.
         if new.dismissal not in log.state[Precedents].dismissals:
             masked = replace(new, by=log.mask(new.by), reason=log.mask(new.reason))

@@ -5,7 +5,13 @@ import pytest
 from roundtable_bot.core.drafts import Drafted, DraftRequested, Drafts, RequestDraft
 from roundtable_bot.core.pulls import AllowReview, ReviewAllowed, Scope
 from roundtable_bot.core.review.findings import Remark
-from roundtable_bot.core.review.people import LONGEST_REMARK, AnswerFinding, Dismiss, RecordMerge
+from roundtable_bot.core.review.people import (
+    LONGEST_REMARK,
+    AnswerFinding,
+    Dismiss,
+    RecordMerge,
+    Reopen,
+)
 from roundtable_bot.core.review.state import Merge
 from roundtable_bot.core.review.submitting import RereadRequested
 from roundtable_bot.core.state import Turn
@@ -42,6 +48,18 @@ def test_the_first_dismissal_stands_with_its_author_and_reason(reason):
 def test_only_a_finding_that_is_there_can_be_dismissed(story, finding, says):
     with pytest.raises(Refused, match=says):
         story().do(Dismiss(finding, "maintainer", "Intended."))
+
+
+def test_a_reopened_finding_gets_a_vote_only_if_the_change_has_moved_on():
+    bench = rejected()
+    bench.do(Dismiss("F1", "maintainer", "Intended."), Reopen("f1", "lead"))
+    assert (bench.statuses, bench.due()) == (["confirmed"], [])
+
+    bench.do(Dismiss("F1", "maintainer", "Intended."))
+    bench.push({**X, "y": 2}).read().do(Reopen("F1", "lead"))
+    assert (bench.verdict, len(bench.due("vote"))) == ("changes_requested", 3)
+    # The first diff was left while the finding was dismissed.
+    assert bench.push(X).statuses == ["confirmed"]
 
 
 def test_a_reply_calls_no_vote():

@@ -30,6 +30,8 @@ class Remark:
 
     by: str
     text: str
+    # Whether `by` wrote the change. None where that is not known, as in a local review.
+    by_author: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,21 +1,30 @@
-"""Events and commands for people's actions on a review: dismissing, replying and merging."""
+"""Events and commands for people's actions on a review: dismiss, reopen, reply and merge."""
 
 from collections.abc import Sequence
+from dataclasses import field
 
 from roundtable_bot.core.review.findings import Remark
 from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.state import Merge, Review
-from roundtable_bot.core.state import Command, Event, InvalidEvent, State
+from roundtable_bot.core.state import OMIT_IF_DEFAULT, Command, Event, InvalidEvent, Part, State
 from roundtable_bot.core.text import Name, shortened
 from roundtable_bot.errors import Refused
 
 LONGEST_REMARK = 10_000
 
 
+class Dismissals(Part):
+    # By finding: the `Submission.binding` under which it was last dismissed.
+    bindings: dict[str, str] = field(default_factory=dict)
+    # By finding: who undid each of its dismissals.
+    reopened_by: dict[str, list[str]] = field(default_factory=dict)
+
+
 class FindingDismissed(Event):
     finding: Name
     by: str
     reason: str
+    by_author: bool | None = field(default=None, metadata=OMIT_IF_DEFAULT)
 
     def validate(self, state: State) -> None:
         review, name = state[Review], self.finding
@@ -27,13 +36,16 @@ class FindingDismissed(Event):
             raise InvalidEvent(f"dismisses {name}, which was already {status}", refusal)
 
     def apply(self, state: State) -> None:
-        state.edit(Review).findings[self.finding].dismissal = Remark(self.by, self.reason)
+        review = state.edit(Review)
+        review.findings[self.finding].dismissal = Remark(self.by, self.reason, self.by_author)
+        state.edit(Dismissals).bindings[self.finding] = review.current.binding
 
 
 class Dismiss(Command):
     finding: str
     by: str
     reason: str
+    by_author: bool | None = None
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         finding, reason = state[Review].finding(self.finding), self.reason.strip()
@@ -41,9 +53,47 @@ class Dismiss(Command):
             raise Refused(
                 f"Say why {finding.id} does not apply, in at most {LONGEST_REMARK:,} characters."
             )
-        return (
-            [] if finding.dismissal and reason else [FindingDismissed(finding.id, self.by, reason)]
-        )
+        if finding.dismissal and reason:
+            return ()
+        return [FindingDismissed(finding.id, self.by, reason, self.by_author)]
+
+
+class FindingReopened(Event):
+    """Undoes a dismissal. The finding has the votes that it had, unless the change has moved on."""
+
+    finding: Name
+    by: str
+
+    def validate(self, state: State) -> None:
+        review, name = state[Review], self.finding
+        if not review.findings[name].dismissal:
+            status = review.findings[name].status(review.current)
+            refusal = f"{name} is {status}, not dismissed, so there is nothing to reopen."
+            raise InvalidEvent(f"reopens {name}, which was not dismissed", refusal)
+
+    def apply(self, state: State) -> None:
+        review, dismissals = state.edit(Review), state.edit(Dismissals)
+        finding, submission = review.findings[self.finding], review.current
+        # Going back to an earlier diff must not bring the dismissal back.
+        copies = (copy for earlier in review.earlier.values() for copy in earlier.findings)
+        for each in (finding, *copies):
+            if each.id == finding.id:
+                each.dismissal = None
+        dismissals.reopened_by.setdefault(finding.id, []).append(self.by)
+        moved_on = dismissals.bindings[finding.id] != submission.binding
+        if moved_on and not finding.check and finding.blocks(submission):
+            if finding.closed:
+                finding.reopen()
+            finding.send_to_vote(submission)
+            finding.blocked_earlier = True
+
+
+class Reopen(Command):
+    finding: str
+    by: str
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        return [FindingReopened(state[Review].finding(self.finding).id, self.by)]
 
 
 class FindingAnswered(Event):

@@ -38,6 +38,8 @@ class FakeHost(ABC):
             "author": "write",
             "triager": "triage",
         }
+        # The members of each team that the token can read, by names such as "@acme/payments".
+        self.teams = {}
         self.may_open_pulls = True
         self.page_limit = 100
         # Behind a proxy, links name another address than the one that was asked.

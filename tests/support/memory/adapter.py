@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import wraps
 from urllib.parse import quote
 
+from roundtable_bot.errors import UsageError
 from roundtable_bot.pulls.host import (
     STATUS_NAME,
     Account,
@@ -115,6 +116,12 @@ class MemoryAdapter(Host):
     @request("GET")
     def may_write(self, login):
         return self._host.roles.get(login) in ("admin", "maintain", "write")
+
+    @request("GET")
+    def team_members(self, team):
+        if team not in self._host.teams:
+            raise UsageError(f"The token cannot read the team {team}. Give it another token.")
+        return {login.lower() for login in self._host.teams[team]}
 
     def file_url(self, ref, path, line=None):
         return f"{self._host.html_url}/files/{quote(ref)}/{quote(path)}" + (

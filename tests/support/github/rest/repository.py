@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 
 from tests.support.github import shapes
-from tests.support.github.rest.routing import checked_description, route
+from tests.support.github.rest.routing import checked_description, existing, route
 from tests.support.github.wire import ApiError, Reply, invalid
 from tests.support.hosts.records import Status
 
@@ -28,6 +28,11 @@ def get_permission(call, login):
         "role_name": role,
         "user": shapes.user(github, login) | {"role_name": role},
     }
+
+
+@route("GET", "/orgs/{org}/teams/{team_slug}/members", root="")
+def list_team_members(call, organization, slug):
+    return call.page(existing(call.github.teams.get(f"@{organization}/{slug}")), shapes.user)
 
 
 @route("GET", "/rules/branches/{branch}")

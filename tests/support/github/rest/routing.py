@@ -11,7 +11,7 @@ NOT_ACCESSIBLE = "Resource not accessible by integration"
 ROUTES = []
 
 
-def route(method, path, permission=None):
+def route(method, path, permission=None, root="/repos/{owner}/{repo}"):
     """A GET needs `permission` to read, and any other method to write."""
 
     def parameter(found):
@@ -21,7 +21,7 @@ def route(method, path, permission=None):
 
     def register(handler):
         pattern = re.compile(re.sub(r"\{(\w+)\}", parameter, path))
-        ROUTES.append((method, pattern, f"/repos/{{owner}}/{{repo}}{path}", permission, handler))
+        ROUTES.append((method, pattern, root + path, permission, handler))
         return handler
 
     return register
