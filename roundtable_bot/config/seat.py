@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
-from roundtable_bot.config.providers import PROVIDERS, find_provider
+from roundtable_bot.config.providers import PROVIDERS, RELAY, find_provider
 from roundtable_bot.config.section import AnyCase, Section
 from roundtable_bot.plugin_process import HOW_TO_INSTALL, SEATS_GROUP, installed_names
 
@@ -69,6 +69,8 @@ def checked_model(model: str) -> str:
 
 
 def _named_fallback(model: str) -> str:
+    if split_model(model)[0] == RELAY:
+        raise ValueError("a relay cannot be a fallback: give it a seat of its own")
     return checked_model(model) if has_provider(model) else _model_name(model.strip())
 
 
@@ -171,6 +173,10 @@ class SeatConfig(Section):
     # Left out of dumps, and so of the config's digest: a new price voids no verdict.
     prices: Prices | None = Field(default=None, exclude=True)
     """What `model` costs, in place of the built-in price list."""
+
+    @property
+    def is_relay(self) -> bool:
+        return split_model(self.model or "")[0] == RELAY
 
     @property
     def header_variables(self) -> list[str]:

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from roundtable_bot.github.client import GitHubClient, GitHubRejected
+from roundtable_bot.errors import UsageError
+from roundtable_bot.github.client import GitHubRejected
+from roundtable_bot.github.comments import list_comments
 from roundtable_bot.github.context import ActionContext, parse_account, parse_comment, parse_pull
 from roundtable_bot.log.remote import Origin
 from roundtable_bot.pulls.host import (
@@ -63,16 +65,17 @@ class GitHubHost(Host):
 
     def __init__(self, context: ActionContext, *, is_last_job: bool = False) -> None:
         """A last job starts only when all the other jobs of its workflow run have ended."""
-        self.client, self._context, self._is_last_job = GitHubClient(context), context, is_last_job
+        self._context, self._is_last_job, self._session = context, is_last_job, context.sign_in()
+        self.client, self.bot_login = self._session.client, self._session.login
         run_page = f"/runs/{context.run_id}" if context.get("GITHUB_RUN_ID") else ""
         self.run_url = f"{context.url}/actions{run_page}"
-        self.bot_login = context.get("ROUNDTABLE_BOT_LOGIN", "github-actions[bot]")
         # The jobs of one run share its id.
         self.run_name = f"github-{context.run_id}-{context.attempt}-{secrets.token_hex(4)}"
         self.workspace = Path(context.get("GITHUB_WORKSPACE", "."))
         self.temp_dir = context.temp_dir
         self._default_branch = (context.payload.get("repository") or {}).get("default_branch")
         self._writers: dict[str, bool] = {"": False}
+        self._teams: dict[str, set[str]] = {}
         self._ended: set[str] = set()
         self._ask_again_at: dict[str, float] = {}
 
@@ -80,8 +83,8 @@ class GitHubHost(Host):
         return Origin(
             folder,
             self._context.url,
-            self._context.token,
-            how_to_allow="Give the workflow's job the permission `contents: write`.",
+            lambda: self._session.auth.token,
+            how_to_allow=self._session.how_to_allow_pushes,
             where_rules_are="Settings > Rules, and Settings > Branches",
         )
 
@@ -97,6 +100,23 @@ class GitHubHost(Host):
                 permission = self.client.get(path).get("permission")
             self._writers[login] = permission in ("admin", "maintain", "write")
         return self._writers[login]
+
+    def team_members(self, team: str) -> set[str]:
+        # Asking about one member would not do: 404 means both "no" and "you may not know".
+        if team not in self._teams:
+            organization, _, slug = team.removeprefix("@").partition("/")
+            root = f"/orgs/{organization}/teams/{quote(slug, safe='')}"
+            try:
+                members = self.client.items("/members", root=root)
+                self._teams[team] = {data["login"].lower() for data in members}
+            except GitHubRejected:
+                raise UsageError(
+                    f"The token cannot read the team {team}. Check its name in the config. The "
+                    "job's own token can read no team: use an App (`init --github --app`) with "
+                    'the organization permission "Members: read", or name the people in place '
+                    "of the team."
+                ) from None
+        return self._teams[team]
 
     def file_url(self, ref: str, path: str, line: int | None = None) -> str:
         return f"{self._context.url}/blob/{quote(ref)}/{quote(path)}{f'#L{line}' if line else ''}"
@@ -138,7 +158,7 @@ class GitHubHost(Host):
         )
 
     def comments(self, item: Item) -> list[Comment]:
-        return list(map(parse_comment, self.client.items(f"/issues/{item.number}/comments")))
+        return list_comments(self.client, f"/issues/{item.number}/comments")
 
     def create_comment(self, item: Item, body: str) -> Comment:
         return parse_comment(self.client.create(f"/issues/{item.number}/comments", {"body": body}))
@@ -171,7 +191,7 @@ class GitHubHost(Host):
         return line if len(line) <= LONGEST_STATUS else f"{line[: LONGEST_STATUS - 1]}…"
 
     def thread_comments(self, number: int) -> list[Comment]:
-        return list(map(parse_comment, self.client.items(f"/pulls/{number}/comments")))
+        return list_comments(self.client, f"/pulls/{number}/comments")
 
     def create_threads(
         self, pull: Pull, body: str, threads: Sequence[tuple[LineRange, str]]

@@ -28,7 +28,7 @@ _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 _EVENTS_BY_MODULE = {
     "roundtable_bot.core.drafts": "DraftRequested Drafted",
     "roundtable_bot.core.engine": "CommandHandled",
-    "roundtable_bot.core.ledger": "TurnsClaimed ClaimsReleased TurnEnded TurnsReopened",
+    "roundtable_bot.core.ledger": "TurnsClaimed ClaimsReleased TurnEnded TurnRelayed TurnsReopened",
     "roundtable_bot.core.review.plan_choice": "PlanChosen PlanFinished",
     "roundtable_bot.core.precedents": "PrecedentSet PrecedentRetired",
     "roundtable_bot.core.pulls": "ReviewAllowed PostsClaimed PostedAs",
@@ -38,7 +38,9 @@ _EVENTS_BY_MODULE = {
     "roundtable_bot.core.review.citing": "PrecedentsCited",
     "roundtable_bot.core.review.gate": "VerdictReached",
     "roundtable_bot.core.review.merging": "ReportsMerged CheckCounted AdviceDropped",
-    "roundtable_bot.core.review.people": "FindingDismissed FindingAnswered ChangeMerged",
+    "roundtable_bot.core.review.people": (
+        "FindingDismissed FindingReopened FindingAnswered ChangeMerged"
+    ),
     "roundtable_bot.core.review.submitting": "ChangeSubmitted RereadRequested",
     "roundtable_bot.core.table.events": (
         "TableOpened TableDeleted AgentJoined PanelSeated AgentLeft AutoPilotSwitched "

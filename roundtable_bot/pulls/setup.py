@@ -13,6 +13,7 @@ from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.remote import NoSuchRef, Origin
 from roundtable_bot.pulls.console import Console
 from roundtable_bot.pulls.host import Host
+from roundtable_bot.reviews.relay import refuse_relay_seats
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.redaction import learn_keys
 from roundtable_bot.runner.run import Holder, Run
@@ -95,12 +96,17 @@ class PanelSetup:
         )
         return trusted, head_tree
 
+    def config(self) -> Config:
+        """The one that was read last."""
+        if not self._configs:
+            self.load(self.host.default_branch())
+        return next(reversed(self._configs.values()))
+
     def config_or_defaults(self) -> Config:
         """For display only, where the defaults will do while the config is broken."""
-        if not self._configs:
-            with suppress(RoundtableError):
-                self.load(self.host.default_branch())
-        return next(reversed(self._configs.values()), None) or Config()
+        with suppress(RoundtableError):
+            return self.config()
+        return Config()
 
     def run(self, trusted: TrustedBase, *, retry: bool = True) -> Run:
         return replace(
@@ -122,6 +128,7 @@ class PanelSetup:
         overrides = self._overrides()
         config = overridden(config_in(tree, path), overrides, "The action's inputs")
         config = resolve_seats(config, self.environ)
+        refuse_relay_seats(all_seats(config))
         learn_keys(self.console.masker, self.environ, all_seats(config))
         return config
 
