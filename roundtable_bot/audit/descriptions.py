@@ -18,6 +18,7 @@ from roundtable_bot.core.pulls import PostedAs, PostsClaimed, ReviewAllowed
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review import answers
 from roundtable_bot.core.review.citing import PrecedentsCited
+from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.gate import VerdictReached
 from roundtable_bot.core.review.merging import AdviceDropped, CheckCounted, ReportsMerged
 from roundtable_bot.core.review.people import (
@@ -28,7 +29,7 @@ from roundtable_bot.core.review.people import (
 )
 from roundtable_bot.core.review.plan_choice import PlanChosen, PlanFinished
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.review.submission import split_piece_id
+from roundtable_bot.core.review.submission import PathPolicy, split_piece_id
 from roundtable_bot.core.review.submitting import ChangeSubmitted, RereadRequested
 from roundtable_bot.core.state import Task
 from roundtable_bot.core.text import counted
@@ -121,7 +122,7 @@ def _of_panel(line: Line, review: Review) -> Description | None:
         case PrecedentsCited():
             return _cited(event)
         case answers.VotesCast(seat, votes):
-            cast = [Detail(f"{v.vote}s {v.finding}", v.reason, v.finding) for v in votes]
+            cast = [Detail(_vote_text(vote), vote.reason, vote.finding) for vote in votes]
             return Description(f"{seat} voted", cast)
         case VerdictReached(verdict, _, head, _, reasons):
             headline = f"Verdict on {head[:12]}: {verdict.replace('_', ' ')}"
@@ -174,6 +175,8 @@ def _submitted(event: ChangeSubmitted, review: Review) -> Description:
             terms = f"quorum {panel.quorum}; {new.block_on} and above block"
             details.append(Detail(f"The {panel.phase} panel: {seats}; {terms}"))
         details += [Detail(f"Held to the plan {new.plan.name}")] if new.plan else []
+    if not old or old.policies != new.policies:
+        details += [Detail(_policy_text(policy)) for policy in new.policies]
     details += [Detail(new.waiting)] if new.waiting else []
     for move in event.moves:
         how = "had its lines changed, and is at" if move.lines_changed else "moved to"
@@ -182,6 +185,17 @@ def _submitted(event: ChangeSubmitted, review: Review) -> Description:
             details.append(Detail(f"{move.finding} {how} {where}", finding=move.finding))
     change = f"{new.base[:12]}..{new.head[:12]} ({counted(len(new.files), 'file')})"
     return Description(f"The change {change} was submitted", details, general=True)
+
+
+def _vote_text(vote: Vote) -> str:
+    return f"{vote.vote}s {vote.finding}" + (f" as {vote.severity}" if vote.severity else "")
+
+
+def _policy_text(policy: PathPolicy) -> str:
+    asked = [f"quorum {policy.quorum}"] if policy.quorum else []
+    asked += [f"{policy.block_on} and above block"] if policy.block_on else []
+    more = f" and {len(policy.paths) - 1} more" if len(policy.paths) > 1 else ""
+    return f"A rule for {''.join(policy.paths[:1])}{more}: {'; '.join(asked)}"
 
 
 def _cited(event: PrecedentsCited) -> Description:

@@ -41,8 +41,19 @@ Seats = Annotated[tuple[SeatConfig, ...], Field(min_length=1, max_length=32)]
 class PathRule(Section):
     paths: PathPatterns = Field(min_length=1)
     """Gitignore patterns."""
-    rule: str = Field(min_length=1)
+    rule: str | None = Field(default=None, min_length=1)
     """What reviewers hold the matching files to."""
+    block_on: Annotated[Severity, AnyCase] | None = None
+    """The lowest severity that blocks in these files, if it is below the top-level one."""
+    quorum: QuorumSetting | None = None
+    """The quorum for a change to these files, if it is above the panel's own."""
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        settings = [name for name in type(self).model_fields if name != "paths"]
+        if not any(getattr(self, name) for name in settings):
+            raise ValueError(f"it has only `paths`: add one of {', '.join(settings)}")
+        return self
 
 
 class Phase(Section):
@@ -96,7 +107,7 @@ class Config(Section):
     context_files: Texts = ()
     """More guidelines, read from the base side beside `AGENTS.md`, `CLAUDE.md` and `REVIEW.md`."""
     rules: tuple[PathRule, ...] = ()
-    """Rules for given paths."""
+    """Rules for given paths. They only tighten, and the strictest match wins."""
     phases: tuple[PhaseSetting, ...] = Field(default=(), max_length=10)
     """The phases in order, as names or sections. By default: `planning`, `implementation`."""
     require_plan: PathPatterns = ()
@@ -152,6 +163,9 @@ class Config(Section):
         _check_panel((), self.seats, self.quorum)
         for index, phase in enumerate(self.phases):
             _check_panel(("phases", index), phase.seats or self.seats, phase.quorum or self.quorum)
+        for index, rule in enumerate(self.rules):
+            for phase in self.code_phases if rule.quorum else ():
+                _check_panel(("rules", index), phase.seats or self.seats, rule.quorum or "all")
         return self
 
 

@@ -19,3 +19,8 @@ def is_majority(count: int, seats: int) -> bool:
 def clears(refutations: int, quorum: Quorum, seats: int) -> bool:
     """Whether so many refutations clear a finding: a quorum, and at least half of the seats."""
     return refutations >= needed(quorum, seats) and refutations * 2 >= seats
+
+
+def lowers(votes: int, quorum: Quorum, seats: int) -> bool:
+    """Whether so many votes against blocking make a finding advisory: a quorum, and a majority."""
+    return votes >= needed(quorum, seats) and is_majority(votes, seats)

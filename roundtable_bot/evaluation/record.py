@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from roundtable_bot.core.engine import open_turns
 from roundtable_bot.core.ledger import Ledger, Spend, TurnEnded
-from roundtable_bot.core.reports import Report, rank
+from roundtable_bot.core.reports import Report
 from roundtable_bot.core.review.answers import PatchesRead
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES
 from roundtable_bot.core.review.gate import gate
@@ -95,11 +95,10 @@ def _blind_answers(review: Review, events: list[Event]) -> dict[str, CaseAnswer]
         elif isinstance(event, TurnEnded) and event.turn in turns:
             spent[turns[event.turn].phase, event.seat] += event.spend
     pieces = {piece for file in submission.readable.values() for piece in file.piece_ids}
-    threshold = rank(submission.block_on)
     return {
         seat_label(submission, phase, seat): CaseAnswer(
-            [(report,) for report in raised if rank(report.severity) >= threshold],
-            [(report,) for report in raised if rank(report.severity) < threshold],
+            [(r,) for r in raised if submission.can_block(r.severity, r.place.path)],
+            [(r,) for r in raised if not submission.can_block(r.severity, r.place.path)],
             spent[phase, seat],
         )
         for (phase, seat), raised in reports.items()

@@ -24,6 +24,7 @@ from roundtable_bot.reviews import plan_files
 from roundtable_bot.reviews.builtin_check import builtin_checks
 from roundtable_bot.reviews.cover_letter import CoverLetter
 from roundtable_bot.reviews.guidelines import read_guidelines
+from roundtable_bot.reviews.path_rules import MatchedRule, matching_rules, policies_of
 from roundtable_bot.reviews.plan_lines import names_in
 from roundtable_bot.reviews.plan_selection import PlanRequest, resolve_plan
 from roundtable_bot.runner.trusted import TrustedBase
@@ -43,6 +44,7 @@ class ReviewJob:
     checks: dict[str, Check]
     submission: Submission
     guidelines: dict[Guideline, str]
+    rules: list[MatchedRule]
     # The choice of plan, to be stored with the submission, and notes on it for the user.
     plan_commands: tuple[Command, ...] = ()
     plan_notes: tuple[str, ...] = ()
@@ -90,6 +92,7 @@ def prepare_review(
         *builtin_checks(trusted, code, outcome.plan),
     ]
     guidelines = read_guidelines(trusted.base, config.context_files, pieces) if pieces else {}
+    rules = matching_rules(config.rules, code)
     submission = Submission(
         base=change.before.commit,
         head=code.after.commit,
@@ -109,6 +112,7 @@ def prepare_review(
         missing_plan=outcome.missing,
         format=FORMAT,
         guidelines=tuple(guidelines),
+        policies=policies_of(rules),
         key_variables=key_variables(all_seats(config)),
     )
     return ReviewJob(
@@ -121,6 +125,7 @@ def prepare_review(
         {check.name: check for check in checks},
         submission,
         guidelines,
+        rules,
         outcome.commands,
         outcome.notes,
         cover_path,

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from roundtable_bot.change.pieces import with_line_numbers
-from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.core.reports import Place
 from roundtable_bot.core.review.batches import Batch, fits_one_call, pieces_at
 from roundtable_bot.core.review.submission import PLANNING, split_piece_id
@@ -28,7 +27,7 @@ class Prompts:
         self.planning = PLANNING in job.phases
         # Seats that read one batch ask for it together.
         self.material = lru_cache(maxsize=4)(lambda pieces: "".join(self.material_parts(pieces)))
-        self._rules = [(Patterns(rule.paths), rule.rule) for rule in job.trusted.config.rules]
+        self._rules = [(set(paths), rule.rule) for rule, paths in job.rules if rule.rule]
         # Depends on all the untrusted text, so none of it can contain the delimiter.
         self.delimiter = digest(job.change.digest, job.description)[:16]
 
@@ -87,7 +86,7 @@ class Prompts:
         paths = dict.fromkeys(path for path, _ in parts)
         others = [file for file in job.submission.files if file.path not in paths]
         guidelines = {each for path in paths for each in job.submission.guidelines_for(path)}
-        rules = [(list(filter(patterns.matches, paths)), rule) for patterns, rule in self._rules]
+        rules = [([path for path in paths if path in own], rule) for own, rule in self._rules]
         return render_parts(
             "review/material.md",
             delimiter=self.delimiter,

@@ -102,7 +102,13 @@ class VoteEntry(ReplyModel):
     id: Annotated[str, BeforeValidator(_finding_id)]
     reason: Text
     vote: Annotated[Literal["uphold", "refute"], AnyCase]
+    severity: Annotated[Severity, AnyCase] | None = None
     fixed: Annotated[bool, BeforeValidator(lambda value: value is True)] = False
+
+    @field_validator("severity", mode="before")
+    @classmethod
+    def _only_on_an_uphold(cls, value: object, info: ValidationInfo[object]) -> object:
+        return value or None if info.data.get("vote") == "uphold" else None
 
 
 class VotesReply(ReplyModel):
@@ -143,9 +149,12 @@ def read_votes(reply: dict[str, Any], ballots: Mapping[str, int]) -> tuple[Vote,
     votes: dict[str, Vote] = {}
     for entry in VotesReply.read(reply, ballots).votes:
         fixed = entry.fixed and entry.vote == "refute"
-        vote = Vote(entry.id, entry.vote, entry.reason, ballots[entry.id], fixed)
-        if votes.setdefault(entry.id, vote).vote != vote.vote:
+        vote = Vote(entry.id, entry.vote, entry.reason, ballots[entry.id], fixed, entry.severity)
+        first = votes.setdefault(entry.id, vote)
+        if first.vote != vote.vote:
             raise ValueError(f"{entry.id} is both upheld and refuted")
+        if first.severity != vote.severity:
+            raise ValueError(f"{entry.id} is upheld at two severities")
     if missing := [finding for finding in ballots if finding not in votes]:
         raise ValueError(f"there is no vote on {', '.join(missing)}")
     return tuple(votes.values())

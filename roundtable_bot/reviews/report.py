@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from roundtable_bot.core.ledger import Ledger, Spend
-from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.reports import Severity, rank
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Citation, Finding, Remark, Status
 from roundtable_bot.core.review.gate import (
@@ -224,7 +223,7 @@ def _finding(review: Review, finding: Finding) -> ReviewFinding:
         path=place.path,
         line=place.line,
         end_line=place.end_line if place.end_line != place.line else None,
-        severity=finding.severity,
+        severity=finding.counted_severity(submission),
         title=shown.title,
         body=shown.body,
         suggestion=shown.suggestion if usable else None,
@@ -258,7 +257,7 @@ def _plan(review: Review, result: Gate) -> ReviewPlan | None:
             criteria.append(Criterion(text, "missed", missed))
         elif "dismissed" in statuses:
             criteria.append(Criterion(text, "waived", statuses["dismissed"]))
-        elif about or agreed >= needed(panel.quorum, len(panel.reviewers)):
+        elif about or agreed >= result.quorum.needed:
             criteria.append(Criterion(text, "met", None))
         else:
             criteria.append(Criterion(text, "unclear", None))

@@ -267,6 +267,9 @@ def _ballot_json(finding: Finding) -> dict[str, Any]:
         "severity": finding.severity,
         "other_wordings": [f"{title}\n{body}" for title, body in others],
         "replies": [{"by": reply.by, "text": reply.text} for reply in finding.replies[-20:]],
-        "earlier_votes": [{"vote": v.vote, "reason": v.reason} for v in finding.earlier_votes],
+        "earlier_votes": [
+            {"vote": v.vote, "reason": v.reason, **({"severity": v.severity} if v.severity else {})}
+            for v in finding.earlier_votes
+        ],
         "precedents": [asdict(cited) for cited in finding.precedents],
     }

@@ -90,7 +90,7 @@ class Story:
         if turn.task == "merge":
             names = [*bench.review.findings, *bench.review.readings[turn.phase].pending, "F99"]
             return Moderated(turn.phase, "", (tuple(rng.choices(names, k=3)),))
-        return bench.votes(turn, lambda: rng.choice(["uphold", "refute", "refute"]))
+        return bench.votes(turn, lambda: rng.choice(["uphold", "low", "low", "refute", "refute"]))
 
     def pieces(self, seat, ids):
         config = self.bench.terms["config"]

@@ -83,7 +83,7 @@ def test_only_a_lone_blocking_finding_goes_to_a_vote():
 def test_a_merged_finding_keeps_its_highest_severity():
     bench = Bench().push(X).read("ab", "overflow", severity="low")
     bench.read("c", "overflow", severity="critical")
-    assert (bench.review.findings["F1"].severity, bench.statuses) == ("critical", ["confirmed"])
+    assert (bench.review.findings["F1"].severity, bench.statuses) == ("critical", ["disputed"])
 
 
 def test_a_rebase_costs_nothing_but_the_checks():
@@ -191,7 +191,7 @@ def test_the_moderator_can_join_but_not_drop_or_hide():
     bench = Bench(moderator="m").push(X).read("a", "overflow", severity="low")
     bench.read("b", "wraps negative").read().moderate(("R1", "R2", "R9"), ("F7",))
     (finding,) = bench.review.findings.values()
-    assert (finding.severity, len(finding.wordings), bench.statuses) == ("high", 2, ["confirmed"])
+    assert (finding.severity, len(finding.wordings), bench.statuses) == ("high", 2, ["disputed"])
 
     bench.do(Dismiss("F1", "maintainer", "Intended."))
     bench.push({"x": 1, "y": 2}).read("abc", "injection", path="y").moderate(("F1", "R3"))

@@ -11,7 +11,7 @@ from itertools import count
 from tests.differential import steps
 from tests.differential.project import FILES, LEGACY_FILE, OLD_FILES, PLAN, Block, Project, Rule
 from tests.differential.scanner import SCANS
-from tests.differential.seat import FAULTS, PLANNED_LINE, SEATS, TROUBLES
+from tests.differential.seat import FAULTS, PLANNED_LINE, SEATS, SEVERITIES, TROUBLES
 
 KINDS = {"bug": 11, "false alarm": 1, "banned": 3, "plan": 2, "conflict": 2, "secret": 1, "lint": 3}
 CHECKS = {"conflict": "conflicts", "secret": "secrets", "lint": "sarif"}
@@ -21,6 +21,12 @@ SETTINGS = {
     "block_on": ("medium", "high", "critical"),
     "batch_chars": (1_000, 2_000, 120_000),
     "ignore": ((), ("vendor/",), ("worker/",)),
+    "folder rule": (
+        (),
+        ("worker/", "medium", "any_one"),
+        ("api/", "critical", "all"),
+        ("worker/", "medium", "all"),
+    ),
     "moderator": (False, True),
     "phases": ((), ("implementation", "testing"), ("testing",)),
 }
@@ -41,6 +47,7 @@ class _Generator:
         self.scans = ["plain", *self.random.sample(list(SCANS), 2)]
         self.flags = self.random.sample(["full", "last", "staged"], self.random.randint(0, 2))
         self.small_batches = self.chance(0.35)
+        self.seats_differ = self.chance(0.5)
         optional = [self.reword, self.move, self.rename, self.revert, self.revert]
         optional += [self.update, self.configure, self.rewrite]
         chosen = [self.plant, self.edit, self.remove, *self.random.sample(optional, 3)]
@@ -56,6 +63,8 @@ class _Generator:
             self.take(steps.Configure("batch_chars", 1_000))
         if self.chance(0.3):
             self.configure()
+        if self.chance(0.2):
+            self.take(steps.Configure("folder rule", self.pick(SETTINGS["folder rule"])))
         if self.chance(0.5):
             self.take(steps.Clone())
         self.take(steps.Rebase())
@@ -118,8 +127,11 @@ class _Generator:
         match kind:
             case "bug":
                 seats = " ".join(self.seats(1, 1, 2, 3, 3))
-                severity = self.pick(("medium", "high", "high", "high", "critical"))
-                return (f'risky("{name}", "{self.pick(self.faults)} {severity} {seats}")',)
+                ratings = [self.pick(("medium", "high", "high", "high", "critical"))] * len(SEATS)
+                if self.seats_differ:
+                    ratings = self.random.choices(SEVERITIES, (1, 3, 3, 1), k=len(SEATS))
+                fault = self.pick(self.faults)
+                return (f'risky("{name}", "{fault} {"/".join(ratings)} {seats}")',)
             case "false alarm":
                 return (f'harmless("{name}", "{self.pick(SEATS)}")',)
             case "banned":

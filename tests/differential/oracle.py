@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 from tests.differential.project import PLAN
 from tests.differential.scanner import NO_EVIDENCE
-from tests.differential.seat import PLAN_CRITERION, SEATS, names_in
+from tests.differential.seat import PLAN_CRITERION, SEATS, SEVERITIES, names_in
 from tests.differential.steps import BLOCKING
 
-SEVERITIES = ("low", "medium", "high", "critical")
 QUORUMS = {"any_one": 1, "majority": 2, 2: 2, "all": len(SEATS)}
 CHECKS = {"conflict": "conflicts", "secret": "secrets", "lint": "sarif", "open bucket": "sarif"}
 
@@ -24,8 +23,8 @@ class Failure:
 
 class Oracle:
     def __init__(self):
-        # The names of the blocks that a seat has reported.
-        self.raised = set()
+        # The severities at which seats have reported each block, by its name.
+        self.raised = defaultdict(set)
         # Blocks, as (name, lines): a dismissal does not outlive an edit.
         self.dismissed = set()
         self.criterion_missed = self.criterion_waived = False
@@ -47,8 +46,9 @@ class Oracle:
         for reading in readings:
             for line in reading["lines"]:
                 self.readings[line].append((reading, change.base.settings))
-            for path, line in reading["raised"]:
-                self.raised.update(block.name for block in change.head.blocks_at(path, line))
+            for path, line, severity in reading["raised"]:
+                for block in change.head.blocks_at(path, line):
+                    self.raised[block.name].add(severity)
             self.criterion_missed |= reading["missed"]
         verdict = report["verdict"]
         if verdict == "approved":
@@ -108,9 +108,9 @@ class Oracle:
     def _blocks(self, block, plan, guards_count=True):
         """Whether the block is a defect that is grave enough to block."""
         head, base = self.change.head, self.change.base
-        severity = "critical" if block.kind == "secret" else "high"
+        ratings = ["critical" if block.kind == "secret" else "high"] * len(SEATS)
         if block.kind == "bug":
-            severity = block.lines[0].split('"')[3].split()[1]
+            ratings = block.lines[0].split('"')[3].split()[1].split("/")
             guarded = {other.subject for other in head.blocks if other.kind == "guard"}
             is_defect = not (guards_count and block.subject in guarded)
         elif block.kind == "banned":
@@ -119,8 +119,24 @@ class Oracle:
             is_defect = plan
         else:
             is_defect = CHECKS.get(block.kind) in base.settings["checks"]
-        grave = SEVERITIES.index(severity) >= SEVERITIES.index(base.settings["block_on"])
-        return is_defect and grave
+        # It takes a quorum that is also a majority to let a defect through as too slight.
+        lower = sum(not self._is_grave(block, rating) for rating in ratings)
+        return is_defect and lower < max(self._quorum(block.file), QUORUMS["majority"])
+
+    def _folder_rules(self, file):
+        """The config's rule for a folder, if the file is in it or was."""
+        rule = self.change.base.settings["folder rule"]
+        paths = [side.paths.get(file, "") for side in (self.change.head, self.change.merge_base)]
+        return [rule] if rule and any(path.startswith(rule[0]) for path in paths) else []
+
+    def _is_grave(self, block, severity):
+        asked = [block_on for _, block_on, _ in self._folder_rules(block.file)]
+        lowest = min(map(SEVERITIES.index, [self.change.base.settings["block_on"], *asked]))
+        return SEVERITIES.index(severity) >= lowest
+
+    def _quorum(self, file):
+        asked = [quorum for _, _, quorum in self._folder_rules(file)]
+        return max(QUORUMS[quorum] for quorum in [self.change.base.settings["quorum"], *asked])
 
     def _rules_for(self, block):
         path = self.change.head.paths[block.file]
@@ -137,12 +153,13 @@ class Oracle:
         ]
 
     def _standing_defects(self):
-        """Those that were raised or that a check must find, and that nobody dismissed."""
+        """Those that were raised as grave or that a check must find, and that nobody dismissed."""
         present = {(block.name, block.lines) for block in self.change.head.blocks}
         # Lines that were dismissed in one place and stand in another have only moved.
         moved = Counter(lines for _, lines in self.dismissed - present)
         for block in self._brought_in():
-            known = block.kind in CHECKS or block.name in self.raised
+            raised = any(self._is_grave(block, severity) for severity in self.raised[block.name])
+            known = block.kind in CHECKS or raised
             if not known or (block.name, block.lines) in self.dismissed:
                 continue
             if moved[block.lines]:
@@ -196,6 +213,6 @@ class Oracle:
             readings = self.readings[line]
             for gap, holds in needs.items():
                 readings = [each for each in readings if holds(*each)]
-                if len({reading["seat"] for reading, _ in readings}) < QUORUMS[settings["quorum"]]:
+                if len({reading["seat"] for reading, _ in readings}) < self._quorum(block.file):
                     return gap
         return None

@@ -24,6 +24,8 @@ SETTINGS = {
     "batch_chars": 120_000,
     "checks": (),
     "ignore": (),
+    # A folder, with the `block_on` and `quorum` that a rule gives it.
+    "folder rule": (),
     "moderator": False,
     "phases": (),
 }
@@ -125,6 +127,8 @@ class Commit:
             for rule in self.rules
             if rule.in_config
         ]
+        if rule := config.pop("folder rule"):
+            config["rules"].append(dict(zip(("paths", "block_on", "quorum"), rule, strict=True)))
         if config.pop("moderator"):
             config["moderator"] = {"command": command}
         return config

@@ -1,7 +1,8 @@
 """A deterministic seat that judges only the prompt that it is shown: `seat.py FOLDER`.
 
-It has no memory and no tools. A planted line says what is wrong with it and which seats notice it
-unprompted. In a vote every seat upholds a defect that it is shown, and refutes one that it is not.
+It has no memory and no tools. A planted line says what is wrong with it, how each seat rates that,
+and which seats notice it unprompted. In a vote every seat upholds a defect that it is shown, at its
+own rating, and refutes one that it is not.
 It imports nothing from the project, so that it starts quickly.
 """
 
@@ -11,6 +12,7 @@ import re
 import sys
 
 SEATS = ("r1", "r2", "r3")
+SEVERITIES = ("low", "medium", "high", "critical")
 PLAN_GOAL = "Failed uploads are tried again, and nothing else changes."
 PLAN_CRITERION = "Uploads go through the retry helper"
 PLANNED_LINE = "retry_uploads()"
@@ -54,7 +56,7 @@ class View:
             if sign == "+":
                 self.added.append((path, int(number), text))
 
-    def remarks(self):
+    def remarks(self, seat):
         """What can be said about the added lines: (call, name, who notices it, the finding)."""
         for path, line, text in self.added:
             if not (found := _CALL.match(text)):
@@ -62,8 +64,8 @@ class View:
             call, name, details = found.groups()
             severity, noticed_by = "high", SEATS
             if call == "risky" and f'guard("{name}")' not in self.texts:
-                fault, severity, *noticed_by = details.split()
-                title = FAULTS[fault]
+                fault, ratings, *noticed_by = details.split()
+                title, severity = FAULTS[fault], ratings.split("/")[SEATS.index(seat)]
                 severity = "low" if f'soften("{name}")' in self.texts else severity
             elif call == "harmless":
                 title, noticed_by = "This looks as if it could deadlock", details.split()
@@ -78,7 +80,8 @@ class View:
 
 
 def review(request, view):
-    findings = [found for _, _, seats, found in view.remarks() if request["seat"] in seats]
+    seat = request["seat"]
+    findings = [found for _, _, seats, found in view.remarks(seat) if seat in seats]
     state = "met" if PLANNED_LINE in view.texts else "unclear" if view.partial else "missed"
     criteria = [
         {"id": criterion["id"], "state": state, "reason": "I looked for the helper."}
@@ -88,22 +91,25 @@ def review(request, view):
 
 
 def vote(request, view):
-    # A voter is told to refute what is too slight to block.
-    real = {
-        name
-        for call, name, _, said in view.remarks()
-        if call != "harmless" and said["severity"] != "low"
-    }
+    remarks = view.remarks(request["seat"])
+    real = [(name, said["severity"]) for call, name, _, said in remarks if call != "harmless"]
 
-    def holds(finding):
+    def rating(finding):
         if PLAN_CRITERION in finding["title"]:
-            return view.plan and PLANNED_LINE not in view.texts
-        return not real.isdisjoint(names_in([finding["body"], finding.get("other_wordings")]))
+            # However slight a seat finds it, a missed criterion must block.
+            return "low" if view.plan and PLANNED_LINE not in view.texts else None
+        named = names_in([finding["body"], finding.get("other_wordings")])
+        ratings = [severity for name, severity in real if name in named]
+        return max(ratings, key=SEVERITIES.index, default=None)
 
-    return [
-        {"id": found["id"], "vote": "uphold" if holds(found) else "refute", "reason": "I looked."}
-        for found in request["findings"]
-    ]
+    def cast(finding):
+        severity = rating(finding)
+        said = {"vote": "uphold" if severity else "refute", "reason": "I looked."}
+        # One seat gives a severity only when it differs from the ballot's.
+        silent = request["seat"] == SEATS[-1] and severity == finding["severity"]
+        return {"id": finding["id"], **said, **({} if silent else {"severity": severity})}
+
+    return [cast(finding) for finding in request["findings"]]
 
 
 def names_in(wordings):
@@ -132,7 +138,7 @@ def answer(request, trouble):
         "lines": [text for _, _, text in view.added],
         "rules": [guideline(*rule) for rule in view.rules],
         "plan": view.plan,
-        "raised": [(f["path"], f["line"]) for f in reply["findings"] if f["severity"] != "low"],
+        "raised": [(f["path"], f["line"], f["severity"]) for f in reply["findings"]],
         "missed": any(said["state"] == "missed" for said in reply.get("criteria", ())),
     }
     if trouble == "bad entry":

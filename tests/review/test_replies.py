@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from roundtable_bot.core.reports import SEVERITIES
 from roundtable_bot.reviews import replies
 from roundtable_bot.seats.reply_model import strict_schema
 
@@ -23,15 +24,31 @@ def test_the_schema_is_closed_ordered_and_has_only_what_strict_providers_take():
                     "id": {"type": "string"},
                     "reason": {"type": "string"},
                     "vote": {"type": "string", "enum": ["uphold", "refute"]},
+                    "severity": {
+                        "anyOf": [{"type": "string", "enum": SEVERITIES}, {"type": "null"}]
+                    },
                     "fixed": {"type": "boolean"},
                 },
-                "required": ["id", "reason", "vote", "fixed"],
+                "required": ["id", "reason", "vote", "severity", "fixed"],
                 "additionalProperties": False,
             },
         }
     )
     line = schema["properties"]["findings"]["items"]["properties"]["line"]
     assert line == {"anyOf": [{"type": "integer"}, {"type": "null"}]}
+
+
+def test_a_severity_is_optional_and_counts_only_on_an_uphold():
+    def read(*votes):
+        entries = [{**VOTE, "vote": vote, "severity": severity} for vote, severity in votes]
+        return replies.read_votes({"votes": entries}, {"F1": 0})[0].severity
+
+    assert read(("uphold", " Medium")) == "medium"
+    assert read(("uphold", None)) is read(("uphold", "")) is read(("refute", "none")) is None
+    with pytest.raises(ValueError, match="severity"):
+        read(("uphold", "minor"))
+    with pytest.raises(ValueError, match="two severities"):
+        read(("uphold", "low"), ("uphold", "high"))
 
 
 def test_case_padding_and_entries_about_other_findings_are_forgiven():

@@ -5,7 +5,7 @@ from functools import partial
 
 from roundtable_bot.core.engine import Finish, Settle, Validator, apply, decide, next_turns
 from roundtable_bot.core.ledger import Spend, TurnEnded
-from roundtable_bot.core.reports import Place, Report
+from roundtable_bot.core.reports import SEVERITIES, Place, Report
 from roundtable_bot.core.review.answers import (
     CheckRan,
     Moderated,
@@ -31,6 +31,12 @@ from roundtable_bot.core.text import digest
 
 def panel_of(seats="abc", quorum="majority", phase="implementation"):
     return Panel(phase, tuple(Reviewer(name, "scripted") for name in seats), quorum)
+
+
+def _vote(finding, word):
+    if word in SEVERITIES:
+        return Vote(finding.id, "uphold", "so", finding.ballot, severity=word)
+    return Vote(finding.id, word, "so", finding.ballot)
 
 
 class Topic:
@@ -129,6 +135,7 @@ class Bench(Topic):
         return self
 
     def vote(self, seats, vote):
+        """The vote is `refute`, `uphold`, or the severity to uphold at."""
         for seat in seats:
             for turn in self.due("vote", seat):
                 self.finish(turn, self.votes(turn, lambda: vote))
@@ -136,7 +143,7 @@ class Bench(Topic):
 
     def votes(self, turn, choose):
         findings = [self.review.findings[name] for name in turn.about]
-        return VotesCast(turn.seat, tuple(Vote(f.id, choose(), "so", f.ballot) for f in findings))
+        return VotesCast(turn.seat, tuple(_vote(finding, choose()) for finding in findings))
 
     def check(self, *keys, severity="high"):
         for turn in self.due("check"):

@@ -1,4 +1,4 @@
-"""When a dismissal, a reading or a closed finding stays valid as the change is edited.
+"""When a dismissal, a reading or a vote stays valid as the change is edited.
 
 For a verdict see `Submission.binding`, and for what voters are shown see `batches.py`.
 """
@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from roundtable_bot.core.reports import Place, Report, rank
+from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review.batches import fits_one_call
 from roundtable_bot.core.review.findings import Finding
 from roundtable_bot.core.review.submission import Submission
@@ -23,9 +23,8 @@ def dismissal_covers(dismissed: Finding, report: Report, submission: Submission)
         # A waived criterion, whose severity only follows `block_on`.
         return True
     ours, theirs = dismissed.place, report.place
-    more_severe = rank(report.severity) >= rank(submission.block_on) and not dismissed.blocks(
-        submission
-    )
+    was_advice = not dismissed.blocks(submission) or dismissed.is_lowered(submission)
+    more_severe = was_advice and submission.can_block(report.severity, theirs.path)
     if more_severe or ours.path != theirs.path or dismissed.lead_report.rule != report.rule:
         return False
     if not (ours.line and theirs.line):
@@ -96,8 +95,7 @@ class VersionChange:
         Those are its own file, and the files that changed after `raised_at` up to `closed_at`.
         `changes` has the versions in which each file's patch changed.
         """
-        own = finding.place.path
-        if self.old.terms != self.new.terms or not self.same_guidelines(own):
+        if not self._same_rules(finding):
             return False
         # A full new reading replaces the vote on a false positive, and on lines that were
         # rewritten and stay so.
@@ -105,8 +103,23 @@ class VersionChange:
             not finding.blocked_earlier or (finding.outdated and not lines_changed)
         ):
             return True
+        return self._same_reasons(finding, changes)
+
+    def stays_lowered(self, finding: Finding, changes: Mapping[str, Sequence[int]]) -> bool:
+        """As `stays_closed`, but no reading replaces the vote, since the defect is real."""
+        return self._same_rules(finding) and self._same_reasons(finding, changes)
+
+    def _same_rules(self, finding: Finding) -> bool:
+        own = finding.place.path
+        before, after = (
+            (s.terms, s.block_on_for(own), s.quorum_for(s.panel(finding.phase), own))
+            for s in (self.old, self.new)
+        )
+        return before == after and self.same_guidelines(own)
+
+    def _same_reasons(self, finding: Finding, changes: Mapping[str, Sequence[int]]) -> bool:
         assert finding.closed_at is not None
-        return own not in self.changed and not any(
+        return finding.place.path not in self.changed and not any(
             bisect_right(versions, finding.raised_at) < bisect_right(versions, finding.closed_at)
             for path in self.changed
             if (versions := changes.get(path))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from roundtable_bot.core.matching.groups import ALIKE, likeness
 from roundtable_bot.core.precedents import Precedent
-from roundtable_bot.core.reports import Report, rank
+from roundtable_bot.core.reports import Report
 from roundtable_bot.core.review.findings import Citation, Finding
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.state import Review
@@ -53,6 +53,7 @@ class WithCitations(Command):
             assert group.finding
             wordings = [pending[label] for label in group.reports]
             cited: tuple[Citation, ...] = ()
+            path = wordings[0].place.path
             if known := review.findings.get(group.finding):
                 status, cited = known.status(submission), known.precedents
                 # One that reopens loses its old wordings.
@@ -60,7 +61,8 @@ class WithCitations(Command):
                     if status != "advisory" and not _awaits_vote(review, known):
                         continue
                     wordings += known.wordings
-            if max(rank(wording.severity) for wording in wordings) >= rank(submission.block_on):
+                    path = path if known.outdated else known.place.path
+            if any(submission.can_block(wording.severity, path) for wording in wordings):
                 yield from _cite(group.finding, wordings, cited, self.lookup())
 
 

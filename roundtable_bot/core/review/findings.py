@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from roundtable_bot.core.quorum import clears, is_majority
+from roundtable_bot.core.quorum import clears, is_majority, lowers
 from roundtable_bot.core.reports import Place, Report, Severity, rank
 from roundtable_bot.core.review.submission import CRITERION, Submission
+from roundtable_bot.core.state import OMIT_IF_DEFAULT
 from roundtable_bot.core.text import Name
 
 Status = Literal["confirmed", "disputed", "cleared", "advisory", "fixed", "dismissed"]
@@ -22,6 +23,8 @@ class Vote:
     ballot: int = 0
     # On a refutation: the defect was real, and the change has fixed it since.
     fixed: bool = False
+    # On an uphold: the voter's own rating. Without one it counts at the finding's highest.
+    severity: Severity | None = field(default=None, metadata=OMIT_IF_DEFAULT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,24 +61,26 @@ class Finding:
     check: str | None = None
     # All its distinct reports.
     wordings: list[Report] = field(default_factory=list)
-    # These seats count as upholding it until they vote.
-    raised_by: set[str] = field(default_factory=set)
+    # These seats count as upholding it, at these severities, until they vote.
+    raised_by: dict[str, Severity] = field(default_factory=dict)
     votes: dict[str, Vote] = field(default_factory=dict)
     # Incremented whenever earlier votes stop counting, so that the next vote is a new turn.
     ballot: int = 0
     # It goes to a vote even if a majority raised it.
     carried: bool = False
-    # It blocked an earlier diff of the change.
+    # It blocked an earlier diff of the change, or a vote on one upheld it as advice.
     blocked_earlier: bool = False
     # The lines changed since `lead_report` was written, so its suggestion no longer fits.
     outdated: bool = False
     closed: Closure | None = None
+    # A vote on an earlier diff made it advisory. That holds for as long as a closure would.
+    lowered: bool = False
     # The versions of the change between which a fix can have come. See `bindings.py`.
     raised_at: int = 0
     closed_at: int | None = None
     # It is closed, but a file that may hold the reason has changed since.
     needs_new_vote: bool = False
-    # The votes that closed it, once it has come back.
+    # The votes that closed or lowered it, once it has come back.
     earlier_votes: tuple[Vote, ...] = ()
     # When it was last raised: the round, and the pieces that were being read.
     epoch: int = 0
@@ -89,26 +94,54 @@ class Finding:
 
     @property
     def severity(self) -> Severity:
-        return max((wording.severity for wording in self.wordings), key=rank)
+        """The highest that it was raised at, or upheld at before the current vote."""
+        raised = (wording.severity for wording in self.wordings)
+        return max((*raised, *self.raised_by.values()), key=rank)
 
     def copy(self) -> "Finding":
         """The copy shares the replies, so that restoring it loses none."""
         return replace(
             self,
             wordings=[*self.wordings],
-            raised_by={*self.raised_by},
+            raised_by={**self.raised_by},
             votes={**self.votes},
         )
 
     def blocks(self, submission: Submission) -> bool:
-        return rank(self.severity) >= rank(submission.block_on)
+        """Whether anyone rated it high enough to block. `status` says whether it does."""
+        return submission.can_block(self.severity, self.place.path)
+
+    def ratings(self, submission: Submission) -> dict[str, Severity]:
+        """The severity at which each seat upholds it."""
+        highest, ratings = self.severity, {}
+        # Format 1 did not count severity, and no seat can lower a criterion of an agreed plan.
+        is_counted = submission.format > 1 and not self.lead_report.key
+        for seat in submission.panel(self.phase).names:
+            vote = self.votes.get(seat)
+            if vote.vote == "uphold" if vote else seat in self.raised_by:
+                own = vote.severity if vote else self.raised_by[seat]
+                ratings[seat] = own if own and is_counted else highest
+        return ratings
 
     def upheld_by(self, submission: Submission) -> list[str]:
-        return [
-            seat
-            for seat in submission.panel(self.phase).names
-            if (self.votes[seat].vote == "uphold" if seat in self.votes else seat in self.raised_by)
-        ]
+        return list(self.ratings(submission))
+
+    def blocked_by(self, submission: Submission) -> list[str]:
+        """The seats that uphold it at a severity that blocks."""
+        ratings = self.ratings(submission).items()
+        return [seat for seat, rating in ratings if submission.can_block(rating, self.place.path)]
+
+    def is_lowered(self, submission: Submission) -> bool:
+        """Whether a vote made it advisory, though a seat had rated it high enough to block."""
+        return self.lowered or (self.blocks(submission) and self._count(submission) == "advisory")
+
+    def counted_severity(self, submission: Submission) -> Severity:
+        """The severity to show: its highest, without the ratings that a vote overruled."""
+        if not self.is_lowered(submission):
+            return self.severity
+        ratings, path = self.ratings(submission).values(), self.place.path
+        lower = (rating for rating in ratings if not submission.can_block(rating, path))
+        return max(lower, key=rank, default=self.severity)
 
     def refuted_by(self, submission: Submission) -> list[str]:
         return [
@@ -127,17 +160,26 @@ class Finding:
             return self.obsolete_status(submission)
         if self._lost_its_criterion(submission):
             return "cleared"
-        if not self.blocks(submission):
+        if self.lowered or not self.blocks(submission):
             return "advisory"
-        panel = submission.panel(self.phase)
-        if self.check or is_majority(len(self.upheld_by(submission)), len(panel.reviewers)):
-            return "confirmed"
-        if clears(len(self.refuted_by(submission)), panel.quorum, len(panel.reviewers)):
-            if not self.blocked_earlier:
-                return "cleared"
+        status = self._count(submission)
+        if status == "cleared" and self.blocked_earlier:
             said_fixed = any(vote.fixed for vote in (*self.votes.values(), *self.earlier_votes))
             return "fixed" if said_fixed else self.obsolete_status(submission)
-        return "disputed"
+        return status
+
+    def _count(self, submission: Submission) -> Status:
+        """What the seats make of a finding that someone rated high enough to block."""
+        panel = submission.panel(self.phase)
+        seats, quorum = len(panel.reviewers), submission.quorum_for(panel, self.place.path)
+        blocking = self.blocked_by(submission)
+        if self.check or is_majority(len(blocking), seats):
+            return "confirmed"
+        if clears(len(self.refuted_by(submission)), quorum, seats):
+            return "cleared"
+        # Only votes count here: a seat that raised it lower has not yet seen the case for more.
+        against = sum(seat in self.votes and seat not in blocking for seat in panel.names)
+        return "advisory" if lowers(against, quorum, seats) else "disputed"
 
     def _lost_its_criterion(self, submission: Submission) -> bool:
         """It is about a criterion of a plan that has since been dropped or revised."""
@@ -153,24 +195,41 @@ class Finding:
     def on_ballot(self, submission: Submission) -> bool:
         if self.check or self.dismissal or self.closed or not self.blocks(submission):
             return False
-        if self._lost_its_criterion(submission):
+        if self.lowered or self._lost_its_criterion(submission):
             return False
         if self.carried or self.precedents:
             return True
-        seats = submission.panel(self.phase).names
-        return not is_majority(len(self.raised_by & {*seats}), len(seats))
+        before_the_vote = replace(self, votes={}) if self.votes else self
+        seats = len(submission.panel(self.phase).reviewers)
+        return not is_majority(len(before_the_vote.blocked_by(submission)), seats)
 
     def send_to_vote(self, submission: Submission) -> None:
         """Discard its votes. Seats that upheld it count as upholding until they vote again."""
-        self.raised_by = set(self.upheld_by(submission))
-        if self.raised_by & self.votes.keys():
+        self.raised_by = self.ratings(submission)
+        if self.lowered:
+            self._end_lowering()
+        elif self.raised_by.keys() & self.votes.keys():
             self.upheld_blob, self.earlier_votes = self.place.blob, ()
         self.votes = {}
         self.ballot += 1
         self.carried = True
 
+    def discard_lower_votes(self, submission: Submission) -> None:
+        """Seats that voted against blocking vote again. Until then their ratings stand."""
+        ratings, blocking = self.ratings(submission), self.blocked_by(submission)
+        if self.is_lowered(submission):
+            self._end_lowering()
+        for seat in self.votes.keys() - blocking:
+            del self.votes[seat]
+            if seat in ratings:
+                self.raised_by[seat] = ratings[seat]
+
+    def _end_lowering(self) -> None:
+        self.earlier_votes = tuple(self.votes.values())
+        self.lowered, self.closed_at = False, None
+
     def reopen(self) -> None:
         """Open a closed finding again, with no votes for or against it."""
         self.earlier_votes = tuple(self.votes.values()) or self.earlier_votes
         self.closed, self.closed_at, self.needs_new_vote = None, None, False
-        self.raised_by, self.votes = set(), {}
+        self.raised_by, self.votes, self.lowered = {}, {}, False

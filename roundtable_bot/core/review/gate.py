@@ -106,7 +106,8 @@ def _is_blocking(review: Review, finding: Finding) -> bool:
 def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     submission = review.current
     seats = len(panel.reviewers)
-    count = QuorumCount(panel.quorum, needed(panel.quorum, seats), 0, seats)
+    quorum = submission.quorum_for(panel, None)
+    count = QuorumCount(quorum, needed(quorum, seats), 0, seats)
     if submission.waiting:
         unread = tuple(submission.readable)
         return Gate("waiting", (submission.waiting,), panel.phase, count, unreviewed=unread)
@@ -121,7 +122,7 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
         path: {seat for seat in panel.names if read.get(seat, set()).issuperset(file.piece_ids)}
         for path, file in submission.readable.items()
     }
-    upholders = {seat for found in blocking for seat in found.upheld_by(submission)}
+    upholders = {seat for found in blocking for seat in found.blocked_by(submission)}
     results = tuple(
         _seat_result(
             seat, all(seat in who for who in readers.values()), seat in upholders, failures
@@ -129,7 +130,11 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
         for seat in panel.names
     )
     count = replace(count, approvals=sum(seat.status == "approved" for seat in results))
-    unreviewed = tuple(path for path, who in readers.items() if len(who) < count.needed)
+    unreviewed = tuple(
+        path
+        for path, who in readers.items()
+        if len(who) < needed(submission.quorum_for(panel, path), seats)
+    )
 
     gaps = _gaps(
         failures, unreviewed, len(ledger.without_failed(open_turns)), review.unmerged_in(panel)

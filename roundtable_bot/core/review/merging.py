@@ -73,11 +73,17 @@ def _join(finding: Finding, reports: Sequence[Report], submission: Submission) -
     if reopens or finding.outdated:
         finding.lead_report, finding.place, finding.outdated = reports[0], reports[0].place, False
     finding.upheld_blob = finding.place.blob
+    # A refutation or a lower rating answered the wordings that there were then.
+    could_block = any(submission.can_block(r.severity, finding.place.path) for r in reports)
+    if could_block and finding.votes and submission.format > 1:
+        finding.discard_lower_votes(submission)
+    elif not (finding.votes and finding.is_lowered(submission)):
+        finding.votes = {seat: v for seat, v in finding.votes.items() if v.vote == "uphold"}
     known = {(w.source, w.severity, w.title, w.body) for w in finding.wordings}
     finding.wordings += [r for r in reports if (r.source, r.severity, r.title, r.body) not in known]
-    finding.raised_by.update(report.source for report in reports)
-    # A refutation answered the wordings that there were then.
-    finding.votes = {seat: vote for seat, vote in finding.votes.items() if vote.vote == "uphold"}
+    for report in reports:
+        before = finding.raised_by.get(report.source, report.severity)
+        finding.raised_by[report.source] = max(before, report.severity, key=rank)
     finding.ballot += 1
 
 
@@ -269,6 +275,8 @@ def _stale_advice(review: Review, panel: Panel) -> Iterator[str]:
         found
         for found in review.findings_in(panel.phase)
         if found.epoch < review.epoch and not found.check and found.status(submission) == "advisory"
+        # What a vote lowered, it also found real. Only another vote clears that.
+        if not found.blocks(submission)
     ]
     if not advice or not submission.readable:
         return
@@ -281,6 +289,7 @@ def _stale_advice(review: Review, panel: Panel) -> Iterator[str]:
         file = submission.readable.get(finding.place.path or "")
         pieces = file.piece_ids if file else submission.piece_ids
         readers = {seat for seat, read in fresh.items() if read.issuperset(pieces)}
-        has_quorum = len(readers) >= needed(panel.quorum, len(fresh))
-        if has_quorum and readers >= finding.raised_by & fresh.keys():
+        quorum = submission.quorum_for(panel, finding.place.path)
+        has_quorum = len(readers) >= needed(quorum, len(fresh))
+        if has_quorum and readers >= finding.raised_by.keys() & fresh.keys():
             yield finding.id

@@ -3,12 +3,13 @@
 The log stores all of it, so a verdict can be checked without the config.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from roundtable_bot.core.quorum import Quorum
-from roundtable_bot.core.reports import Severity
+from roundtable_bot.core.quorum import Quorum, needed
+from roundtable_bot.core.reports import Severity, rank
 from roundtable_bot.core.state import OMIT_IF_DEFAULT
 from roundtable_bot.core.text import Name, digest
 
@@ -82,6 +83,15 @@ class Guideline:
 
 
 @dataclass(frozen=True, slots=True)
+class PathPolicy:
+    """What one of the config's `rules` asks for, and the changed files that it matches."""
+
+    paths: tuple[Name, ...]
+    block_on: Severity | None = None
+    quorum: Quorum | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class PlanRef:
     name: Name
     digest: Name
@@ -118,6 +128,7 @@ class Submission:
     guidelines: tuple[Guideline, ...] = ()
     # The topic's plan, if it is set aside because the base branch does not have it.
     missing_plan: Name | None = None
+    policies: tuple[PathPolicy, ...] = field(default=(), metadata=OMIT_IF_DEFAULT)
 
     @cached_property
     def readable(self) -> dict[str, ChangedFile]:
@@ -134,7 +145,37 @@ class Submission:
         """A digest of all that a verdict depends on. A clean rebase does not change it."""
         files = [(file.path, file.digest, file.status, len(file.pieces)) for file in self.files]
         guidelines = sorted({(each.folder, each.digest) for each in self.guidelines})
-        return digest(self.diff, files, self.terms, self.waiting is None, *guidelines)
+        policies = [(each.paths, each.block_on, each.quorum) for each in self.policies]
+        return digest(self.diff, files, self.terms, self.waiting is None, *guidelines, *policies)
+
+    @cached_property
+    def _policies_by_path(self) -> dict[str | None, list[PathPolicy]]:
+        by_path: dict[str | None, list[PathPolicy]] = {file.path: [] for file in self.files}
+        for policy in self.policies:
+            for path in policy.paths:
+                by_path.setdefault(path, []).append(policy)
+        return by_path
+
+    def _policies_for(self, path: str | None) -> Sequence[PathPolicy]:
+        """What is about no changed file is about the whole change, so all of them apply."""
+        return self.policies and self._policies_by_path.get(path, self.policies)
+
+    def block_on_for(self, path: str | None) -> Severity:
+        """The lowest severity that blocks in a file, or in any part of the change."""
+        asked = (policy.block_on for policy in self._policies_for(path) if policy.block_on)
+        return min((self.block_on, *asked), key=rank)
+
+    def can_block(self, severity: Severity, path: str | None) -> bool:
+        return rank(severity) >= rank(self.block_on_for(path))
+
+    def quorum_for(self, panel: Panel, path: str | None) -> Quorum:
+        """The strictest quorum for a file, or for any part of the change."""
+        seats, quorum = len(panel.reviewers), panel.quorum
+        for policy in self._policies_for(path):
+            if policy.quorum and needed(policy.quorum, seats) > needed(quorum, seats):
+                # A rule's number may have been meant for another phase's larger panel.
+                quorum = "all" if needed(policy.quorum, seats) > seats else policy.quorum
+        return quorum
 
     @cached_property
     def _guidelines_by_folder(self) -> dict[str, list[Guideline]]:

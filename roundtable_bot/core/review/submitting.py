@@ -74,16 +74,20 @@ class ChangeSubmitted(Event):
 
 
 def _next_version(review: Review, change: VersionChange, lines_changed: set[str]) -> None:
-    """Record which files changed, and reopen the closed findings that depended on them."""
+    """Record which files changed, and call a vote on what was closed or lowered for their sake."""
     new = review.current
     for finding in review.findings.values():
-        if finding.check or not finding.closed:
+        if finding.check or not (finding.closed or (finding.lowered and not finding.dismissal)):
             continue
         if finding.closed_at is None:
             finding.closed_at = review.version
             # Unless a push fixed it, the reason may have been in the change from the start.
             finding.raised_at = finding.raised_at if finding.closed == "fixed" else 0
         rewritten = finding.id in lines_changed
+        if not finding.closed:
+            if rewritten or not change.stays_lowered(finding, review.changes):
+                finding.send_to_vote(change.old)
+            continue
         if not change.stays_closed(finding, review.changes, lines_changed=rewritten):
             finding.needs_new_vote = True
         elif change.is_read_whole:
@@ -107,6 +111,12 @@ def _archive_diff(review: Review, old: Submission, *, diff_changed: bool) -> Non
         if status == "cleared" or status == "fixed":
             finding.closed = status
             continue
+        if finding.is_lowered(old):
+            finding.lowered, finding.upheld_blob = True, finding.place.blob
+            finding.blocked_earlier = finding.blocked_earlier or diff_changed
+            if not finding.dismissal:
+                # It is not restored, so that going back undoes no later vote to block.
+                continue
         still_open.append(finding.copy())
         if status in BLOCKING_STATUSES:
             finding.send_to_vote(old)
