@@ -81,6 +81,10 @@ class GitHubConfig(Section):
     """Whether drafts are reviewed unasked too."""
     labels: bool = True
     """Whether pull requests get labels for their phase and state."""
+    phase_label: bool = True
+    """Whether the label for the phase is among them. A team that never plans needs none."""
+    advisory: bool = False
+    """Post findings, but never set the status `roundtable/quorum`. For trying the panel out."""
 
 
 class Config(Section):

@@ -1,6 +1,6 @@
 """Events and commands of a pull request or issue: what may be reviewed, and who posts what."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from roundtable_bot.core.review.submitting import Reread
@@ -49,6 +49,10 @@ class PullState(Part):
     claims: dict[str, PostsClaimed] = field(default_factory=dict)
     # The accounts that our comments turned out to come from, beside the configured one.
     logins: set[str] = field(default_factory=set)
+
+    def is_claimed_by(self, holder: str, keys: Iterable[str], until: float) -> bool:
+        claims = map(self.claims.get, keys)
+        return all(c is not None and c.holder == holder and c.until > until for c in claims)
 
 
 class AllowReview(Command):

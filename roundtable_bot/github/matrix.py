@@ -143,7 +143,8 @@ def _submit(reconciler: Reconciler, trigger: Trigger, attempt: str, shards: int)
     def take_none(
         store: Store, topic: str, job: ReviewJob, run: Run, commands: Sequence[Command]
     ) -> None:
-        take_review_turns(store, topic, job, replace(run, share=lambda turn: False), commands)
+        run = replace(run, share=lambda turn: False, closing=())
+        take_review_turns(store, topic, job, run, commands)
         submitted.append(job)
 
     one = reconciler.pull_reconciler(trigger, TurnStrategy(take_none))

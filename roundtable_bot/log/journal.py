@@ -33,6 +33,7 @@ class Journal:
     def _reset(self) -> None:
         self._reader = Reader(self.topic)
         self._tip: str | None = None
+        self._has_preview = False
 
     @property
     def state(self) -> State:
@@ -83,6 +84,13 @@ class Journal:
             "What was stored before is safe: run again."
         )
 
+    def preview(self, *commands: Command) -> list[Event]:
+        """As `submit`, but store nothing. `state` shows the events until the next read or write."""
+        with self.store.lock:
+            self._catch_up()
+            self._has_preview = True
+            return [line.event for line in self._decide(commands)]
+
     def _decide(self, commands: Sequence[Command]) -> Iterator[Line]:
         reader, validator, unstored = self._reader, Validator(), Position(0, 0, self.topic)
         for command in commands:
@@ -121,6 +129,8 @@ class Journal:
         return sought in {line.end for line in self._new_lines()}
 
     def _new_lines(self) -> Iterator[Line]:
+        if self._has_preview:
+            self._reset()
         tip = self.store.checked_tip()
         if tip and tip == self._tip:
             return

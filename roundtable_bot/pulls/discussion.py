@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from roundtable_bot.core.pulls import ClaimPosts, NoteLogin, PostsClaimed, PullState
@@ -20,6 +20,16 @@ POST_ATTEMPTS = 4
 POSTING_SECONDS = 300
 
 _MARKER = re.compile(r"<!-- roundtable:(\S+) -->")
+
+
+class _ClaimMissing(Command):
+    missing: Callable[[State], set[str]]
+    holder: Holder
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        keys, holder = tuple(sorted(self.missing(state))), self.holder
+        claim = ClaimPosts(keys, holder.name, POSTING_SECONDS, holder.gone)
+        return claim.decide(state, now) if keys else ()
 
 
 class Discussion:
@@ -104,7 +114,9 @@ class Discussion:
         holder, pause = self._holder, 0.5
         while keys := missing():
             claim = ClaimPosts(tuple(sorted(keys)), holder.name, POSTING_SECONDS, holder.gone)
-            won = any(isinstance(event, PostsClaimed) for event in self.record(claim))
+            won = self._holds(self.state, keys) or any(
+                isinstance(event, PostsClaimed) for event in self.record(claim)
+            )
             if not won:
                 time.sleep(pause := min(pause * 1.5, 15))
                 self.journal.refresh()
@@ -118,6 +130,17 @@ class Discussion:
                 # If this fails, the claim expires.
                 with suppress(RoundtableError):
                     self.journal.submit(ClaimPosts(unposted, holder.name, 0, holder.gone))
+
+    def early_claim(self, missing: Callable[[State], set[str]]) -> Command:
+        """Stored with a review's last results, this spares `claim` its push."""
+        return _ClaimMissing(
+            lambda state: set() if self._holds(state, keys := missing(state)) else keys,
+            self._holder,
+        )
+
+    def _holds(self, state: State, keys: set[str]) -> bool:
+        long_enough = self.journal.clock() + POSTING_SECONDS / 2
+        return state[PullState].is_claimed_by(self._holder.name, keys, long_enough)
 
     def _note_author(self, login: str) -> None:
         if login and login not in self._logins | self.state[PullState].logins:

@@ -152,6 +152,7 @@ def answer_command(context: CommandContext, command: SlashCommand) -> str:
         command=command,
         result=result,
         status_name=STATUS_NAME,
+        advisory=context.setup.config_or_defaults().github.advisory,
         status=result.status(discussion.host),
         summary_url=summary_url(discussion),
     )

@@ -170,9 +170,11 @@ class Host(Protocol):
     workspace: Path = Path()
     # Where the scratch repositories go. None for the system's temporary folder.
     temp_dir: str | None = None
-    # Every append to the log is a push, so results gather this long. A waiting run polls it.
-    gather_seconds: float = 10
+    # Every append to the log is a push, so a result waits this long for the others.
+    gather_seconds: float = 120
     poll_seconds: float = 2
+    # On a host with no required statuses, where a failed job is what blocks the merge.
+    exit_code_is_gate: bool = False
 
     def git_remote(self, folder: Path) -> Origin:
         """A new scratch repository in `folder`, which fetches from the host and pushes to it."""

@@ -60,7 +60,7 @@ class _PlanBranch:
                 f"Someone pushed to {self.name} while the planner was at work, and their commits "
                 "were left as they are. Ask again to go on from there."
             )
-        host.set_status(new, REVIEWING, host.run_url)
+        self.context.setup.set_status(new, REVIEWING, host.run_url)
 
     def topic(self) -> str:
         if self.pull is None:

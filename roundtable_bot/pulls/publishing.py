@@ -1,21 +1,25 @@
 """Make a pull request's threads, summary, status and labels show its result."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from roundtable_bot.config.model import Config
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import IMPLEMENTATION, PLANNING
+from roundtable_bot.core.state import Command, State
 from roundtable_bot.errors import RoundtableError
 from roundtable_bot.log.topics import file_of
 from roundtable_bot.pulls.discussion import Discussion
-from roundtable_bot.pulls.host import Host, HostError, Label, Status
+from roundtable_bot.pulls.host import Host, HostError, Label, Pull, Status
 from roundtable_bot.pulls.permissions import who_may_dismiss
 from roundtable_bot.pulls.result import REVIEWING, PullResult, ResultKind, pulls_with_same_head
+from roundtable_bot.pulls.setup import PanelSetup
 from roundtable_bot.pulls.threads import Threads
 from roundtable_bot.render import render
+from roundtable_bot.reviews.job import ReviewJob
+from roundtable_bot.reviews.report import report_of
 
 SUMMARY_KEY = "summary"
 
@@ -35,8 +39,8 @@ _RESULT_LABELS: dict[ResultKind, Label] = {
 
 
 class Publisher:
-    def __init__(self, discussion: Discussion, config: Callable[[], Config]) -> None:
-        self._discussion, self._config = discussion, config
+    def __init__(self, discussion: Discussion, setup: PanelSetup) -> None:
+        self._discussion, self._setup, self._config = discussion, setup, setup.config_or_defaults
         self._host, self._optional = discussion.host, discussion.console.optional
         self.threads = Threads(discussion)
         # Each commit's status as it was last seen.
@@ -52,7 +56,7 @@ class Publisher:
         if self._statuses.get(commit) != status:
             # If the answer is lost, nobody knows which it has.
             self._statuses[commit] = None
-            self._host.set_status(commit, status, url or self._host.run_url)
+            self._setup.set_status(commit, status, url or self._host.run_url)
             self._statuses[commit] = status
 
     def publish(self, result: PullResult) -> PullResult:
@@ -106,6 +110,7 @@ class Publisher:
                 links=self.threads.links(),
                 by_author=by_author,
                 who_may_dismiss=who_may_dismiss(self._config().dismiss, result.pull),
+                advisory=self._config().github.advisory,
                 file_url=host.file_url,
                 log_url=host.file_url(self._discussion.store.ref, file_of(state.topic)),
                 entries=entries,
@@ -114,6 +119,21 @@ class Publisher:
             if len(text) <= host.max_comment_length:
                 break
         return text
+
+    def early_claim(self, pull: Pull, job: ReviewJob) -> Command:
+        """Claims the comments that the result of this review will need."""
+
+        def missing(state: State) -> set[str]:
+            if not state[Review].current.is_same(job.submission):
+                return set()
+            report = report_of(state)
+            return self._missing(PullResult(pull, report.verdict, report, job))
+
+        return self._discussion.early_claim(missing)
+
+    def _missing(self, result: PullResult) -> set[str]:
+        keys = {SUMMARY_KEY} if self._summary_is_missing(result) else set()
+        return keys | (self.threads.missing(result) if result.job else set())
 
     def _summary_is_missing(self, result: PullResult) -> bool:
         """A pull request that nobody reviewed gets no comment."""
@@ -136,9 +156,7 @@ class Publisher:
         discussion, threads = self._discussion, self.threads
         threaded = result.job is not None
 
-        def missing() -> set[str]:
-            keys = {SUMMARY_KEY} if self._summary_is_missing(result) else set()
-            return keys | (threads.missing(result) if threaded else set())
+        missing = partial(self._missing, result)
 
         def fetch() -> None:
             discussion.fetch_comments()
@@ -162,8 +180,9 @@ def _publish_labels(host: Host, config: Config, result: PullResult) -> None:
     if not config.github.labels:
         return
     wanted = [_RESULT_LABELS[result.kind]] if result.kind in _RESULT_LABELS else []
-    if result.report and result.report.phase and result.kind != "merged":
-        wanted.append(_phase_label(result.report.phase))
+    phase = result.report.phase if result.report and result.kind != "merged" else None
+    if phase and config.github.phase_label:
+        wanted.append(_phase_label(phase))
     phases = [PLANNING, IMPLEMENTATION, *(phase.name for phase in config.phases)]
     ours = {label.name for label in (*map(_phase_label, phases), *_RESULT_LABELS.values())}
     present = {name.lower() for name in result.pull.labels}

@@ -139,7 +139,7 @@ class Reconciler:
             self._console.failures.append(error)
             if trigger.head and trigger.item.number not in self._results:
                 with self._console.optional("set the status"):
-                    self._host.set_status(trigger.head, CRASHED, self._host.run_url)
+                    self.setup.set_status(trigger.head, CRASHED, self._host.run_url)
 
     def _reconcile_pull(self, trigger: Trigger) -> PullResult:
         number = trigger.item.number
@@ -193,7 +193,7 @@ class Reconciler:
                 # Pending would hold up the whole queue until it times out.
                 status = Status("failure", f"{result.pull.reference} has not passed its review.")
         finally:
-            self._host.set_status(entry.commit, status, url)
+            self.setup.set_status(entry.commit, status, url)
 
     def _discussion(self, item: Item) -> Discussion:
         return Discussion(self._host, item, self.store, self.setup.holder, self._console)

@@ -64,7 +64,7 @@ class PullReconciler:
         self.discussion, self._host, self._setup = discussion, discussion.host, setup
         self._trigger, self._strategy = trigger, strategy
         self.pull = self._host.pull(trigger.item.number)
-        self.publisher = Publisher(discussion, setup.config_or_defaults)
+        self.publisher = Publisher(discussion, setup)
         # The commands that are answered once the pull request is up to date.
         self.to_answer: list[SlashCommand] = []
         # Whether this run is the first to review the change against a merged plan.
@@ -215,9 +215,9 @@ class PullReconciler:
                 record_merge(discussion, self._setup.clone, pull)
             return PullResult(pull, "merged" if pull.merged else "closed", self._report())
         try:
-            self.publisher.show_start(pull.head)
             # By its id, since a host updates a pull request's own ref some time after a push.
             trusted, _ = self._setup.load(pull.base, pull.head)
+            self.publisher.show_start(pull.head)
         except RoundtableError:
             # A force push may have taken the commit away.
             if self._host.pull(pull.number).is_same_change(pull):
@@ -285,6 +285,7 @@ class PullReconciler:
         threads.fetch()
         commands = [*discussion.deferred, AllowReview(pull.scope), *threads.new_replies(pull)]
         run = self._setup.run(job.trusted, retry=retry)
+        run = replace(run, closing=[self.publisher.early_claim(pull, job)])
         self._strategy.take(discussion.store, state.topic, job, run, commands)
         discussion.deferred.clear()
         self._asked_for, self._trigger = None, replace(self._trigger, may_retry=lambda: False)

@@ -12,7 +12,7 @@ from roundtable_bot.core.text import digest
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.remote import NoSuchRef, Origin
 from roundtable_bot.pulls.console import Console
-from roundtable_bot.pulls.host import Host
+from roundtable_bot.pulls.host import Host, Status
 from roundtable_bot.reviews.relay import refuse_relay_seats
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.redaction import learn_keys
@@ -103,10 +103,15 @@ class PanelSetup:
         return next(reversed(self._configs.values()))
 
     def config_or_defaults(self) -> Config:
-        """For display only, where the defaults will do while the config is broken."""
+        """For what is shown, where the defaults will do while the config is broken."""
         with suppress(RoundtableError):
             return self.config()
         return Config()
+
+    def set_status(self, commit: str, status: Status, url: str) -> None:
+        """Every status goes through here, since advisory mode sets none."""
+        if not self.config_or_defaults().github.advisory:
+            self.host.set_status(commit, status, url)
 
     def run(self, trusted: TrustedBase, *, retry: bool = True) -> Run:
         return replace(
@@ -127,6 +132,12 @@ class PanelSetup:
             )
         overrides = self._overrides()
         config = overridden(config_in(tree, path), overrides, "The action's inputs")
+        if config.github.advisory and self.host.exit_code_is_gate:
+            raise UsageError(
+                "`github.advisory` cannot be used on this host, where the job's exit code is the "
+                "gate: a job that passed would count as an approval. Remove the key, and allow "
+                "the job to fail."
+            )
         config = resolve_seats(config, self.environ)
         refuse_relay_seats(all_seats(config))
         learn_keys(self.console.masker, self.environ, all_seats(config))

@@ -1,6 +1,7 @@
 """`review()`: submits a change, runs its turns and returns the report. All front ends call it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 from roundtable_bot.change.anchors import relocate
@@ -37,7 +38,9 @@ def review(
     store: Store, topic: str, job: ReviewJob, run: Run, commands: Sequence[Command] = ()
 ) -> ReviewReport:
     """Submit the change, then the `commands`, and take every turn that is due."""
-    journal = take_review_turns(store, topic, job, run, commands)
+    closing = (RecordVerdict(), *run.closing)
+    journal = take_review_turns(store, topic, job, replace(run, closing=closing), commands)
+    # The loop also ends with turns due that this run may not take.
     journal.submit(RecordVerdict())
     if not journal.state[Review].current.is_same(job.submission):
         raise Superseded(topic)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from math import inf
 
 from roundtable_bot.core.engine import (
     Claim,
@@ -21,8 +22,8 @@ from roundtable_bot.core.engine import (
     Settle,
     next_turns,
 )
-from roundtable_bot.core.ledger import Cause, TurnEnded, TurnsClaimed
-from roundtable_bot.core.state import Command, Turn
+from roundtable_bot.core.ledger import Cause, Ledger, TurnEnded, TurnsClaimed
+from roundtable_bot.core.state import Command, Event, State, Task, Turn
 from roundtable_bot.errors import BudgetStop, EmptyReply, Refused, RoundtableError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.runner.budget import TurnMeter
@@ -69,6 +70,17 @@ def _is_in_event_loop() -> bool:
         return False
 
 
+class _WhenDone(Command):
+    """Decide `command` only once no turn is due and nothing is left to settle."""
+
+    command: Command
+    settle: Command
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        is_done = not next_turns(state) and not self.settle.decide(state, now)
+        return self.command.decide(state, now) if is_done else ()
+
+
 class _Loop:
     def __init__(
         self, journal: Journal, taker: Taker, run: Run, holder: Holder, settle: Command
@@ -80,6 +92,11 @@ class _Loop:
         self.has_warned = False
         self.turns_taken = 0
         self.room = asyncio.Semaphore(run.parallel)
+        self.margin = CLAIM_MARGIN_SECONDS + (2 * run.pace.period if run.pace else 0)
+        self.lease = run.timeout_seconds + self.margin
+        # A run that seldom writes claims all that is due at once, so that it never idles.
+        self.claims_all = bool(run.pace or run.gather_seconds)
+        self.store_by = inf
 
     async def work(self, opening: Sequence[Command]) -> None:
         if threading.current_thread() is threading.main_thread():
@@ -96,19 +113,7 @@ class _Loop:
             await self._wind_up()
 
     async def _step(self, commands: Sequence[Command]) -> bool:
-        name, pace = self.holder.name, self.run.pace
-        margin = CLAIM_MARGIN_SECONDS + (2 * pace.period if pace else 0)
-        lease = self.run.timeout_seconds + margin
-        most = sys.maxsize if pace else self.run.parallel - len(self.running)
-        events = self.journal.submit(
-            *commands,
-            *self.finished,
-            Release(self.holder.gone),
-            self.settle,
-            Renew(name, lease, margin / 2),
-            Claim(name, lease, most, self._wanted),
-        )
-        self.finished.clear()
+        events = self._claim_after_merging() or self._store(commands)
         claimed = {t for event in events if isinstance(event, TurnsClaimed) for t in event.turns}
         due = [turn for turn in next_turns(self.journal.state) if self._wanted(turn)]
         # A renewal also names the turns that are already running.
@@ -127,19 +132,71 @@ class _Loop:
             return bool(events)
         return True
 
+    def _store(self, commands: Sequence[Command]) -> list[Event]:
+        name, gone = self.holder.name, self.holder.gone
+        most = sys.maxsize if self.claims_all else self.run.parallel - len(self.running)
+        # A queued turn that was no longer wanted is still claimed.
+        is_idle = self.claims_all and not self.running
+        events = self.journal.submit(
+            *commands,
+            *self.finished,
+            Release(lambda holder: gone(holder) or (is_idle and holder == name)),
+            self.settle,
+            Renew(name, self.lease, self.margin / 2),
+            Claim(name, self.lease, most, self._wanted),
+            *(_WhenDone(command, self.settle) for command in self.run.closing),
+        )
+        self.finished.clear()
+        held = [c.until for c in self.journal.state[Ledger].claims.values() if c.holder == name]
+        self.store_by = min(held, default=inf) - self.margin / 2
+        return events
+
+    def _claim_after_merging(self) -> list[Event]:
+        """Claim the turns that follow from the moderator's answer, with no push of its own.
+
+        The stored claim on the moderator's turn covers them: until that answer is stored, no other
+        run can see that they are due. Empty if this does not apply.
+        """
+        is_merge = [isinstance(c, Finish) and c.ended.task == Task.MERGE for c in self.finished]
+        if not self.run.gather_seconds or self.running or is_merge != [True]:
+            return []
+        known = {turn.id for turn in next_turns(self.journal.state)}
+        claim = Claim(
+            self.holder.name,
+            self.lease,
+            sys.maxsize,
+            lambda turn: turn.id not in known and self._wanted(turn),
+        )
+        events = self.journal.preview(*self.finished, self.settle, claim)
+        if not any(isinstance(event, TurnsClaimed) for event in events):
+            return []
+        self.finished += [self.settle, claim]
+        return events
+
     def _wanted(self, turn: Turn) -> bool:
         return self.taker.wants(turn) and self.run.share(turn)
 
     async def _wait_for_results(self) -> None:
-        done, rest = await asyncio.wait(
-            self.running, timeout=CLAIM_MARGIN_SECONDS / 4, return_when=asyncio.FIRST_COMPLETED
-        )
-        if done and rest and self.run.gather_seconds:
-            await asyncio.wait(rest, timeout=self.run.gather_seconds)
+        if self.run.gather_seconds:
+            await self._gather()
+        else:
+            await asyncio.wait(
+                self.running, timeout=CLAIM_MARGIN_SECONDS / 4, return_when=asyncio.FIRST_COMPLETED
+            )
         await self._wait_to_write()
         for task in [task for task in self.running if task.done()]:
             self.running.remove(task)
             task.result()
+
+    async def _gather(self) -> None:
+        """Wait for all the turns, unless a result or a claim must be stored before they end."""
+        while True:
+            done, rest = await asyncio.wait(
+                self.running, timeout=1, return_when=asyncio.FIRST_EXCEPTION
+            )
+            crashed = any(task.cancelled() or task.exception() for task in done)
+            if crashed or not rest or self.journal.clock() > self.store_by:
+                return
 
     async def _wait_to_write(self) -> None:
         if self.run.pace:
@@ -149,7 +206,7 @@ class _Loop:
     async def _queue(self, turn: Turn) -> None:
         async with self.room:
             # While it waited, another run may have submitted a newer change.
-            if not self.run.pace or self._wanted(turn):
+            if not self.claims_all or self._wanted(turn):
                 await self._take(turn)
                 self.turns_taken += 1
                 # A call leaves its prompt in a reference cycle. The collector counts objects, not
@@ -208,6 +265,9 @@ class _Loop:
             notes=tuple(map(self.journal.mask, outcome.notes)),
         )
         self.finished.append(Finish(ended, outcome.events if error is None else meter.kept))
+        # A check or the moderator is quick and cheap to repeat, so its result can wait.
+        if turn.task not in (Task.CHECK, Task.MERGE):
+            self.store_by = min(self.store_by, self.journal.clock() + self.run.gather_seconds)
         self.run.progress.ended(turn, ended, outcome)
 
     async def _wind_up(self) -> None:

@@ -13,7 +13,7 @@ from filelock import FileLock
 from roundtable_bot.core.ledger import (
     TurnEnded,
 )
-from roundtable_bot.core.state import Event, Turn
+from roundtable_bot.core.state import Command, Event, Turn
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.seats.base import Meter
 
@@ -152,13 +152,15 @@ class Run:
     progress: Progress = field(default_factory=Progress)
     # By default, a process on this machine.
     holder: Holder | None = None
-    # On a remote log, how long results may gather before they are pushed together.
+    # On a remote log, how long a result may wait for the others, to be pushed with them.
     gather_seconds: float = 0
+    # Stored with the last results, which saves a push. They must be safe to decide twice.
+    closing: Sequence[Command] = ()
     poll_seconds: float = 0.2
     # Which turns this run may take.
     share: Callable[[Turn], bool] = lambda turn: True
     retry_failed: bool = True
-    # A run that may write only now and then claims all its share at once, so that it never idles.
+    # Set for a run that may write only in its own time slots.
     pace: Pace | None = None
     # Called only if there is a turn to take, since it may load the price list.
     warnings: Callable[[], Sequence[str]] = tuple
