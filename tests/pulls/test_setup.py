@@ -69,7 +69,9 @@ def test_a_token_that_posts_under_another_name_doubles_nothing(host, panel):
 
 def test_an_edited_log_stops_the_gate(host, panel):
     pr = host.open_pr(FIXED)
-    (path,) = host.remote.git("ls-tree", "-r", "--name-only", "roundtable/log").split()
+    (path,) = host.remote.git(
+        "ls-tree", "-r", "--name-only", "roundtable/log", ".roundtable"
+    ).split()
     edited = host.remote.read("roundtable/log", path).replace("r1", "r9")
     host.commit({path: edited}, branch="roundtable/log")
     assert pr.comment("/roundtable review").exit_code == 3
