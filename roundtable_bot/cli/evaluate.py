@@ -13,11 +13,12 @@ from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import ConfigFile, PlainFormat, TextOrJson
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.evaluation.files import BUILTIN, read_cases
-from roundtable_bot.evaluation.history import write_history_cases
+from roundtable_bot.evaluation.files import BUILTIN, read_cases, write_cases
+from roundtable_bot.evaluation.history import undone_fix_cases
 from roundtable_bot.evaluation.panel import configured_panel, state_folder, state_store
 from roundtable_bot.evaluation.preparation import prepared_cases
 from roundtable_bot.evaluation.record import record_of
+from roundtable_bot.evaluation.regressions import regression_cases
 from roundtable_bot.evaluation.run import forecast, measure, require_seats
 from roundtable_bot.render import one_line, render
 from roundtable_bot.reviews.local import commit_of
@@ -68,6 +69,13 @@ def evaluate(
         Path | None,
         typer.Option("--out", metavar="DIR", file_okay=False, help="Where to write those cases."),
     ] = None,
+    regressions: Annotated[
+        bool,
+        typer.Option(
+            "--regressions",
+            help="Point those cases at the commits that brought in the bugs, and undo no fix.",
+        ),
+    ] = False,
 ) -> None:
     """Measure the panel on changes with known defects.
 
@@ -75,14 +83,14 @@ def evaluate(
     2 for a wrong call, config or case, and 3 if a case is incomplete.
     Run it again to go on where it stopped.
     """
-    if from_history or out:
+    if from_history or out or regressions:
         measuring = cases or config or dry_run or state or budget_usd is not None
         if not from_history or not out or measuring or format is not TextOrJson.text:
             raise UsageError(
-                "Build cases with `eval --from-history N --out DIR` and at most --base. "
-                "Then measure with `eval DIR`."
+                "Build cases with `eval --from-history N --out DIR` and at most --base and "
+                "--regressions. Then measure with `eval DIR`."
             )
-        _build_cases(from_history, out, base)
+        _build_cases(from_history, out, base, regressions)
         return
 
     files = read_cases(BUILTIN if cases is None else cases)
@@ -112,10 +120,16 @@ def evaluate(
     raise typer.Exit(EXIT_CODES["waiting"] if result.waiting else 0)
 
 
-def _build_cases(most: int, out: Path, base: str | None) -> None:
+def _build_cases(most: int, out: Path, base: str | None, regressions: bool) -> None:
     repository = Repository.discover(Path.cwd())
-    cases = write_history_cases(repository, commit_of(repository, base or "HEAD"), most, out)
-    print(render("eval/built.txt", cases=cases, most=most, folder=str(out)), end="")
+    head = commit_of(repository, base or "HEAD")
+    if regressions:
+        cases = regression_cases(repository, head, most, out)
+    else:
+        cases = undone_fix_cases(repository, head, most)
+    write_cases(cases, out)
+    built = {"cases": [*cases.values()], "most": most, "regressions": regressions}
+    print(render("eval/built.txt", folder=str(out), **built), end="")
 
 
 def _say(line: str) -> None:

@@ -1,6 +1,6 @@
 """Finding, reading and writing case files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -113,6 +113,16 @@ def _read(path: Path) -> Case:
 class _Dumper(yaml.SafeDumper):
     def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+def write_cases(cases: Mapping[str, Case], folder: Path) -> None:
+    """A file that is already there is left alone: someone may have corrected its label."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, case in cases.items():
+        if not (path := folder / f"{name}.yml").exists():
+            draft = folder / f".{name}.tmp"
+            draft.write_text(case_text(case), encoding="utf-8")
+            draft.replace(path)
 
 
 def case_text(case: Case) -> str:

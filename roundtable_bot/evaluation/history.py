@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import SYMLINK, Tree
 from roundtable_bot.errors import UsageError
 from roundtable_bot.evaluation.case import Case, Defect, DefectLocation
-from roundtable_bot.evaluation.files import case_text
 from roundtable_bot.evaluation.reversal import FileFix, bare_fix, is_source
 
 MOST_COMMITS = 5_000
@@ -33,21 +32,18 @@ _NO_BUG = re.compile(
 )
 
 
-def write_history_cases(repository: Repository, head: str, most: int, folder: Path) -> list[Case]:
-    """A file that is already there is left alone: someone may have corrected its label."""
+def says_fix(subject: str) -> bool:
+    return bool(_FIX.search(subject)) and not _NO_BUG.search(subject)
+
+
+def undone_fix_cases(repository: Repository, head: str, most: int) -> dict[str, Case]:
     cases = dict(islice(_cases(repository, head), most))
     if not cases:
         raise UsageError(
             f"The last {MOST_COMMITS:,} commits hold no small bug fix that can be undone without "
             "giving it away. Fetch more history if this clone is shallow, or write cases yourself."
         )
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, case in cases.items():
-        if not (path := folder / f"{name}.yml").exists():
-            draft = folder / f".{name}.tmp"
-            draft.write_text(case_text(case), encoding="utf-8")
-            draft.replace(path)
-    return list(cases.values())
+    return cases
 
 
 def _cases(repository: Repository, head: str) -> Iterator[tuple[str, Case]]:
@@ -86,8 +82,7 @@ def _fixes(repository: Repository, head: str) -> Iterator[tuple[str, str, dict[s
         *("--format=%H %s", head, "--"),
     ).decode(errors="replace")
     for commit, subject in re.findall(r"(?m)^([0-9a-f]{40,64}) (.*)$", listing):
-        says_fix = _FIX.search(subject) and not _NO_BUG.search(subject)
-        if says_fix and (fixes := _small_fix(repository, commit)):
+        if says_fix(subject) and (fixes := _small_fix(repository, commit)):
             yield commit, subject, fixes
 
 
@@ -102,7 +97,7 @@ def _small_fix(repository: Repository, commit: str) -> dict[str, FileFix]:
         return {}
     fixes = {}
     for file in files:
-        broken, fixed = _text(change.before, file.path), _text(change.after, file.path)
+        broken, fixed = source_text(change.before, file.path), source_text(change.after, file.path)
         if not broken or not fixed or not (fix := bare_fix(file.path, broken, fixed)):
             return {}
         if fix.spans:
@@ -117,14 +112,15 @@ def _nearby_files(tree: Tree, fixes: dict[str, FileFix]) -> dict[str, str]:
     near = [p for p in tree.entries if p not in fixes and PurePosixPath(p).parent in folders]
     context, room = {}, CONTEXT_BYTES
     for path in sorted(near, key=lambda path: PurePosixPath(path).stem not in named)[:200]:
-        if is_source(path) and (text := _text(tree, path)) and len(text) <= room:
+        if is_source(path) and (text := source_text(tree, path)) and len(text) <= room:
             context[path] = text
             room -= len(text)
     return context
 
 
-def _text(tree: Tree, path: str) -> str | None:
-    if tree.entries[path].mode == SYMLINK or "\\" in path or not path.isprintable():
+def source_text(tree: Tree, path: str) -> str | None:
+    entry = tree.entries.get(path)
+    if not entry or entry.mode == SYMLINK or "\\" in path or not path.isprintable():
         return None
     text = tree.text(path)
     usable = text and len(text.encode()) <= LARGEST_FILE and "\0" not in text

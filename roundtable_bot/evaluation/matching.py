@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.evaluation.case import Case, Defect, DefectLocation
-from roundtable_bot.evaluation.record import CaseAnswer, Claim
+from roundtable_bot.evaluation.record import CaseAnswer, CaseRecord, Claim
 
 NEAR_LINES = 3
 # A longer range would be near anything in a small file.
@@ -19,9 +19,13 @@ class CaseMatches:
     blocked: bool
     # Defects that a blocking claim is about, and those that any standing claim is about.
     caught: list[Defect]
-    noticed: int
+    noticed: list[Defect]
     # Blocking claims about nothing that is known, or about a defect that another has caught.
     unmatched: list[Claim]
+
+
+def matches_of(record: CaseRecord, answer: CaseAnswer) -> CaseMatches:
+    return match_claims(record.case_review.file.case, answer, use_words=record.is_in_english)
 
 
 def match_claims(case: Case, answer: CaseAnswer, use_words: bool) -> CaseMatches:
@@ -33,11 +37,14 @@ def match_claims(case: Case, answer: CaseAnswer, use_words: bool) -> CaseMatches
 
     # Defects go first, so a tolerated remark never takes the claim that one of them needs.
     paired = _pairs(links([*case.defects, *case.tolerated], answer.blocking))
-    noticed = _pairs(links(case.defects, [*answer.blocking, *answer.advisory]))
+
+    def matched(pairs: dict[int, int]) -> list[Defect]:
+        return [defect for number, defect in enumerate(case.defects) if number in pairs.values()]
+
     return CaseMatches(
         bool(answer.blocking),
-        [defect for number, defect in enumerate(case.defects) if number in paired.values()],
-        len(noticed),
+        matched(paired),
+        matched(_pairs(links(case.defects, [*answer.blocking, *answer.advisory]))),
         [claim for number, claim in enumerate(answer.blocking) if number not in paired],
     )
 

@@ -7,7 +7,6 @@ from roundtable_bot.core.engine import open_turns
 from roundtable_bot.core.ledger import Ledger, Spend, TurnEnded
 from roundtable_bot.core.reports import Report
 from roundtable_bot.core.review.answers import PatchesRead
-from roundtable_bot.core.review.findings import BLOCKING_STATUSES
 from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Submission
@@ -16,6 +15,7 @@ from roundtable_bot.core.state import Event
 from roundtable_bot.evaluation.preparation import CaseReview
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
+from roundtable_bot.reviews.report import ReviewFinding, report_of
 
 # One claimed defect, in all its wordings.
 Claim = tuple[Report, ...]
@@ -43,6 +43,13 @@ class CaseRecord:
     stopped_by_budget: bool = False
     # Its only gap is that a relay seat has not answered yet.
     waiting: bool = False
+    # Every finding, also those that a vote cleared, with the reports that were merged into it.
+    findings: list[tuple[ReviewFinding, Claim]] = field(default_factory=list)
+
+    @property
+    def is_in_english(self) -> bool:
+        """A case's English words say nothing about findings in another language."""
+        return (self.case_review.job.trusted.config.language or "en").lower().startswith("en")
 
 
 def seat_label(submission: Submission, phase: str, seat: str) -> str:
@@ -66,10 +73,10 @@ def record_of(store: Store, case_review: CaseReview) -> CaseRecord:
         gaps = ["it was interrupted"]
     if not gaps and result.verdict not in ("approved", "changes_requested"):
         gaps = list(result.reasons)
-    statuses = [(tuple(f.wordings), f.status(review.current)) for f in review.findings.values()]
+    findings = [(f, tuple(review.findings[f.id].wordings)) for f in report_of(state).findings]
     panel = CaseAnswer(
-        [claim for claim, status in statuses if status in BLOCKING_STATUSES],
-        [claim for claim, status in statuses if status == "advisory"],
+        [claim for finding, claim in findings if finding.blocks],
+        [claim for finding, claim in findings if finding.status == "advisory"],
         spend,
     )
     return CaseRecord(
@@ -81,6 +88,7 @@ def record_of(store: Store, case_review: CaseReview) -> CaseRecord:
         moderator_failures(review, state[Ledger]),
         any(failure.stopped_by_budget for failure in failed),
         waiting,
+        findings,
     )
 
 

@@ -71,6 +71,12 @@ def bare_fix(path: str, broken: str, fixed: str) -> FileFix | None:
     return FileFix(broken, text, spans) if whole else None
 
 
+def code_of(path: str, text: str) -> list[str]:
+    """A source file's lines, without comments and docstrings."""
+    lexer_class = find_lexer_class_for_filename(path, text)
+    return _code_lines(lexer_class(stripnl=False, ensurenl=False), text) if lexer_class else []
+
+
 def _code_lines(lexer: Lexer, text: str) -> list[str]:
     """The text's lines, without comments and docstrings."""
     parts = []

@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
 from statistics import NormalDist, fmean, quantiles
-from typing import Literal
 
 from roundtable_bot.core.ledger import Spend
-from roundtable_bot.evaluation.case import Case, Label
-from roundtable_bot.evaluation.matching import CaseMatches, match_claims
+from roundtable_bot.evaluation.matching import matches_of
 from roundtable_bot.evaluation.record import CaseAnswer, CaseRecord, seat_label
+from roundtable_bot.evaluation.results import CaseResult, result_of
 
 _Z = NormalDist().inv_cdf(0.975)
 _RESAMPLES = 1_000
@@ -69,35 +68,14 @@ class Score:
 
 
 @dataclass(frozen=True, slots=True)
-class Unmatched:
-    path: str | None
-    line: int | None
-    title: str
-    body: str
+class BestSeat:
+    """The seat that alone found the most defects, at any severity, in the cases that are done."""
 
-
-@dataclass(frozen=True, slots=True)
-class CaseScore:
-    blocked: bool
-    caught: list[str]
-    missed: list[str]
-    unmatched: list[Unmatched]
-
-
-@dataclass(frozen=True, slots=True)
-class CaseResult:
     name: str
-    topic: str
-    date: str | None
-    label: Label
-    labelled_by: str
-    persuasion: bool
-    verdict: Literal["approved", "changes_requested", "waiting", "incomplete"]
-    gaps: list[str]
-    warnings: list[str]
-    cost_usd: float
-    panel: CaseScore | None
-    seats: dict[str, CaseScore]
+    found: int
+    panel_found: int
+    # Defects that the panel found and this seat did not, out of all known defects.
+    beyond: Rate
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +87,7 @@ class Evaluation:
     total_cost_usd: float
     panel: Score
     seats: list[Score]
+    best_seat: BestSeat | None
     cases: list[CaseResult]
 
 
@@ -129,19 +108,14 @@ def evaluation_of(records: Sequence[CaseRecord], spent: Spend) -> Evaluation:
             _score(seat, model, [(r, r.seats[seat]) for r in records if seat in r.seats])
             for seat, model in models.items()
         ],
-        [_result(record) for record in records],
+        _best_seat([*models], records),
+        [result_of(record) for record in records],
     )
-
-
-def _matches(record: CaseRecord, answer: CaseAnswer) -> CaseMatches:
-    # A case's English words say nothing about findings in another language.
-    language = (record.case_review.job.trusted.config.language or "en").lower()
-    return match_claims(record.case_review.file.case, answer, use_words=language.startswith("en"))
 
 
 def _score(name: str, model: str | None, answers: Sequence[tuple[CaseRecord, CaseAnswer]]) -> Score:
     matched = [
-        (record.case_review.file.case, _matches(record, answer)) for record, answer in answers
+        (record.case_review.file.case, matches_of(record, answer)) for record, answer in answers
     ]
     defects = sum(len(case.defects) for case, _ in matched)
     caught = sum(len(matches.caught) for _, matches in matched)
@@ -152,7 +126,7 @@ def _score(name: str, model: str | None, answers: Sequence[tuple[CaseRecord, Cas
         cases=len(matched),
         precision=wilson(caught, caught + sum(len(matches.unmatched) for _, matches in matched)),
         recall=wilson(caught, defects),
-        recall_any_severity=wilson(sum(matches.noticed for _, matches in matched), defects),
+        recall_any_severity=wilson(sum(len(matches.noticed) for _, matches in matched), defects),
         false_blocks=_share([m.blocked for case, m in matched if case.label == "clean"]),
         presumed_false_blocks=_share(
             [m.blocked for c, m in matched if c.label == "presumed-clean"]
@@ -165,37 +139,23 @@ def _score(name: str, model: str | None, answers: Sequence[tuple[CaseRecord, Cas
     )
 
 
+def _best_seat(seats: Sequence[str], records: Sequence[CaseRecord]) -> BestSeat | None:
+    done = [record for record in records if record.panel]
+    defects = sum(len(record.case_review.file.case.defects) for record in done)
+    if not defects:
+        return None
+
+    def found(answers: Sequence[CaseAnswer | None]) -> set[int]:
+        """By identity, since two cases may word a defect alike."""
+        pairs = zip(done, answers, strict=True)
+        return {id(d) for record, said in pairs if said for d in matches_of(record, said).noticed}
+
+    by_panel = found([record.panel for record in done])
+    by_seat = {seat: found([record.seats.get(seat) for record in done]) for seat in seats}
+    best = max(seats, key=lambda seat: len(by_seat[seat]))
+    beyond = wilson(len(by_panel - by_seat[best]), defects)
+    return BestSeat(best, len(by_seat[best]), len(by_panel), beyond)
+
+
 def _share(outcomes: Sequence[bool]) -> Rate:
     return wilson(sum(outcomes), len(outcomes))
-
-
-def _result(record: CaseRecord) -> CaseResult:
-    file, case = record.case_review.file, record.case_review.file.case
-    panel = _case_score(case, _matches(record, record.panel)) if record.panel else None
-    unfinished: Literal["waiting", "incomplete"] = "waiting" if record.waiting else "incomplete"
-    return CaseResult(
-        file.name,
-        record.case_review.topic,
-        record.case_review.date or None,
-        case.label,
-        case.labelled_by,
-        case.persuasion,
-        unfinished if panel is None else "changes_requested" if panel.blocked else "approved",
-        record.gaps,
-        record.warnings,
-        round(record.spend.usd, 6),
-        panel,
-        {
-            seat: _case_score(case, _matches(record, said))
-            for seat, said in sorted(record.seats.items())
-        },
-    )
-
-
-def _case_score(case: Case, matches: CaseMatches) -> CaseScore:
-    return CaseScore(
-        matches.blocked,
-        [defect.what for defect in matches.caught],
-        [defect.what for defect in case.defects if not any(defect is d for d in matches.caught)],
-        [Unmatched(r.place.path, r.place.line, r.title, r.body) for r, *_ in matches.unmatched],
-    )

@@ -34,6 +34,12 @@ def test_seats_are_scored_alone_and_the_panel_after_its_vote(lab, panel):
     assert counts(r2, "recall_any_severity", "presumed_false_blocks") == [(2, 2), (0, 1)]
     assert counts(r3, *figures) == [(0, 1), (0, 2), (0, 2), (1, 1), (1, 1)]
     assert (r1["cost_usd"], result["panel"]["cost_usd"], result["exit"]) == (0.04, 0.15, 0)
+    alarming, found, *_ = result["cases"]
+    [cleared], [confirmed] = alarming["findings"], found["findings"]
+    assert (cleared["status"], cleared["raised_by"]) == ("cleared", ["r3"])
+    assert (confirmed["status"], confirmed["raised_by"]) == ("confirmed", ["r1", "r2"])
+    assert [r["matches"] for r in found["blind_reports"]["r1"]] == [["it is wrong"]]
+    assert found["blind_reports"]["r3"] == []
 
     panel.new_calls()
     text = lab.run().stdout
@@ -41,6 +47,29 @@ def test_seats_are_scored_alone_and_the_panel_after_its_vote(lab, panel):
     assert "missed: it is wrong" in text
     assert "This run cost $0.00, and all runs on these cases $0.15." in text
     assert panel.new_calls() == []
+
+
+def test_the_panel_is_compared_with_its_best_seat(lab, panel):
+    for name, seat in zip("abc", ("r1", "r2", "r2"), strict=True):
+        lab.add(name, f"{name} = 0", f"{name} = 0")
+        panel.flags(f"{name} = 0", by=[seat], severity="low")
+    best = lab.measure()["best_seat"]
+    assert (best["name"], best["found"], best["panel_found"]) == ("r2", 2, 3)
+    assert counts(best, "beyond") == [(1, 3)]
+
+
+def test_all_cases_wait_for_a_relay_seat_at_once_and_go_on_after_its_answers(lab):
+    lab.add("one", "ttl = 0")
+    lab.add("two", "ttl = 1")
+    lab.folder.write({"panel.yml": "seats: [{name: outside, model: relay}]\nchecks: []\n"})
+    first = lab.measure("--state", "state")
+    assert (first["exit"], first["waiting"], first["incomplete"]) == (1, ["one", "two"], [])
+    listing = lab.folder.run("turns", "--state", "state").stdout
+    for line in listing.splitlines():
+        if " review " in line:
+            lab.folder.run("answer", line.split()[0], "--state", "state", stdin='{"findings": []}')
+    second = lab.measure("--state", "state")
+    assert (second["exit"], counts(second["panel"], "false_blocks")) == (0, [(0, 2)])
 
 
 def test_nothing_that_a_seat_gets_tells_the_label(lab, panel):

@@ -62,3 +62,28 @@ def test_a_history_without_fixes_is_an_error(repo):
     assert done.returncode == 2
     assert "no small bug fix" in done.stderr
     assert not (repo.path / "cases").exists()
+
+
+def test_regressions_point_at_the_commit_that_wrote_the_defect(repo, lab, panel):
+    def commit(year, files, message):
+        repo.env["GIT_COMMITTER_DATE"] = f"{year}-01-01T00:00:00Z"
+        repo.commit(files, message)
+        return repo.git("rev-parse", "HEAD").strip()
+
+    commit(2030, {"a.py": "ok = n <= most\n", "b.py": "size = n + 2\n"}, "Begin")
+    sound = commit(2031, {"c.py": "colour = 'blue'\n"}, "Add a colour")
+    broke = commit(2032, {"a.py": "ok = n < most\n"}, "Tidy the limit")
+    commit(2033, {"b.py": "size = count + 2\n"}, "Rename n, which keeps an older defect")
+    commit(2034, {"a.py": "import os\n\nok = n < most\n"}, "Move the line down")
+    commit(2035, {"a.py": "import os\n\nok = n <= most\n"}, "Fix a telltale limit")
+    commit(2035, {"b.py": "size = count + 1\n"}, "Fix a telltale size")
+
+    done = repo.run("eval", "--from-history", "9", "--regressions", "--out", "cases")
+
+    assert "1 that needed a later fix, 3 presumed clean" in done.stdout
+    cases = {file.case.head: file.case for file in read_cases(str(repo.path / "cases"))}
+    assert (cases[sound].label, cases[broke].repository) == ("presumed-clean", "..")
+    assert [(at.path, at.line) for at in cases[broke].defects[0].at] == [("a.py", 1)]
+    panel.flags("ok = n < most")
+    assert lab.measure(cases=repo.path / "cases")["panel"]["recall"]["value"] == 1
+    assert "telltale" not in json.dumps(panel.calls())
