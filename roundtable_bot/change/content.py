@@ -26,6 +26,12 @@ _CONTAINER = re.compile(
 )
 _CONTROL = re.compile(rb"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 _ASCII_RUN = re.compile(rb"[\t\n\r -~]{24}")
+# Formats whose programs go by a byte order mark. A shell or PHP runs the bytes as they are.
+_MAY_BE_WIDE = re.compile(
+    r"\.(?:c|cc|config|cpp|cs|csproj|csv|h|hpp|html?|inf|ini|json|md|props|ps1|ps1xml|psd1|psm1|rc"
+    r"|reg|resx|sln|sql|srt|strings|svg|targets|tsv|txt|vb|vbs|vcxproj|xaml|xml|xsd|ya?ml)$",
+    re.IGNORECASE,
+)
 _BYTE_ORDER_MARKS = {
     b"\xff\xfe\0\0": "utf-32-le",
     b"\0\0\xfe\xff": "utf-32-be",
@@ -37,18 +43,24 @@ _PADDED_RUN = re.compile(rb"\0{0,3}(?:[\t-\r -\xff]\0{1,3}){4,}+")
 PADDED = "text with NUL bytes between its characters, which are not shown"
 
 
-def as_utf8(data: bytes) -> tuple[bytes, str | None]:
+def as_utf8(path: str, data: bytes) -> tuple[bytes, str | None]:
     """The bytes to show and scan and, if they differ from `data`, how that is stored.
 
     Only a byte order mark selects an encoding. UTF-16 without one is read as UTF-8 less its
     padding, which leaves all of its ASCII legible.
     """
+    return _decoded(data, trust_mark=bool(_MAY_BE_WIDE.search(path)))
+
+
+def _decoded(data: bytes, *, trust_mark: bool) -> tuple[bytes, str | None]:
     if b"\0" not in data:
         return data, None
     encoding = next((name for bom, name in _BYTE_ORDER_MARKS.items() if data.startswith(bom)), None)
     # A byte order mark in front of an ordinary script would turn it into unreadable ideographs.
     if encoding and not _ASCII_RUN.search(data):
-        return data.decode(encoding, errors="backslashreplace").encode(), encoding
+        decoded = data.decode(encoding, errors="backslashreplace")
+        if trust_mark or max(decoded[1:], default="") <= "\xff":
+            return decoded.encode(), encoding
     text, runs = _PADDED_RUN.subn(lambda run: run[0].replace(b"\0", b""), data)
     return text, PADDED if runs else None
 
@@ -59,7 +71,7 @@ def is_binary(path: str, data: bytes) -> bool:
     if sample.startswith(b"#!") or _SOURCE.search(path):
         return False
     container = bool(_CONTAINER.search(path)) and b"\0" in data
-    text, encoding = as_utf8(sample)
+    text, encoding = _decoded(sample, trust_mark=True)
     # Binary formats hold a few wide strings too. In wide text, they are most of the file.
     is_wide = encoding is not None and (encoding != PADDED or len(text) * 4 < len(sample) * 3)
     # Without a byte order mark, letters of other alphabets leave control bytes behind.

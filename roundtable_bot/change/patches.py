@@ -41,7 +41,7 @@ def text_of(repository: Repository, side: FileVersion | None) -> FileText:
         return FileText()
     if side.mode == SUBMODULE:
         return FileText(f"Subproject commit {side.id}\n".encode())
-    return FileText(*as_utf8(repository.blob(side.id)))
+    return FileText(*as_utf8(side.path, repository.blob(side.id)))
 
 
 def latest(pair: FilePair) -> FileVersion:

@@ -96,7 +96,9 @@ class Tree:
         if not follow and (lines := self._lines_in_memory.get(path)):
             return lines.text()
         data = self.read(path, follow=follow)
-        return None if data is None else as_utf8(data)[0].decode("utf-8-sig", errors="replace")
+        return (
+            None if data is None else as_utf8(path, data)[0].decode("utf-8-sig", errors="replace")
+        )
 
     def lines(self, path: str) -> Sequence[str] | None:
         """Lines as git numbers them, without the LF."""
@@ -172,7 +174,7 @@ class Tree:
     def _split(self, path: str) -> Sequence[str] | None:
         if (data := self.read(path)) is None:
             return None
-        lines = self._lines_in_memory[path] = FileLines(as_utf8(data)[0])
+        lines = self._lines_in_memory[path] = FileLines(as_utf8(path, data)[0])
         return lines
 
     def _follow(self, path: str) -> str | None:

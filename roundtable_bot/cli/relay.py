@@ -95,7 +95,7 @@ def _standard_input(turn: PosedTurn) -> str:
     data = sys.stdin.buffer.read(LONGEST_REPLY_BYTES + 1)
     if len(data) > LONGEST_REPLY_BYTES:
         raise UsageError(f"The reply is over {LONGEST_REPLY_BYTES:,} bytes. Shorten it.")
-    return as_utf8(data)[0].decode(errors="replace")
+    return as_utf8("reply.json", data)[0].decode(errors="replace")
 
 
 def _store(state: Path | None) -> Store:

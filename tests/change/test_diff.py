@@ -55,6 +55,14 @@ def test_wide_text_is_read_as_text(change_of, encoding):
     assert change.after.lines("notes")[2] == "three\r"
 
 
+def test_a_byte_order_mark_hides_no_script(change_of):
+    script = b"\xff\xfe#\x80\necho one #\x80\necho hidden #\x80\n#\0\n"
+    wide = "Write-Host '上海'\n".encode("utf-16")
+    files = change_of({}, {"a.sh": script, "run": script, "a.php": script, "a.ps1": wide}).files
+    assert all("+echo hidden" in files[path].patch for path in ("a.sh", "run", "a.php"))
+    assert "'上海'" in files["a.ps1"].patch
+
+
 def test_a_new_encoding_alone_is_a_change(change_of):
     file = change_of({"a": "same\n"}, {"a": "\ufeffsame\n".encode("utf-16-be")}).files["a"]
     assert file.note == "Re-encoded from utf-8 to utf-16-be."
