@@ -1,6 +1,10 @@
 # roundtable-bot reads this file from the base branch, so a change cannot pick its own panel.
 # Every key is optional. The commented lines are examples.
 
+{% if panel %}
+# Each vendor's key must be set wherever the panel runs. `roundtable-bot doctor --live` tries them.
+{{ panel }}
+{% else %}
 # With no `seats`, three reviewers (correctness, security, design) and a moderator sit on the first
 # of these that is there: ANTHROPIC_API_KEY, the `claude` CLI, OPENAI_API_KEY, GEMINI_API_KEY,
 # OPENROUTER_API_KEY, the `codex` or `gemini` CLI. `roundtable-bot doctor --live` tries each seat.
@@ -15,6 +19,7 @@
 #   - name: house-rules
 #     command: [python, tools/review.py]
 # moderator: {model: "anthropic:claude-haiku-5-5"}
+{% endif %}
 
 # How many reviewers must approve: all, majority, any_one or a number.
 quorum: majority

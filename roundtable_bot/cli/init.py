@@ -1,6 +1,7 @@
 """`init`: writes a config and, with --github, the workflows that run the action."""
 
 import json
+import os
 import re
 from importlib import metadata
 from pathlib import Path
@@ -9,9 +10,11 @@ from typing import Annotated
 import typer
 
 from roundtable_bot.change.repository import Repository
+from roundtable_bot.cli.mixed_panel import starting_config
 from roundtable_bot.config.model import CONFIG_PATH
 from roundtable_bot.errors import UsageError
 from roundtable_bot.render import TEMPLATES, render
+from roundtable_bot.seats.variables import load_environment
 
 PLACEHOLDER = "OWNER/REPO@REF"
 _FOLDER = Path(".github/workflows")
@@ -33,6 +36,10 @@ def init(
     matrix: Annotated[
         bool, typer.Option("--matrix", help="Have them spread large reviews over several runners.")
     ] = False,
+    mixed: Annotated[
+        bool | None,
+        typer.Option("--mixed/--no-mixed", help="Seat models of each vendor whose key is set."),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite files that differ.")] = False,
 ) -> None:
     """Write a commented config."""
@@ -46,9 +53,11 @@ def init(
     # With --github, --force is about the workflows: the config holds the team's own choices.
     if path.exists() and (github or not force):
         print(f"{CONFIG_PATH} is already there, and was left as it is.")
+        if mixed:
+            raise UsageError("To replace it with a mixed panel, run `init --mixed --force` alone.")
     else:
         path.parent.mkdir(exist_ok=True)
-        path.write_text(render("config.yml"), encoding="utf-8")
+        path.write_text(starting_config(load_environment(os.environ), mixed), encoding="utf-8")
         print(f"Wrote {CONFIG_PATH}. It counts once it is on the base branch. To try it before:")
         print(f"  roundtable-bot local --config {CONFIG_PATH}")
     if github:

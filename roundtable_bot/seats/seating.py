@@ -36,8 +36,7 @@ def resolve_seats(config: Config, environ: Mapping[str, str]) -> Config:
     models = [config.model] * 2 if config.model else default_models(environ)
     if not seats and models:
         reviewer_model, moderator_model = models
-        panel = yaml.safe_load((TEMPLATES / "review" / "panel.yml").read_bytes())
-        seats = tuple(SeatConfig(model=reviewer_model, **seat) for seat in panel)
+        seats = tuple(SeatConfig(model=reviewer_model, **seat) for seat in default_panel())
         moderator = moderator or SeatConfig(model=moderator_model)
         planner = planner or SeatConfig(model=reviewer_model)
     if seats and not planner:
@@ -57,11 +56,31 @@ def default_models(environ: Mapping[str, str]) -> list[str] | None:
     """The reviewers' and the moderator's model, of the first provider that is set up."""
     for name, spec in _WITH_PANEL.items():
         if _is_set_up(spec, environ):
-            # Whoever names a model may have a server or a key that offers no other.
-            chosen = value_of(environ, spec.model_variable)
-            models = [chosen or model or spec.model for model in spec.panel or ()]
-            return [f"{name}:{model}" if model else name for model in models]
+            return _panel_models(name, environ)
     return None
+
+
+def default_panel() -> list[dict[str, Any]]:
+    """The default reviewers' settings, apart from their model."""
+    return list(yaml.safe_load((TEMPLATES / "review" / "panel.yml").read_bytes()))
+
+
+def models_by_vendor(environ: Mapping[str, str]) -> dict[str, list[str]]:
+    """As `default_models`, for each vendor whose own API is set up."""
+    return {
+        spec.vendor: _panel_models(name, environ)
+        for name, spec in _WITH_PANEL.items()
+        # A router's models are another vendor's.
+        if spec.api and "/" not in spec.model and _is_set_up(spec, environ)
+    }
+
+
+def _panel_models(name: str, environ: Mapping[str, str]) -> list[str]:
+    spec = PROVIDERS[name]
+    # Whoever names a model may have a server or a key that offers no other.
+    chosen = value_of(environ, spec.model_variable)
+    models = [chosen or model or spec.model for model in spec.panel or ()]
+    return [f"{name}:{model}" if model else name for model in models]
 
 
 def council_seats(

@@ -5,7 +5,7 @@ import pytest
 from roundtable_bot.config.load import parse_config
 from roundtable_bot.config.model import Config
 from roundtable_bot.errors import UsageError
-from roundtable_bot.render import TEMPLATES
+from roundtable_bot.render import render
 from tests.support.model_server import ModelServer
 
 SEATS = "seats:\n  - {name: a, command: [x]}\n  - {name: b, command: [x]}\n"
@@ -94,7 +94,7 @@ def test_raising_the_budget_voids_no_verdict_but_a_new_focus_does(start, panel, 
 
 
 def test_every_example_in_the_written_config_is_valid():
-    text = (TEMPLATES / "config.yml").read_text()
+    text = render("config.yml", panel="")
     keys = "|".join(Config.model_fields)
     uncommented = re.sub(rf"(?m)^# (?=({keys}):|  )", "", text)
     assert len(parse_config(uncommented.encode(), "x").seats) == 3
@@ -106,6 +106,20 @@ def test_init_writes_a_config_once(repo):
     repo.write({".roundtable/config.yml": "quorum: all\n"})
     assert "left as it is" in repo.run("init").stdout
     assert (repo.path / ".roundtable/config.yml").read_text() == "quorum: all\n"
+
+
+def test_with_several_keys_init_offers_a_panel_that_mixes_vendors(repo):
+    def seated():
+        return parse_config((repo.path / ".roundtable/config.yml").read_bytes(), "x").seats
+
+    keys = {"ANTHROPIC_API_KEY": "first-key", "OPENROUTER_API_KEY": "router-key"}
+    assert "two vendors" in repo.run("init", "--mixed", env=keys).stderr
+    keys["GEMINI_API_KEY"] = "second-key"
+    assert "init --mixed --force" in repo.run("init", env=keys).stdout
+    assert seated() is None
+    assert repo.run("init", "--mixed", "--force", env=keys).returncode == 0
+    assert [seat.model.split(":")[0] for seat in seated()] == ["anthropic", "gemini", "anthropic"]
+    assert all(seat.focus for seat in seated())
 
 
 def test_doctor_says_which_seats_can_run(repo):
