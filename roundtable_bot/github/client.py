@@ -100,6 +100,14 @@ class GitHubClient:
             raise Rejected(f"GitHub's GraphQL API refused: {shortened(str(answer), 300)}")
         return answer["data"]
 
+    def graphql_with_errors(self, query: str, **variables: object) -> tuple[Any, list[Any]]:
+        """For a query of which some parts may be refused: the data, and the errors."""
+        body = {"query": query, "variables": variables}
+        answer = self._request("POST", self._requester.graphql_url, input=body)[1]
+        if not isinstance(answer, dict) or not (answer.get("data") or answer.get("errors")):
+            raise Rejected("GitHub's GraphQL API gave an empty answer.")
+        return answer.get("data"), answer.get("errors") or []
+
     def _request(self, method: str, url: str, *, repeatable: bool = True, **content: Any) -> Any:
         """The answer's headers and its JSON."""
         what = f"{method} {url}"

@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from roundtable_bot.errors import UsageError
+from roundtable_bot.github.background import read_background
 from roundtable_bot.github.client import GitHubRejected
 from roundtable_bot.github.comments import list_comments
 from roundtable_bot.github.context import ActionContext, parse_account, parse_comment, parse_pull
@@ -33,6 +34,7 @@ from roundtable_bot.pulls.host import (
     Status,
 )
 from roundtable_bot.render import fence, one_line
+from roundtable_bot.reviews.background import Background
 
 LONGEST_STATUS = 140
 ASK_AGAIN_SECONDS = 15
@@ -250,6 +252,9 @@ class GitHubHost(Host):
             if is_new and (label := added.get(data["name"])):
                 style = {"color": label.color, "description": label.description}
                 self.client.write("PATCH", f"/labels/{quote(label.name, safe='')}", style)
+
+    def background(self, pull: Pull) -> Background:
+        return read_background(self.client, self._context, pull)
 
     def first_seen(self, commit: str) -> datetime | None:
         """When the commit first started a workflow."""

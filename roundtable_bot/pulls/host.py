@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 from roundtable_bot.core.pulls import Scope
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.remote import Origin
+from roundtable_bot.reviews.background import Background
 from roundtable_bot.reviews.plan_lines import named_in, names_in
 
 STATUS_NAME = "roundtable/quorum"
@@ -271,6 +272,14 @@ class Host(Protocol):
     def acknowledge(self, item: Item, comment: Comment) -> None:
         """React to a command. Without this, its answer is the first sign that it was seen."""
         return
+
+    def background(self, pull: Pull) -> Background:
+        """The issues that it closes and the failed CI checks of its head, with notes on any gap.
+
+        Leave out our own results, and an issue that some reader of the pull request may not read.
+        Without this, seats are shown neither.
+        """
+        return Background()
 
     def first_seen(self, commit: str) -> datetime | None:
         """When the host first saw a commit. Its own dates will not do, since they can be forged.

@@ -8,9 +8,10 @@ from itertools import islice
 from roundtable_bot.core.review.plan_choice import NO_PLAN, TopicPlan
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.plans.fixes import FIX_BRANCH
-from roundtable_bot.pulls.host import Host, Pull
+from roundtable_bot.pulls.host import Host, HostError, Pull
 from roundtable_bot.pulls.permissions import who_may_dismiss, why_may_not_dismiss
 from roundtable_bot.pulls.setup import Clone
+from roundtable_bot.reviews.background import Background
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.plan_files import PLAN_BRANCH, find_plan, name_meant, plans_in
 from roundtable_bot.reviews.plan_lines import names_in
@@ -34,7 +35,20 @@ def job_for(
     request = replace(request, proposed=partial(_proposed_plans, host, clone, pull))
     job = prepare_review(trusted, pull.head, pull.description, request=request)
     learn_change(journal.store.masker, job.change)
-    return job
+    return replace(job, background=_background(host, pull, trusted).for_seats(journal.mask))
+
+
+def _background(host: Host, pull: Pull, trusted: TrustedBase) -> Background:
+    try:
+        found = host.background(pull)
+    except HostError:
+        # The host's own words may hold part of its answer, such as a private issue.
+        note = "Reviewers are not shown linked issues or CI checks, since the request failed."
+        found = Background(notes=(note,))
+    messages = trusted.base.repository.commit_messages(trusted.base.commit, pull.head)
+    # A host fills in the description from a lone commit.
+    is_new = any(line not in pull.description for line in messages.splitlines())
+    return replace(found, commit_messages=messages if is_new else "")
 
 
 def _plan_request(host: Host, pull: Pull, trusted: TrustedBase, kept: TopicPlan) -> PlanRequest:

@@ -1,44 +1,121 @@
-"""Reads AGENTS.md, CLAUDE.md, REVIEW.md and the `context_files` from the base branch."""
+"""Reads the guidelines from the base branch: ours, other tools', and the files that they import."""
 
-from collections.abc import Iterable, Mapping
+import posixpath
+import re
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from roundtable_bot.change import filenames
+from roundtable_bot.change.content import is_binary
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.review.submission import Guideline
 from roundtable_bot.core.text import digest
+from roundtable_bot.reviews.tool_guidelines import files_in_scope, tool_and_folder
 
 GUIDELINE_NAMES = ("agents.md", "claude.md", "review.md")
 LONGEST_GUIDELINE = 60_000
+DEEPEST_IMPORT = 5
+
+_IMPORT = re.compile(r"(?<![^\s(*])@((?:\\ |\S)+)")
+
+
+@dataclass(frozen=True, slots=True)
+class GuidelineText:
+    instructions: str
+    # Shown as data, since it was not written for reviewers: another tool's file, and all imports.
+    quoted: str
 
 
 def read_guidelines(
-    base: Tree, context_files: Iterable[str], paths: Iterable[str]
-) -> dict[Guideline, str]:
-    """Those at the top, the `context_files`, and those in the folders above `paths`."""
+    base: Tree, context_files: Iterable[str], paths: Collection[str]
+) -> dict[Guideline, GuidelineText]:
+    """Those at the top, those in the folders above `paths`, and the `context_files`."""
     folders = {"", *(folder for path in paths for folder in filenames.parents(path))}
-    found = [
-        (path, folder)
-        for path in base.entries
-        for folder, _, name in [path.rpartition("/")]
-        if name.lower() in GUIDELINE_NAMES and folder in folders
-    ]
-    found.sort(key=lambda entry: entry[0].count("/"))
-    base.prefetch([path for path, _ in found])
+    found = [entry for entry in _candidates(base) if entry[2] in folders]
+    found.sort(key=lambda entry: (bool(entry[1]), entry[0].count("/")))
+    base.prefetch([path for path, _, _ in found])
+    listed = dict.fromkeys(context_files)
+    found = [*(e for e in found if e[0] not in listed), *((path, "", "") for path in listed)]
+    everywhere = {path for path, tool, folder in found if not (tool or folder)}
     guidelines = {}
-    for path, folder in (*found, *((path, "") for path in context_files)):
-        whole = (base.text(path, follow=True) or "").replace("\r\n", "\n").strip()
+    for path, tool, folder in found:
+        text = _text(base, path)
+        files = files_in_scope(tool, folder, text, paths) if tool else None
+        if not text or files == []:
+            continue
+        # A CLAUDE.md often imports the AGENTS.md beside it, which is shown anyway.
+        beside = {other for other, whose, at in found if not whose and at == folder}
+        imported = "".join(_imports(base, path, text, {path, *everywhere, *beside}))
+        whole = text + imported
         cut = len(whole) > LONGEST_GUIDELINE
-        text = (
-            f"{whole[:LONGEST_GUIDELINE]}\n[The rest of this file is left out.]" if cut else whole
-        )
-        if text:
-            guidelines[Guideline(path, folder, digest(whole), len(text), cut)] = text
+        shown = f"{whole[:LONGEST_GUIDELINE]}\n[The rest is left out.]" if cut else whole
+        own = 0 if tool else len(shown) if len(text) > LONGEST_GUIDELINE else len(text)
+        guideline = Guideline(path, folder, digest(whole), len(shown), cut, tuple(files or ()))
+        guidelines[guideline] = GuidelineText(shown[:own], shown[own:].strip())
     return guidelines
 
 
-def without_duplicates(guidelines: Mapping[Guideline, str]) -> dict[str, str]:
+def without_duplicates(guidelines: Mapping[Guideline, GuidelineText]) -> dict[str, GuidelineText]:
     """The texts by path. A copy, such as a CLAUDE.md that links to AGENTS.md, is left out."""
-    first_paths: dict[str, str] = {}
-    for guideline, text in guidelines.items():
-        first_paths.setdefault(text, guideline.path)
-    return {path: text for text, path in first_paths.items()}
+    first: dict[str, Guideline] = {}
+    for guideline in sorted(guidelines, key=lambda each: not guidelines[each].instructions):
+        first.setdefault(guideline.digest, guideline)
+    return {guideline.path: guidelines[guideline] for guideline in first.values()}
+
+
+def _candidates(base: Tree) -> Iterator[tuple[str, str, str]]:
+    """Each guideline's path, its tool if it is another's, and the folder that it applies to."""
+    for path in base.entries:
+        folder, _, name = path.rpartition("/")
+        name = name.lower()
+        # The pattern is slow on a large tree, and most paths cannot match it.
+        if ("/." in f"/{path}" or name == "gemini.md") and (other := tool_and_folder(path)):
+            yield path, *other
+        elif name in GUIDELINE_NAMES:
+            yield path, "", folder
+
+
+def _text(base: Tree, path: str) -> str:
+    return (base.text(path, follow=True) or "").replace("\r\n", "\n").strip()
+
+
+def _imports(base: Tree, path: str, text: str, seen: set[str]) -> Iterator[str]:
+    """Each file once, under a heading, and the nearest first."""
+    waiting = deque([(path, text, 1)])
+    while waiting:
+        importer, text, depth = waiting.popleft()
+        for word in _mentions(text):
+            if (target := _resolve(base, importer, word)) is None or target in seen:
+                continue
+            seen.add(target)
+            if depth > DEEPEST_IMPORT:
+                yield f"\n\n[{filenames.quoted(target)} is left out: the imports go too deep.]"
+                continue
+            imported = _text(base, target)
+            yield f"\n\nImported from {filenames.quoted(target)}:\n\n{imported}"
+            if target.lower().endswith((".md", ".mdc", ".txt")):
+                waiting.append((target, imported, depth + 1))
+
+
+def _mentions(text: str) -> Iterator[str]:
+    """What follows each `@` outside code."""
+    if not _IMPORT.search(text):
+        return
+    # Slow to import, and most guidelines mention nothing.
+    from markdown_it import MarkdownIt
+
+    for block in MarkdownIt().disable(["emphasis", "escape"]).parse(text):
+        for token in block.children or ():
+            if token.type == "text":
+                yield from _IMPORT.findall(token.content)
+
+
+def _resolve(base: Tree, importer: str, word: str) -> str | None:
+    """A text file of the base, from the importer's folder or else from the top."""
+    name = word.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?)*")
+    for folder in () if name.startswith(("/", "~")) else (posixpath.dirname(importer), ""):
+        path = posixpath.normpath(posixpath.join(folder, name))
+        if (data := base.read(path, follow=True)) and not is_binary(path, data):
+            return path
+    return None

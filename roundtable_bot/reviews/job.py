@@ -1,6 +1,6 @@
 """Reads a change and its config into a ReviewJob: pieces, checks, plan and submission."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from roundtable_bot.change.diff import read_change
@@ -21,9 +21,10 @@ from roundtable_bot.core.review.submission import (
 )
 from roundtable_bot.core.state import FORMAT, Command
 from roundtable_bot.reviews import plan_files
+from roundtable_bot.reviews.background import Background
 from roundtable_bot.reviews.builtin_check import builtin_checks
 from roundtable_bot.reviews.cover_letter import CoverLetter
-from roundtable_bot.reviews.guidelines import read_guidelines
+from roundtable_bot.reviews.guidelines import GuidelineText, read_guidelines
 from roundtable_bot.reviews.path_rules import MatchedRule, matching_rules, policies_of
 from roundtable_bot.reviews.plan_lines import names_in
 from roundtable_bot.reviews.plan_selection import PlanRequest, resolve_plan
@@ -43,13 +44,14 @@ class ReviewJob:
     pieces: dict[str, list[Piece]]
     checks: dict[str, Check]
     submission: Submission
-    guidelines: dict[Guideline, str]
+    guidelines: dict[Guideline, GuidelineText]
     rules: list[MatchedRule]
     # The choice of plan, to be stored with the submission, and notes on it for the user.
     plan_commands: tuple[Command, ...] = ()
     plan_notes: tuple[str, ...] = ()
     # The cover letter's file in `change`, if there is one.
     cover_path: str | None = None
+    background: Background = field(default_factory=Background)
 
     def reviewer(self, phase: str, name: str) -> SeatConfig:
         seats = _seats(self.trusted.config, self.phases[phase])

@@ -29,7 +29,7 @@ class Prompts:
         self.material = lru_cache(maxsize=4)(lambda pieces: "".join(self.material_parts(pieces)))
         self._rules = [(set(paths), rule.rule) for rule, paths in job.rules if rule.rule]
         # Depends on all the untrusted text, so none of it can contain the delimiter.
-        self.delimiter = digest(job.change.digest, job.description)[:16]
+        self.delimiter = digest(job.change.digest, job.description, repr(job.background))[:16]
 
     @cached_property
     def rules(self) -> str:
@@ -97,6 +97,7 @@ class Prompts:
             plan=job.plan,
             # A table's description holds its approved plan, of which nothing may be left out.
             description=job.description[: None if job.cover_path else LONGEST_DESCRIPTION],
+            background=job.background,
             cover_path=job.cover_path,
             planning=self.planning,
             others=others[:MOST_OTHER_FILES],

@@ -80,6 +80,8 @@ class Guideline:
     digest: Name
     size: int
     cut: bool = False
+    # If it names the files that it applies to: those of them that are in the change.
+    files: tuple[Name, ...] = field(default=(), metadata=OMIT_IF_DEFAULT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,7 +146,7 @@ class Submission:
     def binding(self) -> str:
         """A digest of all that a verdict depends on. A clean rebase does not change it."""
         files = [(file.path, file.digest, file.status, len(file.pieces)) for file in self.files]
-        guidelines = sorted({(each.folder, each.digest) for each in self.guidelines})
+        guidelines = sorted({(each.folder, each.digest, *each.files) for each in self.guidelines})
         policies = [(each.paths, each.block_on, each.quorum) for each in self.policies]
         return digest(self.diff, files, self.terms, self.waiting is None, *guidelines, *policies)
 
@@ -178,19 +180,21 @@ class Submission:
         return quorum
 
     @cached_property
-    def _guidelines_by_folder(self) -> dict[str, list[Guideline]]:
-        by_folder: dict[str, list[Guideline]] = {}
+    def _guidelines_by_scope(self) -> dict[str, list[Guideline]]:
+        """By file, or by folder with a slash at its end."""
+        by_scope: dict[str, list[Guideline]] = {}
         for guideline in self.guidelines:
-            by_folder.setdefault(guideline.folder, []).append(guideline)
-        return by_folder
+            for scope in guideline.files or (f"{guideline.folder}/",):
+                by_scope.setdefault(scope, []).append(guideline)
+        return by_scope
 
     def guidelines_for(self, path: str) -> list[Guideline]:
         """Those that apply to a file, from the top folder down."""
         if not self.guidelines:
             return []
         names = path.split("/")
-        folders = ("/".join(names[:depth]) for depth in range(len(names)))
-        return [each for folder in folders for each in self._guidelines_by_folder.get(folder, ())]
+        scopes = (*("/".join(names[:depth]) + "/" for depth in range(len(names))), path)
+        return [each for scope in scopes for each in self._guidelines_by_scope.get(scope, ())]
 
     @cached_property
     def piece_ids(self) -> tuple[str, ...]:

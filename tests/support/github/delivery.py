@@ -61,6 +61,7 @@ class Event:
             "GITHUB_HEAD_REF": pull["head"]["ref"] if pull else "",
             "GITHUB_BASE_REF": pull["base"]["ref"] if pull else "",
             "GITHUB_RUN_ID": str(next_id()),
+            "GITHUB_WORKFLOW": "roundtable",
             "GITHUB_RUN_ATTEMPT": "1",
         }
 

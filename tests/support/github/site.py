@@ -37,7 +37,7 @@ class FakeGitHub(FakeHost):
         super().__init__(folder, env, default_branch)
         self.enterprise, self.private = enterprise, False
         scopes = ("contents", "issues", "pull-requests", "statuses")
-        self.permissions = dict.fromkeys(scopes, "write") | {"actions": "read"}
+        self.permissions = dict.fromkeys(scopes, "write") | {"actions": "read", "checks": "read"}
         self.protected = {}  # A branch pattern -> "ruleset" (GH013) or "classic" (GH006).
 
         self.command = [BIN / "roundtable-bot", "action"]

@@ -6,13 +6,15 @@ from pathlib import Path
 import graphql
 
 from tests.support.github import shapes
+from tests.support.github.background import BackgroundFields
 from tests.support.github.rest.routing import BODY_LIMIT, NOT_ACCESSIBLE
 from tests.support.github.wire import Reply
 
 
 @cache
 def schema():
-    return graphql.build_schema(Path(__file__).with_suffix(".graphql").read_text())
+    parts = sorted(Path(__file__).parent.glob("*.graphql"))
+    return graphql.build_schema("\n".join(part.read_text() for part in parts))
 
 
 def serve_graphql(github, request):
@@ -31,7 +33,7 @@ def serve_graphql(github, request):
     return Reply(200, content)
 
 
-class Root:
+class Root(BackgroundFields):
     """The methods are named as the schema names them."""
 
     def __init__(self, github, token):
@@ -40,7 +42,7 @@ class Root:
     def repository(self, _, owner, name):
         if f"{owner}/{name}" != self.github.repository:
             raise _error("NOT_FOUND", f"Could not resolve to a Repository named '{owner}/{name}'.")
-        return {"pullRequest": self._pull}
+        return {"pullRequest": self._pull, "object": self._commit}
 
     def nodes(self, _, ids):
         if len(ids) > 100:
@@ -98,6 +100,7 @@ class Root:
         return {
             "id": shapes.identity("PR", pull.id)["node_id"],
             "number": number,
+            "closingIssuesReferences": partial(self._linked_issues, pull),
             "reviewThreads": partial(self._connection, pull.threads, self._thread),
         }
 

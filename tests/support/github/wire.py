@@ -6,6 +6,7 @@ from email.message import Message
 from functools import cached_property
 
 from tests.support.github.faults import operation_of
+from tests.support.hosts.faults import Operation
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Request:
 
     @property
     def operation(self):
+        if self.kind == "graphql" and b"closingIssuesReferences" in self.body:
+            return Operation.READ_BACKGROUND
         return operation_of(str(self))
 
     @cached_property

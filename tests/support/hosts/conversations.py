@@ -3,6 +3,7 @@
 A method that causes an event returns its run, or None if no run took place.
 """
 
+import re
 from functools import lru_cache
 
 from tests.support.hosts.diffs import changed_files, followed_line
@@ -57,6 +58,8 @@ class Issue:
 
 class PullRequest(Issue):
     is_pull = True
+    # Issues of other repositories: its name, whether it is private, and the issue.
+    closes_elsewhere = ()
 
     def __init__(self, host, *, branch, base, draft, fork=False, **conversation):
         self.branch, self.base, self.draft, self.fork = branch, base, draft, fork
@@ -71,6 +74,13 @@ class PullRequest(Issue):
     @property
     def merged(self):
         return self.merged_at is not None
+
+    def closes(self):
+        numbers = re.findall(
+            r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?) #(\d+)", self.body or ""
+        )
+        issues = (self.host.issues.get(int(number)) for number in numbers)
+        return [issue for issue in issues if issue and not issue.is_pull]
 
     def push(self, files, by=None, message="Change"):
         return self._push(self.head, files, by, message)

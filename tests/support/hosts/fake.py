@@ -53,6 +53,7 @@ class FakeHost(ABC):
         self.deliveries = lambda event: 1  # How often an event is delivered.
 
         self.issues, self.labels, self.statuses = {}, {}, []
+        self.check_runs = []
         self.events, self.runs, self.requests = [], [], []
         self.violations = []  # Any entry fails the test.
         self.faults, self.lock = Faults(), threading.RLock()

@@ -17,6 +17,7 @@ class Operation(Flag):
 
     PUSH = auto()
     READ_PULL = auto()
+    READ_BACKGROUND = auto()
     CREATE_PULL = auto()
     LIST_COMMENTS = auto()
     CREATE_COMMENT = auto()

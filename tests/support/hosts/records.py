@@ -107,6 +107,18 @@ class Status(Record):
 
 
 @dataclass(kw_only=True)
+class CheckRun(Record):
+    """An annotation is a level, a path, a line and a message."""
+
+    sha: str
+    name: str
+    conclusion: str | None
+    summary: str | None = None
+    workflow: str | None = None
+    annotations: list[tuple[str, str, int, str]] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
 class Label(Record):
     name: str
     color: str = "ededed"

@@ -23,6 +23,7 @@ from roundtable_bot.pulls.host import (
     Unanswered,
 )
 from roundtable_bot.render import fence
+from roundtable_bot.reviews.background import Background, Excerpt
 from tests.support.hosts import records
 from tests.support.hosts.faults import ErrorReply, HangUp, Operation
 from tests.support.memory.origin import LocalOrigin, SharedOrigin
@@ -41,6 +42,7 @@ FEATURES = {
     "suggestions": ("suggestion",),
     "labels": ("change_labels",),
     "reactions": ("acknowledge",),
+    "background": ("background",),
     "push times": ("first_seen",),
     "ended runs": ("has_ended",),
 }
@@ -280,6 +282,15 @@ class MemoryAdapter(Host):
         found = _by_id(self._item(item.number, item.is_pull).comments, comment.id)
         if not found.reacted:
             found.reacted.append(records.Reaction(user=self._host.bot_login, content="eyes"))
+
+    @request("GET", Operation.READ_BACKGROUND)
+    def background(self, pull):
+        issues = self._item(pull.number).closes()
+        runs = {run.name: run for run in self._host.check_runs if run.sha == pull.head}.values()
+        return Background(
+            tuple(Excerpt(f"#{issue.number}: {issue.title}", issue.body) for issue in issues),
+            tuple(Excerpt(r.name, r.summary or "") for r in runs if r.conclusion == "failure"),
+        )
 
     @request("GET")
     def first_seen(self, commit):
