@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from docs.generate import generated
 from roundtable_bot.config.load import parse_config
 from roundtable_bot.config.model import Config
+from roundtable_bot.render import render
 
 TOP = Path(__file__).parent.parent
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
@@ -29,7 +30,7 @@ def test_every_config_in_the_docs_is_valid_and_fits_the_schema():
     blocks = [t.content for page in PAGES for t in tokens(page) if t.info == "yaml"]
     configs = [text for text in blocks if set(yaml.safe_load(text)) <= set(Config.model_fields)]
     assert len(configs) >= 3
-    for text in [*configs, (TOP / "templates/config.yml").read_text()]:
+    for text in [*configs, render("config.yml", panel="")]:
         parse_config(text.encode(), "the docs")
         jsonschema.validate(yaml.safe_load(text), SCHEMA)
 
