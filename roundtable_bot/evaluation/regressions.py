@@ -52,6 +52,7 @@ def regression_cases(repository: Repository, head: str, most: int, folder: Path)
     defective: dict[str, Case] = {}
     clean: dict[str, Case] = {}
     suspects: set[str] = set()
+    seen: set[frozenset[str]] = set()
 
     def case(commit: Commit, note: str, *defects: Defect) -> Case:
         return Case(
@@ -73,7 +74,10 @@ def regression_cases(repository: Repository, head: str, most: int, folder: Path)
             blamed = _blamed_by(repository, commit)
             suspects.update(blamed)
             for origin, defect in _origins(repository, commit, blamed, commits):
-                if len(defective) < most - most // 2:
+                # A backport repeats a defect and its fix.
+                words = _corrected_words(blamed[origin.id])
+                if words not in seen and len(defective) < most - most // 2:
+                    seen.add(words)
                     note = f"Commit {commit.id} later fixed lines that this one wrote."
                     defective.setdefault(f"{origin.id[:12]}-regression", case(origin, note, defect))
         is_old = newest - commit.seconds >= CLEAN_AFTER_DAYS * 86_400
@@ -155,6 +159,10 @@ def _origins(
             fix.names(origin) or brought_in(repository, lines)
         ):
             yield origin, Defect(what=f"What this fixed: {fix.subject}", at=_places(lines))
+
+
+def _corrected_words(lines: list[BlamedLine]) -> frozenset[str]:
+    return frozenset(f"{b.path} {word}" for b in lines for word in b.fix.removed + b.fix.added)
 
 
 def _places(lines: list[BlamedLine]) -> tuple[DefectLocation, ...]:
