@@ -30,8 +30,8 @@ block_on: high
 # Analysers that need no key. Add {sarif: FILE} for another tool's results.
 checks: [conflicts, syntax, secrets, ruff]
 
-# Files that nobody reads, as gitignore patterns.
-# ignore: ["*.lock", "dist/"]
+# Files that nobody reads, as gitignore patterns. Lock files need no entry: they are summarised.
+# ignore: ["dist/"]
 
 # Reviewers get AGENTS.md, CLAUDE.md and REVIEW.md, and these too.
 # context_files: [docs/architecture.md]

@@ -17,6 +17,8 @@ _LARGE_BYTES = 8_000_000
 _START_BYTES = 1_000_000
 _PRELOAD_BYTES = 100_000
 _MAX_RENAME_CANDIDATES = 2_000
+_GENERATED = "linguist-generated"
+_ATTRIBUTES = ("diff", "filter", _GENERATED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,7 @@ class FileVersion:
     stored_form: str | None = None
     # Text that a filter on the base branch may turn into something else in a checkout.
     filtered: bool = False
+    generated: bool = False
 
 
 FilePair = tuple[FileVersion | None, FileVersion | None]
@@ -113,6 +116,7 @@ def _classify(
             binary_by_attribute=binary and not by_content,
             stored_form=form,
             filtered=not binary and may_rewrite(base_filter),
+            generated=attributes.get((side.path, _GENERATED)) in ("set", "true"),
         )
     return classified
 
@@ -130,7 +134,7 @@ def _sizes(repository: Repository, ids: set[str]) -> dict[str, int]:
 
 
 def _attributes(scratch: Repository, base: Tree, paths: set[str]) -> Mapping[tuple[str, str], str]:
-    """The `diff` and `filter` attributes, by path and name, going by the base branch alone."""
+    """The `_ATTRIBUTES`, by path and name, going by the base branch alone."""
     folders = {"", *(f"{folder}/" for path in paths for folder in filenames.parents(path))}
     files = base.entries.keys() & {f"{folder}.gitattributes" for folder in folders}
     base.prefetch(files)
@@ -145,7 +149,7 @@ def _attributes(scratch: Repository, base: Tree, paths: set[str]) -> Mapping[tup
     # In the scratch repository's own index, the attributes would also shape the diffs that follow.
     with temporary_index(scratch) as index:
         index.update(entries)
-        output = index.git("check-attr", "--cached", "-z", "--stdin", "diff", "filter", stdin=stdin)
+        output = index.git("check-attr", "--cached", "-z", "--stdin", *_ATTRIBUTES, stdin=stdin)
     fields = output.split(b"\0")[:-1]
     return {
         (filenames.decode(path), name.decode()): value.decode(errors="replace")

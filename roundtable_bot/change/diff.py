@@ -1,13 +1,11 @@
 """`read_change`: the diff from a merge base to a head, which is the same on every machine."""
 
 import hashlib
-import json
 import os
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,15 +17,11 @@ from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.change.objects import hash_algorithm
 from roundtable_bot.change.patches import content_of, digest_of, file_change, latest, text_of
 from roundtable_bot.change.repository import Repository
+from roundtable_bot.change.summaries.notebooks import abridge_notebook
 from roundtable_bot.change.tree import Tree, prefetch
 from roundtable_bot.errors import RoundtableError, UsageError
 
 MAX_PATCH_BYTES = 100_000_000
-# Base64 that opens with the signature of a PNG, JPEG or GIF.
-_IMAGE = re.compile(
-    r'("image/(?:png|jpeg|gif)": ?")((?:iVBORw0KGg|/9j/|R0lGOD)[A-Za-z0-9+/=\\]{1000,})(?=")'
-)
-_IMAGES_NOTE = "Its embedded images were left out of the review."
 
 
 def read_change(repository: Repository, base: str, head: str) -> Change:
@@ -44,10 +38,17 @@ def read_change(repository: Repository, base: str, head: str) -> Change:
         files = [*_diff_edits(repository, scratch, edited, room)]
     files += [_whole_file_change(repository, pair) for pair in others]
     files.sort(key=lambda file: file.path)
-    by_path = {file.path: _without_images(file, after) for file in files}
+    by_path = {
+        file.path: abridge_notebook(file, before, after) if _is_notebook(file) else file
+        for file in files
+    }
     if len(by_path) != len(files):
         raise UsageError("The head lists a path twice. Run `git fsck`, and make the commit again.")
     return Change(before, after, by_path, digest_of([file.digest for file in by_path.values()]))
+
+
+def _is_notebook(file: FileChange) -> bool:
+    return file.content == "text" and file.path.lower().endswith(".ipynb")
 
 
 def _is_edit(pair: FilePair) -> bool:
@@ -176,24 +177,3 @@ def _scratch_repository(source: Repository, commit: str) -> Iterator[Repository]
             ),
         }
         yield Repository(folder, None, settings)
-
-
-def _without_images(file: FileChange, head: Tree) -> FileChange:
-    """Leave a Jupyter notebook's images out of prompts: a model cannot read them as base64."""
-    if not file.path.lower().endswith(".ipynb") or not _IMAGE.search(file.patch):
-        return file
-    # Only in valid JSON can the pattern not be part of a cell's source.
-    if file.kind != "deleted" and not _is_notebook(head.text(file.path) or ""):
-        return file
-    abridged = _IMAGE.sub(
-        lambda found: f"{found[1]}[an image of {len(found[2])} characters, left out]", file.patch
-    )
-    return replace(file, abridged=abridged, note=f"{file.note or ''} {_IMAGES_NOTE}".lstrip())
-
-
-def _is_notebook(text: str) -> bool:
-    try:
-        notebook = json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return isinstance(notebook, dict) and isinstance(notebook.get("cells"), list)

@@ -32,8 +32,12 @@ class FileChange:
     note: str | None = None
     # A git filter may rewrite it on checkout, so what is stored need not parse.
     filtered: bool = False
-    # The patch for prompts, line for line, if the note says that something is left out of them.
+    # The patch for prompts, with true line numbers, if the note says that something is left out.
     abridged: str | None = None
+    # Both of its paths are `linguist-generated` on the base branch.
+    generated: bool = False
+    # What prompts show in place of its hunks. See `summaries/catalog.py`.
+    summary: str | None = None
 
     @property
     def paths(self) -> tuple[str, ...]:

@@ -91,6 +91,7 @@ def file_change(
         ),
         note=note,
         filtered=latest(pair).filtered,
+        generated=all(side.generated for side in pair if side),
     )
 
 

@@ -53,6 +53,8 @@ def split_patch(file: FileChange, limit: int) -> list[Piece]:
     if not hunks:
         return [Piece(header, (), 0, 0)]
     room = max(limit - len(header), limit // 2)
+    if file.summary is not None:
+        return [Piece(header + part, (), 0, 0) for part in _summary_parts(file.summary, room)]
     groups: list[list[HunkText]] = []
     used = 0
     for hunk in hunks:
@@ -79,6 +81,21 @@ def with_line_numbers(patch: str) -> str:
         shown.append(hunk.first_line)
         shown += [f"{str(at or '').rjust(width)} {line}\n" for at, line in hunk.numbered()]
     return "".join(shown)
+
+
+def _summary_parts(summary: str, room: int) -> Iterator[str]:
+    """Each part repeats the heading that its first line is under. Other lines are indented."""
+    part = heading = ""
+    for whole in summary.splitlines():
+        is_heading, step = not whole.startswith(" "), room // 2
+        for start in range(0, len(whole), step):
+            line = f"{'    ' * bool(start)}{whole[start : start + step]}\n"
+            if part and len(part) + len(line) > room:
+                yield part
+                part = "" if is_heading else heading
+            part += line
+        heading = f"{whole[: room // 4]}\n" if is_heading else heading
+    yield part
 
 
 def _piece(header: str, hunks: list[HunkText]) -> Piece:

@@ -1,11 +1,12 @@
 """Reads a change and its config into a ReviewJob: pieces, checks, plan and submission."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.model import Change, FileChange
 from roundtable_bot.change.pieces import Piece, split_patch
+from roundtable_bot.change.summaries.catalog import summarised
 from roundtable_bot.checks.base import Check
 from roundtable_bot.checks.catalog import configured_checks
 from roundtable_bot.config.model import Config, Phase
@@ -20,6 +21,7 @@ from roundtable_bot.core.review.submission import (
     Submission,
 )
 from roundtable_bot.core.state import FORMAT, Command
+from roundtable_bot.core.text import digest
 from roundtable_bot.reviews import plan_files
 from roundtable_bot.reviews.background import Background
 from roundtable_bot.reviews.builtin_check import builtin_checks
@@ -82,6 +84,9 @@ def prepare_review(
     statuses = {path: _status(file, ignored) for path, file in code.files.items()}
     if cover_path:
         statuses[cover_path] = "readable"
+    read = [file for path, file in code.files.items() if statuses[path] == "readable"]
+    shown = {file.path: summarised(code, file, config.batch_chars) for file in read}
+    change = replace(change, files={**change.files, **shown})
     pieces = {
         path: split_patch(file, config.batch_chars)
         for path, file in change.files.items()
@@ -149,7 +154,8 @@ def _changed_file(
     sizes = tuple(0 if is_cover else piece.size for piece in pieces)
     spans = tuple((piece.first_line, piece.last_line) for piece in pieces)
     long_line = any(piece.splits_a_line for piece in pieces)
-    return ChangedFile(file.path, file.digest, status, sizes, file.note, spans, long_line)
+    summary = digest(file.summary) if file.summary else ""
+    return ChangedFile(file.path, file.digest, status, sizes, file.note, spans, long_line, summary)
 
 
 def _seats(config: Config, phase: Phase) -> tuple[SeatConfig, ...]:

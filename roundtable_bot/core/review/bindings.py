@@ -52,7 +52,7 @@ class VersionChange:
     @cached_property
     def changed(self) -> set[str]:
         """The files whose patch differs, with those that were added or removed."""
-        before, after = ({(f.path, f.digest) for f in s.files} for s in (self.old, self.new))
+        before, after = ({(f.path, f.version) for f in s.files} for s in (self.old, self.new))
         return {path for path, _ in before ^ after}
 
     def same_guidelines(self, path: str | None) -> bool:

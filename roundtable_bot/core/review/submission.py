@@ -60,6 +60,13 @@ class ChangedFile:
     spans: tuple[tuple[int, int], ...] = ()
     # It has a line longer than a batch, so even a command seat reads it piece by piece.
     long_line: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
+    # A digest of the summary that reviewers get in place of the patch, if they do.
+    summary: Name = field(default="", metadata=OMIT_IF_DEFAULT)
+
+    @property
+    def version(self) -> str:
+        """What a reading of it counts for: the real patch, and the form in which it was shown."""
+        return self.digest + self.summary
 
     @property
     def piece_ids(self) -> list[str]:
@@ -145,8 +152,8 @@ class Submission:
     @cached_property
     def binding(self) -> str:
         """A digest of all that a verdict depends on. A clean rebase does not change it."""
-        files = [(file.path, file.digest, file.status, len(file.pieces)) for file in self.files]
         guidelines = sorted({(each.folder, each.digest, *each.files) for each in self.guidelines})
+        files = [(file.path, file.version, file.status, len(file.pieces)) for file in self.files]
         policies = [(each.paths, each.block_on, each.quorum) for each in self.policies]
         return digest(self.diff, files, self.terms, self.waiting is None, *guidelines, *policies)
 

@@ -1,0 +1,1 @@
+"""Short forms of the patches that programs wrote: lock files, source maps, notebook outputs."""
