@@ -99,6 +99,8 @@ def _vote(report: ReviewReport, seat: str, error: str | None, on_panel: bool) ->
 
 def _prepare(hub: Hub, table: Table, journal: Journal) -> ReviewJob:
     trusted, repository, round = trusted_base_of(hub), hub.checkout(), table.current
+    if any(seat.is_relay for seat in trusted.config.seats or ()):
+        raise UsageError("A relay seat cannot sit at a table. Have its agent join as a reviewer.")
     # The panel may have been seated after the submission, which then has no snapshot.
     head = round.head or snapshot.uncommitted(repository)
     letter = CoverLetter(round.submission.content, round.submission.phase.lower() == PLANNING)

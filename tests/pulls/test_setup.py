@@ -34,6 +34,12 @@ def test_a_broken_config_takes_an_old_green_away(host, panel):
     assert "Did you mean `quorum`?" in summary(pr)
 
 
+def test_a_relay_seat_is_refused(host, panel):
+    host.commit({CONFIG: panel.config(moderator={"model": "relay"})})
+    pr = host.open_pr(FIXED)
+    assert pr.status().state == "error" and "is a relay seat" in summary(pr)
+
+
 def test_a_branch_in_the_way_of_the_log_is_named(host, panel):
     host.may_skip_transport = False
     host.commit({"x": "x"}, branch="roundtable")

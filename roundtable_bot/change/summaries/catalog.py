@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pkgutil import resolve_name
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from roundtable_bot.change.hunks import count_signs, parse
 from roundtable_bot.change.model import Change, FileChange
@@ -53,7 +53,7 @@ def summarised(change: Change, file: FileChange, batch_chars: int) -> FileChange
         return file
     if name.endswith(".map"):
         with suppress(*MALFORMED):
-            sides = _sides(change, file, read_source_map, {})
+            sides = _sides(change, file, read_source_map, dict[str, Any]())
             return _with(file, source_map_summary(*sides), _MAP_NOTE)
     if file.generated and len(file.abridged or file.patch) > batch_chars:
         return _with(file, _counts(file), _GENERATED_NOTE)

@@ -127,8 +127,8 @@ def _lines(names: list[str], *, fold: bool = True) -> list[str]:
 def _folded(names: list[str], depth: int = 0) -> Iterator[str]:
     groups: dict[str, list[str]] = defaultdict(list)
     for name in names:
-        stem = _STEM.match(name)
-        groups[stem[0] if stem and depth < _DEEPEST_FOLD else ""].append(name)
+        found = _STEM.match(name)
+        groups[found[0] if found and depth < _DEEPEST_FOLD else ""].append(name)
     for stem, group in groups.items():
         if not stem or len(group) == 1:
             yield from group

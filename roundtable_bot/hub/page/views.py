@@ -25,7 +25,12 @@ MAX_MARKERS = 12
 
 View = tuple[str, dict[str, Any]]
 
-_SEAT_TONES: dict[str, Tone] = {"approved": "good", "rejected": "bad", "failed": "paused"}
+_SEAT_TONES: dict[str, Tone] = {
+    "approved": "good",
+    "rejected": "bad",
+    "failed": "paused",
+    "waiting": "paused",
+}
 
 
 @dataclass(frozen=True, slots=True)
