@@ -12,7 +12,6 @@ from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.summaries import javascript_locks, other_locks, python_locks
 from roundtable_bot.change.summaries.lock_changes import lock_summary
 from roundtable_bot.change.summaries.values import MALFORMED
-from tests.support.model_server import ModelServer
 
 TARBALL = "https://HOST/left/-/left-VERSION.tgz"
 WHEEL = "left-VERSION-py3-none-any.whl"
@@ -123,7 +122,7 @@ def test_no_field_that_matters_changes_unseen_or_forges_a_line(field, value):
     assert json.dumps(f"\n@@ {value}") in summary and "\n@@" not in summary
 
 
-def test_a_review_pays_for_summaries_and_is_bound_to_the_real_patches(start):
+def test_a_review_pays_for_summaries_and_is_bound_to_the_real_patches(start, panel):
     many = {f"package{number}": {} for number in range(200)}
     updated = {name: {"version": "1.2.0"} for name in many}
     updated["package7"] |= {"hasInstallScript": True}
@@ -142,26 +141,25 @@ def test_a_review_pays_for_summaries_and_is_bound_to_the_real_patches(start):
         ".gitattributes": "* linguist-generated\n",
     }
     base = {"package-lock.json": npm(**many), ".gitattributes": "gen/* linguist-generated=true\n"}
-    seats = [{"model": "openai:gpt-4o"}]
+    seats = [panel.seat("r1")]
     repo = start(files, base, seats=seats, checks=["secrets"], batch_chars=5_000)
-    with ModelServer(lambda call: {"findings": []}) as model:
-        report = repo.review(env=model.environ)
-        shown = "".join(call.prompt for call in model.calls)
-        summarised = {f["path"] for f in report["files"] if "summarised" in (f["note"] or "")}
-        assert summarised == {"package-lock.json", "app.js.map", "gen/large.js"}
-        assert not any(text in shown for text in ("built();", "AAAA;", "sha512-"))
-        for text in ("small();", "broken();", "fake();", "late();", "app.ts", "other-1.2.0.tgz"):
-            assert text in shown
-        assert "script:\n  package7 1.2.0\n" in shown
-        assert [(f["check"], f["path"]) for f in report["findings"]] == [
-            ("secrets", "package-lock.json")
-        ]
+    report = repo.review()
+    shown = "".join(call["prompt"] for call in panel.new_calls())
+    summarised = {f["path"] for f in report["files"] if "summarised" in (f["note"] or "")}
+    assert summarised == {"package-lock.json", "app.js.map", "gen/large.js"}
+    assert not any(text in shown for text in ("built();", "AAAA;", "sha512-"))
+    for text in ("small();", "broken();", "fake();", "late();", "app.ts", "other-1.2.0.tgz"):
+        assert text in shown
+    assert "script:\n  package7 1.2.0\n" in shown
+    assert [(f["check"], f["path"]) for f in report["findings"]] == [
+        ("secrets", "package-lock.json")
+    ]
 
-        # The summary stays the same, but the patch does not.
-        updated["package9"]["license"], calls = "MIT", len(model.calls)
-        repo.commit({"package-lock.json": npm(**updated)})
-        assert repo.review(env=model.environ)["verdict"] == "approved"
-        assert any("package7 1.2.0" in call.prompt for call in model.calls[calls:])
+    # The summary stays the same, but the patch does not.
+    updated["package9"]["license"] = "MIT"
+    repo.commit({"package-lock.json": npm(**updated)})
+    assert repo.review()["verdict"] == "approved"
+    assert any("package7 1.2.0" in call["prompt"] for call in panel.new_calls())
     assert repo.run("verify").returncode == 0
 
 
