@@ -39,6 +39,8 @@ checks: [conflicts, syntax, secrets, ruff]
 # rules:
 #   - paths: ["services/pay/**"]
 #     rule: Money is counted in whole cents, never as a float.
+#     block_on: medium     # stricter than the top level, for these files
+#     quorum: all
 
 # language: Japanese
 

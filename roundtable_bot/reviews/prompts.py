@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from roundtable_bot.change.pieces import with_line_numbers
-from roundtable_bot.core.reports import Place
+from roundtable_bot.core.reports import Place, rank
 from roundtable_bot.core.review.batches import Batch, fits_one_call, pieces_at
 from roundtable_bot.core.review.submission import PLANNING, split_piece_id
 from roundtable_bot.core.text import digest
@@ -39,6 +39,11 @@ class Prompts:
             planning=self.planning,
             language=config.language,
             block_on=config.block_on,
+            stricter=[
+                rule
+                for rule, _ in self.job.rules
+                if rule.block_on and rank(rule.block_on) < rank(config.block_on)
+            ],
         )
 
     def pieces_near(self, places: Iterable[Place]) -> tuple[str, ...]:

@@ -229,6 +229,7 @@ class ReviewTurns:
 
     def _vote_request(self, turn: Turn) -> Request[Event]:
         findings = [self.review.findings[name] for name in turn.about]
+        submission = self.review.current
         ballots = {finding.id: finding.ballot for finding in findings}
         # Unsigned, and in a different order for each voter, so that neither sways the vote.
         random.Random(turn.id).shuffle(findings)
@@ -236,7 +237,7 @@ class ReviewTurns:
         def parse(reply: dict[str, Any]) -> Event:
             return VotesCast(turn.seat, replies.read_votes(reply, ballots))
 
-        if self._evidence is None or self._evidence.submission is not self.review.current:
+        if self._evidence is None or self._evidence.submission is not submission:
             self._evidence = Evidence(self.review)
         return self._request(
             turn,
@@ -244,6 +245,11 @@ class ReviewTurns:
             parse,
             {"findings": [_ballot_json(finding) for finding in findings]},
             excerpts={finding.id: self.prompts.excerpt(finding.place) for finding in findings},
+            stricter={
+                finding.id: block_on
+                for finding in findings
+                if (block_on := submission.block_on_for(finding.place.path)) != submission.block_on
+            },
             carried={finding.id for finding in findings if finding.blocked_earlier},
         )
 
