@@ -46,6 +46,7 @@ _plan_names = lru_cache(names_in)
 
 class MemoryRepository:
     top = None
+    git_dir = Path("unused")
 
     def __init__(self):
         self.objects = {}
