@@ -14,6 +14,7 @@ from roundtable_bot.core.ledger import Spend
 from roundtable_bot.core.state import Event, Task
 from roundtable_bot.errors import RoundtableError, TurnError
 from roundtable_bot.seats.target import Target
+from roundtable_bot.seats.tools import Tools
 
 Reply = TypeVar("Reply")
 Shared = TypeVar("Shared")
@@ -49,6 +50,10 @@ class Request(Generic[Reply]):
     is_retry: bool = False
     # Called with the text of each reply that broke off or was invalid, even if a retry follows.
     salvage: Callable[[str], None] = field(default=lambda text: None, compare=False)
+
+    @property
+    def tools(self) -> Tools | None:
+        return Tools(self.tree, self.change) if self.tree else None
 
     @property
     def is_talk(self) -> bool:

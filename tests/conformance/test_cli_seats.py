@@ -8,7 +8,7 @@ import pytest
 
 from roundtable_bot.errors import BudgetStop
 from roundtable_bot.seats.base import ClaudeOptions
-from tests.seats.harness import CLEAN, FOUND, Desk, program, review, speak, tree_of
+from tests.seats.harness import CLEAN, FOUND, Desk, program, review, review_of_edit, speak, tree_of
 from tests.support.model_server import KEY, Fail, ModelServer, Say, Use, in_turn
 from tests.support.namespace import TOP, isolated
 
@@ -318,3 +318,14 @@ def test_a_review_and_a_vote_with_both_clis(desk, server, claude, codex, configu
     assert {tuple(call.reply_keys) for call in server.calls} == {("findings", "votes")}
     assert (report["exit"], list(ran.iterdir())) == (1, [])
     assert report["cost_usd"] > 0
+
+
+@isolated
+def test_claude_reads_the_base_version(desk, server, claude, repo):
+    def script(call):
+        folder = re.search(r"`(\S+)/index.txt`", call.prompt)[1]
+        return FOUND if call.tool_results else Use("Read", {"file_path": f"{folder}/1.base"})
+
+    server.script = script
+    assert desk.put(review_of_edit(repo), **claude).reply == FOUND
+    assert "TOKEN_TTL = 60" in server.calls[-1].tool_results[0]

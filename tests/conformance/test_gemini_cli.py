@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.seats.harness import CLEAN, FOUND, Desk, review, speak, tree_of
+from tests.seats.harness import CLEAN, FOUND, Desk, review, review_of_edit, speak, tree_of
 from tests.support.gemini_server import THOUGHT_TOKENS, GeminiServer
 from tests.support.model_server import KEY, Fail, Say, Use, in_turn
 from tests.support.namespace import TOP, isolated
@@ -171,3 +171,16 @@ def test_a_review_with_the_default_model(env, desk, server, seat, repo, tmp_path
     report = repo.review("--config", tmp_path / "panel.yml", env=desk.environ)
     assert (report["exit"], [found["title"] for found in report["findings"]]) == (1, ["Expired"])
     assert report["cost_usd"] > 0
+
+
+@isolated
+def test_it_reads_the_base_version(env, desk, server, seat, repo):
+    def script(call):
+        tree = re.search(r"files are in (\S+)\.", call.prompt)[1]
+        folder = re.search(r"`(\S+)/index.txt`", call.prompt)[1]
+        read = Use("read_file", {"file_path": f"{tree}/{folder}/1.base"})
+        return FOUND if call.tool_results else read
+
+    server.script = script
+    assert desk.put(review_of_edit(repo), **seat).reply == FOUND
+    assert "TOKEN_TTL = 60" in server.calls[-1].tool_results[0]

@@ -8,6 +8,7 @@ import time
 from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 
+from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.config.seat import SeatConfig
@@ -57,6 +58,13 @@ def speak(**changes):
 
 def tree_of(repo):
     return Tree(Repository.discover(repo.path), repo.git("rev-parse", "HEAD"))
+
+
+def review_of_edit(repo):
+    """A request about a change that sets TOKEN_TTL from 60 to 0."""
+    base, head = (repo.commit({"auth.py": f"TOKEN_TTL = {ttl}\n"}) for ttl in (60, 0))
+    change = read_change(Repository.discover(repo.path), base, head)
+    return review(tree=change.after, change=change)
 
 
 def program(folder, name, source):

@@ -1,12 +1,17 @@
 """The tools that read a change's base, diffs and history, and find a symbol."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from roundtable_bot.change.diff import read_change
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.errors import UsageError
 from roundtable_bot.seats.tools import Tools
-from tests.seats.harness import tree_of
+from tests.seats.harness import FOUND, review, tree_of
+from tests.seats.test_clis import StandIns
+from tests.support.model_server import Use, in_turn
 
 BODY = "".join(f"SETTING_{number} = {number}\n" for number in range(20))
 OLD_SECRET = "k9Xv2Qm7Lp" + "4Rt8Wz1Yb6Nc3"
@@ -112,3 +117,24 @@ def test_definitions_are_told_from_uses_and_come_first(repo):
     assert defined[1:] == [f"z:{at}: {line}" for at, line in enumerate(definitions, 1)]
     assert used[: len(uses)] == [f"a:{at}: {line}" for at, line in enumerate(uses, 1)]
     assert used[-1] == "[206 more in many]"
+
+
+def test_an_api_seat_is_offered_them_in_a_review(tools, desk, server, model):
+    server.script = in_turn(Use("read_base_file", {"path": "gone.py"}), FOUND)
+    desk.put(review(tree=tools.tree, change=tools.change), model=model)
+    assert server.calls[-1].tool_results == ["1\tx = 1"]
+    assert len(server.calls[0].tools) == 7
+
+
+def test_a_cli_seat_gets_diffs_and_base_versions_as_files(tools, env, desk):
+    clis = StandIns(env)
+    clis.claude({"type": "result", "subtype": "success", "structured_output": FOUND})
+    desk.put(review(tree=tools.tree, change=tools.change), model="claude-code")
+    (run,) = clis.runs
+    index = Path(run["cwd"], re.search(r"`(\S+index.txt)`", run["stdin"])[1])
+    assert index.read_text().splitlines()[::2] == [
+        "b.py (renamed): 1.diff, 1.base",
+        "new.txt (added): 3.diff",
+    ]
+    assert index.with_name("1.base").read_text() == f"TTL = 60\n{BODY}"
+    assert "+TTL = 0" in index.with_name("1.diff").read_text()

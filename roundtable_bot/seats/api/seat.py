@@ -8,14 +8,15 @@ from typing import Any
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats import prices
-from roundtable_bot.seats.api import tools
 from roundtable_bot.seats.api.call import Caller
 from roundtable_bot.seats.api.conversation import TurnContext
 from roundtable_bot.seats.api.features import downgrade_notes, initial_features
+from roundtable_bot.seats.api.tools import run_tools
 from roundtable_bot.seats.base import Meter, ModelSeat, RawReply, Request
 from roundtable_bot.seats.loading import load
 from roundtable_bot.seats.prompt import no_search
 from roundtable_bot.seats.target import CHAT_PATH
+from roundtable_bot.seats.tools import SEARCHING_TOOLS
 
 MAX_TURNS = 16
 
@@ -34,9 +35,9 @@ class ApiSeat(ModelSeat):
                 return RawReply(
                     answer, self.target.label, notes=notes, is_prose=request.wants_prose
                 )
-            if request.tree and any(call.name == "search" for call in response.calls):
+            if request.tree and any(call.name in SEARCHING_TOOLS for call in response.calls):
                 await self.seat_context.prepare_once(request.tree, request.tree.prefetch, meter)
-            results = await asyncio.to_thread(tools.run_tools, request.tree, response.calls)
+            results = await asyncio.to_thread(run_tools, request.tools, response.calls)
             if results and left == 1:
                 text = render("seats/last-turn.md", result=results[-1].text)
                 results[-1] = replace(results[-1], text=text)
@@ -47,7 +48,7 @@ class ApiSeat(ModelSeat):
         )
 
     def _turn_context(self, request: Request[Any], turns: int) -> TurnContext:
-        offered = tools.definitions() if request.tree is not None and turns > 1 else []
+        offered = request.tools.definitions() if request.tools and turns > 1 else []
         search = request.research and self._can_search(request)
         features = initial_features(self.config, self.target)
         if search and self.target.spec.searches_by_responses:

@@ -9,6 +9,7 @@ from typing import Any
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import render
 from roundtable_bot.seats.base import Meter, ModelSeat, Request, SeatContext, Unavailable
+from roundtable_bot.seats.cli.change_export import export_change, folder_name
 from roundtable_bot.seats.environment import excerpt
 from roundtable_bot.seats.prompt import whole_prompt
 from roundtable_bot.seats.variables import find_program
@@ -45,9 +46,12 @@ class CliSeat(ModelSeat):
         def write() -> Path:
             folder = self.seat_context.cleanup.enter_context(scratch_folder())
             tree.export(folder)
+            if request.change:
+                export_change(request.change, folder)
             return folder
 
-        return await self.seat_context.prepare_once((CliSeat, tree.commit), write, meter)
+        key = (CliSeat, tree.commit, request.change and request.change.digest)
+        return await self.seat_context.prepare_once(key, write, meter)
 
     def increase(self, request: Request[Any], session: object, measure: str, total: float) -> float:
         """A resumed conversation reports running totals, of which only the increase is new."""
@@ -73,8 +77,9 @@ class CliSeat(ModelSeat):
 
 
 def cli_prompt(request: Request[Any], export: Path | None = None) -> str:
+    change = folder_name(request.change) if request.tree and request.change else None
     # It starts with a heading, since a leading slash would be taken for a command.
-    return render("seats/cli-prompt.md", prompt=whole_prompt(request), tree=export)
+    return render("seats/cli-prompt.md", prompt=whole_prompt(request), tree=export, change=change)
 
 
 def locate(program: str, environ: Mapping[str, str]) -> Path:

@@ -1,6 +1,6 @@
 """The `grok` CLI, which answers a council's question when xAI's API does not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from roundtable_bot.errors import BudgetStop, TurnError
@@ -30,7 +30,7 @@ class OrGrokCli:
 
     async def _ask_cli(self, request: Request[Any], meter: Meter, cause: str) -> RawReply:
         environ, prose = self.seat_context.environ, request.wants_prose
-        prompt = cli_prompt(request).replace("\0", "")
+        prompt = cli_prompt(replace(request, change=None)).replace("\0", "")
         if len(prompt.encode()) > _LONGEST_PROMPT_BYTES:
             raise TurnError(f"{cause} The prompt is too long for the `grok` CLI.")
         model = value_of(environ, "ROUNDTABLE_GROK_CLI_MODEL") or MODEL
