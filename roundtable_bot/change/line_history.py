@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from roundtable_bot.change import filenames
 from roundtable_bot.change.history import shallow_commits
-from roundtable_bot.change.process import GitTimedOut
+from roundtable_bot.change.process import GitFailed
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.errors import UsageError
 
@@ -37,8 +37,9 @@ def line_history(tree: Tree, path: str, start: int, end: int, most: int) -> list
             timeout=_SECONDS,
             limit=_MAX_BYTES,
         )
-    except GitTimedOut as error:
-        raise UsageError(f"The history took over {_SECONDS} seconds. Go on without it.") from error
+    except GitFailed as error:
+        # As when it is slow, or a partial clone cannot fetch. The review needs no old version.
+        raise UsageError("Git could not give this history. Go on without it.") from error
     cut_off = shallow_commits(tree.repository)
     return [
         LineEdit(commit, date, message.strip(), patch.strip("\n"), commit in cut_off)

@@ -5,6 +5,7 @@ It needs no grammar for each language, and also sees what macros hold.
 
 import re
 from dataclasses import dataclass
+from posixpath import splitext
 
 from roundtable_bot.change.tree import SearchMatch, Tree
 from roundtable_bot.errors import UsageError
@@ -53,4 +54,7 @@ def find_symbol(tree: Tree, name: str, folder: str = "") -> Symbol:
     for match in matches:
         line = match.text.lstrip("\ufeff").rstrip()
         (symbol.definitions if defines.match(line) else symbol.uses).append(match)
+    # Code in the definition's language comes before changelogs and docs.
+    suffixes = {splitext(match.path)[1] for match in symbol.definitions}
+    symbol.uses.sort(key=lambda match: splitext(match.path)[1] not in suffixes)
     return symbol

@@ -75,6 +75,13 @@ def test_a_shallow_clone_credits_its_oldest_commit_with_nothing(tools, repo, tmp
     assert "proxy's retry" not in history
 
 
+def test_a_history_that_git_cannot_give_does_not_fail_the_turn(tools, repo):
+    first = repo.git("rev-parse", f"{tools.change.before.commit}^:a.py")
+    (repo.path / ".git/objects" / first[:2] / first[2:]).unlink()
+    with pytest.raises(UsageError, match="Go on without it"):
+        tools.run("line_history", {"path": "b.py", "start": 1})
+
+
 def test_wrong_calls_are_explained(tools, repo):
     for name, arguments, reason in [
         ("read_base_file", {"path": "new.txt"}, "The change adds"),
@@ -111,12 +118,12 @@ def test_definitions_are_told_from_uses_and_come_first(repo):
     ]
     base = repo.head()
     files = {"a": "\n".join(uses), "many": "close()\n" * 300, "z": "\r\n".join(definitions)}
-    repo.commit({**files, "other": "def close_all(): disclose()"})
+    repo.commit({**files, "CHANGES.md": "Add close.", "other": "def close_all(): disclose()"})
     found = tools_for(repo.path, base, repo.head()).run("find_symbol", {"name": "Pool::close"})
     defined, used = (part.splitlines() for part in found.split("Other lines with this name:\n"))
     assert defined[1:] == [f"z:{at}: {line}" for at, line in enumerate(definitions, 1)]
     assert used[: len(uses)] == [f"a:{at}: {line}" for at, line in enumerate(uses, 1)]
-    assert used[-1] == "[206 more in many]"
+    assert used[-2:] == ["[206 more in many]", "[1 more in CHANGES.md]"]
 
 
 def test_an_api_seat_is_offered_them_in_a_review(tools, desk, server, model):
