@@ -14,7 +14,7 @@ from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import EXECUTABLE, SYMLINK, Tree
 from roundtable_bot.checks.catalog import import_errors
-from roundtable_bot.cli.options import Base, ConfigFile
+from roundtable_bot.cli.options import Base, ConfigFile, GitHubRepo
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import CONFIG_PATH, Config
 from roundtable_bot.config.seat import SeatConfig
@@ -61,12 +61,28 @@ def doctor(
     live: Annotated[
         bool, typer.Option("--live", help="Send each seat a small request, which costs money.")
     ] = False,
+    github: Annotated[
+        bool, typer.Option("--github", help="Say instead whether the gate on GitHub can be forged.")
+    ] = False,
+    repo: GitHubRepo = None,
 ) -> None:
     """Say which seats can run, and why not.
 
     Exits 0 if every seat can run, and 3 if one cannot or there is none. It calls no model
     without --live, which tries a tool round and a schema on each seat.
+
+    With --github it reads the repository's settings, with the token in GH_TOKEN. It exits 3 if the
+    gate can be forged, or if it cannot tell.
     """
+    if github:
+        if base or config or offline or live:
+            raise UsageError("--github tries no seats, so it takes no option but --repo.")
+        # Slow to load, and the seats need no client.
+        from roundtable_bot.cli.github_setup import diagnose_gate
+
+        raise typer.Exit(0 if diagnose_gate(repo) else 3)
+    if repo:
+        raise UsageError("--repo names the repository whose gate is checked: add --github.")
     if live and offline:
         raise UsageError("--live calls the providers and --offline forbids that: give only one.")
     healthy = diagnose(load_environment(os.environ), base, config, offline=offline, live=live)

@@ -65,3 +65,9 @@ MaxBudget = Annotated[
     float | None,
     typer.Option("--max-budget-usd", metavar="USD", help="The most to spend.", callback=_dollars),
 ]
+GitHubRepo = Annotated[
+    str | None,
+    typer.Option(
+        "--repo", metavar="OWNER/NAME", help="The GitHub repository. By default, that of `origin`."
+    ),
+]

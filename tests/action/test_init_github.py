@@ -3,8 +3,8 @@ import json
 import pytest
 import yaml
 
-from roundtable_bot.cli.init import write_workflows
 from roundtable_bot.errors import UsageError
+from tests.support.act import write_workflows
 
 COMMIT = "0123456789" * 4
 

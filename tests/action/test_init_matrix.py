@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from roundtable_bot.cli.init import write_workflows
 from roundtable_bot.errors import UsageError
+from tests.support.act import write_workflows
 
 TOP = Path(__file__).parents[2]
 MATRIX = ".github/workflows/review-matrix.yml"

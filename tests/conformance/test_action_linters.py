@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 
-from roundtable_bot.cli.init import write_workflows
-from tests.support.act import ACTION
+from tests.support.act import ACTION, write_workflows
 from tests.support.namespace import TOP
 from tests.support.repos import BIN
 
@@ -55,10 +54,11 @@ def test_our_action_and_workflows_are_clean(ours, linter):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("app", [False, True])
 @pytest.mark.parametrize("matrix", [False, True])
 @pytest.mark.parametrize("linter", [actionlint, zizmor, workflow_schema])
-def test_the_workflows_that_init_writes_are_clean(repo, linter, matrix):
-    write_workflows(repo.path, action=ACTION, force=False, matrix=matrix)
+def test_the_workflows_that_init_writes_are_clean(repo, linter, matrix, app):
+    write_workflows(repo.path, action=ACTION, force=False, matrix=matrix, app=app)
     done = lint(linter, repo)
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -6,8 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from roundtable_bot.cli.init import write_workflows
-from tests.support.act import ACTION, Act, copy_action, runner_environment
+from tests.support.act import ACTION, Act, copy_action, runner_environment, write_workflows
 from tests.support.github.fixtures import github
 from tests.support.namespace import TOP, isolated
 

@@ -17,6 +17,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
+from roundtable_bot.cli.workflows import Workflows
 from tests.support.namespace import TOP, is_isolated
 from tests.support.repos import BIN
 
@@ -83,6 +84,10 @@ class Act:
             output="".join(entry["msg"] for entry in entries if entry.get("raw_output")),
             log="\n".join(entry["msg"].rstrip() for entry in entries),
         )
+
+
+def write_workflows(top, **choices):
+    return Workflows(top, **choices).write()
 
 
 def copy_action(folder):

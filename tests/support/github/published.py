@@ -65,6 +65,10 @@ class Published:
                 problems += self._mismatches("request", operation["requestBody"], body)
         return [f"{request}: {problem}" for problem in problems]
 
+    def permission_problems(self, permissions):
+        schema = {"schema": {"$ref": "#/components/schemas/app-permissions"}}
+        return self._mismatches("manifest", {"content": {"application/json": schema}}, permissions)
+
     def payload_problems(self, name, payload):
         """Every field is one that GitHub sends, with a type that it has there."""
         if name == "schedule":  # It is no webhook, so it has no examples.
@@ -102,6 +106,8 @@ class Published:
             for key, item in value.items():
                 if key in schema["properties"]:
                     yield from self._undescribed(schema["properties"][key], item)
+                elif isinstance(schema.get("additionalProperties"), dict):
+                    continue
                 elif key not in (
                     "status",
                     *schema.get("required", ()),

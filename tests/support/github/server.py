@@ -11,12 +11,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from tests.support.github.rest import serve_rest
+from tests.support.github.rest.apps import serve_page
 from tests.support.github.smart_http import serve_git
 from tests.support.github.threads import serve_graphql
 from tests.support.github.wire import ApiError, Request, not_found
 from tests.support.hosts.faults import ErrorReply, HangUp
 
 GIT_PATH = re.compile(r"/(info/refs|git-upload-pack|git-receive-pack)$")
+PAGE_PATH = re.compile(r"(/organizations/[^/]+)?/settings/apps/new|/apps/[^/]+/installations/new")
 
 
 class Server(ThreadingHTTPServer):
@@ -67,6 +69,8 @@ class Handler(BaseHTTPRequestHandler):
         address = github.server_url + url.path
         if GIT_PATH.search(url.path):
             kind, path = "git", url.path
+        elif PAGE_PATH.fullmatch(url.path):
+            kind, path = "page", url.path
         elif address == github.graphql_url:
             kind, path = "graphql", "/graphql"
         elif address.startswith(f"{github.api_url}/"):
@@ -122,7 +126,12 @@ def _strike(github, request, *, after):
 def _handle(github, request):
     if request.kind == "git":
         return serve_git(github, request)
-    if not github.knows(request.token):
+    if request.kind == "page":
+        return serve_page(github, request)
+    is_public = request.kind == "rest" and "Authorization" not in request.headers
+    if is_public and github.private and request.path.startswith("/repos/"):
+        raise not_found()
+    if not (is_public or github.knows(request.token) or github.settings.signer_of(request.token)):
         raise ApiError(401, "Bad credentials")
     github.notice_direct_pushes()
     with github.lock:

@@ -32,11 +32,12 @@ def user(github, login):
     if login is None:
         return None
     url = f"{github.api_url}/users/{quote(login)}"
+    is_organisation = login == github.owner and github.settings.is_organisation
     return {
         **identity("U", crc32(login.encode())),
         **{f"{name}_url": f"{url}/{name}" for name in USER_LINKS.split()},
         "login": login,
-        "type": "Bot" if login.endswith("[bot]") else "User",
+        "type": "Bot" if login.endswith("[bot]") else "Organization" if is_organisation else "User",
         "url": url,
         "html_url": f"{github.server_url}/{quote(login)}",
         "gravatar_id": "",

@@ -4,6 +4,7 @@ from roundtable_bot.github.host import GitHubHost
 from tests.support.github import payloads, published
 from tests.support.github.faults import GitHubFaults
 from tests.support.github.server import Server
+from tests.support.github.settings import ADMIN_TOKEN, WRITER_TOKEN, Settings
 from tests.support.hosts.conversations import PullRequest
 from tests.support.hosts.fake import FakeHost
 from tests.support.repos import BIN
@@ -39,6 +40,8 @@ class FakeGitHub(FakeHost):
         scopes = ("contents", "issues", "pull-requests", "statuses")
         self.permissions = dict.fromkeys(scopes, "write") | {"actions": "read", "checks": "read"}
         self.protected = {}  # A branch pattern -> "ruleset" (GH013) or "classic" (GH006).
+
+        self.settings = Settings(self)
 
         self.command = [BIN / "roundtable-bot", "action"]
         self.relay = True  # Without it, a fork's event arrives as a restricted `pull_request`.
@@ -115,7 +118,8 @@ class FakeGitHub(FakeHost):
         There are none if the server might refuse or disturb one of git's requests.
         """
         disturbed = self.faults.may_strike_git(self.repository)
-        needs_server = self.protected or disturbed or not self.allows(token, "contents", "write")
+        has_rules = self.protected or self.settings.rulesets or self.settings.apps
+        needs_server = has_rules or disturbed or not self.allows(token, "contents", "write")
         if needs_server or not self.may_skip_transport:
             return {}
         return {
@@ -134,8 +138,27 @@ class FakeGitHub(FakeHost):
                     pull.follow_branch()
 
     def knows(self, token):
-        return token in (self.token, self.read_only_token)
+        fixed = (self.token, self.read_only_token, ADMIN_TOKEN, WRITER_TOKEN)
+        return token in fixed or self.settings.app_of(token) is not None
+
+    def login_of(self, token):
+        if app := self.settings.app_of(token):
+            return f"{app.slug}[bot]"
+        return FakeGitHub.bot_login if self.settings.apps else self.bot_login
+
+    def use_app(self):
+        """From now on, events run as the workflows for an App run them."""
+        environment, app = self.settings.environments["roundtable"], self.settings.apps[-1]
+        assert environment.admits(f"refs/heads/{self.default_branch}")
+        self.secrets |= environment.secrets | environment.variables
+        self.relays_everything, self.bot_login = True, f"{app.slug}[bot]"
 
     def allows(self, token, permission, level):
+        if token in (ADMIN_TOKEN, WRITER_TOKEN):
+            return token == ADMIN_TOKEN or permission != "administration"
+        if app := self.settings.app_of(token):
+            return app.permissions.get(permission.replace("-", "_")) in LEVELS[level]
+        if token not in (self.token, self.read_only_token):
+            return False
         granted = self.permissions.get(permission) in LEVELS[level]
         return granted and (level == "read" or token == self.token)

@@ -36,7 +36,7 @@ def serve_git(github, request):
     if not pushing:
         return _backend(github.remote, request, ours[1])
     refs = _pushed_refs(request.body)
-    reply = _refusal(github, refs) or _backend(github.remote, request, ours[1])
+    reply = _refusal(github, refs, request.token) or _backend(github.remote, request, ours[1])
     github.notice_push(*refs)
     return reply
 
@@ -50,12 +50,13 @@ def _pushed_refs(body):
     return refs
 
 
-def _refusal(github, refs):
+def _refusal(github, refs, token):
     """Written here, as a hook could not give the reason that GitHub puts in git's summary."""
     for ref in refs:
         if ref.startswith("refs/pull/"):
             return _rejected(refs, f"{ref} is read-only.", "deny updating a hidden ref")
-        for pattern, kind in github.protected.items():
+        by_ruleset = {"*": "ruleset"} if github.settings.refuses_push(ref, token) else {}
+        for pattern, kind in (github.protected | by_ruleset).items():
             if fnmatchcase(ref, f"refs/heads/{pattern}"):
                 message, reason = REFUSALS[kind]
                 return _rejected(refs, message.format(ref=ref), reason)

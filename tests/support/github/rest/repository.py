@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 
 from tests.support.github import shapes
 from tests.support.github.rest.routing import checked_description, existing, route
+from tests.support.github.settings import ADMIN_TOKEN, WRITER_TOKEN
 from tests.support.github.wire import ApiError, Reply, invalid
 from tests.support.hosts.records import Status
 
@@ -13,7 +14,10 @@ PERMISSION_OF_ROLE = {"maintain": "write", "triage": "read"}
 
 @route("GET", "")
 def get_repository(call):
-    return shapes.repository(call.github) | {"network_count": 0, "subscribers_count": 0}
+    shape = shapes.repository(call.github) | {"network_count": 0, "subscribers_count": 0}
+    if (token := call.request.token) in (ADMIN_TOKEN, WRITER_TOKEN):
+        shape["permissions"] = {"admin": token == ADMIN_TOKEN, "push": True, "pull": True}
+    return shape
 
 
 @route("GET", "/collaborators/{username}/permission")
@@ -37,13 +41,22 @@ def list_team_members(call, organization, slug):
 
 @route("GET", "/rules/branches/{branch}")
 def list_rules(call, branch):
+    require_rulesets(call)
     source = {"ruleset_source_type": "Repository", "ruleset_source": call.github.repository}
-    return [
+    made = call.github.settings.rules_on(branch)
+    return [{**rule, "ruleset_id": ruleset["id"], **source} for rule, ruleset in made] + [
         {"type": rule, "ruleset_id": 1, **source}
         for pattern, kind in call.github.protected.items()
         if kind == "ruleset" and fnmatchcase(branch, pattern)
         for rule in ("creation", "update")
     ]
+
+
+def require_rulesets(call):
+    if call.github.private and call.github.settings.is_free_plan:
+        raise ApiError(
+            403, "Upgrade to GitHub Pro or make this repository public to enable this feature."
+        )
 
 
 @route("POST", "/statuses/{sha}", "statuses")
@@ -62,7 +75,7 @@ def create_status(call, sha):
         state=fields["state"],
         description=checked_description("Status", fields.get("description"), 140),
         target_url=fields.get("target_url"),
-        user=github.bot_login,
+        user=github.login_of(call.request.token),
     )
     github.statuses.append(status)
     return Reply(201, _status(github, status))

@@ -63,6 +63,8 @@ class Call:
 
     def require(self, *any_of):
         level = "read" if self.request.method == "GET" else "write"
+        if not self.request.token:
+            raise ApiError(401, "Requires authentication")
         if not any(self.github.allows(self.request.token, name, level) for name in any_of):
             accepted = "; ".join(f"{name.replace('-', '_')}={level}" for name in any_of)
             raise ApiError(403, NOT_ACCESSIBLE, headers={"X-Accepted-GitHub-Permissions": accepted})
