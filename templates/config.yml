@@ -27,6 +27,9 @@ quorum: majority
 # The lowest severity that can block a merge: low, medium, high or critical.
 block_on: high
 
+# Below that, a finding that most seats agree on still gets a thread, from this severity up.
+# comment_on: medium
+
 # Analysers that need no key. Add {sarif: FILE} for another tool's results.
 checks: [conflicts, syntax, secrets, ruff]
 

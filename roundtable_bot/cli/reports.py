@@ -101,8 +101,12 @@ def _finding(
     for precedent in finding.precedents:
         earlier = f"like {precedent.id}, which {precedent.by} dismissed: {precedent.reason}"
         yield from _wrapped(earlier, "    ")
+    if finding.split:
+        yield "  The panel split:"
+    for opinion in finding.split:
+        yield from _wrapped(f"{opinion.seat} {opinion.stance}: {one_line(opinion.reason)}", "    ")
     for vote in finding.votes:
-        if vote.vote == "refute":
+        if vote.vote == "refute" and not finding.split:
             yield from _wrapped(f"{vote.seat}: {vote.reason}", "    ")
 
 
@@ -146,14 +150,15 @@ def _verdict(report: ReviewReport) -> Iterator[str]:
     if report.nothing_to_review:
         yield from ("", typer.style("Nothing to review", colour, bold=True))
         return
-    if report.caveat:
-        headline, colour = f"{headline}, but {report.caveat}", "yellow"
-    yield from ("", typer.style(headline, colour, bold=True))
+    colour = "yellow" if report.caveat else colour
+    yield from ("", typer.style(headline + report.headline_note, colour, bold=True))
     for reason in [*report.reasons, *report.warnings]:
         yield from _wrapped(reason, "  ")
     if report.waiting_turns:
         yield _HOW_TO_ANSWER
         return
+    for finding in report.to_read:
+        yield from _wrapped(f"{finding.id} does not block, but read it: {finding.title}", "  ")
     if report.blockers:
         dismiss = f'roundtable-bot dismiss {report.blockers[0].id} --reason "..."'
         if not report.topic.startswith(("branch-", "commit-")):

@@ -104,6 +104,8 @@ class Config(Section):
     """How many reviewers must approve: `all`, `majority`, `any_one` or a number."""
     block_on: Annotated[Severity, AnyCase] = "high"
     """The lowest severity that can block the merge."""
+    comment_on: Annotated[Severity, AnyCase] = "medium"
+    """The lowest severity at which advice that most seats raised or upheld gets a thread."""
     ignore: PathPatterns = ()
     """Gitignore patterns for files that nobody reviews or checks."""
     language: str | None = None
@@ -145,7 +147,7 @@ class Config(Section):
     @property
     def fingerprint(self) -> str:
         """Covers what a verdict depends on. Defaults are left out, so a new key changes nothing."""
-        unbound = _OPERATIONAL | {"github", "planner", "checks", "dismiss"}
+        unbound = _OPERATIONAL | {"github", "planner", "checks", "comment_on", "dismiss"}
         checks = [check if isinstance(check, str) else check.sarif for check in self.checks]
         return digest(self.model_dump(mode="json", exclude=unbound, exclude_defaults=True), checks)
 

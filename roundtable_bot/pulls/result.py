@@ -77,7 +77,7 @@ class PullResult:
         )
         if own := sum(bool(f.dismissal and f.dismissal.by_author) for f in report.findings):
             note += " by the author" if own == len(self.dismissed) else f", {own} by the author"
-        note += f", but {report.caveat}" if report.caveat else ""
+        note += report.headline_note.replace(" with ", " and ", bool(note and report.to_read))
         if report.nothing_to_review:
             return "success", f"Passed{note}: there is nothing to review"
         return "success", f"Approved{note}: {reasons}"

@@ -1,4 +1,4 @@
-"""One thread for each blocking finding, and a reply in it when the finding's state changes."""
+"""A thread for each finding that gets one, and a reply in it when the finding's state changes."""
 
 from collections.abc import Iterator
 
@@ -36,6 +36,15 @@ def suggestion_block(host: Host, text: str | None, line_count: int) -> str | Non
     return block if block and len(block) < host.max_comment_length // 3 else None
 
 
+def _state(finding: ReviewFinding) -> str:
+    return "open" if finding.blocks else finding.status
+
+
+def _opening_key(finding: ReviewFinding) -> str:
+    """It ends in the state that the thread began in, unless that is `open`."""
+    return f"finding:{finding.id}" + ("" if finding.blocks else f":{finding.status}")
+
+
 class Threads:
     def __init__(self, discussion: Discussion) -> None:
         self._discussion, self._host = discussion, discussion.host
@@ -49,7 +58,8 @@ class Threads:
             return
         by_first: dict[int | None, list[Comment]] = {}
         for comment in sorted(self._host.thread_comments(self._number), key=lambda c: c.id):
-            kind, _, finding = (self._discussion.key_of(comment) or "").partition(":")
+            kind, _, rest = (self._discussion.key_of(comment) or "").partition(":")
+            finding = rest.partition(":")[0]
             if comment.reply_to in by_first:
                 by_first[comment.reply_to].append(comment)
             elif kind == "finding" and comment.reply_to is None:
@@ -71,12 +81,12 @@ class Threads:
 
     def missing(self, result: PullResult) -> set[str]:
         """The keys of the comments that `publish` would create."""
-        opening = {f"finding:{finding.id}" for finding, _ in self._threads_due(result)}
+        opening = {_opening_key(finding) for finding, _ in self._threads_due(result)}
         return opening | {key for _, key in self._replies_due(result)}
 
     def publish(self, result: PullResult) -> None:
         self._open(result)
-        reopened = [finding for finding, _ in self._replies_due(result) if finding.blocks]
+        reopened = [finding for finding, _ in self._replies_due(result) if finding.has_thread]
         if not self._host.can_reply and result.report:
             # No reply records that a finding was ever closed, so any of these may have come back.
             reopened = list(result.report.blockers)
@@ -86,29 +96,50 @@ class Threads:
                 self._reply(result, finding, key)
         # If a person wrote the last comment, it is for people to resolve the thread.
         resolved = {
-            comments[0].id: not finding.blocks
+            comments[0].id: finding not in reopened
             for finding, comments in self._with_threads(result)
-            if finding in reopened or (not finding.blocks and self._discussion.key_of(comments[-1]))
+            if finding in reopened
+            or (self._is_settled(finding, comments) and self._discussion.key_of(comments[-1]))
         }
         if resolved:
             with console.optional("resolve the threads"):
                 self._host.resolve_threads(self._number, resolved)
         with console.optional("update a thread"):
             for finding, comments in self._with_threads(result):
-                if finding.blocks or not self._host.can_reply:
+                if finding.has_thread or not self._host.can_reply:
                     self._update(finding, comments[0])
 
     def _with_threads(self, result: PullResult) -> list[tuple[ReviewFinding, list[Comment]]]:
-        findings = result.report.findings if result.report else ()
-        return [(f, self._threads[f.id]) for f in findings if f.id in self._threads]
+        if not result.report:
+            return []
+        unread = {file.path for file in result.report.files if file.status == "unreviewed"}
+        return [
+            (f, self._threads[f.id])
+            for f in result.report.findings
+            if f.id in self._threads
+            # Advice closes when its lines change, but only a reading shows that it is fixed.
+            and not (f.status == "fixed" and f.path in unread and not (f.check or f.refuted_by))
+        ]
+
+    def _states(self, comments: list[Comment]) -> list[str]:
+        """The states that a thread has reported, from the one that it began in."""
+        first, *replies = (self._discussion.key_of(comment) or "" for comment in comments)
+        began = "advisory" if first.endswith(":advisory") else "open"
+        return [began, *(key.rpartition(":")[2] for key in replies if key.startswith("state:"))]
+
+    def _is_settled(self, finding: ReviewFinding, comments: list[Comment]) -> bool:
+        """Advice keeps its thread open when more severe advice pushes it past the cap."""
+        still_advice = finding.status == "advisory" and self._states(comments) == ["advisory"]
+        return not (finding.has_thread or still_advice)
 
     def _threads_due(self, result: PullResult) -> list[tuple[ReviewFinding, LineRange]]:
         if not result.job or not result.report or result.kind == "waiting":
             return []
         placed = [
             (f, lines)
-            for f in result.report.blockers
-            if (lines := lines_in_diff(result.job.change, f.path, f.line, f.end_line))
+            for f in result.report.findings
+            if f.has_thread
+            and (lines := lines_in_diff(result.job.change, f.path, f.line, f.end_line))
         ]
         return [due for due in placed[: self._host.max_threads] if due[0].id not in self._threads]
 
@@ -116,11 +147,9 @@ class Threads:
         """Findings whose thread last reported another state, each with its next reply's key."""
         due = []
         for finding, comments in self._with_threads(result) if self._host.can_reply else ():
-            keys = map(self._discussion.key_of, comments[1:])
-            reported = [key.rpartition(":")[2] for key in keys if key and key.startswith("state:")]
-            now = "open" if finding.blocks else finding.status
-            if now != (reported[-1] if reported else "open"):
-                due.append((finding, f"state:{finding.id}:{len(reported) + 1}:{now}"))
+            reported, now = self._states(comments), _state(finding)
+            if now != reported[-1]:
+                due.append((finding, f"state:{finding.id}:{len(reported)}:{now}"))
         return due
 
     def _open(self, result: PullResult) -> None:
@@ -155,7 +184,8 @@ class Threads:
     def _reply(self, result: PullResult, finding: ReviewFinding, key: str) -> None:
         def create() -> Account:
             comments = self._threads[finding.id]
-            text = render("pulls/thread-reply.md", f=finding, report=result.report)
+            again = "open" in self._states(comments)
+            text = render("pulls/thread-reply.md", f=finding, report=result.report, again=again)
             body = self._discussion.comment_body(key, text)
             comments.append(self._host.create_reply(self._number, comments[0], body))
             return comments[-1].author
@@ -165,19 +195,22 @@ class Threads:
     def _update(self, finding: ReviewFinding, first: Comment) -> None:
         """A new suggestion is left out: it may not fit the lines that the thread was opened on."""
         block = self._suggestion(finding)
-        body = self._body(finding, block if block and block in first.body else None)
+        key = self._discussion.key_of(first)
+        assert key
+        body = self._body(key, finding, block if block and block in first.body else None)
         if body != first.body:
             self._host.edit_thread_comment(self._number, first, body)
 
     def _opening(self, finding: ReviewFinding, lines: LineRange) -> str:
         whole = (lines.first, lines.last) == (finding.line, finding.end_line or finding.line)
-        return self._body(finding, self._suggestion(finding) if whole else None)
+        suggestion = self._suggestion(finding) if whole else None
+        return self._body(_opening_key(finding), finding, suggestion)
 
     def _suggestion(self, finding: ReviewFinding) -> str | None:
         first = finding.line or 1
         line_count = (finding.end_line or first) - first + 1
         return suggestion_block(self._host, finding.suggestion, line_count)
 
-    def _body(self, finding: ReviewFinding, suggestion: str | None) -> str:
+    def _body(self, key: str, finding: ReviewFinding, suggestion: str | None) -> str:
         text = render("pulls/thread.md", f=finding, suggestion=suggestion)
-        return self._discussion.comment_body(f"finding:{finding.id}", text)
+        return self._discussion.comment_body(key, text)

@@ -111,6 +111,7 @@ def prepare_review(
         ),
         panels=tuple(_panel(config, phase) for phase in phases),
         block_on=config.block_on,
+        comment_on=config.comment_on,
         batch_size=config.batch_chars,
         moderator=config.moderator.name if config.moderator else None,
         checks=tuple(CheckInput(c.name, c.input_digest, c.scanned) for c in checks),

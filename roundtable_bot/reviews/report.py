@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from roundtable_bot.core.ledger import Ledger, Spend
+from roundtable_bot.core.quorum import is_majority
 from roundtable_bot.core.reports import Severity, rank
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Citation, Finding, Remark, Status
 from roundtable_bot.core.review.gate import (
@@ -16,9 +17,10 @@ from roundtable_bot.core.review.gate import (
 )
 from roundtable_bot.core.review.plan_choice import TopicPlan, plan_warnings
 from roundtable_bot.core.review.state import Review, Verdict
-from roundtable_bot.core.review.submission import ChangedFile
+from roundtable_bot.core.review.submission import ChangedFile, Submission
 from roundtable_bot.core.review.turns import has_run, moderator_failures
 from roundtable_bot.core.state import State
+from roundtable_bot.core.text import counted
 from roundtable_bot.masking import MASK
 
 EXIT_CODES: dict[Verdict, int] = {
@@ -27,6 +29,7 @@ EXIT_CODES: dict[Verdict, int] = {
     "waiting": 1,
     "incomplete": 3,
 }
+MOST_ADVISORY_THREADS = 5
 _STATUS_ORDER = ("confirmed", "disputed", "advisory", "dismissed", "fixed", "cleared")
 
 
@@ -35,6 +38,20 @@ class FindingVote:
     seat: str
     vote: str
     reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """What one seat holds of a finding on which the panel split."""
+
+    seat: str
+    # None if it refutes the finding.
+    severity: Severity | None
+    reason: str
+
+    @property
+    def stance(self) -> str:
+        return f"rates it {self.severity}" if self.severity else "refutes it"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +76,14 @@ class ReviewFinding:
     rule: str | None
     dismissal: Remark | None
     precedents: list[Citation]
+    # The severity at which each seat that upholds it counts.
+    ratings: dict[str, Severity]
+    # Each seat's opinion, most severe first, if it stands and they differ on whether it is real
+    # or on whether it blocks.
+    split: list[Opinion]
+    # It blocks, or is advice that is shown as prominently. A host can open the thread only on
+    # lines of the diff, and otherwise writes the finding out in its summary.
+    has_thread: bool
 
     @property
     def blocks(self) -> bool:
@@ -108,7 +133,7 @@ class ReviewReport:
     unpriced_calls: int
     quorum: QuorumCount
     seats: list[SeatResult]
-    # Blocking findings first, then by severity.
+    # Blocking findings first, then the others with a thread, each by severity.
     findings: list[ReviewFinding]
     files: list[ReviewFile]
     summary: str
@@ -134,6 +159,18 @@ class ReviewReport:
     def blockers(self) -> list[ReviewFinding]:
         return [finding for finding in self.findings if finding.blocks]
 
+    @property
+    def to_read(self) -> list[ReviewFinding]:
+        """The advice that has a thread."""
+        return [finding for finding in self.findings if finding.has_thread and not finding.blocks]
+
+    @property
+    def headline_note(self) -> str:
+        """What must follow the word "Approved", so that green hides nothing."""
+        shown = len(self.to_read) if self.verdict == "approved" else 0
+        note = f" with {counted(shown, 'finding')} to read" if shown else ""
+        return note + (f", but {self.caveat}" if self.caveat else "")
+
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -143,9 +180,15 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
     submission, unreviewed = review.current, set(result.unreviewed)
     # The diff is also empty after a merge, which fixed nothing.
     merged_away = review.merge and not submission.files
-    findings = [_finding(review, found) for found in review.findings.values() if not merged_away]
+    known = [] if merged_away else list(review.findings.values())
+    threaded = _advice_with_threads(known, submission)
+    findings = [_finding(review, found, threaded) for found in known]
     findings.sort(
-        key=lambda f: (0 if f.blocks else _STATUS_ORDER.index(f.status), -rank(f.severity))
+        key=lambda f: (
+            0 if f.blocks else _STATUS_ORDER.index(f.status),
+            not f.has_thread,
+            -rank(f.severity),
+        )
     )
     was_reviewed = submission.readable or review.voted
     return ReviewReport(
@@ -213,11 +256,37 @@ def _file(file: ChangedFile, unreviewed: set[str]) -> ReviewFile:
     return ReviewFile(file.path, "unreviewed" if file.path in unreviewed else "reviewed", file.note)
 
 
-def _finding(review: Review, finding: Finding) -> ReviewFinding:
+def _advice_with_threads(findings: list[Finding], submission: Submission) -> set[str]:
+    """The most severe advice that most seats stand behind. Of equals, the oldest keep theirs."""
+    ranks = {
+        found.id: rank(found.counted_severity(submission))
+        for found in findings
+        if found.status(submission) == "advisory"
+        and is_majority(len(found.upheld_by(submission)), len(submission.panel(found.phase).names))
+    }
+    wanted = [name for name in ranks if ranks[name] >= rank(submission.comment_on)]
+    return set(sorted(wanted, key=lambda name: -ranks[name])[:MOST_ADVISORY_THREADS])
+
+
+def _split(finding: Finding, submission: Submission) -> list[Opinion]:
+    ratings, refuters = finding.ratings(submission), finding.refuted_by(submission)
+    sides = {submission.can_block(rating, finding.place.path) for rating in ratings.values()}
+    if len(sides) + bool(refuters) < 2:
+        return []
+    # A seat that has not voted gave its reason when it raised the finding.
+    reasons = {w.source: w.body for w in sorted(finding.wordings, key=lambda w: rank(w.severity))}
+    reasons |= {seat: vote.reason for seat, vote in finding.votes.items()}
+    seats = [*sorted(ratings, key=lambda seat: -rank(ratings[seat])), *refuters]
+    return [Opinion(seat, ratings.get(seat), reasons.get(seat, "")) for seat in seats]
+
+
+def _finding(review: Review, finding: Finding, threaded: set[str]) -> ReviewFinding:
     submission, shown, place = review.current, finding.lead_report, finding.place
     # Applying a masked suggestion would write the mask into the code.
     usable = not finding.outdated and MASK not in (shown.suggestion or "")
     wordings = dict.fromkeys(f"{w.title}\n{w.body}" for w in (shown, *finding.wordings))
+    status = finding.status(submission)
+    blocks = status in BLOCKING_STATUSES
     return ReviewFinding(
         id=finding.id,
         path=place.path,
@@ -227,7 +296,7 @@ def _finding(review: Review, finding: Finding) -> ReviewFinding:
         title=shown.title,
         body=shown.body,
         suggestion=shown.suggestion if usable else None,
-        status=finding.status(submission),
+        status=status,
         upheld_by=finding.upheld_by(submission),
         refuted_by=finding.refuted_by(submission),
         votes=[FindingVote(seat, v.vote, v.reason) for seat, v in sorted(finding.votes.items())],
@@ -237,6 +306,9 @@ def _finding(review: Review, finding: Finding) -> ReviewFinding:
         rule=shown.rule,
         dismissal=finding.dismissal,
         precedents=list(finding.precedents),
+        ratings=finding.ratings(submission),
+        split=_split(finding, submission) if blocks or status == "advisory" else [],
+        has_thread=blocks or finding.id in threaded,
     )
 
 

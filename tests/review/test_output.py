@@ -97,3 +97,19 @@ def test_dismissing_from_the_command_line(start, panel):
     assert (repo.review()["findings"][0]["status"], repo.review()["exit"]) == ("dismissed", 0)
     repo.commit({"a.py": "above\nbug = worse\n"})
     assert repo.review()["exit"] == 1
+
+
+def test_a_real_catch_is_seen_beside_an_approval_with_both_sides(start, panel):
+    panel.flags("TTL = 0", by=["r1"])
+    panel.set("r2", rates="medium")
+    panel.set("r3", votes="refute")
+    repo = start({"a.py": "TTL = 0\n"})
+    (finding,) = repo.review()["findings"]
+    assert (finding["status"], finding["severity"]) == ("advisory", "medium")
+    assert (finding["has_thread"], finding["ratings"]) == (True, {"r1": "high", "r2": "medium"})
+    assert [opinion["severity"] for opinion in finding["split"]] == ["high", "medium", None]
+    for form in ("text", "markdown"):
+        shown = repo.run("local", "--format", form).stdout
+        assert "Approved with 1 finding to read" in shown
+        assert "r1 rates it high: r1 checked" in shown and "r3 refutes it: r3 checked" in shown
+    assert repo.run("verify").returncode == 0

@@ -32,6 +32,7 @@ class Panel:
         """Script the named seats, or all of them.
 
         raises: findings for every review. votes: "uphold" or "refute". fails: True or a task.
+        rates: the severity of its votes.
         prints: raw output. sleeps: seconds. adds: keys for every reply, such as `cost_usd`.
         replies: {task: [reply, ...]}. criteria: {criterion: the text that meets it}.
         """

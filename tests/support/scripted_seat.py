@@ -77,6 +77,7 @@ def vote(request, script):
                 "id": finding["id"],
                 "vote": script.get("votes") or ("uphold" if holds(finding) else "refute"),
                 "reason": f"{request['seat']} checked the code.",
+                **({"severity": script["rates"]} if "rates" in script else {}),
             }
             for finding in request["findings"]
         ]

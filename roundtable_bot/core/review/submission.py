@@ -137,6 +137,8 @@ class Submission:
     guidelines: tuple[Guideline, ...] = ()
     # The topic's plan, if it is set aside because the base branch does not have it.
     missing_plan: Name | None = None
+    # It changes only what is shown, so no verdict is bound to it.
+    comment_on: Severity = field(default="medium", metadata=OMIT_IF_DEFAULT)
     policies: tuple[PathPolicy, ...] = field(default=(), metadata=OMIT_IF_DEFAULT)
 
     @cached_property

@@ -107,6 +107,7 @@ def _review(state: State) -> Card:
         *(() if report.nothing_to_review else (tally,)),
         *((report.caveat,) if report.caveat else ()),
         counted(len(report.findings), "finding"),
+        *((f"{len(report.to_read)} to read",) if report.to_read else ()),
         counted(len(report.files), "file"),
     )
     return Card(
