@@ -100,7 +100,7 @@ def test_advice_and_cleared_findings_are_folded_into_the_summary(host, panel):
     panel.set(votes="refute")
     pr = host.open_pr({"a.py": "style\n", "b.py": "doubt\n", "logo.png": b"\x89PNG\0\1\2\xff"})
     assert (pr.status().state, pr.reviews) == ("success", [])
-    for fold in ("Advisory (1)", "Fixed, cleared or dismissed (1)", "(1 of 3 files)"):
+    for fold in ("Advisory (1)", "Fixed or cleared (1)", "(1 of 3 files)"):
         assert f"{fold}</summary>" in summary(pr)
 
 
