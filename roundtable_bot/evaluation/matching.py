@@ -28,6 +28,11 @@ def matches_of(record: CaseRecord, answer: CaseAnswer) -> CaseMatches:
     return match_claims(record.case_review.file.case, answer, use_words=record.is_in_english)
 
 
+def defects_with_thread(record: CaseRecord) -> list[Defect]:
+    claims = [claim for finding, claim in record.findings if finding.has_thread]
+    return matches_of(record, CaseAnswer([], claims, record.spend)).noticed
+
+
 def match_claims(case: Case, answer: CaseAnswer, use_words: bool) -> CaseMatches:
     def links(defects: Sequence[Defect], claims: Sequence[Claim]) -> list[list[int]]:
         return [

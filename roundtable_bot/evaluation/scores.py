@@ -10,7 +10,7 @@ from math import sqrt
 from statistics import NormalDist, fmean, quantiles
 
 from roundtable_bot.core.ledger import Spend
-from roundtable_bot.evaluation.matching import matches_of
+from roundtable_bot.evaluation.matching import defects_with_thread, matches_of
 from roundtable_bot.evaluation.record import CaseAnswer, CaseRecord, seat_label
 from roundtable_bot.evaluation.results import CaseResult, result_of
 
@@ -87,6 +87,7 @@ class Evaluation:
     total_cost_usd: float
     panel: Score
     seats: list[Score]
+    recall_with_thread: Rate
     best_seat: BestSeat | None
     cases: list[CaseResult]
 
@@ -98,6 +99,8 @@ def evaluation_of(records: Sequence[CaseRecord], spent: Spend) -> Evaluation:
         for panel in submission.panels
         for reviewer in panel.reviewers
     }
+    done = [record for record in records if record.panel]
+    defects = sum(len(record.case_review.file.case.defects) for record in done)
     return Evaluation(
         [record.case_review.file.name for record in records if record.gaps and not record.waiting],
         [record.case_review.file.name for record in records if record.waiting],
@@ -108,7 +111,8 @@ def evaluation_of(records: Sequence[CaseRecord], spent: Spend) -> Evaluation:
             _score(seat, model, [(r, r.seats[seat]) for r in records if seat in r.seats])
             for seat, model in models.items()
         ],
-        _best_seat([*models], records),
+        wilson(sum(len(defects_with_thread(record)) for record in done), defects),
+        _best_seat([*models], done, defects) if defects else None,
         [result_of(record) for record in records],
     )
 
@@ -139,12 +143,7 @@ def _score(name: str, model: str | None, answers: Sequence[tuple[CaseRecord, Cas
     )
 
 
-def _best_seat(seats: Sequence[str], records: Sequence[CaseRecord]) -> BestSeat | None:
-    done = [record for record in records if record.panel]
-    defects = sum(len(record.case_review.file.case.defects) for record in done)
-    if not defects:
-        return None
-
+def _best_seat(seats: Sequence[str], done: Sequence[CaseRecord], defects: int) -> BestSeat:
     def found(answers: Sequence[CaseAnswer | None]) -> set[int]:
         """By identity, since two cases may word a defect alike."""
         pairs = zip(done, answers, strict=True)

@@ -49,13 +49,19 @@ def test_seats_are_scored_alone_and_the_panel_after_its_vote(lab, panel):
     assert panel.new_calls() == []
 
 
-def test_the_panel_is_compared_with_its_best_seat(lab, panel):
+def test_advice_counts_for_threads_and_for_what_the_best_seat_missed(lab, panel):
     for name, seat in zip("abc", ("r1", "r2", "r2"), strict=True):
         lab.add(name, f"{name} = 0", f"{name} = 0")
         panel.flags(f"{name} = 0", by=[seat], severity="low")
-    best = lab.measure()["best_seat"]
-    assert (best["name"], best["found"], best["panel_found"]) == ("r2", 2, 3)
-    assert counts(best, "beyond") == [(1, 3)]
+    lab.add("d", "d = 0", "d = 0")
+    panel.flags("d = 0", severity="medium")
+    result = lab.measure()
+    best = result["best_seat"]
+    assert (best["name"], best["found"], best["panel_found"]) == ("r2", 3, 4)
+    assert counts(best, "beyond") == counts(result, "recall_with_thread") == [(1, 4)]
+    [advice] = result["cases"][3]["findings"]
+    assert (advice["status"], advice["has_thread"]) == ("advisory", True)
+    assert advice["ratings"] == dict.fromkeys(["r1", "r2", "r3"], "medium")
 
 
 def test_all_cases_wait_for_a_relay_seat_at_once_and_go_on_after_its_answers(lab):
