@@ -17,6 +17,7 @@ from roundtable_bot.core.precedents import PrecedentRetired, PrecedentSet
 from roundtable_bot.core.pulls import PostedAs, PostsClaimed, ReviewAllowed
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review import answers
+from roundtable_bot.core.review.appeals import AppealWithdrawn, FindingAppealed
 from roundtable_bot.core.review.citing import PrecedentsCited
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.gate import VerdictReached
@@ -140,6 +141,17 @@ def _of_people(line: Line) -> Description | None:
             return Description(f"{by} reopened {finding}", [undone])
         case FindingAnswered(finding, by, text):
             return Description(f"{by} replied to {finding}", [Detail("Reply", text, finding)])
+        case FindingAppealed(finding, by, refusal):
+            outcome = {
+                None: "It goes to a vote",
+                "check": "A check's finding gets no vote",
+                "spent": "They had no appeal left",
+                "not_allowed": "They may not spend the budget",
+            }[refusal]
+            return Description(f"{by} appealed {finding}", [Detail(outcome, finding=finding)])
+        case AppealWithdrawn(finding):
+            undone = Detail("That vote is undone, and the appeal is not spent", finding=finding)
+            return Description("Most seats found that the reply disputes nothing", [undone])
         case PrecedentSet(it):
             source = Detail(f"{it.finding} in {it.topic}", f"{it.report.title}\n{it.report.body}")
             return Description(

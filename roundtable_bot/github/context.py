@@ -105,6 +105,7 @@ def parse_comment(data: Any) -> Comment:
         created_at=datetime.fromisoformat(created_at),
         edited=(data.get("updated_at") or "") > created_at,
         reply_to=data.get("in_reply_to_id"),
+        in_thread="path" in data or "in_reply_to_id" in data,
     )
 
 

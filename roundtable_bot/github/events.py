@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Any
 
 from roundtable_bot.errors import UsageError
@@ -17,7 +18,8 @@ from roundtable_bot.github.context import (
 from roundtable_bot.github.host import GitHubHost
 from roundtable_bot.pulls.commands import commands_in
 from roundtable_bot.pulls.console import Console
-from roundtable_bot.pulls.host import Item
+from roundtable_bot.pulls.host import Comment, Item
+from roundtable_bot.pulls.merges import RECENTLY_CLOSED
 from roundtable_bot.pulls.triggers import (
     AnyTrigger,
     QueueEntry,
@@ -25,10 +27,12 @@ from roundtable_bot.pulls.triggers import (
     Trigger,
     comment_trigger,
     pull_trigger,
+    review_trigger,
 )
 
 CATCH_UP = timedelta(days=7)
 
+_REVIEW_EVENTS = ("pull_request_review", "pull_request_review_comment")
 _QUEUE_REF = re.compile(r"(?:refs/heads/)?gh-readonly-queue/(.+)/pr-(\d{1,9})-[0-9a-f]+")
 
 
@@ -37,10 +41,8 @@ def triggers_of(
 ) -> Iterator[AnyTrigger | None]:
     event, payload = context.event, context.payload
     if event == "issue_comment":
-        # The event knows of an edit that came too soon to show in the comment's times.
-        edited = payload.get("action") != "created"
-        comment, issue = replace(parse_comment(payload["comment"]), edited=edited), payload["issue"]
-        yield comment_trigger(host, Item(issue["number"], "pull_request" in issue), comment)
+        item = Item(payload["issue"]["number"], "pull_request" in payload["issue"])
+        yield comment_trigger(host, item, _comment_of(payload))
     elif "pull_request" in payload:
         yield _pull_changed(context, host)
     elif event == "merge_group":
@@ -65,7 +67,12 @@ def triggers_of(
         yield from _catch_up(host, console)
 
 
-def _pull_changed(context: ActionContext, host: GitHubHost) -> Trigger:
+def _comment_of(payload: Mapping[str, Any]) -> Comment:
+    # The event knows of an edit that came too soon to show in the comment's times.
+    return replace(parse_comment(payload["comment"]), edited=payload.get("action") != "created")
+
+
+def _pull_changed(context: ActionContext, host: GitHubHost) -> Trigger | None:
     pull = parse_pull(context.payload["pull_request"], context.repository)
     sender = parse_account(context.payload.get("sender"))
     restricted = pull.from_fork or sender.login == "dependabot[bot]"
@@ -74,6 +81,11 @@ def _pull_changed(context: ActionContext, host: GitHubHost) -> Trigger:
             "Nothing was reviewed: a run for a fork or for Dependabot gets no secrets and "
             "a read-only token. A maintainer can comment `/roundtable review`."
         )
+    if context.event == "pull_request_review_comment":
+        comment = replace(_comment_of(context.payload), in_thread=True)
+        return comment_trigger(host, Item(pull.number), comment)
+    if context.event == "pull_request_review":
+        return review_trigger(pull.number)
     return pull_trigger(host, pull, sender)
 
 
@@ -85,6 +97,9 @@ def _queued(ref: str, commit: str) -> QueueEntry:
 def _relayed(host: GitHubHost, repository: str, run: Mapping[str, Any]) -> Iterator[AnyTrigger]:
     """A fork controls the run that relays its event, so that tells only where to look."""
     fork, branch = (run.get("head_repository") or {}).get("full_name", ""), run.get("head_branch")
+    if run.get("event") in _REVIEW_EVENTS:
+        yield from map(review_trigger, _reviewed(host, run))
+        return
     if not fork:
         yield Search.UNRECORDED_MERGES
         return
@@ -94,6 +109,18 @@ def _relayed(host: GitHubHost, repository: str, run: Mapping[str, Any]) -> Itera
         same_branch = (head_repository(data), pull.branch) == (fork, branch)
         if same_branch and (pull.is_open or pull.head == run["head_sha"]):
             yield replace(pull_trigger(host, pull, actor), head=None)
+
+
+def _reviewed(host: GitHubHost, run: Mapping[str, Any]) -> list[int]:
+    """Not by the run's `head_repository`, which after a review need not be the fork."""
+    pulls = list(host.open_pulls())
+    on_branch = [pull for pull in pulls if pull.branch == run.get("head_branch")]
+    if same := [pull.number for pull in pulls if pull.head == run["head_sha"]]:
+        return same
+    closed = islice(host.recent_pulls(is_open=False), RECENTLY_CLOSED)
+    # If the author has pushed since, only the branch's name is left to go by.
+    found = [pull for pull in closed if pull.head == run["head_sha"]] or on_branch
+    return [pull.number for pull in found]
 
 
 def _catch_up(host: GitHubHost, console: Console) -> Iterator[AnyTrigger]:

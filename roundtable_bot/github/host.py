@@ -172,7 +172,8 @@ class GitHubHost(Host):
         self.client.write("DELETE", f"/issues/comments/{comment.id}")
 
     def acknowledge(self, item: Item, comment: Comment) -> None:
-        self.client.create(f"/issues/comments/{comment.id}/reactions", {"content": "eyes"})
+        kind = "pulls" if comment.in_thread else "issues"
+        self.client.create(f"/{kind}/comments/{comment.id}/reactions", {"content": "eyes"})
 
     def status(self, commit: str) -> Status | None:
         with suppress(HostError):
@@ -211,8 +212,8 @@ class GitHubHost(Host):
     def edit_thread_comment(self, number: int, comment: Comment, body: str) -> None:
         self.client.write("PATCH", f"/pulls/comments/{comment.id}", {"body": body})
 
-    def create_reply(self, number: int, first: Comment, body: str) -> Comment:
-        path = f"/pulls/{number}/comments/{first.id}/replies"
+    def create_reply(self, number: int, first_id: int, body: str) -> Comment:
+        path = f"/pulls/{number}/comments/{first_id}/replies"
         return parse_comment(self.client.create(path, {"body": body}))
 
     def resolve_threads(self, number: int, resolved: Mapping[int, bool]) -> None:

@@ -35,6 +35,7 @@ _EVENTS_BY_MODULE = {
     "roundtable_bot.core.review.answers": (
         "PatchesRead ReportsSalvaged CheckRan Moderated Summarized VotesCast"
     ),
+    "roundtable_bot.core.review.appeals": "FindingAppealed AppealWithdrawn",
     "roundtable_bot.core.review.citing": "PrecedentsCited",
     "roundtable_bot.core.review.gate": "VerdictReached",
     "roundtable_bot.core.review.merging": "ReportsMerged CheckCounted AdviceDropped",

@@ -25,6 +25,7 @@ VERBS = (
     "retire",
     "help",
 )
+FOR_ANYONE = ("help", "status")
 MOST_IN_ONE_COMMENT = 50
 
 _COMMAND = re.compile(r" {0,3}/roundtable(?:\s+|$)(\S*)\s*(.*)", re.IGNORECASE)
@@ -43,6 +44,8 @@ class SlashCommand:
     line: str
     text: str
     over_limit: bool = False
+    # The finding in whose thread it was given.
+    finding: str | None = None
 
     @property
     def by(self) -> str:
@@ -57,10 +60,10 @@ class SlashCommand:
         return "".join(self.line.lower().split()[:1]).strip("-.,!")
 
     def findings_and_rest(self) -> tuple[list[str], str]:
-        """The ids that the text starts with, and what follows them."""
-        ids = _FINDINGS.match(self.text)
-        rest = self.text[ids.end() :] if ids else self.text
-        return re.findall(r"F\d+", ids[0].upper() if ids else ""), rest
+        """The ids that the text starts with, or else its thread's, and what follows them."""
+        if ids := _FINDINGS.match(self.text):
+            return re.findall(r"F\d+", ids[0].upper()), self.text[ids.end() :]
+        return [self.finding] if self.finding else [], self.text
 
     def one_finding(self, example: str) -> tuple[str, str]:
         """As `findings_and_rest`, for a command that takes exactly one."""
@@ -100,7 +103,7 @@ def commands_in(comment: Comment) -> list[SlashCommand]:
         assert found
         verb, line = found[1].lower().rstrip(".,:!") or "help", found[2].strip()
         text = "\n".join([line, *lines[start + 1 : end]]).strip()
-        key = f"comment-{comment.id}-{start + 1}"
+        key = f"{comment.key}-{start + 1}"
         commands.append(SlashCommand(key, comment, verb, line, text))
     # The first one too many is answered, for itself and the rest.
     excess = [replace(extra, over_limit=True) for extra in commands[MOST_IN_ONE_COMMENT:][:1]]

@@ -42,6 +42,7 @@ class Discussion:
         self.store, self.masker = store, store.masker
         self.journal = Journal(store, item.topic)
         self.comments: list[Comment] = []
+        self.thread_comments: list[Comment] = []
         # Commands that are stored with the next push to the log, to save one of their own.
         self.deferred: list[Command] = []
         self._logins = {host.bot_login.lower()}
@@ -56,6 +57,14 @@ class Discussion:
 
     def fetch_comments(self) -> None:
         self.comments = self.host.comments(self.item)
+
+    def fetch_threads(self) -> None:
+        self.thread_comments = self.host.thread_comments(self.item.number)
+
+    def add_event_comment(self, comment: Comment) -> None:
+        """As it was written. The host may not list it yet, or it may have been edited since."""
+        listed = self.thread_comments if comment.in_thread else self.comments
+        listed[:] = {each.id: each for each in (*listed, comment)}.values()
 
     def record(self, *commands: Command) -> list[Event]:
         events = self.journal.submit(*self.deferred, *commands)
@@ -77,11 +86,39 @@ class Discussion:
         return found[1] if found and ours else None
 
     def find(self, key: str) -> list[Comment]:
-        return [comment for comment in self.comments if self.key_of(comment) == key]
+        return [c for c in (*self.comments, *self.thread_comments) if self.key_of(c) == key]
 
-    def claim_and_post(self, key: str, text: str) -> None:
-        with self.claim(lambda: set() if self.find(key) else {key}, self.fetch_comments):
-            self.post(key, text)
+    def finding_threads(self) -> dict[str, list[Comment]]:
+        """Each finding's comments, oldest first."""
+        threads: dict[str, list[Comment]] = {}
+        by_first: dict[int | None, list[Comment]] = {}
+        for comment in sorted(self.thread_comments, key=lambda c: c.id):
+            kind, _, rest = (self.key_of(comment) or "").partition(":")
+            if comment.reply_to in by_first:
+                by_first[comment.reply_to].append(comment)
+            elif kind == "finding" and comment.reply_to is None:
+                by_first[comment.id] = threads.setdefault(rest.partition(":")[0], [comment])
+        return threads
+
+    def answer(self, asked: Comment, key: str, text: str) -> None:
+        """Post once: in the thread of the comment `asked`, if it has one."""
+        in_thread = asked.in_thread and self.host.can_reply
+        fetch = self.fetch_threads if in_thread else self.fetch_comments
+        with self.claim(lambda: set() if self.find(key) else {key}, fetch):
+            if in_thread:
+                self.reply(asked.reply_to or asked.id, key, text)
+            else:
+                self.post(key, text)
+
+    def reply(self, first_id: int, key: str, text: str) -> None:
+        """As `post`, in the thread that starts with this comment."""
+
+        def create() -> Account:
+            body = self.comment_body(key, text)
+            self.thread_comments.append(self.host.create_reply(self.item.number, first_id, body))
+            return self.thread_comments[-1].author
+
+        self.create_once(create, lambda: bool(self.find(key)), self.fetch_threads)
 
     def post(self, key: str, text: str) -> None:
         """Add the comment unless it is there. Call it inside `claim`."""

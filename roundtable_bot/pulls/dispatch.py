@@ -1,5 +1,6 @@
 """Find the commands that are still to be run, check who gave them, and answer each once."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from roundtable_bot.errors import Refused, RoundtableError, UsageError
 from roundtable_bot.log.remote import NoSuchRef
 from roundtable_bot.masking import MASK
 from roundtable_bot.pulls import fixing, planning, talking
-from roundtable_bot.pulls.commands import VERBS, SlashCommand, commands_in
+from roundtable_bot.pulls.commands import FOR_ANYONE, VERBS, SlashCommand, commands_in
 from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.host import (
     STATUS_NAME,
@@ -29,23 +30,30 @@ from roundtable_bot.reviews.dismissal import learn_submission
 from roundtable_bot.reviews.precedents import retire
 from roundtable_bot.runner.redaction import learn_change
 
+# `help` and `status` are free, but a stranger must not make us flood the page with them.
+MOST_ANSWERS_TO_A_STRANGER = 10
+
 
 def accept_commands(
     discussion: Discussion, setup: PanelSetup, pull: Pull | None, event_comment: Comment | None
 ) -> list[SlashCommand]:
-    """All that maintainers asked and the log lacks, whichever comment started this run."""
+    """All that people may ask, have asked and the log lacks, whichever comment started this run."""
     host, console, accepted = discussion.host, discussion.console, []
-    if unhandled := list(_unhandled(discussion, event_comment)):
+    if event_comment:
+        discussion.add_event_comment(event_comment)
+    given = list(_commands(discussion))
+    if unhandled := list(_unhandled(discussion, given)):
         _learn_secrets(discussion, setup, pull)
+    for_anyone = set(_for_anyone(given))
     for typed in unhandled:
         command = _masked(typed, discussion.masker.mask)
-        if host.may_write(command.by):
+        if command.id in for_anyone or host.may_write(command.by):
             accepted.append(command)
             continue
         # One answer for each person, so that a stranger cannot make us flood the page.
         with console.optional("answer a command"):
             refusal = render("pulls/refusal.md", command=command)
-            discussion.claim_and_post(f"refusal:{command.by}", refusal)
+            discussion.answer(command.comment, f"refusal:{command.by}", refusal)
         discussion.deferred.append(Once(command.id))
     for comment in dict.fromkeys(command.comment for command in accepted):
         with console.optional("react to the command"):
@@ -53,17 +61,35 @@ def accept_commands(
     return accepted
 
 
-def _unhandled(discussion: Discussion, event_comment: Comment | None) -> Iterator[SlashCommand]:
-    comments = {c.id: c for c in (*discussion.comments, event_comment) if c}
-    for comment in comments.values():
+def _commands(discussion: Discussion) -> Iterator[SlashCommand]:
+    """Oldest first, since a dismissal in a thread may be undone outside it."""
+    threads = discussion.finding_threads()
+    findings = {c.key: finding for finding, comments in threads.items() for c in comments}
+    comments = (*discussion.comments, *discussion.thread_comments)
+    for comment in sorted(comments, key=lambda c: (c.created_at, c.id)):
         for command in () if discussion.key_of(comment) else commands_in(comment):
-            if command.id in discussion.state[HandledCommands].ids:
-                continue
-            if discussion.find(_answer_key(command)):
-                # A run answered it, and died before it could say so in the log.
-                discussion.deferred.append(Once(command.id))
-            else:
-                yield command
+            yield replace(command, finding=findings.get(comment.key))
+
+
+def _unhandled(discussion: Discussion, commands: list[SlashCommand]) -> Iterator[SlashCommand]:
+    for command in commands:
+        if command.id in discussion.state[HandledCommands].ids:
+            continue
+        if discussion.find(_answer_key(command)):
+            # A run answered it, and died before it could say so in the log.
+            discussion.deferred.append(Once(command.id))
+        else:
+            yield command
+
+
+def _for_anyone(commands: list[SlashCommand]) -> Iterator[str]:
+    """The ids of the commands that need no write access."""
+    asked: Counter[str] = Counter()
+    for command in commands:
+        if command.verb in FOR_ANYONE:
+            asked[command.by] += 1
+            if asked[command.by] <= MOST_ANSWERS_TO_A_STRANGER:
+                yield command.id
 
 
 def _learn_secrets(discussion: Discussion, setup: PanelSetup, pull: Pull | None) -> None:
@@ -110,7 +136,7 @@ def run_command(
             console.failures.append(error)
     try:
         if answer:
-            discussion.claim_and_post(_answer_key(command), answer)
+            discussion.answer(command.comment, _answer_key(command), answer)
     except HostError as error:
         console.warn(f"Could not post an answer, so it is printed below. {error}")
         console.say(answer or "")

@@ -71,6 +71,12 @@ class Comment:
     edited: bool = False
     # In a thread: the id of its first comment.
     reply_to: int | None = None
+    # Ids are unique among the comments in threads, and among the others, but not across the two.
+    in_thread: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{'thread' if self.in_thread else 'comment'}-{self.id}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -236,7 +242,8 @@ class Host(Protocol):
     # Without threads, the summary shows each finding in full, and a fork's fix is only a patch.
     max_threads: int = 0
     # Without replies, a thread's first comment is edited to show what became of its finding,
-    # and a blocking finding's thread is reopened whoever resolved it.
+    # a blocking finding's thread is reopened whoever resolved it, and a command in a thread is
+    # answered outside it.
     can_reply: bool = False
 
     def thread_comments(self, number: int) -> list[Comment]:
@@ -251,7 +258,7 @@ class Host(Protocol):
     def edit_thread_comment(self, number: int, comment: Comment, body: str) -> None:
         raise Rejected("This host has no threads.")
 
-    def create_reply(self, number: int, first: Comment, body: str) -> Comment:
+    def create_reply(self, number: int, first_id: int, body: str) -> Comment:
         raise Rejected("This host has no replies.")
 
     def resolve_threads(self, number: int, resolved: Mapping[int, bool]) -> None:

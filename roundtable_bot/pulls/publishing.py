@@ -167,7 +167,7 @@ class Publisher:
         with discussion.claim(missing, fetch):
             if threaded:
                 with self._optional("open the threads"):
-                    threads.publish(result)
+                    threads.publish(result, who_may_dismiss(self._config().dismiss, result.pull))
             self._publish_summary(result)
 
 

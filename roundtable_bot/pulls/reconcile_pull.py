@@ -22,6 +22,7 @@ from roundtable_bot.pulls.jobs import job_for
 from roundtable_bot.pulls.merges import record_merge
 from roundtable_bot.pulls.permissions import why_may_not_dismiss
 from roundtable_bot.pulls.publishing import Publisher
+from roundtable_bot.pulls.replies import new_replies
 from roundtable_bot.pulls.result import (
     CRASHED,
     REVIEWING,
@@ -103,6 +104,7 @@ class PullReconciler:
 
     def _start(self) -> None:
         self.discussion.refresh()
+        self.publisher.threads.fetch(always=True)
         self._read_commands()
         if not self._strategy.prepare(self.pull, self.discussion.state, self._setup.budget):
             self.to_answer = [command for command in self.to_answer if command.verb in _FREE_VERBS]
@@ -162,7 +164,8 @@ class PullReconciler:
         if self._predates_head(command):
             raise Refused("The author has pushed since then. Ask again to review the new commits.")
         if command.is_full:
-            self.discussion.deferred.append(Once(f"{command.id}-full", Reread(command.by)))
+            reread = Reread(command.by, by_author=self.pull.is_by(command.by))
+            self.discussion.deferred.append(Once(f"{command.id}-full", reread))
         self._allow(command, command.id)
 
     def _on_dismiss(self, command: SlashCommand) -> None:
@@ -281,9 +284,8 @@ class PullReconciler:
         is_new = before != job.submission or state[PullState].allowed != pull.scope
         if is_new or retry or next_turns(state):
             self.publisher.set_status(pull.head, REVIEWING)
-        threads = self.publisher.threads
-        threads.fetch()
-        commands = [*discussion.deferred, AllowReview(pull.scope), *threads.new_replies(pull)]
+        replies = new_replies(discussion, pull, job.trusted.config)
+        commands = [*discussion.deferred, AllowReview(pull.scope), *replies]
         run = self._setup.run(job.trusted, retry=retry)
         run = replace(run, closing=[self.publisher.early_claim(pull, job)])
         self._strategy.take(discussion.store, state.topic, job, run, commands)

@@ -1,15 +1,12 @@
-"""A thread for each finding that gets one, and a reply in it when the finding's state changes."""
-
-from collections.abc import Iterator
+"""A thread for each finding that gets one, and a reply in it to each appeal or change of state."""
 
 from roundtable_bot.change.model import Change
-from roundtable_bot.core.engine import HandledCommands, Once
-from roundtable_bot.core.review.people import AnswerFinding
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.pulls.discussion import Discussion
-from roundtable_bot.pulls.host import Account, Comment, Host, LineRange, LinesRejected, Pull
+from roundtable_bot.pulls.host import Account, Comment, Host, LineRange, LinesRejected
 from roundtable_bot.pulls.result import PullResult
 from roundtable_bot.render import plain, render
+from roundtable_bot.reviews.appeals import AppealResult, appeal_results
 from roundtable_bot.reviews.report import ReviewFinding
 
 
@@ -49,42 +46,24 @@ class Threads:
     def __init__(self, discussion: Discussion) -> None:
         self._discussion, self._host = discussion, discussion.host
         self._number = discussion.item.number
-        # Each finding's comments, oldest first.
         self._threads: dict[str, list[Comment]] = {}
 
-    def fetch(self) -> None:
-        self._threads = {}
-        if not self._discussion.state[Review].findings:
-            return
-        by_first: dict[int | None, list[Comment]] = {}
-        for comment in sorted(self._host.thread_comments(self._number), key=lambda c: c.id):
-            kind, _, rest = (self._discussion.key_of(comment) or "").partition(":")
-            finding = rest.partition(":")[0]
-            if comment.reply_to in by_first:
-                by_first[comment.reply_to].append(comment)
-            elif kind == "finding" and comment.reply_to is None:
-                by_first[comment.id] = self._threads.setdefault(finding, [comment])
+    def fetch(self, *, always: bool = False) -> None:
+        """With no findings we have no threads, but people's own can hold commands."""
+        if always or self._discussion.state[Review].findings:
+            self._discussion.fetch_threads()
+            self._threads = self._discussion.finding_threads()
 
     def links(self) -> dict[str, str]:
         return {finding: comments[0].url for finding, comments in self._threads.items()}
 
-    def new_replies(self, pull: Pull) -> Iterator[Once]:
-        """Replies that the log lacks. Voters see only those of the author and of maintainers."""
-        state = self._discussion.state
-        for finding in self._threads.keys() & state[Review].findings.keys():
-            for comment in self._threads[finding][1:]:
-                key, login = f"reply-{comment.id}", comment.author.login
-                by_person = not comment.author.is_bot and not self._discussion.key_of(comment)
-                if key not in state[HandledCommands].ids and by_person:
-                    counts = login == pull.author.login or self._host.may_write(login)
-                    yield Once(key, AnswerFinding(finding, login, comment.body) if counts else None)
-
     def missing(self, result: PullResult) -> set[str]:
         """The keys of the comments that `publish` would create."""
         opening = {_opening_key(finding) for finding, _ in self._threads_due(result)}
-        return opening | {key for _, key in self._replies_due(result)}
+        appeals = {key for _, key, _ in self._appeals_due(result)}
+        return opening | appeals | {key for _, key in self._replies_due(result)}
 
-    def publish(self, result: PullResult) -> None:
+    def publish(self, result: PullResult, who_may_dismiss: str) -> None:
         self._open(result)
         reopened = [finding for finding, _ in self._replies_due(result) if finding.has_thread]
         if not self._host.can_reply and result.report:
@@ -92,8 +71,14 @@ class Threads:
             reopened = list(result.report.blockers)
         console = self._discussion.console
         for finding, key in self._replies_due(result):
-            with console.optional(f"reply in the thread of {finding.id}"):
-                self._reply(result, finding, key)
+            again = "open" in self._states(self._threads[finding.id])
+            text = render("pulls/thread-reply.md", f=finding, report=result.report, again=again)
+            self._reply(finding, key, text)
+        for finding, key, appeal in self._appeals_due(result):
+            text = render(
+                "pulls/appeal.md", f=finding, appeal=appeal, who_may_dismiss=who_may_dismiss
+            )
+            self._reply(finding, key, text)
         # If a person wrote the last comment, it is for people to resolve the thread.
         resolved = {
             comments[0].id: finding not in reopened
@@ -152,6 +137,18 @@ class Threads:
                 due.append((finding, f"state:{finding.id}:{len(reported)}:{now}"))
         return due
 
+    def _appeals_due(self, result: PullResult) -> list[tuple[ReviewFinding, str, AppealResult]]:
+        """An appeal that was won needs no answer of its own, since the finding's state changed."""
+        discussion = self._discussion
+        return [
+            (finding, key, appeal)
+            for finding, _ in self._with_threads(result)
+            if finding.blocks and self._host.can_reply
+            for appeal in appeal_results(discussion.state, finding.id)
+            if appeal.state not in ("pending", "won")
+            and not discussion.find(key := f"appeal:{finding.id}:{appeal.number}:{appeal.state}")
+        ]
+
     def _open(self, result: PullResult) -> None:
         due = [finding.id for finding, _ in self._threads_due(result)]
         if not due:
@@ -181,16 +178,10 @@ class Threads:
             return error
         return None
 
-    def _reply(self, result: PullResult, finding: ReviewFinding, key: str) -> None:
-        def create() -> Account:
-            comments = self._threads[finding.id]
-            again = "open" in self._states(comments)
-            text = render("pulls/thread-reply.md", f=finding, report=result.report, again=again)
-            body = self._discussion.comment_body(key, text)
-            comments.append(self._host.create_reply(self._number, comments[0], body))
-            return comments[-1].author
-
-        self._discussion.create_once(create, lambda: key not in self.missing(result), self.fetch)
+    def _reply(self, finding: ReviewFinding, key: str, text: str) -> None:
+        with self._discussion.console.optional(f"reply in the thread of {finding.id}"):
+            self._discussion.reply(self._threads[finding.id][0].id, key, text)
+        self._threads = self._discussion.finding_threads()
 
     def _update(self, finding: ReviewFinding, first: Comment) -> None:
         """A new suggestion is left out: it may not fit the lines that the thread was opened on."""

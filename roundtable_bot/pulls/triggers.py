@@ -57,9 +57,14 @@ def pull_trigger(host: Host, pull: Pull, actor: Account) -> Trigger:
     return Trigger(Item(pull.number), may_retry=may_retry, head=pull.head if pull.is_open else None)
 
 
+def review_trigger(number: int) -> Trigger:
+    """A person reviewed the pull request, or a review was dismissed. That retries no seat."""
+    return Trigger(Item(number), may_start=False)
+
+
 def comment_trigger(host: Host, item: Item, comment: Comment) -> Trigger | None:
-    """None if the comment cannot contain a command."""
-    if comment.author.is_bot or "/roundtable" not in comment.body.lower():
+    """None if the comment is no reply in a thread, and cannot contain a command."""
+    if comment.author.is_bot or not (comment.reply_to or "/roundtable" in comment.body.lower()):
         return None
 
     def may_retry() -> bool:

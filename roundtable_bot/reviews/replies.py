@@ -29,6 +29,7 @@ MOST_ENTRIES = 10_000
 LONGEST_TITLE = 300
 
 _Entry = TypeVar("_Entry")
+Flag = Annotated[bool, BeforeValidator(lambda value: value is True)]
 
 
 def _finding_id(value: object) -> str:
@@ -103,7 +104,8 @@ class VoteEntry(ReplyModel):
     reason: Text
     vote: Annotated[Literal["uphold", "refute"], AnyCase]
     severity: Annotated[Severity, AnyCase] | None = None
-    fixed: Annotated[bool, BeforeValidator(lambda value: value is True)] = False
+    fixed: Flag = False
+    undisputed: Flag = False
 
     @field_validator("severity", mode="before")
     @classmethod
@@ -149,7 +151,15 @@ def read_votes(reply: dict[str, Any], ballots: Mapping[str, int]) -> tuple[Vote,
     votes: dict[str, Vote] = {}
     for entry in VotesReply.read(reply, ballots).votes:
         fixed = entry.fixed and entry.vote == "refute"
-        vote = Vote(entry.id, entry.vote, entry.reason, ballots[entry.id], fixed, entry.severity)
+        vote = Vote(
+            entry.id,
+            entry.vote,
+            entry.reason,
+            ballots[entry.id],
+            fixed,
+            entry.severity,
+            entry.undisputed,
+        )
         first = votes.setdefault(entry.id, vote)
         if first.vote != vote.vote:
             raise ValueError(f"{entry.id} is both upheld and refuted")

@@ -18,6 +18,7 @@ from roundtable_bot.core.review.answers import (
     Summarized,
     VotesCast,
 )
+from roundtable_bot.core.review.appeals import Appeal, Appeals
 from roundtable_bot.core.review.batches import Evidence
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.merging import candidates
@@ -237,13 +238,18 @@ class ReviewTurns:
         def parse(reply: dict[str, Any]) -> Event:
             return VotesCast(turn.seat, replies.read_votes(reply, ballots))
 
+        appeals = self.journal.state[Appeals]
         if self._evidence is None or self._evidence.submission is not submission:
             self._evidence = Evidence(self.review)
         return self._request(
             turn,
             self._evidence.for_ballot(findings),
             parse,
-            {"findings": [_ballot_json(finding) for finding in findings]},
+            {
+                "findings": [
+                    _ballot_json(found, appeals.current(self.review, found)) for found in findings
+                ]
+            },
             excerpts={finding.id: self.prompts.excerpt(finding.place) for finding in findings},
             stricter={
                 finding.id: block_on
@@ -265,14 +271,18 @@ def _finding_json(name: str, report: Report, place: Place) -> dict[str, Any]:
     }
 
 
-def _ballot_json(finding: Finding) -> dict[str, Any]:
+def _ballot_json(finding: Finding, appeal: Appeal | None) -> dict[str, Any]:
     shown = (finding.lead_report.title, finding.lead_report.body)
+    appealed = appeal.replies if appeal else range(0)
     others = sorted({(w.title, w.body) for w in finding.wordings} - {shown})
     return {
         **_finding_json(finding.id, finding.lead_report, finding.place),
         "severity": finding.severity,
         "other_wordings": [f"{title}\n{body}" for title, body in others],
-        "replies": [{"by": reply.by, "text": reply.text} for reply in finding.replies[-20:]],
+        "replies": [
+            {"by": reply.by, "text": reply.text, **({"appeal": True} if at in appealed else {})}
+            for at, reply in enumerate(finding.replies)
+        ][-20:],
         "earlier_votes": [
             {"vote": v.vote, "reason": v.reason, **({"severity": v.severity} if v.severity else {})}
             for v in finding.earlier_votes

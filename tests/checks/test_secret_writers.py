@@ -109,7 +109,7 @@ def test_replies_and_commands_on_github(github, panel):
     github.secrets.update(ENV)
     github.commit({CONFIG: config(panel)})
     pr = github.open_pr(FILES)
-    pr.reply(pr.threads[0], f"Meant. {QUOTE}", by="author")
+    pr.add_reply(pr.threads[0], f"Meant. {QUOTE}", by="author")
     pr.add_comment(f"/roundtable {IN_DIFF} {QUOTE}", "maintainer")
     pr.comment(f"/roundtable dismiss F1 Fine. {QUOTE}")
 

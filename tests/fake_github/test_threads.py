@@ -76,7 +76,7 @@ def test_a_reply_goes_to_the_first_comment(api, pr, review):
     reply = pull.create_review_comment_reply(first.id, "Fixed")
     with pytest.raises(GithubException, match="Replies to replies"):
         pull.create_review_comment_reply(reply.id, "Again")
-    pr.reply(pr.threads[0], "Thanks")
+    pr.add_reply(pr.threads[0], "Thanks")
 
     assert [c.body for c in pull.get_review_comments()] == ["Look", "Fixed", "Thanks"]
     assert reply.in_reply_to_id == first.id

@@ -127,7 +127,7 @@ def test_threads_open_all_or_none_and_take_replies(host, adapter):
     assert adapter.create_threads(pull, "Review", threads).login == host.bot_login
     assert [(t.start_line, t.line) for t in pr.threads] == [(1, 3), (2, 3), (None, 3)]
     *_, last = adapter.thread_comments(pr.number)
-    assert adapter.create_reply(pr.number, last, "Reply").reply_to == last.id
+    assert adapter.create_reply(pr.number, last.id, "Reply").reply_to == last.id
     adapter.edit_thread_comment(pr.number, last, "Edited")
     assert [comment.body for comment in pr.threads[2].comments] == ["Edited", "Reply"]
     for resolved in (True, False):

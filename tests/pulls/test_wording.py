@@ -8,7 +8,7 @@ from tests.support.hosts.scenes import BUG, FIXED, answers, configure, summary
 def test_an_approval_says_that_it_rests_on_a_dismissal(host, panel):
     panel.flags("TTL = 0")
     pr = host.open_pr(BUG)
-    assert "reply in its thread" in summary(pr)
+    assert "say why in its thread" in summary(pr)
 
     pr.comment("/roundtable dismiss F1\n/roundtable dismiss F1 Zero means for ever.")
 

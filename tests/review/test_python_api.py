@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import roundtable_bot
+from roundtable_bot import api
 
 
 @pytest.fixture
@@ -84,3 +85,21 @@ def test_help_imports_no_engine():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "roundtable_bot.cli.app" in loaded
     assert not {"roundtable_bot.core", "pydantic", "jinja2", "rich"} & set(loaded)
+
+
+def test_a_reply_makes_the_next_review_vote_on_that_finding_alone(buggy, panel):
+    roundtable_bot.review(buggy.path)
+    assert api.reply(buggy.path, "f1", "Thanks.") is None
+    assert api.reply(buggy.path, "f1", "Zero is meant.").state == "pending"
+    panel.set(votes="refute")
+    report = roundtable_bot.review(buggy.path)
+    assert (report.verdict, len(panel.calls("vote")), report.calls) == ("approved", 3, 3)
+
+
+def test_reopen_undoes_a_local_dismissal_and_its_precedent(buggy):
+    roundtable_bot.review(buggy.path)
+    buggy.run("dismiss", "F1", "--reason", "It is meant.")
+    assert "is now: changes requested" in buggy.run("reopen", "f1", "--topic", "work").stdout
+    assert buggy.run("precedents", "--format", "json").stdout.strip() == "[]"
+    again = buggy.run("reopen", "F1")
+    assert (again.returncode, "not dismissed" in again.stderr) == (2, True)

@@ -78,6 +78,7 @@ def vote(request, script):
                 "vote": script.get("votes") or ("uphold" if holds(finding) else "refute"),
                 "reason": f"{request['seat']} checked the code.",
                 **({"severity": script["rates"]} if "rates" in script else {}),
+                **({"undisputed": True} if script.get("undisputed") else {}),
             }
             for finding in request["findings"]
         ]

@@ -25,6 +25,8 @@ class Vote:
     fixed: bool = False
     # On an uphold: the voter's own rating. Without one it counts at the finding's highest.
     severity: Severity | None = field(default=None, metadata=OMIT_IF_DEFAULT)
+    # On an appeal: the reply that called this vote argues nothing against the finding.
+    undisputed: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
 
 
 @dataclass(frozen=True, slots=True)

@@ -106,7 +106,7 @@ class FindingAnswered(Event):
 
 
 class AnswerFinding(Command):
-    """A reply for the next vote to read. It does not call a vote."""
+    """A reply for the next vote to read. `AppealFinding` calls that vote."""
 
     finding: str
     by: str

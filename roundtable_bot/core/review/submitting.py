@@ -1,9 +1,10 @@
 """Submitting a new diff, config or plan: what is kept, read again or voted on again."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from roundtable_bot.core.reports import Place
+from roundtable_bot.core.review.appeals import Appeals
 from roundtable_bot.core.review.bindings import VersionChange
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.merging import merge
@@ -11,7 +12,7 @@ from roundtable_bot.core.review.plan_choice import TopicPlan, note_submission, r
 from roundtable_bot.core.review.state import BlindRound, EarlierDiff, Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.turns import plan_batches
-from roundtable_bot.core.state import Command, Event, InvalidEvent, State
+from roundtable_bot.core.state import OMIT_IF_DEFAULT, Command, Event, InvalidEvent, State
 from roundtable_bot.core.text import Name
 
 
@@ -230,13 +231,16 @@ def submit(
 
 class RereadRequested(Event):
     by: str
+    # The author's request spends their appeals, and calls no vote where they had none left.
+    by_author: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
 
     def apply(self, state: State) -> None:
         review = state.edit(Review)
         for finding in review.findings.values():
             status = finding.status(review.current)
             if status in BLOCKING_STATUSES:
-                finding.send_to_vote(review.current)
+                if not self.by_author or state.edit(Appeals).spend(review, finding, self.by):
+                    finding.send_to_vote(review.current)
             elif status == "cleared" or status == "fixed":
                 finding.closed = status
         # Reports that were not merged yet stay, so that asking again loses nothing.
@@ -255,8 +259,9 @@ class Reread(Command):
     """Read everything again. A blocking finding is still closed only by a vote."""
 
     by: str
+    by_author: bool = False
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         review = state[Review]
         was_read = review.submission and (review.submission.files or review.earlier)
-        return [RereadRequested(self.by)] if was_read else []
+        return [RereadRequested(self.by, self.by_author)] if was_read else []

@@ -14,16 +14,18 @@ def issue_comment(item, comment, action, **extra):
     return _event(github, "issue_comment", comment.user, {"action": action, **shown, **extra})
 
 
-def pull_request(pull, action, by, sha, restricted, **extra):
+def pull_request(pull, action, by, sha, restricted, name="pull_request", **extra):
     github = pull.host
     fields = {"action": action, "number": pull.number, "pull_request": shapes.pull(github, pull)}
+    if name != "pull_request":
+        fields = {"action": action, "pull_request": shapes.listed_pull(github, pull)}
     ref = f"refs/heads/{pull.base}" if pull.merged else f"refs/pull/{pull.number}/merge"
-    event = _event(github, "pull_request", by, fields | extra, ref, sha)
+    event = _event(github, name, by, fields | extra, ref, sha)
     event.restricted = restricted
     return event
 
 
-def workflow_run(pull, by):
+def workflow_run(pull, by, name="pull_request"):
     """For a fork, GitHub does not say which pull request the run was for."""
     github, run_id = pull.host, next_id()
     url = f"{github.repo_url}/actions/runs/{run_id}"
@@ -40,7 +42,7 @@ def workflow_run(pull, by):
         **shapes.identity("WFR", run_id),
         "name": RELAY_WORKFLOW,
         "workflow_id": workflow["id"],
-        "event": "pull_request",
+        "event": name,
         "status": "completed",
         "conclusion": "success",
         "run_attempt": 1,

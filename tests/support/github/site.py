@@ -3,6 +3,7 @@
 from roundtable_bot.github.host import GitHubHost
 from tests.support.github import payloads, published
 from tests.support.github.faults import GitHubFaults
+from tests.support.github.rest import reviews
 from tests.support.github.server import Server
 from tests.support.github.settings import ADMIN_TOKEN, WRITER_TOKEN, Settings
 from tests.support.hosts.conversations import PullRequest
@@ -79,15 +80,26 @@ class FakeGitHub(FakeHost):
             return payloads.issue_comment(item, comment, "created")
         return payloads.issue_comment(item, comment, "edited", changes={"body": {"from": old_body}})
 
-    def pull_event(self, pull, action, by, **details):
-        """The `pull_request` event, or its relay. A conflict with the base stops both."""
+    def thread_event(self, pull, comment):
+        shown = {"comment": reviews.comment_shape(self, comment)}
+        return self.pull_event(
+            pull, "created", comment.user, "pull_request_review_comment", **shown
+        )
+
+    def review_event(self, pull, review, action, by):
+        # An event has the state in lower case, unlike the REST API.
+        shown = reviews.review_shape(pull, review) | {"state": review.state.lower()}
+        return self.pull_event(pull, action, by, "pull_request_review", review=shown)
+
+    def pull_event(self, pull, action, by, name="pull_request", **details):
+        """The event, or its relay. A conflict with the base stops both."""
         sha = pull.merge_commit or self.remote.merge_commit(pull.base_tip(), pull.head, "Test")
         if not sha:
             return None
         restricted = pull.fork or "dependabot[bot]" in (by, pull.author)
         if self.relays_everything or (restricted and self.relay):
-            return payloads.workflow_run(pull, by)
-        return payloads.pull_request(pull, action, by, sha, restricted, **details)
+            return payloads.workflow_run(pull, by, name)
+        return payloads.pull_request(pull, action, by, sha, restricted, name, **details)
 
     def push_event(self, branch, before, after, by):
         return payloads.push(self, branch, before, after, by)

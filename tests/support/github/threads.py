@@ -70,7 +70,9 @@ class Root(BackgroundFields):
         pull, thread = self._find(input["pullRequestReviewThreadId"])
         if not 0 < len(input["body"].strip()) <= BODY_LIMIT:
             raise _error("UNPROCESSABLE", f"Body must have 1 to {BODY_LIMIT} characters")
-        return {"comment": self._comment(pull.reply(thread, input["body"], self.github.bot_login))}
+        return {
+            "comment": self._comment(pull.add_reply(thread, input["body"], self.github.bot_login))
+        }
 
     def _set_resolver(self, node_id, login):
         self._require("write", "pull-requests", "contents")

@@ -130,7 +130,25 @@ class PullRequest(Issue):
         return host.announce_push(self.base, before, after, by) or closed
 
     def reply(self, thread, text, by="author"):
-        """Replies in a thread cause no event."""
+        event = self.host.thread_event(self, self.add_reply(thread, text, by))
+        return event and self.host.emit(event)
+
+    def start_thread(self, text, path, line, by="maintainer"):
+        self.reviews.append(review := Review(user=by, body="", state="COMMENTED", commit=self.head))
+        self.threads.append(thread := self.new_thread(review, text, path=path, line=line))
+        return self.host.emit(self.host.thread_event(self, thread.comments[0]))
+
+    def review(self, by, state="APPROVED"):
+        self.reviews.append(review := Review(user=by, body="", state=state, commit=self.head))
+        event = self.host.review_event(self, review, "submitted", by)
+        return event and self.host.emit(event)
+
+    def dismiss_review(self, review, by="admin"):
+        review.state = "DISMISSED"
+        return self.host.emit(self.host.review_event(self, review, "dismissed", by))
+
+    def add_reply(self, thread, text, by="author"):
+        """A reply that causes no event."""
         review = Review(user=by, body="", state="COMMENTED", commit=self.head)
         self.reviews.append(review)
         thread.comments.append(ReviewComment(number=self.number, user=by, body=text, review=review))

@@ -74,6 +74,14 @@ class FakeHost(ABC):
         """A comment was written or, with `old_body`, edited."""
 
     @abstractmethod
+    def thread_event(self, pull, comment):
+        """A comment was written in a thread."""
+
+    @abstractmethod
+    def review_event(self, pull, review, action, by):
+        """A person's review was submitted or dismissed."""
+
+    @abstractmethod
     def pull_event(self, pull, action, by, **details):
         """A pull request was opened, pushed to, edited or closed. None if no event follows."""
 

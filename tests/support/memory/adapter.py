@@ -212,12 +212,7 @@ class MemoryAdapter(Host):
 
     @request("GET")
     def thread_comments(self, number):
-        pull = self._item(number)
-        return [
-            comment_of(pull, comment, thread.comments[0].id if index else None)
-            for thread in pull.threads
-            for index, comment in enumerate(thread.comments)
-        ]
+        return thread_comments_of(self._item(number))
 
     @request("POST", Operation.CREATE_THREADS)
     def create_threads(self, pull, body, threads):
@@ -248,10 +243,12 @@ class MemoryAdapter(Host):
         self._own(comments, comment).edit(self._checked_body(body))
 
     @request("POST", Operation.CREATE_REPLY)
-    def create_reply(self, number, first, body):
+    def create_reply(self, number, first_id, body):
         pull = self._item(number)
-        reply = pull.reply(_thread(pull, first.id), self._checked_body(body), self._host.bot_login)
-        return comment_of(pull, reply, first.id)
+        reply = pull.add_reply(
+            _thread(pull, first_id), self._checked_body(body), self._host.bot_login
+        )
+        return comment_of(pull, reply, first_id)
 
     def resolve_threads(self, number, resolved):
         for first_id, wanted in resolved.items():
@@ -279,7 +276,9 @@ class MemoryAdapter(Host):
 
     @request("PUT", Operation.REACT)
     def acknowledge(self, item, comment):
-        found = _by_id(self._item(item.number, item.is_pull).comments, comment.id)
+        place = self._item(item.number, item.is_pull)
+        parts = place.threads if comment.in_thread else [place]
+        found = _by_id([each for part in parts for each in part.comments], comment.id)
         if not found.reacted:
             found.reacted.append(records.Reaction(user=self._host.bot_login, content="eyes"))
 
@@ -328,7 +327,16 @@ def account(login):
 def comment_of(item, record, reply_to=None):
     url, edited = f"{item.html_url}#comment-{record.id}", record.edited_at is not None
     author = account(record.user)
-    return Comment(record.id, author, record.body, url, record.created_at, edited, reply_to)
+    place = (reply_to, isinstance(record, records.ReviewComment))
+    return Comment(record.id, author, record.body, url, record.created_at, edited, *place)
+
+
+def thread_comments_of(pull):
+    return [
+        comment_of(pull, comment, thread.comments[0].id if index else None)
+        for thread in pull.threads
+        for index, comment in enumerate(thread.comments)
+    ]
 
 
 def pull_of(record, *, listed=False):

@@ -12,10 +12,22 @@ from unittest.mock import patch
 from roundtable_bot.errors import RoundtableError
 from roundtable_bot.pulls.host import Item
 from roundtable_bot.pulls.reconcile import reconcile
-from roundtable_bot.pulls.triggers import Search, Trigger, comment_trigger, pull_trigger
+from roundtable_bot.pulls.triggers import (
+    Search,
+    Trigger,
+    comment_trigger,
+    pull_trigger,
+    review_trigger,
+)
 from tests.support.hosts.fake import FakeHost
 from tests.support.hosts.records import next_id, now
-from tests.support.memory.adapter import MemoryAdapter, account, comment_of, pull_of
+from tests.support.memory.adapter import (
+    MemoryAdapter,
+    account,
+    comment_of,
+    pull_of,
+    thread_comments_of,
+)
 
 
 class MemoryHost(FakeHost):
@@ -40,6 +52,14 @@ class MemoryHost(FakeHost):
         written = comment_of(item, comment)
         place = Item(item.number, item.is_pull)
         return Event(self, "comment", lambda adapter: [comment_trigger(adapter, place, written)])
+
+    def thread_event(self, pull, comment):
+        written = next(each for each in thread_comments_of(pull) if each.id == comment.id)
+        place = Item(pull.number)
+        return Event(self, "reply", lambda adapter: [comment_trigger(adapter, place, written)])
+
+    def review_event(self, pull, review, action, by):
+        return Event(self, action, lambda _: [review_trigger(pull.number)])
 
     def pull_event(self, pull, action, by, **details):
         changed = pull_of(pull)

@@ -69,7 +69,11 @@ def list_reactions(call, comment_id):
 
 @route("POST", "/issues/comments/{comment_id}/reactions")
 def create_reaction(call, comment_id):
-    github, comment, content = call.github, _comment(call, comment_id), call.json.get("content")
+    return react(call, _comment(call, comment_id))
+
+
+def react(call, comment):
+    github, content = call.github, call.json.get("content")
     if content not in REACTIONS:
         raise invalid("Reaction", "content is not included in the list")
     for reaction in comment.reacted:

@@ -1,6 +1,7 @@
 """Reviews and the comments in their threads."""
 
 from tests.support.github import shapes
+from tests.support.github.rest.issues import react
 from tests.support.github.rest.routing import BODY_LIMIT, by_id, checked_body, route
 from tests.support.github.wire import ApiError, Reply, invalid
 from tests.support.hosts.diffs import changed_files
@@ -34,13 +35,13 @@ def create_review(call, number):
     files = {file.path for file in changed_files(github.remote, pull.base_sha, review.commit)}
     pull.threads += [_thread(pull, review, files, each) for each in fields.get("comments", [])]
     pull.reviews.append(review)
-    return _review(pull, review)
+    return review_shape(pull, review)
 
 
 @route("GET", "/pulls/{pull_number}/reviews")
 def list_reviews(call, number):
     pull = call.pull(number)
-    return call.page(pull.reviews, lambda _, review: _review(pull, review))
+    return call.page(pull.reviews, lambda _, review: review_shape(pull, review))
 
 
 @route("DELETE", "/pulls/{pull_number}/reviews/{review_id}")
@@ -51,7 +52,7 @@ def delete_pending_review(call, number, review_id):
         raise _unprocessable("Can not delete a non-pending pull request review")
     pull.reviews.remove(review)
     pull.threads = [thread for thread in pull.threads if thread.comments[0].review is not review]
-    return _review(pull, review)
+    return review_shape(pull, review)
 
 
 @route("GET", "/pulls/{pull_number}/reviews/{review_id}/comments")
@@ -63,7 +64,9 @@ def list_comments_of_review(call, number, review_id):
 
 @route("GET", "/pulls/{pull_number}/comments")
 def list_review_comments(call, number):
-    return call.page(call.ordered(_comments(call.pull(number).posted_threads()), "asc"), _comment)
+    return call.page(
+        call.ordered(_comments(call.pull(number).posted_threads()), "asc"), comment_shape
+    )
 
 
 @route("POST", "/pulls/{pull_number}/comments/{comment_id}/replies")
@@ -74,7 +77,15 @@ def create_reply(call, number, comment_id):
     if parent is not thread.comments[0]:
         raise invalid("PullRequestReviewComment", "Replies to replies are not supported")
     body = checked_body("PullRequestReviewComment", call.json.get("body"))
-    return Reply(201, _comment(call.github, pull.reply(thread, body, by=call.github.bot_login)))
+    return Reply(
+        201, comment_shape(call.github, pull.add_reply(thread, body, by=call.github.bot_login))
+    )
+
+
+@route("POST", "/pulls/comments/{comment_id}/reactions", "pull-requests")
+def react_to_review_comment(call, comment_id):
+    threads = [thread for pull in call.github.pulls() for thread in pull.threads]
+    return react(call, by_id(_comments(threads), comment_id))
 
 
 @route("PATCH", "/pulls/comments/{comment_id}", "pull-requests")
@@ -82,7 +93,7 @@ def edit_review_comment(call, comment_id):
     threads = [thread for pull in call.github.pulls() for thread in pull.threads]
     comment = by_id(_comments(threads), comment_id)
     comment.edit(checked_body("PullRequestReviewComment", call.json.get("body")))
-    return _comment(call.github, comment)
+    return comment_shape(call.github, comment)
 
 
 def _thread(pull, review, files, fields):
@@ -117,7 +128,7 @@ def _thread_of(pull, comment):
     return next(thread for thread in pull.threads if comment in thread.comments)
 
 
-def _review(pull, review):
+def review_shape(pull, review):
     github = pull.host
     page = f"{pull.html_url}#pullrequestreview-{review.id}"
     pull_url = f"{github.repo_url}/pulls/{pull.number}"
@@ -162,7 +173,7 @@ def _unanchored(github, comment):
     }
 
 
-def _comment(github, comment):
+def comment_shape(github, comment):
     thread = _thread_of(github.issues[comment.number], comment)
     return {
         **_unanchored(github, comment),
