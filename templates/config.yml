@@ -42,8 +42,12 @@ checks: [conflicts, syntax, secrets, ruff]
 # rules:
 #   - paths: ["services/pay/**"]
 #     rule: Money is counted in whole cents, never as a float.
+#     approvers: [lead, "@acme/payments"]   # one of them must also approve the pull request
 #     block_on: medium     # stricter than the top level, for these files
 #     quorum: all
+
+# People whose approval of a pull request replaces reviewers that failed, as in an outage.
+# stand_ins: [lead]
 
 # language: Japanese
 

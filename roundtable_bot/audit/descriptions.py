@@ -18,6 +18,7 @@ from roundtable_bot.core.pulls import PostedAs, PostsClaimed, ReviewAllowed
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.core.review import answers
 from roundtable_bot.core.review.appeals import AppealWithdrawn, FindingAppealed
+from roundtable_bot.core.review.approving import ApprovalsSeen
 from roundtable_bot.core.review.citing import PrecedentsCited
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.gate import VerdictReached
@@ -152,6 +153,12 @@ def _of_people(line: Line) -> Description | None:
         case AppealWithdrawn(finding):
             undone = Detail("That vote is undone, and the appeal is not spent", finding=finding)
             return Description("Most seats found that the reply disputes nothing", [undone])
+        case ApprovalsSeen(head, _, _, _, approvals):
+            given = [
+                Detail(f"{each.by}, listed as {', '.join(each.listed_as)}") for each in approvals
+            ]
+            headline = f"{head[:12]} has {counted(len(given), 'approval')} by named people"
+            return Description(headline, given, routine=not given)
         case PrecedentSet(it):
             source = Detail(f"{it.finding} in {it.topic}", f"{it.report.title}\n{it.report.body}")
             return Description(

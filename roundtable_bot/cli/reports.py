@@ -147,6 +147,8 @@ def _verdict(report: ReviewReport) -> Iterator[str]:
     headline, colour = _HEADLINES[report.verdict]
     if report.waiting_turns:
         headline = "Waiting for relay seats"
+    if report.waits_for_people:
+        headline = "Waiting for approval"
     if report.nothing_to_review:
         yield from ("", typer.style("Nothing to review", colour, bold=True))
         return
@@ -164,7 +166,7 @@ def _verdict(report: ReviewReport) -> Iterator[str]:
         if not report.topic.startswith(("branch-", "commit-")):
             dismiss += f" --topic {report.topic}"
         yield f"Fix what blocks and run again. If a finding is wrong: {dismiss}"
-    if report.verdict == "waiting":
+    if report.verdict == "waiting" and not report.waits_for_people:
         yield from _wrapped(_HOW_TO_RELEASE, "")
     elif report.files and not report.quorum.seats:
         yield from _wrapped(HOW_TO_SEAT, "")

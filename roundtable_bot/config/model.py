@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from roundtable_bot.config import patterns
 from roundtable_bot.config.checks import DEFAULT_CHECKS, CheckSetting
-from roundtable_bot.config.people import DismissConfig
+from roundtable_bot.config.people import DismissConfig, People
 from roundtable_bot.config.seat import SeatConfig, checked_model
 from roundtable_bot.config.section import AnyCase, KeyProblem, OneOrMany, Section
 from roundtable_bot.core.quorum import Quorum
@@ -47,6 +47,8 @@ class PathRule(Section):
     """The lowest severity that blocks in these files, if it is below the top-level one."""
     quorum: QuorumSetting | None = None
     """The quorum for a change to these files, if it is above the panel's own."""
+    approvers: People = ()
+    """Logins and teams (`"@org/team"`), of whom one must also approve the pull request."""
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:
@@ -118,6 +120,8 @@ class Config(Section):
     """The phases in order, as names or sections. By default: `planning`, `implementation`."""
     require_plan: PathPatterns = ()
     """Gitignore patterns for files that may not change without a merged plan."""
+    stand_ins: People = ()
+    """Logins and teams whose approval of a pull request replaces reviewers that failed."""
     dismiss: DismissConfig = Field(default_factory=DismissConfig)
     """Who may dismiss a finding on a pull request, or drop its plan."""
     timeout_seconds: float = Field(default=TURN_SECONDS, gt=0, le=86_400, strict=True)
@@ -147,7 +151,14 @@ class Config(Section):
     @property
     def fingerprint(self) -> str:
         """Covers what a verdict depends on. Defaults are left out, so a new key changes nothing."""
-        unbound = _OPERATIONAL | {"github", "planner", "checks", "comment_on", "dismiss"}
+        unbound = _OPERATIONAL | {
+            "github",
+            "planner",
+            "checks",
+            "comment_on",
+            "dismiss",
+            "stand_ins",
+        }
         checks = [check if isinstance(check, str) else check.sarif for check in self.checks]
         return digest(self.model_dump(mode="json", exclude=unbound, exclude_defaults=True), checks)
 

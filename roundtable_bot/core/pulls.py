@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from roundtable_bot.core.review.approvals import Approvals
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command, Event, Part, State
 from roundtable_bot.core.text import Name
@@ -24,6 +25,7 @@ class ReviewAllowed(Event):
 
     def apply(self, state: State) -> None:
         state.edit(PullState).allowed = self.scope
+        state.edit(Approvals).note_base(self.scope.base)
 
 
 class PostsClaimed(Event):

@@ -120,6 +120,7 @@ def parse_pull(data: Any, repository: str) -> Pull:
         head=data["head"]["sha"],
         branch=data["head"]["ref"],
         base=data["base"]["ref"],
+        base_commit=data["base"].get("sha") or "",
         is_open=data["state"] == "open",
         draft=bool(data.get("draft")),
         from_fork=head_repository(data).lower() != repository.lower(),

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from roundtable_bot.core.review.approvals import PersonReview, ReviewState
 from roundtable_bot.errors import UsageError
 from roundtable_bot.github.background import read_background
 from roundtable_bot.github.client import GitHubRejected
@@ -40,6 +41,11 @@ LONGEST_STATUS = 140
 ASK_AGAIN_SECONDS = 15
 
 _DEFAULT_LABEL_COLOR = "ededed"
+_REVIEW_STATES: dict[str, ReviewState] = {
+    "APPROVED": "approved",
+    "CHANGES_REQUESTED": "changes_requested",
+    "DISMISSED": "dismissed",
+}
 _RUN_NAME = re.compile(r"github-(\d+)-(\d+)-\w+")
 _THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -102,6 +108,14 @@ class GitHubHost(Host):
                 permission = self.client.get(path).get("permission")
             self._writers[login] = permission in ("admin", "maintain", "write")
         return self._writers[login]
+
+    def reviews(self, number: int) -> list[PersonReview]:
+        return [
+            PersonReview(data["id"], by.login, state, data.get("commit_id") or "")
+            for data in self.client.items(f"/pulls/{number}/reviews")
+            if (state := _REVIEW_STATES.get(data["state"].upper()))
+            and not (by := parse_account(data.get("user"))).is_bot
+        ]
 
     def team_members(self, team: str) -> set[str]:
         # Asking about one member would not do: 404 means both "no" and "you may not know".

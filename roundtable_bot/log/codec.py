@@ -36,6 +36,7 @@ _EVENTS_BY_MODULE = {
         "PatchesRead ReportsSalvaged CheckRan Moderated Summarized VotesCast"
     ),
     "roundtable_bot.core.review.appeals": "FindingAppealed AppealWithdrawn",
+    "roundtable_bot.core.review.approving": "ApprovalsSeen",
     "roundtable_bot.core.review.citing": "PrecedentsCited",
     "roundtable_bot.core.review.gate": "VerdictReached",
     "roundtable_bot.core.review.merging": "ReportsMerged CheckCounted AdviceDropped",

@@ -20,7 +20,9 @@ from roundtable_bot.render import render
 def fix(context: CommandContext, result: PullResult, command: SlashCommand) -> str:
     discussion, setup = context.discussion, context.setup
     host, pull, job, report = discussion.host, result.pull, result.job, result.report
-    if not job or not report or result.kind == "waiting":
+    if not pull.is_open:
+        raise Refused("This pull request is closed. Fix its findings in a new one.")
+    if not job or not report or job.submission.waiting:
         raise Refused("A fix answers the findings of a review, and this commit has none yet.")
     if report.phase == PLANNING:
         raise Refused("This is a plan. Use `/roundtable revise <guidance>`.")

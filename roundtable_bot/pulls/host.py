@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from roundtable_bot.core.pulls import Scope
+from roundtable_bot.core.review.approvals import PersonReview
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.remote import Origin
 from roundtable_bot.reviews.background import Background
@@ -108,6 +109,8 @@ class Pull:
     # Both may be empty in a listing.
     merge_commit: str = ""
     merged_by: str = ""
+    # A commit of the base branch from before the merge, if the host keeps one.
+    base_commit: str = ""
     # In a stack of pull requests: the branch that the whole stack is merged into.
     trunk: str = ""
 
@@ -228,6 +231,10 @@ class Host(Protocol):
     def status_text(self, text: str) -> str:
         """One line of text as a status would store it, which on most hosts is shorter."""
         return text
+
+    def reviews(self, number: int) -> list[PersonReview]:
+        """People's reviews, as they are now. Called only if the config names people to approve."""
+        raise UsageError("This host has no reviews. Remove `approvers` and `stand_ins`.")
 
     def team_members(self, team: str) -> Collection[str]:
         """The logins, in lower case, in a team such as "@acme/payments". It may be cached.

@@ -8,6 +8,7 @@ from itertools import islice
 from roundtable_bot.core.review.plan_choice import NO_PLAN, TopicPlan
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.plans.fixes import FIX_BRANCH
+from roundtable_bot.pulls.approvals import with_people
 from roundtable_bot.pulls.host import Host, HostError, Pull
 from roundtable_bot.pulls.permissions import who_may_dismiss, why_may_not_dismiss
 from roundtable_bot.pulls.setup import Clone
@@ -34,8 +35,13 @@ def job_for(
     request = _plan_request(host, pull, trusted, journal.state[TopicPlan])
     request = replace(request, proposed=partial(_proposed_plans, host, clone, pull))
     job = prepare_review(trusted, pull.head, pull.description, request=request)
+    job = with_people(job) if pull.is_open else _after_merge(job)
     learn_change(journal.store.masker, job.change)
     return replace(job, background=_background(host, pull, trusted).for_seats(journal.mask))
+
+
+def _after_merge(job: ReviewJob) -> ReviewJob:
+    return replace(job, submission=replace(job.submission, after_merge=True))
 
 
 def _background(host: Host, pull: Pull, trusted: TrustedBase) -> Background:

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
+from roundtable_bot.change.history import merge_base
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.pulls import PullState
 from roundtable_bot.core.review.people import RecordMerge
 from roundtable_bot.core.review.plan_choice import TopicPlan
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import PLANNING, Submission
+from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.pulls.discussion import Discussion
@@ -31,6 +33,33 @@ def record_merge(discussion: Discussion, clone: Clone, pull: Pull) -> None:
         and _merged_plans_match(clone, pull, submission)
     )
     discussion.record(RecordMerge(pull.merged_by or "unknown", pull.merge_commit, as_reviewed))
+
+
+def base_before_merge(clone: Clone, pull: Pull) -> Tree:
+    """The base branch without the change. Its tip now holds it, with its own guidelines."""
+    # After a fast-forward, only the host knows where the pull request's commits start.
+    is_new_commit = pull.merge_commit not in ("", pull.head)
+    commit = _before(clone, pull) if is_new_commit else pull.base_commit
+    if commit:
+        base, _ = clone.fetch_related(commit, pull.head)
+        if merge_base(clone.repository, base.commit, pull.head) != pull.head:
+            return base
+    raise UsageError(
+        "Cannot tell where the base branch was before this merge. In a clone, check out the "
+        "pull request's head and run `roundtable-bot local --base COMMIT`."
+    )
+
+
+def _before(clone: Clone, pull: Pull) -> str | None:
+    repository, merged = clone.repository, pull.merge_commit
+    clone.fetch_related(merged, pull.head)
+    if repository.resolve(f"{merged}^2"):
+        return repository.resolve(f"{merged}^")
+    # A squash looks like a rebase, so go back as many commits as a rebase would have added.
+    fork = merge_base(repository, merged, pull.head)
+    count = int(repository.git("rev-list", "--count", "--no-merges", f"{fork}..{pull.head}"))
+    since = repository.git("rev-list", "--first-parent", f"{fork}..{merged}").decode().split()
+    return since[count] if count < len(since) else fork
 
 
 def _merged_plans_match(clone: Clone, pull: Pull, submission: Submission) -> bool:

@@ -33,7 +33,7 @@ _RESULT_LABELS: dict[ResultKind, Label] = {
     ),
     "incomplete": _INCOMPLETE,
     "failed": _INCOMPLETE,
-    "waiting": Label("roundtable:waiting", "6e7781", "Its plan is not merged yet"),
+    "waiting": Label("roundtable:waiting", "6e7781", "For its plan, or for a person's approval"),
     "merged": Label("roundtable:completed", "8250df", "Merged, and recorded in the log"),
 }
 
@@ -137,7 +137,7 @@ class Publisher:
 
     def _summary_is_missing(self, result: PullResult) -> bool:
         """A pull request that nobody reviewed gets no comment."""
-        return result.verdict is not None and not self._discussion.find(SUMMARY_KEY)
+        return bool(result.verdict or result.problem) and not self._discussion.find(SUMMARY_KEY)
 
     def _publish_summary(self, result: PullResult) -> None:
         discussion, text = self._discussion, self.summary_text(result)

@@ -47,7 +47,9 @@ class RunReport:
     @property
     def exit_code(self) -> int:
         # A rejection is for the status to show: a red job would stay red after a dismissal.
-        incomplete = [EXIT_CODES["incomplete"] for r in self.results if r.kind == "incomplete"]
+        incomplete = [
+            EXIT_CODES["incomplete"] for r in self.results if r.job and r.verdict == "incomplete"
+        ]
         return max([0, *incomplete, *(error.exit_code for error in self.failures)])
 
 

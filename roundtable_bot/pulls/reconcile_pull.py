@@ -14,12 +14,13 @@ from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command, State
 from roundtable_bot.errors import Refused, RoundtableError
 from roundtable_bot.log.store import Store
+from roundtable_bot.pulls.approvals import note_base, record_approvals
 from roundtable_bot.pulls.commands import SlashCommand
 from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.dispatch import accept_commands, run_command
 from roundtable_bot.pulls.host import HostError, Pull
 from roundtable_bot.pulls.jobs import job_for
-from roundtable_bot.pulls.merges import record_merge
+from roundtable_bot.pulls.merges import base_before_merge, record_merge
 from roundtable_bot.pulls.permissions import why_may_not_dismiss
 from roundtable_bot.pulls.publishing import Publisher
 from roundtable_bot.pulls.replies import new_replies
@@ -127,7 +128,10 @@ class PullReconciler:
     def _green_is_stale(self, result: PullResult) -> bool:
         if result.status(self._host).state != "success":
             return False
-        return self._has_moved() or bool(pulls_with_same_head(self._host, self.pull))
+        if self._has_moved() or pulls_with_same_head(self._host, self.pull):
+            return True
+        rests_on_people = bool(result.report and result.report.approved_by)
+        return rests_on_people and record_approvals(self.discussion, self.pull)
 
     def _has_moved(self) -> bool:
         before, self.pull = self.pull, self._host.pull(self.pull.number)
@@ -159,7 +163,11 @@ class PullReconciler:
                 self._allow(command, f"{command.id}-review")
 
     def _on_review(self, command: SlashCommand) -> None:
-        if not self.pull.is_open:
+        if self.pull.merged:
+            record_merge(self.discussion, self._setup.clone, self.pull)
+            if not ((merge := self.discussion.state[Review].merge) and merge.bypass):
+                raise Refused("This pull request passed its review before it was merged.")
+        elif not self.pull.is_open:
             raise Refused("This pull request is closed, so there is nothing to review.")
         if self._predates_head(command):
             raise Refused("The author has pushed since then. Ask again to review the new commits.")
@@ -216,6 +224,8 @@ class PullReconciler:
         if not pull.is_open:
             if pull.merged:
                 record_merge(discussion, self._setup.clone, pull)
+                if self._asked_for:
+                    return self._review_merged()
             return PullResult(pull, "merged" if pull.merged else "closed", self._report())
         try:
             # By its id, since a host updates a pull request's own ref some time after a push.
@@ -228,14 +238,16 @@ class PullReconciler:
             return None
         skipped = self._reason_to_skip(trusted)
         if skipped and not self._may_be_unchanged():
+            note_base(discussion, pull, trusted.config)
             return PullResult(pull, skipped, self._report())
         job = job_for(self._host, self._setup.clone, discussion.journal, pull, trusted)
         if skipped and job.submission.binding != discussion.state[Review].current.binding:
             return PullResult(pull, skipped, self._report())
-        if not all(panel.reviewers for panel in job.submission.panels):
-            raise NoModel(self._host)
         try:
             self._review(job)
+            # A stand-in's approval of one phase starts the next.
+            while record_approvals(discussion, pull) and next_turns(discussion.state):
+                self._review(job)
         except Superseded:
             discussion.journal.refresh()
             return None
@@ -245,6 +257,20 @@ class PullReconciler:
         with suppress(HostError):
             automatic = self._is_auto_reviewed(trusted)
         return PullResult(pull, report.verdict, report, job, reviews_pushes=automatic)
+
+    def _review_merged(self) -> PullResult:
+        """The merge stays on record as a bypass, whatever the verdict, and no status is set."""
+        pull, discussion, clone = self.pull, self.discussion, self._setup.clone
+        try:
+            trusted, _ = self._setup.load(self._host.default_branch())
+            trusted = replace(trusted, base=base_before_merge(clone, pull))
+            self._review(job := job_for(self._host, clone, discussion.journal, pull, trusted))
+        except RoundtableError as error:
+            self._asked_for = None
+            discussion.console.failures.append(error)
+            problem = discussion.masker.mask(str(error))
+            return PullResult(pull, "merged", self._report(), problem=problem)
+        return PullResult(pull, "merged", self._report(), job)
 
     def _reason_to_skip(self, trusted: TrustedBase) -> ResultKind | None:
         pull, rules = self.pull, trusted.config.github
@@ -275,6 +301,8 @@ class PullReconciler:
         return same_terms and state[Review].submission is not None
 
     def _review(self, job: ReviewJob) -> None:
+        if not all(panel.reviewers for panel in job.submission.panels):
+            raise NoModel(self._host)
         discussion, pull, state = self.discussion, self.pull, self.discussion.state
         before = state[Review].submission
         had_plan = before and before.plan and not self._strategy.submitted_earlier
@@ -282,7 +310,7 @@ class PullReconciler:
         asked = self._asked_for == pull.scope
         retry = asked or (bool(state[Ledger].failures) and self._trigger.may_retry())
         is_new = before != job.submission or state[PullState].allowed != pull.scope
-        if is_new or retry or next_turns(state):
+        if pull.is_open and (is_new or retry or next_turns(state)):
             self.publisher.set_status(pull.head, REVIEWING)
         replies = new_replies(discussion, pull, job.trusted.config)
         commands = [*discussion.deferred, AllowReview(pull.scope), *replies]

@@ -77,6 +77,9 @@ class PullResult:
         )
         if own := sum(bool(f.dismissal and f.dismissal.by_author) for f in report.findings):
             note += " by the author" if own == len(self.dismissed) else f", {own} by the author"
+        if report.stand_ins:
+            people = " and ".join(report.stand_ins)
+            return "success", f"Reviewed by a person, {people}{note}: {report.caveat}"
         note += report.headline_note.replace(" with ", " and ", bool(note and report.to_read))
         if report.nothing_to_review:
             return "success", f"Passed{note}: there is nothing to review"

@@ -118,7 +118,7 @@ class Threads:
         return not (finding.has_thread or still_advice)
 
     def _threads_due(self, result: PullResult) -> list[tuple[ReviewFinding, LineRange]]:
-        if not result.job or not result.report or result.kind == "waiting":
+        if not result.job or not result.report or result.job.submission.waiting:
             return []
         placed = [
             (f, lines)

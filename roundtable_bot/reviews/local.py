@@ -138,6 +138,12 @@ def local_change(
     if is_plan(job.change) and len(job.change.files) == 1 and not against_head:
         # Whoever wrote it, and on whatever branch, a plan has one record.
         topic = plan_topic(plan_name(next(iter(job.change.files))) or "")
+    notes += [
+        f"On a pull request, {', '.join(rule.paths)} also needs the approval of "
+        f"{' or '.join(rule.approvers)}."
+        for rule, _ in job.rules
+        if rule.approvers
+    ]
     return LocalChange(topic, against, job, work, (*notes, *job.plan_notes))
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from roundtable_bot.core.ledger import Ledger, Spend
 from roundtable_bot.core.quorum import is_majority
 from roundtable_bot.core.reports import Severity, rank
+from roundtable_bot.core.review.approvals import Approvals
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Citation, Finding, Remark, Status
 from roundtable_bot.core.review.gate import (
     Gate,
@@ -17,7 +18,7 @@ from roundtable_bot.core.review.gate import (
 )
 from roundtable_bot.core.review.plan_choice import TopicPlan, plan_warnings
 from roundtable_bot.core.review.state import Review, Verdict
-from roundtable_bot.core.review.submission import ChangedFile, Submission
+from roundtable_bot.core.review.submission import ApproverRule, ChangedFile, Submission
 from roundtable_bot.core.review.turns import has_run, moderator_failures
 from roundtable_bot.core.state import State
 from roundtable_bot.core.text import counted
@@ -145,6 +146,18 @@ class ReviewReport:
     caveat: str | None = None
     # The ids of the turns that wait for `roundtable-bot answer`.
     waiting_turns: list[str] = field(default_factory=list)
+    # The named people whose approval counts, and the rules that still lack one.
+    approved_by: list[str] = field(default_factory=list)
+    awaited_approvers: list[ApproverRule] = field(default_factory=list)
+    # Those who replaced seats that failed, and whether a stand-in could now.
+    stand_ins: list[str] = field(default_factory=list)
+    is_outage: bool = False
+    after_merge: bool = False
+
+    @property
+    def waits_for_people(self) -> bool:
+        """The panel has approved, and only `approvers` are missing."""
+        return self.verdict == "waiting" and bool(self.awaited_approvers)
 
     @property
     def nothing_to_review(self) -> bool:
@@ -214,6 +227,13 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
         warnings=_warnings(state),
         caveat=_caveat(state) if result.verdict == "approved" else None,
         waiting_turns=[relayed.ticket for relayed in relayed_turns(state)],
+        approved_by=[each.by for each in state[Approvals].counting(submission)],
+        awaited_approvers=[] if submission.waiting else state[Approvals].unmet_rules(submission),
+        stand_ins=list(
+            dict.fromkeys(each.stand_in for each in phase_gates(state) if each.stand_in)
+        ),
+        is_outage=result.is_outage and result.verdict == "incomplete",
+        after_merge=submission.after_merge,
     )
 
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from roundtable_bot.core.ledger import Ledger, TurnEnded, TurnRelayed
+from roundtable_bot.core.ledger import Cause, Ledger, TurnEnded, TurnRelayed
 from roundtable_bot.core.quorum import Quorum, needed
+from roundtable_bot.core.review.approvals import Approvals, SeatFailure
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import Panel
@@ -45,11 +46,27 @@ class Gate:
     # Files that fewer than a quorum have read.
     unreviewed: tuple[str, ...] = ()
     failures: tuple[TurnEnded, ...] = ()
+    # It is incomplete only because seats failed that a person may replace.
+    is_outage: bool = False
+    # The person whose approval did replace them.
+    stand_in: str | None = None
 
 
 def gate(state: State) -> Gate:
+    """The panel's verdict, held back while a path lacks the approval of one of its `approvers`."""
+    result, submission = _panel_gate(state), state[Review].current
+    needs = tuple(
+        f"{', '.join(rule.patterns)} needs the approval of {' or '.join(rule.people)}"
+        for rule in state[Approvals].unmet_rules(submission)
+    )
+    if needs and result.verdict == "approved":
+        return replace(result, verdict="waiting", reasons=needs + result.reasons)
+    return replace(result, reasons=result.reasons + needs)
+
+
+def _panel_gate(state: State) -> Gate:
     review = state[Review]
-    result = _phase_gate(review, state[Ledger], current_panel(state))
+    result = _with_stand_in(state, current_panel(state))
     if result.verdict == "waiting":
         return result
     if relayed := relayed_turns(state):
@@ -63,14 +80,13 @@ def gate(state: State) -> Gate:
 
 
 def phase_gates(state: State) -> list[Gate]:
-    review = state[Review]
-    return [_phase_gate(review, state[Ledger], panel) for panel in review.current.panels]
+    return [_with_stand_in(state, panel) for panel in state[Review].current.panels]
 
 
 def current_panel(state: State) -> Panel:
     review = state[Review]
     *before, last = review.current.panels
-    unapproved = (p for p in before if _phase_gate(review, state[Ledger], p).verdict != "approved")
+    unapproved = (p for p in before if _with_stand_in(state, p).verdict != "approved")
     return next(unapproved, last)
 
 
@@ -97,6 +113,31 @@ def _waiting_for_replies(result: Gate, relayed: Sequence[TurnRelayed]) -> Gate:
     )
     count = replace(result.quorum, approvals=sum(seat.status == "approved" for seat in seats))
     return replace(result, verdict="waiting", reasons=reasons, quorum=count, seats=seats)
+
+
+def seat_failures(review: Review, result: Gate) -> list[SeatFailure]:
+    seats = (ended.seat for ended in result.failures if ended.task in (Task.REVIEW, Task.VOTE))
+    return [(review.epoch, result.phase, seat) for seat in dict.fromkeys(seats)]
+
+
+def _with_stand_in(state: State, panel: Panel) -> Gate:
+    review, approvals = state[Review], state[Approvals]
+    result = _phase_gate(review, state[Ledger], panel)
+    given = approvals.by_stand_ins(review.current) if result.is_outage else []
+    failures = seat_failures(review, result)
+    if by := next((each.by for each in given if approvals.follows(each, failures)), None):
+        stood_in = f"{by} reviewed it in place of {counted(len(failures), 'reviewer')} that failed"
+        causes = (f"{seat.name} failed: {seat.error}" for seat in result.seats if seat.error)
+        return replace(
+            result,
+            verdict="approved",
+            reasons=(stood_in, *causes),
+            unreviewed=(),
+            is_outage=False,
+            stand_in=by,
+        )
+    early = tuple(f"{each.by} approved before the failure, so must do so again" for each in given)
+    return replace(result, reasons=result.reasons + early)
 
 
 def _is_blocking(review: Review, finding: Finding) -> bool:
@@ -136,9 +177,8 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
         if len(who) < needed(submission.quorum_for(panel, path), seats)
     )
 
-    gaps = _gaps(
-        failures, unreviewed, len(ledger.without_failed(open_turns)), review.unmerged_in(panel)
-    )
+    due, unmerged = len(ledger.without_failed(open_turns)), review.unmerged_in(panel)
+    gaps = _gaps(failures, unreviewed, due, unmerged)
     summary = f"{count.approvals} of {seats} reviewers approved; the quorum is {count.needed}"
     failed = [f"{seat.name} failed: {seat.error}" for seat in results if seat.status == "failed"]
     gaps += [
@@ -160,7 +200,23 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
         verdict, reasons = "incomplete", [summary, *failed, *gaps]
     else:
         verdict, reasons = "approved", [summary, *failed]
-    return Gate(verdict, tuple(reasons), panel.phase, count, results, unreviewed, failures)
+    is_outage = verdict == "incomplete" and not (due or unmerged) and _replaceable(failures, panel)
+    return Gate(
+        verdict, tuple(reasons), panel.phase, count, results, unreviewed, failures, is_outage
+    )
+
+
+def _replaceable(failures: Sequence[TurnEnded], panel: Panel) -> bool:
+    """Not a check or a required seat, nor a turn that we stopped and a new run would finish."""
+    required = {reviewer.name for reviewer in panel.reviewers if reviewer.required}
+    needed_turns = [ended for ended in failures if ended.task != Task.MERGE]
+    return bool(needed_turns) and not any(
+        ended.task == Task.CHECK
+        or ended.seat in required
+        or ended.stopped_by_budget
+        or ended.cause == Cause.INTERRUPTED
+        for ended in needed_turns
+    )
 
 
 def _seat_result(

@@ -101,6 +101,14 @@ class PathPolicy:
 
 
 @dataclass(frozen=True, slots=True)
+class ApproverRule:
+    """A rule of the config that matches the change, and the people of whom one must approve."""
+
+    patterns: tuple[str, ...]
+    people: tuple[Name, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class PlanRef:
     name: Name
     digest: Name
@@ -140,6 +148,11 @@ class Submission:
     # It changes only what is shown, so no verdict is bound to it.
     comment_on: Severity = field(default="medium", metadata=OMIT_IF_DEFAULT)
     policies: tuple[PathPolicy, ...] = field(default=(), metadata=OMIT_IF_DEFAULT)
+    # People are no part of `binding`, since naming others changes nothing that a seat was asked.
+    approvers: tuple[ApproverRule, ...] = field(default=(), metadata=OMIT_IF_DEFAULT)
+    stand_ins: tuple[Name, ...] = field(default=(), metadata=OMIT_IF_DEFAULT)
+    # It was merged past the gate, and this review comes afterwards.
+    after_merge: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
 
     @cached_property
     def readable(self) -> dict[str, ChangedFile]:

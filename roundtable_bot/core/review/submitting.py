@@ -58,7 +58,7 @@ class ChangeSubmitted(Event):
             if earlier := review.earlier.pop(new.binding, None):
                 _restore(review, earlier)
             _start_round(review)
-            review.merge = None if new.files else review.merge
+            review.merge = None if new.files and not new.after_merge else review.merge
         if new.files:
             if not (old and old.files):
                 # A submission without files is no version, so compare with the last that was.

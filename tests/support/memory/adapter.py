@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import wraps
 from urllib.parse import quote
 
+from roundtable_bot.core.review.approvals import PersonReview
 from roundtable_bot.errors import UsageError
 from roundtable_bot.pulls.host import (
     STATUS_NAME,
@@ -118,6 +119,14 @@ class MemoryAdapter(Host):
     @request("GET")
     def may_write(self, login):
         return self._host.roles.get(login) in ("admin", "maintain", "write")
+
+    @request("GET")
+    def reviews(self, number):
+        return [
+            PersonReview(each.id, each.user, each.state.lower(), each.commit)
+            for each in self._item(number).reviews
+            if each.state != "COMMENTED" and not account(each.user).is_bot
+        ]
 
     @request("GET")
     def team_members(self, team):
@@ -352,6 +361,7 @@ def pull_of(record, *, listed=False):
         head=record.head,
         branch=record.branch,
         base=record.base,
+        base_commit=record.base_sha,
         is_open=record.state == "open",
         draft=record.draft,
         from_fork=record.fork,
