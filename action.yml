@@ -7,6 +7,8 @@ branding:
 inputs:
   plugins:
     description: Packages with more checks or seats, as requirement lines with a version and a hash.
+  sandbox:
+    description: Set to true if the config has prove, to install bubblewrap on the runner.
   github-token:
     description: Needs to write contents, issues, pull requests and statuses, and to read actions.
     default: ${{ github.token }}
@@ -95,6 +97,12 @@ runs:
       env:
         ROUNDTABLE_PLUGINS: ${{ inputs.plugins }}
       run: bash "$GITHUB_ACTION_PATH/.github/action/install.sh"
+
+    - name: Install the sandbox, if asked
+      shell: bash
+      env:
+        ROUNDTABLE_SANDBOX: ${{ inputs.sandbox }}
+      run: bash "$GITHUB_ACTION_PATH/.github/action/sandbox.sh"
 
     - name: Run roundtable-bot
       id: run

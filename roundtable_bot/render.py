@@ -63,6 +63,11 @@ def fence(text: str, language: str = "") -> str:
     return f"{ticks}{language}\n{body}\n{ticks}"
 
 
+def code_block(text: str) -> str:
+    """As `fence`, for a comment on a host, where the text must not pass for one of our marks."""
+    return fence(plain(text).replace("<!--", f"<{_ZERO_WIDTH}!--"))
+
+
 def inline(text: str) -> str:
     """One line of Markdown, also fit for a table cell. Only code spans keep their meaning."""
     parts = _CODE_SPAN.split(one_line(text))
@@ -127,6 +132,12 @@ def _environment() -> "Environment":
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        plain=plain, one_line=one_line, code=code, fence=fence, inline=inline, prose=prose
+        plain=plain,
+        one_line=one_line,
+        code=code,
+        fence=fence,
+        code_block=code_block,
+        inline=inline,
+        prose=prose,
     )
     return environment

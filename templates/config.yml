@@ -49,6 +49,11 @@ checks: [conflicts, syntax, secrets, ruff]
 # People whose approval of a pull request replaces reviewers that failed, as in an outage.
 # stand_ins: [lead]
 
+# Have findings proved by a failing test. This runs the code under review, in a sandbox on Linux.
+# prove:
+#   setup: make install
+#   run: python -m pytest {test}
+
 # language: Japanese
 
 # The most that one run may spend. A run that reaches it is incomplete, and the next one goes on.

@@ -43,6 +43,10 @@ on:
       log-branch:
         description: The branch that holds the log, if it is not roundtable/log.
         type: string
+      sandbox:
+        description: Set to true if the config has prove. Only the last job runs proofs.
+        type: boolean
+        default: false
     secrets:
       ROUNDTABLE_APP_PRIVATE_KEY:
         description: The private key of your own GitHub App.
@@ -179,6 +183,7 @@ jobs:
         uses: $/.
         with:
           stage: gate
+          sandbox: ${{ inputs.sandbox }}
           handover: ${{ needs.submit.outputs.handover }}
           app-id: ${{ inputs.environment && vars.ROUNDTABLE_APP_ID }}
           app-private-key: ${{ secrets.ROUNDTABLE_APP_PRIVATE_KEY }}

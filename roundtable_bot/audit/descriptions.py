@@ -30,12 +30,14 @@ from roundtable_bot.core.review.people import (
     FindingReopened,
 )
 from roundtable_bot.core.review.plan_choice import PlanChosen, PlanFinished
+from roundtable_bot.core.review.proving import ProofAttempted, ProofRequested, ProofRerun
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import PathPolicy, split_piece_id
 from roundtable_bot.core.review.submitting import ChangeSubmitted, RereadRequested
 from roundtable_bot.core.state import Task
 from roundtable_bot.core.text import counted
 from roundtable_bot.log.codec import Line
+from roundtable_bot.reviews.proof_report import RESULTS, runs_of, summary_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +60,13 @@ class Description:
 
 def describe(line: Line, review: Review) -> Description:
     """`review` is the state before the line."""
-    return _of_turns(line) or _of_panel(line, review) or _of_people(line) or _generic(line)
+    return (
+        _of_turns(line)
+        or _of_panel(line, review)
+        or _of_proofs(line)
+        or _of_people(line)
+        or _generic(line)
+    )
 
 
 def _of_turns(line: Line) -> Description | None:
@@ -77,7 +85,9 @@ def _of_turns(line: Line) -> Description | None:
             return replace(_generic(line), routine=True)
         case TurnEnded(_, task, seat, model, spend):
             cost = "price unknown" if spend.unpriced_calls else f"${spend.usd:.4f}"
-            turn = f"{task} turn" + ("" if task == Task.CHECK else f" ({model}, {cost})")
+            turn = f"{task} turn" + (
+                "" if task in (Task.CHECK, Task.RERUN) else f" ({model}, {cost})"
+            )
             if event.error is None:
                 return Description(f"{seat} ended its {turn}", routine=True)
             return Description(
@@ -129,6 +139,24 @@ def _of_panel(line: Line, review: Review) -> Description | None:
         case VerdictReached(verdict, _, head, _, reasons):
             headline = f"Verdict on {head[:12]}: {verdict.replace('_', ' ')}"
             return Description(headline, list(map(Detail, reasons)), general=True)
+    return None
+
+
+def _of_proofs(line: Line) -> Description | None:
+    match line.event:
+        case ProofRequested(name, by, head):
+            allowed = Detail(f"The code of {head[:12]} may run", finding=name)
+            return Description(f"{by} asked for a proof of {name}", [allowed])
+        case ProofAttempted(name, attempt):
+            files = filter(None, (attempt.test, attempt.control))
+            details = [Detail(summary_of(attempt), finding=name)]
+            details += [Detail(file.path, file.text, name) for file in files]
+            details += [Detail(run.headline, run.output, name) for run in runs_of(attempt)]
+            result = "proved" if attempt.proves else "did not prove"
+            return Description(f"The prover {result} {name}", details)
+        case ProofRerun(name, head, run):
+            result = f"The test {RESULTS[run.outcome]} on {head[:12]}"
+            return Description(f"The proof of {name} was rerun", [Detail(result, run.output, name)])
     return None
 
 

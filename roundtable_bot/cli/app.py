@@ -30,6 +30,7 @@ COMMANDS: Commands = {
     "explain": ("cli.findings:explain", "Tell how a verdict or a finding came about."),
     "dismiss": ("cli.findings:dismiss", "Set a finding aside, on the record."),
     "reopen": ("cli.findings:reopen", "Undo a dismissal."),
+    "prove": ("cli.prove:prove", "Have a finding proved by a failing test."),
     "precedents": ("cli.findings:precedents_app", "List past dismissals, or retire one."),
     "turns": ("cli.relay:turns", "List the turns that wait for a relay seat, or show one."),
     "tool": ("cli.relay:tool", "Call a seat's tool for a turn that waits."),

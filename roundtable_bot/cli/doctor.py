@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +17,7 @@ from roundtable_bot.checks.catalog import import_errors
 from roundtable_bot.cli.options import Base, ConfigFile, GitHubRepo
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import CONFIG_PATH, Config
+from roundtable_bot.config.prove import ProveConfig
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.text import counted
 from roundtable_bot.errors import UsageError
@@ -134,7 +135,30 @@ def diagnose(
     reviewers = all(phase.seats or config.seats for phase in config.code_phases)
     if not reviewers:
         say(f"No reviewer can be seated, so a review is at best incomplete. {HOW_TO_SEAT}")
-    return reviewers and not broken_checks and all(result.is_ok for result in results)
+    can_prove = not config.prove or _check_sandbox(config.prove, environ, tree, say)
+    return reviewers and can_prove and not broken_checks and all(result.is_ok for result in results)
+
+
+def _check_sandbox(
+    config: ProveConfig, environ: Mapping[str, str], tree: Tree | None, say: Callable[[str], None]
+) -> bool:
+    # Loaded only where the config asks for proofs.
+    from roundtable_bot.sandbox.bubblewrap import NoSandbox
+    from roundtable_bot.sandbox.runner import sandbox_for
+
+    sandbox = sandbox_for(config, environ, tree.repository if tree else None)
+    try:
+        sandbox.check()
+    except NoSandbox as error:
+        say(f"Proofs: nothing can be run. {error}")
+        return False
+    say("Proofs: the sandbox works. `prove.setup` and `prove.run` were not tried.")
+    for mount in sandbox.mounts:
+        if not mount.exists():
+            say(f"`prove.mounts` names {mount}, which is not on this machine and is left out.")
+    if os.geteuid() == 0:
+        say("The sandbox is weaker for root. Run proofs as an ordinary user where you can.")
+    return True
 
 
 def _forecast(seats: list[SeatConfig], environ: Mapping[str, str]) -> str:

@@ -1,11 +1,12 @@
 """`log`, `verify` and `stats`: the commands that read whole logs."""
 
 import json
+import os
 import sys
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,6 +19,9 @@ from roundtable_bot.errors import LogError, UsageError
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.log.local import readable_stores
 from roundtable_bot.log.reader import snapshots
+
+if TYPE_CHECKING:
+    from roundtable_bot.audit.reruns import Rerun
 
 
 class LogFormat(StrEnum):
@@ -85,26 +89,47 @@ def verify(
             "--base", metavar="REF", help="The commit's target. By default, the default branch."
         ),
     ] = None,
+    rerun: Annotated[
+        bool, typer.Option("--rerun", help="Also run the log's proofs again, in the sandbox.")
+    ] = False,
+    config: Annotated[
+        Path | None,
+        typer.Option(help="For --rerun: a config file in place of the default branch's."),
+    ] = None,
     format: PlainFormat = TextOrJson.text,
 ) -> None:
     """Check the log, and work out every verdict again, with no model and no network.
 
     Exits 0 if the record holds, whatever the verdict, and 1 if it does not, or if the diff of
-    --commit was not approved.
+    --commit was not approved, or if a proof gives another result. With --rerun, the config's
+    `prove.setup` may use the network.
     """
     if base is not None and commit is None:
         raise UsageError("--base says where a commit's diff begins, so it needs --commit.")
 
+    if config is not None and not rerun:
+        raise UsageError("--config says how proofs are run, so it needs --rerun.")
+
     result, proof = verification.verify(Path.cwd(), topic), None
+    reruns = _rerun(topic, config) if rerun and result.passed else None
+    result.problems += [each.text for each in reruns or () if not each.agrees]
     if commit is not None and result.passed:
         repository = Repository.discover(Path.cwd())
         named = verification.commit_named(repository, commit)
         proof = verification.prove(repository, named, base, result.reviews)
     if format is TextOrJson.json:
-        outputs.print_json(outputs.verification_json(result, proof))
+        rows = None if reruns is None else list(map(asdict, reruns))
+        outputs.print_json({**outputs.verification_json(result, proof), "reruns": rows})
     else:
-        outputs.print_text("verify", result=result, proof=proof)
+        outputs.print_text("verify", result=result, proof=proof, reruns=reruns)
     raise typer.Exit(0 if result.passed and (proof is None or proof.approved) else 1)
+
+
+def _rerun(topic: str | None, file: Path | None) -> "list[Rerun]":
+    # Reading a log needs neither the config nor the sandbox, which are slow to load.
+    from roundtable_bot.audit.reruns import rerun_proofs
+
+    return list(rerun_proofs(Path.cwd(), topic, file, os.environ))
 
 
 def stats(format: PlainFormat = TextOrJson.text) -> None:

@@ -102,6 +102,7 @@ def fix(
             report = review(store, topic_id("fix", branch.removeprefix(FIX_BRANCH)), job, run)
             # The patch may answer only some of the findings, and only its author says so.
             said = f"The planner says: {one_line(written.summary)}\n" if written.summary else ""
+            said += "".join(f"{one_line(check.text)}\n" for check in written.proofs)
             closing = said + (
                 f"The fix for {', '.join(written.findings)} is on {branch}; the verdict above is "
                 f"on the fix alone.\nRead it: git diff HEAD {branch}\nTake it: git merge {branch}"

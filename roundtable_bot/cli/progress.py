@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 from roundtable_bot.core.ledger import TurnEnded
 from roundtable_bot.core.review.answers import CheckRan, PatchesRead, VotesCast
+from roundtable_bot.core.review.proving import ProofAttempted, ProofRerun
 from roundtable_bot.core.state import Task, Turn
 from roundtable_bot.core.text import counted
 from roundtable_bot.render import one_line
+from roundtable_bot.reviews.proof_report import RESULTS
 from roundtable_bot.runner.run import Outcome, Progress
 
 if TYPE_CHECKING:
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 _DOING = {
     Task.REVIEW: "reading",
     Task.VOTE: "voting",
+    Task.PROVE: "proving",
+    Task.RERUN: "running a proof",
     Task.CHECK: "checking",
     Task.MERGE: "summing up",
 }
@@ -100,4 +104,8 @@ def _result(outcome: Outcome) -> str:
         case [VotesCast(votes=votes)]:
             upheld = sum(vote.vote == "uphold" for vote in votes)
             return f"upheld {upheld}, refuted {len(votes) - upheld}"
+        case [ProofAttempted(finding, attempt)]:
+            return f"{'proved' if attempt.proves else 'did not prove'} {finding}"
+        case [ProofRerun(finding, _, run)]:
+            return f"the proof of {finding} {RESULTS[run.outcome]}"
     return "done"

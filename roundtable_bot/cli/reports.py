@@ -21,6 +21,7 @@ from roundtable_bot.runner.redaction import learn_trusted_base
 from roundtable_bot.seats.seating import HOW_TO_SEAT
 
 MOST_CODE_LINES = 8
+MOST_OUTPUT_LINES = 20
 MOST_LISTED = 20
 _HEADLINES = {
     "approved": ("Approved", "green"),
@@ -61,11 +62,14 @@ def _lines(report: ReviewReport, job: ReviewJob | None) -> Iterator[str]:
     mask = _mask_for_code(job) if job and standing else str
     for finding in standing:
         yield from _finding(finding, job, mask)
+        yield from proof_lines(finding, report.topic)
     if settled := [f for f in report.findings if not f.blocks and f.status != "advisory"]:
         yield ""
         for finding in settled:
             line = f"{finding.id} {finding.status}: {finding.title} ({_voices(finding)})"
             yield typer.style(one_line(line), dim=True)
+            if finding.proof and finding.proof.state == "proved":
+                yield typer.style(f"  {one_line(finding.proof.summary)}", dim=True)
     if report.plan and report.plan.criteria:
         yield from ("", f"Plan {report.plan.name}")
         for criterion in report.plan.criteria:
@@ -108,6 +112,26 @@ def _finding(
     for vote in finding.votes:
         if vote.vote == "refute" and not finding.split:
             yield from _wrapped(f"{vote.seat}: {vote.reason}", "    ")
+
+
+def proof_lines(finding: ReviewFinding, topic: str) -> Iterator[str]:
+    if (proof := finding.proof) is None:
+        return
+    if proof.state != "proved":
+        yield from _wrapped(f"Not proved, which is no refutation. {proof.summary}", "  ")
+        return
+    yield typer.style("  Proved. ", bold=True) + one_line(proof.summary)
+    files = [(proof.path, proof.text)]
+    files += [(proof.control.path, proof.control.text)] if proof.control else []
+    for label, (path, text) in zip(("The test", "Its control"), files, strict=False):
+        yield typer.style(f"  {label}, {one_line(path or '')}:", "cyan")
+        yield from (plain(f"    | {line}") for line in plain(text or "").splitlines())
+    for run in proof.runs:
+        yield typer.style(f"  {one_line(run.headline)}", "cyan")
+        last = plain(run.output).splitlines()[-1 if run.exit_code == 0 else -MOST_OUTPUT_LINES :]
+        yield from (typer.style(plain(f"    > {line}"), dim=True) for line in last)
+    save = f"roundtable-bot prove {finding.id} --save --topic {topic}"
+    yield f"  Repeat it: {one_line(f'{save} && {proof.command}')}"
 
 
 def _voices(finding: ReviewFinding) -> str:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from roundtable_bot.config import patterns
 from roundtable_bot.config.checks import DEFAULT_CHECKS, CheckSetting
 from roundtable_bot.config.people import DismissConfig, People
+from roundtable_bot.config.prove import ProveConfig
 from roundtable_bot.config.seat import SeatConfig, checked_model
 from roundtable_bot.config.section import AnyCase, KeyProblem, OneOrMany, Section
 from roundtable_bot.core.quorum import Quorum
@@ -100,6 +101,10 @@ class Config(Section):
     """Merges findings and writes the summary. The default panel comes with one."""
     planner: SeatConfig | None = None
     """Writes plans and fixes. By default: the first reviewer's model."""
+    prover: SeatConfig | None = None
+    """Writes the tests that prove findings. By default: the planner."""
+    prove: ProveConfig | None = None
+    """How to run a test in the sandbox. Without it, nothing under review is ever run."""
     checks: Annotated[tuple[CheckSetting, ...], OneOrMany] = DEFAULT_CHECKS
     """Static analysers: the names of built-in checks or plugins, and `{sarif: FILE}`."""
     quorum: QuorumSetting = "majority"
@@ -154,6 +159,8 @@ class Config(Section):
         unbound = _OPERATIONAL | {
             "github",
             "planner",
+            "prover",
+            "prove",
             "checks",
             "comment_on",
             "dismiss",
@@ -174,8 +181,8 @@ class Config(Section):
                 checked_model(self.model)
             except ValueError as error:
                 raise KeyProblem(("model",), str(error)) from None
-        for role, seat in (("moderator", self.moderator), ("planner", self.planner)):
-            if seat and seat.required:
+        for role in ("moderator", "planner", "prover"):
+            if (seat := getattr(self, role)) and seat.required:
                 raise KeyProblem((role, "required"), "only a reviewer can be required: remove it")
         _check_panel((), self.seats, self.quorum)
         for index, phase in enumerate(self.phases):

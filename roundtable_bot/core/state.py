@@ -57,6 +57,8 @@ class Task(StrEnum):
     CHECK = "check"
     MERGE = "merge"
     VOTE = "vote"
+    PROVE = "prove"
+    RERUN = "rerun"
     PLAN = "plan"
     FIX = "fix"
     SPEAK = "speak"

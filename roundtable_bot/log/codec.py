@@ -43,6 +43,7 @@ _EVENTS_BY_MODULE = {
     "roundtable_bot.core.review.people": (
         "FindingDismissed FindingReopened FindingAnswered ChangeMerged"
     ),
+    "roundtable_bot.core.review.proving": "ProofRequested ProofAttempted ProofRerun",
     "roundtable_bot.core.review.submitting": "ChangeSubmitted RereadRequested",
     "roundtable_bot.core.table.events": (
         "TableOpened TableDeleted AgentJoined PanelSeated AgentLeft AutoPilotSwitched "

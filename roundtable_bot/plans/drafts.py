@@ -47,7 +47,15 @@ def draft(
 def findings_json(findings: list[ReviewFinding]) -> list[dict[str, object]]:
     """Findings as the planner gets them."""
     keys = ("id", "path", "line", "severity", "title", "body", "suggestion", "other_wordings")
-    return [{key: getattr(finding, key) for key in keys} for finding in findings]
+    return [
+        {**{key: getattr(finding, key) for key in keys}, "proof": _proof_json(finding)}
+        for finding in findings
+    ]
+
+
+def _proof_json(finding: ReviewFinding) -> dict[str, object] | None:
+    proof = finding.proof
+    return {"path": proof.path, "text": proof.text} if proof and proof.state == "proved" else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Has the planner write a patch for open findings. It is applied to git objects, never run."""
+"""Has the planner write a patch for open findings. Only a proof ever runs it, in the sandbox."""
 
 import re
 from collections.abc import Sequence
@@ -19,6 +19,7 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import MASK
 from roundtable_bot.plans.drafts import PlannerFailed, draft, findings_json, planner_of
+from roundtable_bot.plans.fix_proofs import ProofCheck, check_proofs
 from roundtable_bot.render import render
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.prompts import Prompts
@@ -31,6 +32,8 @@ from roundtable_bot.seats.reply_model import ReplyModel, Text, strict_schema
 FIX_BRANCH = "roundtable/fix/"
 LONGEST_PATCH = 500_000
 MOST_FINDINGS = 100
+# While a proof still fails with the patch.
+MOST_DRAFTS = 2
 
 _PROTECTED_FOLDERS = (".github/workflows/", ".github/actions/", ".roundtable/")
 # When it recounts, git takes the next file's header for a removed line unless `diff` comes first.
@@ -48,6 +51,7 @@ class Fix:
     change: Change
     summary: str
     findings: tuple[str, ...]
+    proofs: tuple[ProofCheck, ...] = ()
 
     @property
     def commit(self) -> str:
@@ -78,10 +82,37 @@ def write_fix(
     guidance: str = "",
 ) -> Fix:
     """`job` is the change that was reviewed. No branch is moved. Repeating the call is free."""
+    fix = None
+    for _ in range(MOST_DRAFTS):
+        fix = _draft_fix(store, topic, job, run, findings, command_id, guidance, fix)
+        proofs = check_proofs(Journal(store, topic), job.trusted, fix.change.after, fix.findings)
+        fix = replace(fix, proofs=proofs)
+        if not any(check.still_holds for check in proofs):
+            return fix
+    assert fix
+    if sum(check.still_holds for check in fix.proofs) == len(findings):
+        raise PlannerFailed(
+            f"The planner wrote {MOST_DRAFTS} patches, and neither is offered. "
+            f"{' '.join(check.text for check in fix.proofs)} Ask again with guidance."
+        )
+    return fix
+
+
+def _draft_fix(
+    store: Store,
+    topic: str,
+    job: ReviewJob,
+    run: Run,
+    findings: list[ReviewFinding],
+    command_id: str,
+    guidance: str,
+    earlier: Fix | None,
+) -> Fix:
     trusted, head = job.trusted, job.change.after
     ids = tuple(finding.id for finding in findings)
+    again = ["again"] if earlier else []
     requested = DraftRequested(
-        digest("fix", head.commit, ids, trusted.config.fingerprint, command_id, guidance),
+        digest("fix", head.commit, ids, trusted.config.fingerprint, command_id, guidance, *again),
         "fix",
         planner_of(trusted).name,
         1,
@@ -107,11 +138,17 @@ def write_fix(
     places = [Place(finding.path, finding.line, finding.end_line) for finding in findings]
     pieces = prompts.pieces_near(places)
     fields = {"files": prompts.files(pieces), "findings": findings_json(findings)}
+    checks = earlier.proofs if earlier else ()
+    failing = {
+        check.finding: check.run.output for check in checks if check.run and check.still_holds
+    }
     instruction = render(
         "planner/fix.md",
         findings=fields["findings"],
         excerpts=list(map(prompts.excerpt, places)),
-        delimiter=prompts.delimiter,
+        delimiter=digest(prompts.delimiter, fields["findings"], failing)[:16],
+        earlier_patch="".join(f.patch for f in earlier.change.files.values()) if earlier else "",
+        failing=failing,
         guidance=guidance,
     )
     rules = render("planner/rules.md", language=trusted.config.language)

@@ -21,6 +21,7 @@ VERBS = (
     "plan",
     "revise",
     "fix",
+    "prove",
     "drop-plan",
     "retire",
     "help",

@@ -11,7 +11,7 @@ from roundtable_bot.core.review.state import Review
 from roundtable_bot.errors import Refused, RoundtableError, UsageError
 from roundtable_bot.log.remote import NoSuchRef
 from roundtable_bot.masking import MASK
-from roundtable_bot.pulls import fixing, planning, talking
+from roundtable_bot.pulls import fixing, planning, proving, talking
 from roundtable_bot.pulls.commands import FOR_ANYONE, VERBS, SlashCommand, commands_in
 from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.host import (
@@ -166,6 +166,8 @@ def answer_command(context: CommandContext, command: SlashCommand) -> str:
             return planning.plan(context, command)
         case "revise" if result:
             return planning.revise(context, result.pull, command)
+        case "prove" if result:
+            return proving.answer(context, result, command)
         case "fix" if result:
             return fixing.fix(context, result, command)
     if result is None:

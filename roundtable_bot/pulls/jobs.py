@@ -34,7 +34,9 @@ def job_for(
         trusted = replace(trusted, config=trusted.config.model_copy(update={"require_plan": ()}))
     request = _plan_request(host, pull, trusted, journal.state[TopicPlan])
     request = replace(request, proposed=partial(_proposed_plans, host, clone, pull))
-    job = prepare_review(trusted, pull.head, pull.description, request=request)
+    job = prepare_review(
+        trusted, pull.head, pull.description, request=request, from_fork=pull.from_fork
+    )
     job = with_people(job) if pull.is_open else _after_merge(job)
     learn_change(journal.store.masker, job.change)
     return replace(job, background=_background(host, pull, trusted).for_seats(journal.mask))

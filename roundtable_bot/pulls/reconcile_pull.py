@@ -22,6 +22,7 @@ from roundtable_bot.pulls.host import HostError, Pull
 from roundtable_bot.pulls.jobs import job_for
 from roundtable_bot.pulls.merges import base_before_merge, record_merge
 from roundtable_bot.pulls.permissions import why_may_not_dismiss
+from roundtable_bot.pulls.proving import request_proof
 from roundtable_bot.pulls.publishing import Publisher
 from roundtable_bot.pulls.replies import new_replies
 from roundtable_bot.pulls.result import (
@@ -154,6 +155,8 @@ class PullReconciler:
                 run_command(self.discussion, command, early[command.verb])
                 continue
             self.to_answer.append(command)
+            if command.verb == "prove" and not command.over_limit:
+                self._on_prove(command)
             if (
                 command.verb == "fix"
                 and not command.over_limit
@@ -175,6 +178,13 @@ class PullReconciler:
             reread = Reread(command.by, by_author=self.pull.is_by(command.by))
             self.discussion.deferred.append(Once(f"{command.id}-full", reread))
         self._allow(command, command.id)
+
+    def _on_prove(self, command: SlashCommand) -> None:
+        # The answer to the command gives the reason.
+        with suppress(RoundtableError):
+            request = request_proof(self.discussion, self._setup, self.pull, command)
+            self._allow(command, f"{command.id}-review")
+            self.discussion.deferred.append(request)
 
     def _on_dismiss(self, command: SlashCommand) -> None:
         self._require_may_dismiss(command)

@@ -203,5 +203,6 @@ class Threads:
         return suggestion_block(self._host, finding.suggestion, line_count)
 
     def _body(self, key: str, finding: ReviewFinding, suggestion: str | None) -> str:
-        text = render("pulls/thread.md", f=finding, suggestion=suggestion)
+        topic = self._discussion.state.topic
+        text = render("pulls/thread.md", f=finding, topic=topic, suggestion=suggestion)
         return self._discussion.comment_body(key, text)

@@ -17,6 +17,7 @@ from roundtable_bot.core.review.submission import (
     CheckInput,
     Guideline,
     Panel,
+    Prover,
     Reviewer,
     Submission,
 )
@@ -68,6 +69,7 @@ def prepare_review(
     base: str | None = None,
     request: PlanRequest | None = None,
     cover: CoverLetter | None = None,
+    from_fork: bool = False,
 ) -> ReviewJob:
     """Read the change from the merge base of `base`, by default the trusted base, to `head`."""
     config = trusted.config
@@ -121,6 +123,7 @@ def prepare_review(
         format=FORMAT,
         guidelines=tuple(guidelines),
         policies=policies_of(rules),
+        prover=None if planning else _prover(config, from_fork),
         key_variables=key_variables(all_seats(config)),
     )
     return ReviewJob(
@@ -157,6 +160,13 @@ def _changed_file(
     long_line = any(piece.splits_a_line for piece in pieces)
     summary = digest(file.summary) if file.summary else ""
     return ChangedFile(file.path, file.digest, status, sizes, file.note, spans, long_line, summary)
+
+
+def _prover(config: Config, from_fork: bool) -> Prover | None:
+    if not (config.prove and config.prover):
+        return None
+    terms = digest(config.prove.model_dump(mode="json", exclude_defaults=True))
+    return Prover(config.prover.name, terms, needs_command=from_fork)
 
 
 def _seats(config: Config, phase: Phase) -> tuple[SeatConfig, ...]:

@@ -170,6 +170,8 @@ def _check(turn: PosedTurn, reply: dict[str, Any]) -> None:
         replies.read_criteria(reply, turn.criteria)
     elif turn.task == Task.VOTE:
         replies.read_votes(reply, dict.fromkeys(turn.findings, 0))
+    elif turn.task == Task.PROVE:
+        replies.ProofReply.read(reply)
     else:
         replies.MergeReply.read(reply)
 

@@ -27,6 +27,7 @@ from roundtable_bot.seats.reply_model import LONGEST_TEXT, ReplyModel, Text, tri
 
 MOST_ENTRIES = 10_000
 LONGEST_TITLE = 300
+LONGEST_TEST = 20_000
 
 _Entry = TypeVar("_Entry")
 Flag = Annotated[bool, BeforeValidator(lambda value: value is True)]
@@ -106,6 +107,7 @@ class VoteEntry(ReplyModel):
     severity: Annotated[Severity, AnyCase] | None = None
     fixed: Flag = False
     undisputed: Flag = False
+    rejects_proof: Flag = False
 
     @field_validator("severity", mode="before")
     @classmethod
@@ -138,6 +140,17 @@ class MergeReply(ReplyModel):
         return tuple(tuple(group[:100]) for group in self.duplicates[:1000])
 
 
+class ProofFileEntry(ReplyModel):
+    path: str = Field(max_length=1_000)
+    text: str = Field(max_length=LONGEST_TEST)
+
+
+class ProofReply(ProofFileEntry):
+    """With an empty `text`, the prover says that no test can show the finding."""
+
+    control: ProofFileEntry | None = None
+
+
 def read_findings(reply: dict[str, Any], seat: str, change: Change) -> list[Report]:
     return [entry.report(seat, change) for entry in FindingsReply.read(reply).findings]
 
@@ -159,6 +172,7 @@ def read_votes(reply: dict[str, Any], ballots: Mapping[str, int]) -> tuple[Vote,
             fixed,
             entry.severity,
             entry.undisputed,
+            entry.rejects_proof,
         )
         first = votes.setdefault(entry.id, vote)
         if first.vote != vote.vote:

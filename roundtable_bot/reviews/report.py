@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from roundtable_bot.core.ledger import Ledger, Spend
-from roundtable_bot.core.quorum import is_majority
 from roundtable_bot.core.reports import Severity, rank
 from roundtable_bot.core.review.approvals import Approvals
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Citation, Finding, Remark, Status
@@ -23,6 +22,7 @@ from roundtable_bot.core.review.turns import has_run, moderator_failures
 from roundtable_bot.core.state import State
 from roundtable_bot.core.text import counted
 from roundtable_bot.masking import MASK
+from roundtable_bot.reviews.proof_report import ReviewProof, proof_of, proof_warnings
 
 EXIT_CODES: dict[Verdict, int] = {
     "approved": 0,
@@ -85,6 +85,7 @@ class ReviewFinding:
     # It blocks, or is advice that is shown as prominently. A host can open the thread only on
     # lines of the diff, and otherwise writes the finding out in its summary.
     has_thread: bool
+    proof: ReviewProof | None
 
     @property
     def blocks(self) -> bool:
@@ -239,10 +240,15 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
 
 def _warnings(state: State) -> list[str]:
     submission = state[Review].current
-    seated = {submission.moderator, *(seat for panel in submission.panels for seat in panel.names)}
+    seated = {
+        submission.moderator,
+        submission.prover and submission.prover.seat,
+        *(seat for panel in submission.panels for seat in panel.names),
+    }
     return [
         *plan_warnings(state[TopicPlan], submission),
         *moderator_failures(state[Review], state[Ledger]),
+        *proof_warnings(state[Review], state[Ledger]),
         *(
             f"{each.path} is too long, so reviewers were shown only its start. Split it."
             for each in submission.guidelines
@@ -281,11 +287,9 @@ def _advice_with_threads(findings: list[Finding], submission: Submission) -> set
     ranks = {
         found.id: rank(found.counted_severity(submission))
         for found in findings
-        if found.status(submission) == "advisory"
-        and is_majority(len(found.upheld_by(submission)), len(submission.panel(found.phase).names))
+        if found.is_advice_for_a_thread(submission)
     }
-    wanted = [name for name in ranks if ranks[name] >= rank(submission.comment_on)]
-    return set(sorted(wanted, key=lambda name: -ranks[name])[:MOST_ADVISORY_THREADS])
+    return set(sorted(ranks, key=lambda name: -ranks[name])[:MOST_ADVISORY_THREADS])
 
 
 def _split(finding: Finding, submission: Submission) -> list[Opinion]:
@@ -329,6 +333,7 @@ def _finding(review: Review, finding: Finding, threaded: set[str]) -> ReviewFind
         ratings=finding.ratings(submission),
         split=_split(finding, submission) if blocks or status == "advisory" else [],
         has_thread=blocks or finding.id in threaded,
+        proof=proof_of(review, finding),
     )
 
 

@@ -1,11 +1,11 @@
-"""Runs a review's turns: builds each request (review, merge, vote), and runs the checks."""
+"""Runs a review's turns: builds each request (review, merge, vote), runs checks and proofs."""
 
 import asyncio
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from roundtable_bot.change.anchors import place_of
 from roundtable_bot.config.seat import SeatConfig
@@ -22,16 +22,18 @@ from roundtable_bot.core.review.appeals import Appeal, Appeals
 from roundtable_bot.core.review.batches import Evidence
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.merging import candidates
+from roundtable_bot.core.review.proof_turns import PROOF_TASKS
 from roundtable_bot.core.review.state import Assessment, Review
 from roundtable_bot.core.review.turns import SUMMARY
 from roundtable_bot.core.state import Event, Task, Turn
-from roundtable_bot.core.text import shortened
+from roundtable_bot.core.text import digest, shortened
 from roundtable_bot.errors import TurnError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.render import render
 from roundtable_bot.reviews import replies
 from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.prompts import Prompts
+from roundtable_bot.reviews.proof_report import proof_for_voters
 from roundtable_bot.reviews.relay import RelayTurns
 from roundtable_bot.runner.run import Outcome
 from roundtable_bot.seats.ask import ask
@@ -39,6 +41,9 @@ from roundtable_bot.seats.base import Meter, Request
 from roundtable_bot.seats.catalog import open_seat
 from roundtable_bot.seats.reply_model import strict_schema
 from roundtable_bot.seats.seating import model_name
+
+if TYPE_CHECKING:
+    from roundtable_bot.reviews.prover import ProofTurns
 
 MOST_TO_MODERATE = 100
 LONGEST_KEPT_MATERIAL = 2_000_000
@@ -55,6 +60,15 @@ class ReviewTurns:
     def prompts(self) -> Prompts:
         return Prompts(self.job)
 
+    @cached_property
+    def proofs(self) -> "ProofTurns":
+        # A review that proves nothing never loads the sandbox.
+        from roundtable_bot.reviews.prover import ProofTurns
+
+        proofs = ProofTurns(self.journal, self.job, self.prompts, self._ask)
+        self.seat_context.cleanup.callback(proofs.runner.close)
+        return proofs
+
     @property
     def review(self) -> Review:
         return self.journal.state[Review]
@@ -62,15 +76,20 @@ class ReviewTurns:
     def wants(self, turn: Turn) -> bool:
         # Another run may have submitted a newer change, whose turns this one cannot take.
         ours = turn.task in (Task.REVIEW, Task.CHECK, Task.MERGE, Task.VOTE)
+        if turn.task in PROOF_TASKS:
+            ours = self.review.current.prover == self.job.submission.prover
         ours = ours and not self.relay.is_unanswered(turn)
         return ours and self.review.current.is_same(self.job.submission)
 
     def model_of(self, turn: Turn) -> str:
-        return "check" if turn.task == Task.CHECK else model_name(self._seat(turn))
+        has_no_model = turn.task in (Task.CHECK, Task.RERUN)
+        return turn.task.value if has_no_model else model_name(self._seat(turn))
 
     async def take(self, turn: Turn, meter: Meter) -> Outcome:
         if turn.task == Task.CHECK:
             return Outcome([await asyncio.to_thread(self._check, turn)])
+        if turn.task in PROOF_TASKS:
+            return await self.proofs.take(turn, meter)
         if turn.task == Task.REVIEW:
             request = self._review_request(turn, meter)
         elif turn.task == Task.VOTE:
@@ -82,6 +101,9 @@ class ReviewTurns:
         else:
             # The matcher has left nothing to compare, so there is nothing to pay for.
             return Outcome([Moderated(turn.phase, "")])
+        return await self._ask(turn, request, meter)
+
+    async def _ask(self, turn: Turn, request: Request[Event], meter: Meter) -> Outcome:
         if (seat := self._seat(turn)).is_relay:
             return await self.relay.take(turn, seat, request, meter)
         answer = await ask(open_seat(seat, self.seat_context), request, meter)
@@ -93,6 +115,8 @@ class ReviewTurns:
     def _seat(self, turn: Turn) -> SeatConfig:
         if turn.task == Task.MERGE and self.job.trusted.config.moderator:
             return self.job.trusted.config.moderator
+        if turn.task == Task.PROVE and self.job.trusted.config.prover:
+            return self.job.trusted.config.prover
         return self.job.reviewer(turn.phase, turn.seat)
 
     def _check(self, turn: Turn) -> CheckRan:
@@ -126,10 +150,9 @@ class ReviewTurns:
             seat=self._seat(turn),
             phase=self.job.phases[turn.phase],
             planning=prompts.planning,
-            delimiter=prompts.delimiter,
             keys=list(schema["properties"]),
             **fields,
-            **values,
+            **{"delimiter": prompts.delimiter, **values},
         )
         files = prompts.files_to_read(pieces) if turn.task == Task.REVIEW else prompts.files(pieces)
         # Only a command seat's call can be this large, since it holds a whole file.
@@ -232,11 +255,15 @@ class ReviewTurns:
         findings = [self.review.findings[name] for name in turn.about]
         submission = self.review.current
         ballots = {finding.id: finding.ballot for finding in findings}
+        proofs = {f.id: shown for f in findings if (shown := proof_for_voters(self.review, f))}
         # Unsigned, and in a different order for each voter, so that neither sways the vote.
         random.Random(turn.id).shuffle(findings)
 
         def parse(reply: dict[str, Any]) -> Event:
-            return VotesCast(turn.seat, replies.read_votes(reply, ballots))
+            votes = replies.read_votes(reply, ballots)
+            # Nobody can reject a proof that they were not shown.
+            seen = (v if v.finding in proofs else replace(v, rejects_proof=False) for v in votes)
+            return VotesCast(turn.seat, tuple(seen))
 
         appeals = self.journal.state[Appeals]
         if self._evidence is None or self._evidence.submission is not submission:
@@ -247,9 +274,12 @@ class ReviewTurns:
             parse,
             {
                 "findings": [
-                    _ballot_json(found, appeals.current(self.review, found)) for found in findings
+                    {**_ballot_json(f, appeals.current(self.review, f)), "proof": proofs.get(f.id)}
+                    for f in findings
                 ]
             },
+            # A test could work out the change's own delimiter, and print it.
+            delimiter=digest(proofs)[:16] if proofs else self.prompts.delimiter,
             excerpts={finding.id: self.prompts.excerpt(finding.place) for finding in findings},
             stricter={
                 finding.id: block_on

@@ -28,7 +28,7 @@ class RelaySeat(ModelSeat):
 
     async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         raise TurnError(
-            f"A relay seat only reviews and moderates reviews. Give {self.config.name} a model or "
+            f"A relay seat only reviews, moderates and proves. Give {self.config.name} a model or "
             "a command for this."
         )
 

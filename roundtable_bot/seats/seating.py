@@ -41,12 +41,14 @@ def resolve_seats(config: Config, environ: Mapping[str, str]) -> Config:
         planner = planner or SeatConfig(model=reviewer_model)
     if seats and not planner:
         planner = seats[0].model_copy(update={"name": "", "focus": "", "required": False})
+    prover = config.prover or (planner and planner.model_copy(update={"name": ""}))
     phases = tuple(p.model_copy(update={"seats": _named(p.seats)}) for p in config.phases)
     return config.model_copy(
         update={
             "seats": _named(seats),
             "moderator": _named_as(moderator, "moderator"),
             "planner": _named_as(planner, "planner"),
+            "prover": _named_as(prover, "prover") if config.prove else None,
             "phases": phases,
         }
     )
@@ -129,7 +131,8 @@ def debate_seat(
 
 def all_seats(config: Config) -> list[SeatConfig]:
     in_phases = [seat for phase in config.phases for seat in phase.seats or ()]
-    return [*(config.seats or ()), *in_phases, *filter(None, (config.moderator, config.planner))]
+    others = (config.moderator, config.planner, config.prover)
+    return [*(config.seats or ()), *in_phases, *filter(None, others)]
 
 
 def model_name(seat: SeatConfig) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from roundtable_bot.core.quorum import clears, is_majority, lowers
 from roundtable_bot.core.reports import Place, Report, Severity, rank
+from roundtable_bot.core.review.proofs import Proof
 from roundtable_bot.core.review.submission import CRITERION, Submission
 from roundtable_bot.core.state import OMIT_IF_DEFAULT
 from roundtable_bot.core.text import Name
@@ -27,6 +28,8 @@ class Vote:
     severity: Severity | None = field(default=None, metadata=OMIT_IF_DEFAULT)
     # On an appeal: the reply that called this vote argues nothing against the finding.
     undisputed: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
+    # The test that the voter was shown does not show the finding.
+    rejects_proof: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +96,7 @@ class Finding:
     replies: list[Remark] = field(default_factory=list)
     # Similar findings that were dismissed. They also send it to a vote, and are shown there.
     precedents: tuple[Citation, ...] = ()
+    proof: Proof = field(default_factory=Proof)
 
     @property
     def severity(self) -> Severity:
@@ -101,7 +105,7 @@ class Finding:
         return max((*raised, *self.raised_by.values()), key=rank)
 
     def copy(self) -> "Finding":
-        """The copy shares the replies, so that restoring it loses none."""
+        """The copy shares the replies and the proof, so that restoring it loses neither."""
         return replace(
             self,
             wordings=[*self.wordings],
@@ -145,6 +149,16 @@ class Finding:
         lower = (rating for rating in ratings if not submission.can_block(rating, path))
         return max(lower, key=rank, default=self.severity)
 
+    def is_advice_for_a_thread(self, submission: Submission) -> bool:
+        """Most seats stand behind it, and it is at least as severe as `comment_on`."""
+        return (
+            self.status(submission) == "advisory"
+            and is_majority(
+                len(self.upheld_by(submission)), len(submission.panel(self.phase).names)
+            )
+            and rank(self.counted_severity(submission)) >= rank(submission.comment_on)
+        )
+
     def refuted_by(self, submission: Submission) -> list[str]:
         return [
             seat
@@ -155,7 +169,7 @@ class Finding:
     def status(self, submission: Submission) -> Status:
         if self.dismissal:
             return "dismissed"
-        if self.closed:
+        if self.closed and not self.proof.holds(submission):
             return self.closed
         if not submission.files:
             # Not closed: if the change comes back, so does the finding, and it needs a vote.
@@ -177,11 +191,13 @@ class Finding:
         blocking = self.blocked_by(submission)
         if self.check or is_majority(len(blocking), seats):
             return "confirmed"
-        if clears(len(self.refuted_by(submission)), quorum, seats):
+        # A failing proof settles that it is real, so a refutation counts for nothing.
+        void = self.refuted_by(submission) if self.proof.holds(submission) else []
+        if not void and clears(len(self.refuted_by(submission)), quorum, seats):
             return "cleared"
         # Only votes count here: a seat that raised it lower has not yet seen the case for more.
         against = sum(seat in self.votes and seat not in blocking for seat in panel.names)
-        return "advisory" if lowers(against, quorum, seats) else "disputed"
+        return "advisory" if lowers(against - len(void), quorum, seats) else "disputed"
 
     def _lost_its_criterion(self, submission: Submission) -> bool:
         """It is about a criterion of a plan that has since been dropped or revised."""

@@ -11,6 +11,7 @@ from roundtable_bot.core.ledger import Cause, Ledger, TurnEnded, TurnRelayed
 from roundtable_bot.core.quorum import Quorum, needed
 from roundtable_bot.core.review.approvals import Approvals, SeatFailure
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
+from roundtable_bot.core.review.proof_turns import PROOF_TASKS
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import Panel
 from roundtable_bot.core.review.turns import open_turns_in, summary_turns
@@ -75,7 +76,11 @@ def _panel_gate(state: State) -> Gate:
     blocking = [found for found in review.findings.values() if _is_blocking(review, found)]
     if not blocking:
         return result
-    reasons = tuple(f"{found.id} is {found.status(review.current)}" for found in blocking)
+    reasons = tuple(
+        f"{found.id} is {found.status(review.current)}"
+        + (", and its proof has not passed" if found.proof.holds(review.current) else "")
+        for found in blocking
+    )
     return replace(result, verdict="changes_requested", reasons=reasons + result.reasons)
 
 
@@ -156,7 +161,9 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
         return Gate("approved", (NOTHING_TO_REVIEW,), panel.phase, count)
 
     open_turns = open_turns_in(review, ledger, panel)
-    failures = tuple(ledger.failures[turn.id] for turn in open_turns if turn.id in ledger.failures)
+    # A proof that cannot be made changes nothing, and one that cannot be rerun still holds.
+    counted_turns = (turn.id for turn in open_turns if turn.task not in PROOF_TASKS)
+    failures = tuple(ledger.failures[turn] for turn in counted_turns if turn in ledger.failures)
     blocking = [found for found in review.findings_in(panel.phase) if _is_blocking(review, found)]
     read = review.readings[panel.phase].read
     readers = {

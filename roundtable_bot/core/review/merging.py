@@ -276,7 +276,7 @@ def _stale_advice(review: Review, panel: Panel) -> Iterator[str]:
         for found in review.findings_in(panel.phase)
         if found.epoch < review.epoch and not found.check and found.status(submission) == "advisory"
         # What a vote lowered, it also found real. Only another vote clears that.
-        if not found.blocks(submission)
+        if not found.blocks(submission) and not found.proof.holds(submission)
     ]
     if not advice or not submission.readable:
         return

@@ -79,6 +79,8 @@ class Review(Part):
     summary_due: bool = False
     earlier: dict[str, EarlierDiff] = field(default_factory=dict)
     last_verdict: Event | None = None
+    # The one head of a fork whose code a maintainer has allowed to run.
+    runnable_head: str | None = None
     merge: Merge | None = None
     merge_commits: set[str] = field(default_factory=set)
     # A cache, by phase. Computing them after every turn would cost turns times findings.

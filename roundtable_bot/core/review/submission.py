@@ -122,6 +122,15 @@ class PlanRef:
         return CRITERION + known
 
 
+@dataclass(frozen=True, slots=True)
+class Prover:
+    seat: Name
+    # A digest of the config's `prove`.
+    config: Name
+    # The change is from a fork, so its code runs only on a maintainer's command.
+    needs_command: bool = False
+
+
 @dataclass(frozen=True)
 class Submission:
     base: Name
@@ -153,6 +162,8 @@ class Submission:
     stand_ins: tuple[Name, ...] = field(default=(), metadata=OMIT_IF_DEFAULT)
     # It was merged past the gate, and this review comes afterwards.
     after_merge: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
+    # None unless the config has `prove`.
+    prover: Prover | None = field(default=None, metadata=OMIT_IF_DEFAULT)
 
     @cached_property
     def readable(self) -> dict[str, ChangedFile]:
@@ -238,6 +249,11 @@ class Submission:
     def scan_key(self) -> str:
         """Like `check_key`, but the same for every scan file of this change."""
         return digest(self.base, self.head, self.terms)
+
+    @cached_property
+    def run_key(self) -> str:
+        """What the runs of a proof depend on."""
+        return digest(self.base, self.head, self.prover and self.prover.config)
 
     def scan_counts(self, check: CheckInput) -> bool:
         """An outside scanner's result counts only for the commit that it scanned."""

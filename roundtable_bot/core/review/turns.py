@@ -1,9 +1,10 @@
-"""The turns that a phase still needs: checks, readings, the moderator and votes."""
+"""The turns that a phase still needs: checks, readings, the moderator, proofs and votes."""
 
 from collections.abc import Iterator
 
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.batches import ballots, batches
+from roundtable_bot.core.review.proof_turns import proof_turns
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import CheckInput, Panel, Reviewer, Submission
 from roundtable_bot.core.state import Task, Turn
@@ -105,9 +106,14 @@ def open_turns_in(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
     turns = blind_turns(review, ledger, panel)
     if ledger.without_failed(turns) or review.readings[panel.phase].pending:
         return turns
+    before_vote, after_vote = proof_turns(review, panel.phase)
+    turns += before_vote
+    if ledger.without_failed(before_vote):
+        return turns
     if panel.phase not in review.vote_turns:
         review.vote_turns[panel.phase] = _vote_turns(review, panel)
-    return turns + review.vote_turns[panel.phase]
+    turns += review.vote_turns[panel.phase]
+    return turns if after_vote and ledger.without_failed(turns) else turns + after_vote
 
 
 def _vote_turns(review: Review, panel: Panel) -> list[Turn]:

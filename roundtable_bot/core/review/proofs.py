@@ -1,0 +1,120 @@
+"""A finding's proof: the prover's attempts, and the rule that says which proves anything."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from roundtable_bot.core.review.submission import Submission
+from roundtable_bot.core.text import Name
+
+MOST_ATTEMPTS = 3
+LONGEST_PATH = 200
+
+Outcome = Literal["passed", "failed", "timed_out", "over_limit", "not_started"]
+
+
+def is_test_path(path: str) -> bool:
+    """Below the tree's top, in no hidden folder, and with nothing that a shell would read."""
+    parts = (re.fullmatch(r"\w[\w.+@-]*", part, re.ASCII) for part in path.split("/"))
+    return len(path) <= LONGEST_PATH and all(parts)
+
+
+@dataclass(frozen=True, slots=True)
+class ProofFile:
+    path: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ProofRun:
+    outcome: Outcome
+    exit_code: int | None
+    output: str
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One test by the prover, and its runs. Those that could change nothing are left out."""
+
+    base: Name
+    head: Name
+    # None if the prover says that no test can show the finding.
+    test: ProofFile | None
+    # A like test that avoids the defect, for code that the base does not have.
+    control: ProofFile | None = None
+    command: str = ""
+    on_head: tuple[ProofRun, ...] = ()
+    on_base: ProofRun | None = None
+    control_on_head: ProofRun | None = None
+    # Why it was not run at all.
+    refusal: str | None = None
+
+    @property
+    def fails_twice(self) -> bool:
+        return [run.outcome for run in self.on_head] == ["failed", "failed"]
+
+    @property
+    def proves(self) -> bool:
+        contrasts = (self.on_base, self.control and self.control_on_head)
+        can_pass = any(run and run.outcome == "passed" for run in contrasts)
+        return bool(self.test) and not self.refusal and self.fails_twice and can_pass
+
+
+@dataclass
+class Proof:
+    """All that is known of one finding's proof. Copies of the finding share it."""
+
+    attempts: list[Attempt] = field(default_factory=list)
+    # How many of them came before a person asked for a new start.
+    restarted_at: int = 0
+    is_requested: bool = False
+    # The seats whose latest vote rejects it. Once they are a quorum, it stays rejected.
+    rejected_by: set[str] = field(default_factory=set)
+    is_rejected: bool = False
+    # The latest run of the test that proved it: its commit, its `run_key` and its result.
+    last_head: str = ""
+    last_key: str = ""
+    last_run: ProofRun | None = None
+    # Whether it passed when it last either passed or failed, and the diffs on which it failed.
+    passes: bool = False
+    failed_on: set[str] = field(default_factory=set)
+
+    @property
+    def accepted(self) -> Attempt | None:
+        is_proved = len(self.attempts) > self.restarted_at and self.attempts[-1].proves
+        return self.attempts[-1] if is_proved and not self.is_rejected else None
+
+    @property
+    def tries_left(self) -> int:
+        made = self.attempts[self.restarted_at :]
+        is_over = any(attempt.proves or attempt.test is None for attempt in made)
+        return 0 if is_over else MOST_ATTEMPTS - len(made)
+
+    def request(self) -> None:
+        """If the attempts are over and none is accepted, they start again."""
+        self.is_requested = True
+        if not (self.accepted or self.tries_left):
+            self.restarted_at, self.is_rejected, self.last_run = len(self.attempts), False, None
+            self.rejected_by, self.failed_on = set(), set()
+
+    def count_vote(self, seat: str, rejects: bool, seats: Sequence[str], needed: int) -> None:
+        if self.accepted:
+            others = self.rejected_by.intersection(seats) - {seat}
+            self.rejected_by = others | {seat} if rejects else others
+            self.is_rejected = len(self.rejected_by) >= needed
+
+    def holds(self, submission: Submission) -> bool:
+        """Whether it keeps its finding open. Only a pass ends that: a test that broke does not."""
+        if not (submission.prover and submission.files and self.accepted):
+            return False
+        return not self.passes or submission.diff in self.failed_on
+
+    def record(self, run: ProofRun, submission: Submission) -> None:
+        self.last_head, self.last_key, self.last_run = submission.head, submission.run_key, run
+        if run.outcome == "passed":
+            self.passes = True
+            self.failed_on.discard(submission.diff)
+        elif run.outcome == "failed":
+            self.passes = False
+            self.failed_on.add(submission.diff)

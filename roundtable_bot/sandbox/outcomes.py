@@ -1,0 +1,28 @@
+"""Tells a test that failed from one that could not start, by its runner's exit code and output."""
+
+import re
+
+from roundtable_bot.core.review.proofs import Outcome
+from roundtable_bot.sandbox.bubblewrap import Finished
+
+# A shell's codes for a program that is missing or cannot be executed.
+_NOT_EXECUTED = (126, 127)
+# pytest's for an error in collecting, an internal error, bad usage, and no tests.
+_PYTEST_DID_NOT_TEST = (2, 3, 4, 5)
+# `node --test` exits 1 either way, but words the death of a whole file in its own way.
+_NODE_FILE_DIED = re.compile(r"(?m)^ *(error: )?'test failed'$")
+_NODE_LOAD_ERROR = re.compile(r"(?m)MODULE_NOT_FOUND|ERR_REQUIRE_ESM|^(# )?SyntaxError: ")
+
+
+def outcome_of(command: str, finished: Finished) -> Outcome:
+    code, output = finished.code, finished.output
+    if finished.cap:
+        return "timed_out" if finished.cap == "time" else "over_limit"
+    if code == 0:
+        return "passed"
+    did_not_start = (
+        code in (None, *_NOT_EXECUTED)
+        or (code in _PYTEST_DID_NOT_TEST and re.search(r"\bpy\.?test\b", command))
+        or (_NODE_FILE_DIED.search(output) and _NODE_LOAD_ERROR.search(output))
+    )
+    return "not_started" if did_not_start else "failed"

@@ -1,0 +1,125 @@
+"""Proofs through the command line, with a stand-in for the sandbox and a scripted prover."""
+
+import json
+
+import pytest
+
+from tests.support.proofs import (
+    BAD,
+    FLAG,
+    GOOD,
+    PROOF,
+    PROVE,
+    patch_to,
+    put_bwrap,
+    stand_in_sandbox,
+    written,
+)
+
+
+@pytest.fixture
+def runs(env, tmp_path):
+    return stand_in_sandbox(env, tmp_path / "sandbox")
+
+
+@pytest.fixture
+def regression(start, panel):
+    def regression(*replies, base=GOOD, by=None, **settings):
+        panel.flags(FLAG, by=by)
+        panel.set("prover", replies={"prove": list(replies)})
+        seats = {"prove": PROVE, "planner": panel.seat("planner"), **settings}
+        return start({"calc.py": BAD}, {"calc.py": base}, **seats)
+
+    return regression
+
+
+def test_a_finding_is_proved_holds_against_votes_and_is_fixed(regression, panel, runs):
+    repo = regression(written("half(2) == 1"), PROOF, by=["r1"])
+    panel.set(votes="refute")
+    report = repo.review()
+    (finding,) = report["findings"]
+    proof = finding["proof"]
+    assert (report["exit"], finding["status"], proof["state"]) == (1, "disputed", "proved")
+    assert [(run["on"], run["outcome"]) for run in proof["runs"]] == [
+        ("head", "failed"),
+        ("base", "passed"),
+    ]
+    first, second = panel.calls("prove")
+    assert (first["attempts"], first["files"][0]["path"]) == ([], "calc.py")
+    assert "passes on" in second["attempts"][0]["result"] and "half(2) == 1" in second["prompt"]
+    assert all("AssertionError: wrong half" in call["prompt"] for call in panel.calls("vote"))
+
+    before = runs()
+    for args in (["local"], ["findings", "--format", "markdown"]):
+        shown = repo.run(*args).stdout
+        assert "half(3) == 1.5" in shown and "passes on the base" in shown
+        assert "prove F1 --save" in shown and "-S check_half.py" in shown
+    assert runs() == before
+
+    panel.set("planner", replies={"fix": [patch_to("n >> 1"), patch_to("n * 0.5")]})
+    fixed = repo.run("fix").stderr
+    assert "With the fix, the proof of F1 passes." in fixed
+    assert "AssertionError: wrong half" in panel.calls("fix")[1]["prompt"]
+    repo.git("merge", "-q", fixed.split()[-1])
+    (repo.path / "check_half.py").write_text("mine")
+    assert repo.run("prove", "f1", "--save").returncode == 2
+    (repo.path / "check_half.py").unlink()
+    assert repo.run("prove", "F1", "--save", "--topic", "work").returncode == 0
+    assert (repo.path / "check_half.py").read_text() == PROOF["text"]
+
+    repo.commit({})
+    (finding,) = repo.review()["findings"]
+    assert (finding["status"], finding["proof"]["holds"]) == ("fixed", False)
+    assert len(panel.calls("prove")) == 2
+    verified = repo.run("verify", "branch-work", "--rerun")
+    assert verified.returncode == 0 and verified.stdout.count("as recorded") == 4
+    other = repo.path / "other.yml"
+    other.write_text("prove: {run: 'true {test}'}")
+    verified = repo.run("verify", "branch-work", "--rerun", "--config", other)
+    assert verified.returncode == 1 and "but by the log it fails" in verified.stdout
+
+
+def test_bad_paths_are_refused_and_new_code_needs_a_control(regression, panel, runs):
+    control = written("half(2) == 1", "check_control.py")
+    noisy = {**PROOF, "text": "print('\\x1b[2J', 'hunter2' + 'hunter2-secret')\n" + PROOF["text"]}
+    bad = [written("0", path) for path in ("../out.py", "calc.py", "calc.py/x.py")]
+    repo = regression(*bad, PROOF, {**noisy, "control": control}, base="")
+    proof = repo.review()["findings"][0]["proof"]
+    assert (proof["state"], proof["attempts"], proof["runs"]) == ("unproved", 3, [])
+    # Only the check that the sandbox starts.
+    assert runs() == 1
+
+    done = repo.run("prove", "F1", "--format", "json", env={"MY_API_KEY": "hunter2hunter2-secret"})
+    proof = json.loads(done.stdout)["proof"]
+    assert (done.returncode, proof["attempts"], proof["control"]) == (0, 5, control)
+    assert [run["outcome"] for run in proof["runs"]] == ["failed", "failed", "passed"]
+    assert "hunter2hunter2" not in done.stdout and "\x1b" not in proof["runs"][0]["output"]
+
+
+def test_a_relay_seat_can_prove(regression, runs):
+    repo = regression(prover={"model": "relay"})
+    assert repo.review()["verdict"] == "waiting"
+    (turn,) = json.loads(repo.run("turns", "--format", "json").stdout)
+    assert "`path` is missing" in repo.run("answer", turn["id"], stdin='{"text": "x"}').stderr
+    assert repo.run("answer", turn["id"], stdin=json.dumps(PROOF)).returncode == 0
+    assert repo.run("prove", "F1").returncode == 0
+    assert "prover: This is a relay seat" in repo.run("findings").stdout
+
+
+def test_with_no_sandbox_nothing_runs_and_doctor_says_why(regression, panel, env):
+    repo = regression(PROOF)
+    report = repo.review()
+    assert (report["exit"], report["findings"][0]["proof"], panel.calls("prove")) == (1, None, [])
+    assert "bubblewrap" in report["warnings"][0]
+    put_bwrap(env, "#!/bin/sh\necho 'bwrap: no namespaces'; exit 1\n")
+    for command in (["doctor"], ["prove", "F1"]):
+        done = repo.run(*command)
+        assert done.returncode == 3 and "bwrap: no namespaces" in done.stdout + done.stderr
+
+
+def test_without_prove_in_the_bases_config_nothing_runs(regression, panel, runs):
+    repo = regression(PROOF, prove=None)
+    repo.commit({".roundtable/config.yml": panel.config(prove=PROVE)})
+    assert repo.review()["findings"][0]["proof"] is None
+    assert "Proofs are off" in repo.run("prove", "F1").stderr
+    assert (runs(), panel.calls("prove")) == (0, [])
