@@ -1,7 +1,7 @@
 """Requests to GitHub through PyGithub: paging, retries, and the error for each failure.
 
 PyGithub's typed objects are not used. They send a hidden request when a field that a listing
-lacks is read, and events come as JSON anyway, so one parser in `context.py` serves both.
+lacks is read, and events come as JSON anyway, so one parser in `actions/` serves both.
 """
 
 import re

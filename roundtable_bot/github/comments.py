@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from roundtable_bot.actions.payloads import parse_comment
 from roundtable_bot.github.client import GitHubClient
-from roundtable_bot.github.context import parse_comment
 from roundtable_bot.pulls.host import Comment, HostError
 
 # GitHub can move `updated_at` just after it stores a comment. Only GraphQL tells that from an edit.

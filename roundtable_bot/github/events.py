@@ -7,14 +7,14 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from roundtable_bot.errors import UsageError
-from roundtable_bot.github.context import (
-    ActionContext,
+from roundtable_bot.actions.payloads import (
     head_repository,
     parse_account,
     parse_comment,
     parse_pull,
 )
+from roundtable_bot.errors import UsageError
+from roundtable_bot.github.context import ActionContext
 from roundtable_bot.github.host import GitHubHost
 from roundtable_bot.pulls.commands import commands_in
 from roundtable_bot.pulls.console import Console
@@ -59,10 +59,8 @@ def triggers_of(
                     if parse_pull(data, context.repository).merged:
                         yield Trigger(Item(data["number"]))
         yield from (Search.UNRECORDED_MERGES, Search.RELEASED_PULLS)
-    elif number := str((payload.get("inputs") or {}).get("pull-request") or "").strip():
-        if not (found := re.fullmatch(r"#?([0-9]{1,9})", number)):
-            raise UsageError("The input `pull-request` must be a number, such as 7, or be empty.")
-        yield Trigger(Item(int(found[1])), may_retry=lambda: True)
+    elif (number := context.dispatched_pull()) is not None:
+        yield Trigger(Item(number), may_retry=lambda: True)
     elif event in ("workflow_dispatch", "schedule"):
         yield from _catch_up(host, console)
 

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from roundtable_bot.actions.payloads import parse_account, parse_comment, parse_pull
 from roundtable_bot.core.review.approvals import PersonReview, ReviewState
 from roundtable_bot.errors import UsageError
 from roundtable_bot.github.background import read_background
 from roundtable_bot.github.client import GitHubRejected
 from roundtable_bot.github.comments import list_comments
-from roundtable_bot.github.context import ActionContext, parse_account, parse_comment, parse_pull
+from roundtable_bot.github.context import ActionContext
 from roundtable_bot.log.remote import Origin
 from roundtable_bot.pulls.host import (
     STATUS_NAME,

@@ -1,0 +1,1 @@
+"""What GitHub Actions shares with its copies in Gitea and Forgejo: variables, JSON, outputs."""

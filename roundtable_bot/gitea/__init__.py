@@ -1,0 +1,1 @@
+"""The `Host` for Gitea and Forgejo, and how their events arrive."""
