@@ -21,15 +21,17 @@ SETTINGS = {
     "block_on": ("medium", "high", "critical"),
     "batch_chars": (1_000, 2_000, 120_000),
     "ignore": ((), ("vendor/",), ("worker/",)),
-    "folder rule": (
-        (),
-        ("worker/", "medium", "any_one"),
-        ("api/", "critical", "all"),
-        ("worker/", "medium", "all"),
-    ),
     "moderator": (False, True),
     "phases": ((), ("implementation", "testing"), ("testing",)),
 }
+FOLDER_RULES = (
+    (),
+    ("worker/", "medium", "any_one"),
+    ("api/", "critical", "all"),
+    ("worker/", "medium", "all"),
+)
+# Lower seeds use nothing that log format 1 lacked, so `--program` can play them on that release.
+FIRST_FORMAT_2_SEED = 200
 
 
 def history(seed):
@@ -47,7 +49,8 @@ class _Generator:
         self.scans = ["plain", *self.random.sample(list(SCANS), 2)]
         self.flags = self.random.sample(["full", "last", "staged"], self.random.randint(0, 2))
         self.small_batches = self.chance(0.35)
-        self.seats_differ = self.chance(0.5)
+        self.is_format_2 = seed >= FIRST_FORMAT_2_SEED
+        self.seats_differ = self.is_format_2 and self.chance(0.5)
         optional = [self.reword, self.move, self.rename, self.revert, self.revert]
         optional += [self.update, self.configure, self.rewrite]
         chosen = [self.plant, self.edit, self.remove, *self.random.sample(optional, 3)]
@@ -63,8 +66,8 @@ class _Generator:
             self.take(steps.Configure("batch_chars", 1_000))
         if self.chance(0.3):
             self.configure()
-        if self.chance(0.2):
-            self.take(steps.Configure("folder rule", self.pick(SETTINGS["folder rule"])))
+        if self.is_format_2 and self.chance(0.2):
+            self.take(steps.Configure("folder rule", self.pick(FOLDER_RULES)))
         if self.chance(0.5):
             self.take(steps.Clone())
         self.take(steps.Rebase())
@@ -205,6 +208,7 @@ class _Generator:
     def configure(self):
         checks = self.project.main.settings["checks"]
         options = SETTINGS | {"checks": ((), checks, ("conflicts", "syntax", "sarif"))}
+        options |= {"folder rule": FOLDER_RULES} if self.is_format_2 else {}
         key = self.pick(list(options))
         self.take(steps.Configure(key, self.pick(options[key])))
         self.catch_up()

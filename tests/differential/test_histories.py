@@ -12,8 +12,8 @@ from tests.differential.steps import Review, Write
 @pytest.mark.parametrize(
     ("driver", "seeds"),
     [
-        pytest.param(CoreDriver, range(20), id="core"),
-        pytest.param(CoreDriver, range(20, 80), id="more of core", marks=pytest.mark.stress),
+        pytest.param(CoreDriver, range(195, 215), id="core"),
+        pytest.param(CoreDriver, range(215, 275), id="more of core", marks=pytest.mark.stress),
         pytest.param(CommandDriver, [23], id="command"),
     ],
 )
