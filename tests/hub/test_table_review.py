@@ -308,3 +308,18 @@ def test_a_slow_review_stays_with_one_server_until_that_is_killed(start, panel):
         assert len(panel.calls()) == 3
         first.process.kill()
         assert 'type: "PLAN"' in next_action(Topic(other, "t"))
+
+
+def test_a_table_passes_what_a_vote_lowered_and_is_told_of_it(start, panel, seated):
+    panel.flags("TTL = 0", by=["r1"])
+    panel.set("r2", "r3", rates="medium")
+    repo = start({"auth.py": "TTL = 0\n"})
+    topic = seated(repo)
+    submit(topic)
+    approvals = [message["content"] for message in topic.messages("APPROVAL")]
+    assert len(approvals) == 3
+    for said in ("approves with 1 finding to read", "r1 rates it high", "r2 rates it medium"):
+        assert said in approvals[0]
+    with Served(repo) as served:
+        page = served.http.get(f"/topics/{REVIEW}").text
+    assert "with 1 finding to read" in page and "The panel split" in page
