@@ -15,6 +15,7 @@ from roundtable_bot.core.state import Event
 from roundtable_bot.evaluation.preparation import CaseReview
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
+from roundtable_bot.reviews.proof_report import proof_warnings
 from roundtable_bot.reviews.report import ReviewFinding, report_of
 
 # One claimed defect, in all its wordings.
@@ -73,6 +74,8 @@ def record_of(store: Store, case_review: CaseReview) -> CaseRecord:
         gaps = ["it was interrupted"]
     if not gaps and result.verdict not in ("approved", "changes_requested"):
         gaps = list(result.reasons)
+    if not gaps and review.current.prover != case_review.job.submission.prover:
+        gaps = ["the config's `prove` has changed since it was reviewed"]
     findings = [(f, tuple(review.findings[f.id].wordings)) for f in report_of(state).findings]
     panel = CaseAnswer(
         [claim for finding, claim in findings if finding.blocks],
@@ -85,7 +88,7 @@ def record_of(store: Store, case_review: CaseReview) -> CaseRecord:
         None if gaps else panel,
         _blind_answers(review, events),
         spend,
-        moderator_failures(review, state[Ledger]),
+        [*moderator_failures(review, state[Ledger]), *proof_warnings(review, state[Ledger])],
         any(failure.stopped_by_budget for failure in failed),
         waiting,
         findings,

@@ -10,7 +10,7 @@ import posixpath
 import shutil
 import tarfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -75,7 +75,7 @@ class Setups:
             archive = Path(scratch, _ARCHIVE)
             archive.touch()
             yield archive
-            copied = _blobs_beside(tree, list(_copied_files(archive, tree)))
+            copied = _blobs_beside(tree, _copied_files(archive, tree))
             Path(scratch, _COPIED).write_text(json.dumps(copied))
             name = Path(scratch).name.removeprefix("unfinished")
             os.rename(scratch, self._folder / f"{self.key(tree)}{name}")
@@ -89,10 +89,14 @@ class Setups:
             shutil.rmtree(kept, ignore_errors=True)
 
 
-def _blobs_beside(tree: Tree, paths: "list[str] | dict[str, str]") -> dict[str, str]:
-    """The blob of each file in the folders of these paths, so that an added file counts too."""
-    folders = set(map(posixpath.dirname, paths))
-    return {p: entry.id for p, entry in tree.entries.items() if posixpath.dirname(p) in folders}
+def _blobs_beside(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
+    """The blobs of these files and of like ones beside them, so that an added file counts too."""
+
+    def kind(path: str) -> tuple[str, str]:
+        return posixpath.dirname(path), posixpath.splitext(path)[1]
+
+    kinds = set(map(kind, paths))
+    return {path: entry.id for path, entry in tree.entries.items() if kind(path) in kinds}
 
 
 def _copied_files(archive: Path, tree: Tree) -> Iterator[str]:

@@ -51,6 +51,8 @@ class Box:
         put_bwrap(self.env, WRAPPER.format(python=PYTHON, bwrap=bwrap, **changes))
 
     def run(self, code, topic="topic", mounts=(), run=f"{PYTHON} {{test}}", **settings):
+        # With a wall gone, the machine's own disk and processes would count towards the caps.
+        settings = {"processes": 100_000, "memory_mb": 1_000_000, **settings}
         config = ProveConfig(run=run, mounts=[sys.base_prefix, *mounts], **settings)
         with (
             closing(Repository.discover(self.repo.path)) as repository,
@@ -121,9 +123,9 @@ def test_no_variable_of_ours_is_seen_even_in_the_first_process(box, where):
 def test_another_process_cannot_be_signalled(box, where):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
         probe = f"import os; os.kill({other.pid}, 0)"
-        assert not box.gets_through(probe, where, processes=100_000, memory_mb=1_000_000)
+        assert not box.gets_through(probe, where)
         box.weaken(replace={"--unshare-pid": ""})
-        assert box.gets_through(probe, where, processes=100_000, memory_mb=1_000_000)
+        assert box.gets_through(probe, where)
 
 
 def test_a_test_has_only_its_own_loopback_and_setup_has_the_network(box, listener):
@@ -223,9 +225,8 @@ def test_nothing_outlives_a_run(box, tmp_path, ending):
     def survives():
         reader = os.open(shared / "pipe", os.O_RDONLY | os.O_NONBLOCK)
         script = f"exec 3>{shared}/pipe; setsid sleep 4 >/dev/null 2>&1 &\necho up >&3; {ending}"
-        roomy = {"processes": 100_000, "memory_mb": 1_000_000}
         run = "timeout 3 sh {test}"
-        box.run(script, run=run, mounts=[str(shared)], timeout_seconds=1, **roomy)
+        box.run(script, run=run, mounts=[str(shared)], timeout_seconds=1)
         time.sleep(0.5)
         with open(reader, "rb", buffering=0) as pipe:
             assert pipe.read(10) == b"up\n"
@@ -244,14 +245,14 @@ def test_a_mount_that_would_show_the_home_or_git_folder_is_refused(box, tmp_path
 
 
 def test_setup_is_kept_for_one_topic_while_the_dependency_files_are_unchanged(box):
-    setup = "cat /proc/sys/kernel/random/uuid | tee stamp > ~/stamp"
+    setup = "cp LICENSE ~/ && cat /proc/sys/kernel/random/uuid | tee stamp > ~/stamp"
     probe = "import os; print(open('stamp').read(), open(os.path.expanduser('~/stamp')).read())"
 
     def stamp(**settings):
         run = box.run(f"{probe}; assert not os.path.exists('old.py')", setup=setup, **settings)
         return run.output.split()[0], run.outcome
 
-    box.repo.commit({"requirements.txt": "one\n", "old.py": "1"})
+    box.repo.commit({"requirements.txt": "one\n", "old.py": "1", "LICENSE": "Free."})
     first = stamp()[0]
     box.repo.commit({"app.py": "2", "old.py": None})
     assert stamp() == (first, "passed")

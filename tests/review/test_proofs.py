@@ -106,7 +106,7 @@ def test_a_relay_seat_can_prove(regression, runs):
     assert "prover: This is a relay seat" in repo.run("findings").stdout
 
 
-def test_with_no_sandbox_nothing_runs_and_doctor_says_why(regression, panel, env):
+def test_with_no_sandbox_nothing_runs_and_doctor_says_why(regression, panel, env, tmp_path):
     repo = regression(PROOF)
     report = repo.review()
     assert (report["exit"], report["findings"][0]["proof"], panel.calls("prove")) == (1, None, [])
@@ -115,6 +115,8 @@ def test_with_no_sandbox_nothing_runs_and_doctor_says_why(regression, panel, env
     for command in (["doctor"], ["prove", "F1"]):
         done = repo.run(*command)
         assert done.returncode == 3 and "bwrap: no namespaces" in done.stdout + done.stderr
+    stand_in_sandbox(env, tmp_path / "sandbox")
+    assert repo.review()["findings"][0]["proof"]["state"] == "proved"
 
 
 def test_without_prove_in_the_bases_config_nothing_runs(regression, panel, runs):

@@ -41,7 +41,7 @@ def proof_turn(review: Review, finding: Finding) -> Turn:
     turn_id = digest("proof", finding.id, submission.run_key, len(proof.attempts))
     if proof.accepted:
         return Turn(turn_id, Task.RERUN, SANDBOX, 2, phase, about)
-    return Turn(turn_id, Task.PROVE, submission.prover.seat, 2, phase, about, optional=True)
+    return Turn(turn_id, Task.PROVE, submission.prover.seat, 2, phase, about)
 
 
 def needs_rerun(review: Review, finding: Finding) -> bool:
