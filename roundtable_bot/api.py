@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import get_args
 
 from roundtable_bot.change.repository import Repository
+from roundtable_bot.core.review.people import ReopenIfRestricted
 from roundtable_bot.core.review.submitting import Reread
+from roundtable_bot.core.state import Command
 from roundtable_bot.errors import Refused, UsageError
-from roundtable_bot.log.local import find_topic, project_store
+from roundtable_bot.log.local import find_topic, open_store, project_store
 from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
 from roundtable_bot.reviews import review as reviews
@@ -19,6 +21,8 @@ from roundtable_bot.reviews.dismissal import learn_local_review
 from roundtable_bot.reviews.local import LocalChange, Work, latest_topic, local_change
 from roundtable_bot.reviews.local_merges import record_merges
 from roundtable_bot.reviews.report import ReviewReport, report_of
+from roundtable_bot.reviews.shared import shared_run
+from roundtable_bot.runner.redaction import learn_text
 from roundtable_bot.runner.run import Progress
 from roundtable_bot.seats.variables import load_environment
 
@@ -49,6 +53,9 @@ def review(
     work: Work = "committed",
     plan: str | None = None,
     full: bool = False,
+    topic: str | None = None,
+    log_remote: str | None = None,
+    description: str = "",
     _frontend: Frontend | None = None,
 ) -> ReviewReport:
     """Review the branch that is checked out in `repo`, as `roundtable-bot local` does there.
@@ -63,6 +70,8 @@ def review(
     folder, frontend = Path(repo).absolute(), _frontend or Frontend()
     repository = frontend.repository or Repository.discover(folder, cached=True)
     with nullcontext() if frontend.repository else closing(repository):
+        store = open_store(repository, log_remote, frontend.masker)
+        learn_text(store.masker, description)
         change = local_change(
             repository,
             frontend.environ,
@@ -72,13 +81,18 @@ def review(
             plan=plan,
             may_drop_plan=frontend.may_drop_plan,
             folder=folder,
+            store=store,
+            topic=topic,
+            description=description,
         )
         warnings = frontend.on_start(change)
-        store = Store(repository, masker=frontend.masker)
         record_merges(store, change)
-        commands = [Reread(repository.user_name() or "local")] if full else []
+        commands: list[Command] = [ReopenIfRestricted()]
+        if full:
+            commands.append(Reread(repository.user_name() or "local"))
         run = change.job.trusted.run(frontend.progress)
-        report = reviews.review(store, change.topic, change.job, run, commands)
+        with shared_run(run) if log_remote else nullcontext(run) as run:
+            report = reviews.review(store, change.topic, change.job, run, commands)
     return replace(report, warnings=[*report.warnings, *warnings])
 
 
@@ -108,7 +122,9 @@ def reply(
         return reply_to(journal, finding, by or repository.user_name() or "local", text)
 
 
-def findings(repo: str | os.PathLike[str], topic: str | None = None) -> ReviewReport:
+def findings(
+    repo: str | os.PathLike[str], topic: str | None = None, *, log_remote: str | None = None
+) -> ReviewReport:
     """The report of a review in the log of `repo`. It calls no model and writes nothing.
 
     `topic` is a topic's id, such as "pr-7", or a branch; by default, the current branch's last
@@ -116,7 +132,9 @@ def findings(repo: str | os.PathLike[str], topic: str | None = None) -> ReviewRe
     UsageError if there is no such review, and RoundtableError if the log is damaged.
     """
     with closing(Repository.discover(Path(repo))) as repository:
-        local = Store(repository)
-        name = latest_topic(local) if topic is None else topic
-        stores = filter(None, (local, project_store(repository, os.environ)))
+        store = open_store(repository, log_remote)
+        name = latest_topic(store) if topic is None else topic
+        stores = filter(
+            None, (store, None if log_remote else project_store(repository, os.environ))
+        )
         return report_of(find_topic(name, list(stores), only_reviews=True).read())

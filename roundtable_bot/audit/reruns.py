@@ -48,10 +48,14 @@ class Rerun:
 
 
 def rerun_proofs(
-    folder: Path, name: str | None, config_file: Path | None, environ: Mapping[str, str]
+    folder: Path,
+    name: str | None,
+    config_file: Path | None,
+    environ: Mapping[str, str],
+    remote: str | None = None,
 ) -> Iterator[Rerun]:
     """The commands come from the config, never from the log. Raises NoSandbox."""
-    stores = readable_stores(folder)
+    stores = readable_stores(folder, remote)
     store = Store(stores[0].repository)
     config = (read_config(config_file) if config_file else _default_config(store)).prove
     if config is None:

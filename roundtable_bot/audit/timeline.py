@@ -51,9 +51,9 @@ class Timeline:
         return replace(self, entries=self.by_finding[wanted], finding=view)
 
 
-def timeline_of(folder: Path, name: str) -> Timeline:
+def timeline_of(folder: Path, name: str, remote: str | None = None) -> Timeline:
     """`name` is a topic's id or a reviewed branch."""
-    found, builder = find_topic(name, readable_stores(folder)), _TimelineBuilder()
+    found, builder = find_topic(name, readable_stores(folder, remote)), _TimelineBuilder()
     topic = snapshots([found.store], found.topic)[0].topic(found.topic)
     state, gate = topic.replay(builder)
     return Timeline(topic, state, builder.entries, report_of(state) if gate else None)

@@ -67,10 +67,10 @@ class Verification:
         return not self.problems and not any(topic.problem for topic in self.topics)
 
 
-def verify(folder: Path, name: str | None) -> Verification:
+def verify(folder: Path, name: str | None, remote: str | None = None) -> Verification:
     result = Verification()
     try:
-        for snapshot in snapshots(readable_stores(folder), name):
+        for snapshot in snapshots(readable_stores(folder, remote), name):
             result.logs[snapshot.ref] = snapshot.tip
             history = history_of(snapshot, name)
             result.notes += history.notes

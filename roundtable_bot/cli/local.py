@@ -1,5 +1,6 @@
 """`local`: reviews the current branch."""
 
+import codecs
 import shlex
 import sys
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ import typer
 from roundtable_bot import api
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.snapshot import has_edits
-from roundtable_bot.cli.options import Base, ConfigFile, Format, PlanName, ReportFormat
+from roundtable_bot.cli.options import Base, ConfigFile, Format, LogRemote, PlanName, ReportFormat
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.cli.reports import print_report
 from roundtable_bot.config.model import CONFIG_PATH
@@ -21,6 +22,7 @@ from roundtable_bot.render import one_line
 from roundtable_bot.reviews.local import LocalChange, Work
 from roundtable_bot.seats.seating import HOW_TO_SEAT
 
+MOST_DESCRIPTION_BYTES = 1_000_000
 _OTHER_WORK = {
     "committed": "To review other work, give --base REF, --staged or --uncommitted.",
     "staged": "For unstaged edits give --uncommitted. For the branch's commits, drop --staged.",
@@ -40,6 +42,15 @@ def local(
     full: Annotated[
         bool, typer.Option("--full", help="Read everything again, and vote on standing findings.")
     ] = False,
+    topic: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The record, such as mr-12. By default, the branch's."),
+    ] = None,
+    log_remote: LogRemote = None,
+    description_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The change's description. Its `Plan:` line counts."),
+    ] = None,
 ) -> None:
     """Review the current branch.
 
@@ -51,14 +62,39 @@ def local(
         raise UsageError("Give --staged or --uncommitted, not both.")
 
     work: Work = "staged" if staged else "uncommitted" if uncommitted else "committed"
+    description = _read_description(description_file) if description_file else ""
     with showing_progress() as progress:
         repository = Repository.discover(Path.cwd(), cached=True)
         terminal = _Terminal(progress=progress, repository=repository)
         report = api.review(
-            Path.cwd(), base, config, work=work, plan=plan, full=full, _frontend=terminal
+            Path.cwd(),
+            base,
+            config,
+            work=work,
+            plan=plan,
+            full=full,
+            topic=topic,
+            log_remote=log_remote,
+            description=description,
+            _frontend=terminal,
         )
-    print_report(report, format, terminal.change.job)
+    print_report(report, format, terminal.change.job, log_remote)
     raise typer.Exit(report.exit_code)
+
+
+def _read_description(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MOST_DESCRIPTION_BYTES + 1)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read the description in {path}: {error.strerror}. Check --description-file."
+        ) from None
+    if len(data) > MOST_DESCRIPTION_BYTES:
+        raise UsageError(f"{path} is over 1 MB, which is too long for a description. Shorten it.")
+    # Windows PowerShell writes UTF-16.
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return "\n".join(data.decode("utf-16" if is_wide else "utf-8-sig", "replace").splitlines())
 
 
 class _Terminal(api.Frontend):

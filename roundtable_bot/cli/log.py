@@ -14,7 +14,7 @@ from roundtable_bot.audit import outputs, verification
 from roundtable_bot.audit.stats import stats_of
 from roundtable_bot.audit.timeline import rows_of, timeline_of
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.cli.options import PlainFormat, TextOrJson
+from roundtable_bot.cli.options import LogRemote, PlainFormat, TextOrJson
 from roundtable_bot.errors import LogError, UsageError
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.log.local import readable_stores
@@ -40,19 +40,20 @@ def log(
             help="jsonl prints a topic's lines as stored; html, one page to share.",
         ),
     ] = LogFormat.text,
+    log_remote: LogRemote = None,
 ) -> None:
     """List the topics, or print one topic's events."""
     if topic is None:
-        _list_topics(format)
+        _list_topics(format, log_remote)
     else:
-        _print_topic(topic, format)
+        _print_topic(topic, format, log_remote)
 
 
-def _list_topics(format: LogFormat) -> None:
+def _list_topics(format: LogFormat, remote: str | None) -> None:
     if format is LogFormat.html:
         raise UsageError("A page shows one topic. Name one that `roundtable-bot log` lists.")
 
-    rows = rows_of(snapshots(readable_stores(Path.cwd())))
+    rows = rows_of(snapshots(readable_stores(Path.cwd(), remote)))
     if format is LogFormat.json:
         outputs.print_json([asdict(row) for row in rows])
     elif format is LogFormat.jsonl:
@@ -65,8 +66,8 @@ def _list_topics(format: LogFormat) -> None:
         raise LogError("\n".join(errors))
 
 
-def _print_topic(name: str, format: LogFormat) -> None:
-    timeline = timeline_of(Path.cwd(), name)
+def _print_topic(name: str, format: LogFormat, remote: str | None) -> None:
+    timeline = timeline_of(Path.cwd(), name, remote)
     if format is LogFormat.jsonl:
         sys.stdout.buffer.writelines(entry.line.stored + b"\n" for entry in timeline.entries)
     elif format is LogFormat.json:
@@ -97,8 +98,9 @@ def verify(
         typer.Option(help="For --rerun: a config file in place of the default branch's."),
     ] = None,
     format: PlainFormat = TextOrJson.text,
+    log_remote: LogRemote = None,
 ) -> None:
-    """Check the log, and work out every verdict again, with no model and no network.
+    """Check the log, and work out every verdict again, with no model.
 
     Exits 0 if the record holds, whatever the verdict, and 1 if it does not, or if the diff of
     --commit was not approved, or if a proof gives another result. With --rerun, the config's
@@ -110,8 +112,8 @@ def verify(
     if config is not None and not rerun:
         raise UsageError("--config says how proofs are run, so it needs --rerun.")
 
-    result, proof = verification.verify(Path.cwd(), topic), None
-    reruns = _rerun(topic, config) if rerun and result.passed else None
+    result, proof = verification.verify(Path.cwd(), topic, log_remote), None
+    reruns = _rerun(topic, config, log_remote) if rerun and result.passed else None
     result.problems += [each.text for each in reruns or () if not each.agrees]
     if commit is not None and result.passed:
         repository = Repository.discover(Path.cwd())
@@ -125,19 +127,19 @@ def verify(
     raise typer.Exit(0 if result.passed and (proof is None or proof.approved) else 1)
 
 
-def _rerun(topic: str | None, file: Path | None) -> "list[Rerun]":
+def _rerun(topic: str | None, file: Path | None, remote: str | None) -> "list[Rerun]":
     # Reading a log needs neither the config nor the sandbox, which are slow to load.
     from roundtable_bot.audit.reruns import rerun_proofs
 
-    return list(rerun_proofs(Path.cwd(), topic, file, os.environ))
+    return list(rerun_proofs(Path.cwd(), topic, file, os.environ, remote))
 
 
-def stats(format: PlainFormat = TextOrJson.text) -> None:
+def stats(format: PlainFormat = TextOrJson.text, log_remote: LogRemote = None) -> None:
     """Show what each seat and model found, how often it failed or agreed, and what it cost.
 
     Exits 3 if a damaged topic had to be left out.
     """
-    figures = stats_of(snapshots(readable_stores(Path.cwd())))
+    figures = stats_of(snapshots(readable_stores(Path.cwd(), log_remote)))
     if format is TextOrJson.json:
         outputs.print_json(figures.as_json())
     else:

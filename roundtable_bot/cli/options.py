@@ -12,6 +12,8 @@ class ReportFormat(StrEnum):
     json = "json"
     markdown = "markdown"
     sarif = "sarif"
+    line = "line"
+    codequality = "codequality"
 
 
 class TextOrJson(StrEnum):
@@ -48,6 +50,12 @@ Format = Annotated[
 ]
 PlainFormat = Annotated[
     TextOrJson, typer.Option("--format", case_sensitive=False, help="The form of the output.")
+]
+LogRemote = Annotated[
+    str | None,
+    typer.Option(
+        "--log-remote", metavar="REMOTE", help="Use the log that clones share through this remote."
+    ),
 ]
 PlanName = Annotated[
     str | None,

@@ -1,6 +1,7 @@
 """Printing a review's report in the format that was asked for."""
 
 import os
+import shlex
 import shutil
 import sys
 import textwrap
@@ -14,6 +15,7 @@ from roundtable_bot.core.text import counted
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line, plain, render
+from roundtable_bot.reviews.code_quality import code_quality_of
 from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.report import ReviewFinding, ReviewReport
 from roundtable_bot.reviews.sarif import sarif_of
@@ -41,24 +43,47 @@ _HOW_TO_ANSWER = (
 _COLOURS = {"approved": "green", "met": "green", "rejected": "red", "missed": "red"}
 
 
-def print_report(report: ReviewReport, form: ReportFormat, job: ReviewJob | None = None) -> None:
-    """With the `job`, the text format also shows the code of each finding."""
+def print_report(
+    report: ReviewReport,
+    form: ReportFormat,
+    job: ReviewJob | None = None,
+    remote: str | None = None,
+) -> None:
+    """With the `job`, the text format also shows the code of each finding.
+
+    `remote` is where the log is shared, which the commands that it suggests must name.
+    """
     if form is ReportFormat.json:
         print(json_text(report.as_json(), indent=2))
     elif form is ReportFormat.sarif:
         print(json_text(sarif_of(report), indent=2))
+    elif form is ReportFormat.codequality:
+        print(json_text(code_quality_of(report), indent=2))
+    elif form is ReportFormat.line:
+        for finding in report.standing:
+            print(_editor_line(report, finding))
     elif form is ReportFormat.markdown:
         print(render("review/report.md", report=report), end="")
     else:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        typer.echo("\n".join(_lines(report, job)), color=colour)
+        typer.echo("\n".join(_lines(report, job, remote)), color=colour)
+    if form in (ReportFormat.line, ReportFormat.codequality):
+        # These formats have no place for the verdict.
+        typer.echo("\n".join(_verdict(report, remote)), err=True, color=False)
 
 
-def _lines(report: ReviewReport, job: ReviewJob | None) -> Iterator[str]:
+def _editor_line(report: ReviewReport, finding: ReviewFinding) -> str:
+    place = f"{finding.path or report.first_path}:{finding.line or 1}"
+    level = "error" if finding.blocks else "warning"
+    label = f"{finding.id} {finding.severity}, {finding.status}"
+    return one_line(f"{place}: {level}: {finding.title} [{label}]")
+
+
+def _lines(report: ReviewReport, job: ReviewJob | None, remote: str | None) -> Iterator[str]:
     """The verdict comes last, where the eye lands."""
     if report.summary:
         yield from ("", *_wrapped(report.summary, ""))
-    standing = [f for f in report.findings if f.blocks or f.status == "advisory"]
+    standing = report.standing
     mask = _mask_for_code(job) if job and standing else str
     for finding in standing:
         yield from _finding(finding, job, mask)
@@ -75,7 +100,7 @@ def _lines(report: ReviewReport, job: ReviewJob | None) -> Iterator[str]:
         for criterion in report.plan.criteria:
             yield f"  {_word(criterion.state)} {one_line(criterion.text)}"
     yield from _files(report)
-    yield from _verdict(report)
+    yield from _verdict(report, remote)
 
 
 def _mask_for_code(job: ReviewJob) -> Callable[[str], str]:
@@ -161,7 +186,7 @@ def _files(report: ReviewReport) -> Iterator[str]:
         yield f"  and {len(notable) - MOST_LISTED} more; --format json lists them all"
 
 
-def _verdict(report: ReviewReport) -> Iterator[str]:
+def _verdict(report: ReviewReport, remote: str | None) -> Iterator[str]:
     if report.seats:
         yield "Seats" + (f" in the {report.phase} phase:" if len(report.phases) > 1 else ":")
         yield from (f"  {_word(seat.status)} {one_line(seat.name)}" for seat in report.seats)
@@ -187,8 +212,10 @@ def _verdict(report: ReviewReport) -> Iterator[str]:
         yield from _wrapped(f"{finding.id} does not block, but read it: {finding.title}", "  ")
     if report.blockers:
         dismiss = f'roundtable-bot dismiss {report.blockers[0].id} --reason "..."'
-        if not report.topic.startswith(("branch-", "commit-")):
+        if remote or not report.topic.startswith(("branch-", "commit-")):
             dismiss += f" --topic {report.topic}"
+        if remote:
+            dismiss += f" --log-remote {shlex.quote(Masker(os.environ).mask(remote))}"
         yield f"Fix what blocks and run again. If a finding is wrong: {dismiss}"
     if report.verdict == "waiting" and not report.waits_for_people:
         yield from _wrapped(_HOW_TO_RELEASE, "")

@@ -10,8 +10,10 @@ from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.shared import SHARED_BRANCH, SharedStore
 from roundtable_bot.log.store import Store, ref_exists
 from roundtable_bot.log.topics import is_topic_id, topic_id
+from roundtable_bot.masking import Masker
 
 LOG_BRANCH = "roundtable/log"
 
@@ -25,7 +27,22 @@ def local_store(folder: Path) -> Store:
 
 
 def log_branch(environ: Mapping[str, str]) -> str:
-    return environ.get("ROUNDTABLE_LOG_BRANCH", "").strip() or LOG_BRANCH
+    branch = environ.get("ROUNDTABLE_LOG_BRANCH", "").strip() or LOG_BRANCH
+    if branch.lower() == SHARED_BRANCH:
+        raise UsageError(
+            f"A host's log cannot be on {SHARED_BRANCH}, which any clone writes with --log-remote. "
+            "Give ROUNDTABLE_LOG_BRANCH, or the input `log-branch`, another name."
+        )
+    return branch
+
+
+def open_store(repository: Repository, remote: str | None, masker: Masker | None = None) -> Store:
+    """The log to write: the one shared through `remote`, or else the repository's own."""
+    if remote is None:
+        return Store(repository, masker=masker)
+    # It refuses a host's log that has the shared log's name.
+    log_branch(os.environ)
+    return SharedStore(repository, remote, masker)
 
 
 def project_store(repository: Repository, environ: Mapping[str, str]) -> Store | None:
@@ -41,8 +58,10 @@ def project_store(repository: Repository, environ: Mapping[str, str]) -> Store |
     return next((Store(repository, ref) for ref in refs if ref_exists(repository, ref)), None)
 
 
-def readable_stores(folder: Path) -> list[Store]:
-    """The local log, then the project's if it has been fetched."""
+def readable_stores(folder: Path, remote: str | None = None) -> list[Store]:
+    """The log shared through `remote`, or else the local one and the project's, if fetched."""
+    if remote is not None:
+        return [open_store(Repository.discover(folder), remote)]
     local = local_store(folder)
     fetched = project_store(local.repository, os.environ)
     return [local, fetched] if fetched else [local]
@@ -52,7 +71,7 @@ class NoSuchTopic(UsageError):
     def __init__(self, name: str, kind: str = "topic") -> None:
         super().__init__(
             f"There is no {kind} {name[:200]} here. `roundtable-bot log` lists them; for a pull "
-            "request, run `git fetch` first."
+            "request, run `git fetch` first, and for a log that CI shares, give --log-remote."
         )
 
 

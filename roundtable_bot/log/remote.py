@@ -20,10 +20,11 @@ PUSH_SECONDS = 60
 
 _RACE = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value")
 _RULES = re.compile(r"GH006|GH013|protected branch|rule violations|hook declined")
-_DENIED = re.compile(r"error: 40[13]|Permission to|could not read Username|Authentication failed")
+_DENIED = re.compile(
+    r"error: 40[13]|Permission (to|denied)|could not read (Username|Password)|Authentication failed"
+    r"|insufficient permission|Read-only file system|unable to create temporary object directory"
+)
 _NAME_TAKEN = re.compile(r"exists; cannot create|directory file conflict")
-_FETCHED = "refs/fetched/log"
-_PROPOSED = "refs/proposed/log"
 # Most services that build each pushed branch obey `[skip ci]`. Vercel needs this file.
 _VERCEL_FILE, _NO_DEPLOYMENTS = "vercel.json", b'{"git": {"deploymentEnabled": false}}\n'
 
@@ -36,7 +37,85 @@ class PushUnconfirmed(RoundtableError):
     """The push may or may not have landed."""
 
 
-class Origin:
+class Remote:
+    """Fetches from and pushes to the remote `name` of a repository. Messages call it `url`."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        name: str,
+        *,
+        url: str,
+        who: str,
+        how_to_allow: str,
+        mask: Callable[[str], str],
+        where_rules_are: str = "in the repository's settings",
+    ) -> None:
+        self.repository, self.url, self._name, self._mask = repository, url, name, mask
+        self._who, self._how_to_allow, self._where_rules_are = who, how_to_allow, where_rules_are
+
+    def fetch(self, refspecs: list[str], *options: str) -> None:
+        quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        command = ("fetch", *quiet, *options, "--end-of-options", self._name, *refspecs)
+        for attempt in range(ATTEMPTS):
+            time.sleep(attempt / 2)
+            self._use_current_token()
+            try:
+                self.repository.git(*command, timeout=FETCH_SECONDS)
+                return
+            except GitFailed as failure:
+                output = self._stderr_of(failure)
+            if missing := re.search(r"(?:couldn't find remote|not our) ref (\S+)", output):
+                raise NoSuchRef(f"{self.url} has no {missing[1]}. Restore it, then run again.")
+            if _DENIED.search(output) or re.search("repository .*not found", output, re.IGNORECASE):
+                raise UsageError(f"{self._who} may not read {self.url}. {self._how_to_allow}")
+        raise RoundtableError(
+            f"Git could not fetch from {self.url}: {output}. Check its address, then run again."
+        )
+
+    def push(self, commit: str, branch: str) -> bool:
+        """Never forces. False if the branch has moved on."""
+        alone = ("--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+        refspec = f"{commit}:refs/heads/{branch}"
+        command = ("push", "--quiet", *alone, "--end-of-options", self._name, refspec)
+        self._use_current_token()
+        try:
+            self.repository.git(*command, timeout=PUSH_SECONDS)
+            return True
+        except GitFailed as failure:
+            output = self._stderr_of(failure)
+        if _NAME_TAKEN.search(output):
+            raise UsageError(
+                f"The branch {branch} cannot be made, since the name of one branch may not be the "
+                f"folder of another. Rename the branch that is in the way: {output}"
+            )
+        if _RULES.search(output):
+            raise UsageError(
+                f"A branch rule refuses pushes to {branch}. An admin must exclude that branch "
+                "from rules that restrict creation or updates, or require pull requests, checks "
+                f"or signatures ({self._where_rules_are}). {self.url} said: {output}"
+            )
+        if _DENIED.search(output):
+            raise UsageError(
+                f"{self._who} may not push to {branch} on {self.url}. {self._how_to_allow}"
+            )
+        if _RACE.search(output):
+            return False
+        raise PushUnconfirmed(
+            f"Git could not push to {branch} on {self.url}: {output}. Run again. If that fails "
+            f"too, the right to push may be missing. {self._how_to_allow}"
+        )
+
+    def _use_current_token(self) -> None:
+        """Called before each request."""
+
+    def _stderr_of(self, failure: GitFailed) -> str:
+        return shortened(" ".join(self._mask(failure.stderr).split()), 1000)
+
+
+class Origin(Remote):
+    """A host's repository, reached with a token from a scratch repository in `folder`."""
+
     def __init__(
         self,
         folder: Path,
@@ -46,7 +125,6 @@ class Origin:
         how_to_allow: str = "Give it the right to push.",
         where_rules_are: str = "in the repository's settings",
     ) -> None:
-        self.url, self._how_to_allow, self._where_rules_are = url, how_to_allow, where_rules_are
         self._token = token
         self._secrets: list[str] = []
         # Set through the environment, so that the token is in no argument and in no file.
@@ -67,7 +145,15 @@ class Origin:
         for index, (key, value) in enumerate(settings.items(), inherited):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         self._header_variable = f"GIT_CONFIG_VALUE_{inherited}"
-        self.repository = Repository(git_dir, None, env)
+        super().__init__(
+            Repository(git_dir, None, env),
+            "origin",
+            url=url,
+            who="The token",
+            how_to_allow=how_to_allow,
+            mask=self._without_secrets,
+            where_rules_are=where_rules_are,
+        )
         self._use_current_token()
 
     def _use_current_token(self) -> None:
@@ -79,66 +165,28 @@ class Origin:
             header = f"Authorization: Basic {credentials}"
             self.repository.update_environment({self._header_variable: header})
 
-    def fetch(self, refspecs: list[str], *options: str) -> None:
-        quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-        command = ("fetch", *quiet, *options, "--end-of-options", "origin", *refspecs)
-        for attempt in range(ATTEMPTS):
-            time.sleep(attempt / 2)
-            self._use_current_token()
-            try:
-                self.repository.git(*command, timeout=FETCH_SECONDS)
-                return
-            except GitFailed as failure:
-                output = self._stderr_of(failure)
-            if missing := re.search(r"(?:couldn't find remote|not our) ref (\S+)", output):
-                raise NoSuchRef(f"{self.url} has no {missing[1]}. Restore it, then run again.")
-            if _DENIED.search(output) or re.search("repository .*not found", output, re.IGNORECASE):
-                raise UsageError(f"The token may not read {self.url}. {self._how_to_allow}")
-        raise RoundtableError(f"Git could not fetch from {self.url}: {output}. Run again.")
-
-    def push(self, commit: str, branch: str) -> bool:
-        """Never forces. False if the branch has moved on."""
-        command = ("push", "--quiet", "--no-verify", "origin", f"{commit}:refs/heads/{branch}")
-        self._use_current_token()
-        try:
-            self.repository.git(*command, timeout=PUSH_SECONDS)
-            return True
-        except GitFailed as failure:
-            output = self._stderr_of(failure)
-        if _NAME_TAKEN.search(output):
-            raise UsageError(
-                f"The branch {branch} cannot be made, since the name of one branch may not be the "
-                f"folder of another. Rename the branch that is in the way: {output}"
-            )
-        if _RULES.search(output):
-            raise UsageError(
-                f"A branch rule refuses pushes to {branch}. An admin must exclude that branch "
-                "from rules that restrict creation or updates, or require pull requests, checks "
-                f"or signatures ({self._where_rules_are}). The server said: {output}"
-            )
-        if _DENIED.search(output):
-            raise UsageError(f"The token may not push to {branch}. {self._how_to_allow}")
-        if _RACE.search(output):
-            return False
-        raise PushUnconfirmed(f"Git could not push to {branch}: {output}. Run again.")
-
-    def _stderr_of(self, failure: GitFailed) -> str:
-        output = failure.stderr
+    def _without_secrets(self, output: str) -> str:
         for secret in self._secrets:
             output = output.replace(secret, "***")
-        return shortened(" ".join(output.split()), 1000)
+        return output
 
 
 class RemoteStore(Store):
     """It fetches only the newest commit and the files that it reads."""
 
-    def __init__(self, origin: Origin, branch: str, masker: Masker | None = None) -> None:
+    fetch_options: tuple[str, ...] = ("--depth=1", "--filter=blob:none")
+
+    def __init__(
+        self, origin: Remote, branch: str, masker: Masker | None = None, refs: str = "refs/log"
+    ) -> None:
+        """`refs` is the folder of the two local refs that it needs."""
         super().__init__(origin.repository, branch, masker)
         self._origin = origin
         self._synced = False
         self._tip: str | None = None
         self._unconfirmed = 0
-        self._writer = CommitWriter(self.repository, _PROPOSED, "--force")
+        self._fetched = f"{refs}/fetched"
+        self._writer = CommitWriter(self.repository, f"{refs}/proposed", "--force")
 
     def tip(self) -> str | None:
         if not self._synced:
@@ -149,10 +197,10 @@ class RemoteStore(Store):
         return self.tip()
 
     def sync(self) -> None:
-        refspec = f"+refs/heads/{self.ref}:{_FETCHED}"
+        refspec = f"+refs/heads/{self.ref}:{self._fetched}"
         try:
-            self._origin.fetch([refspec], "--depth=1", "--filter=blob:none")
-            self._tip = self.repository.resolve(_FETCHED)
+            self._origin.fetch([refspec], *self.fetch_options)
+            self._tip = self.repository.resolve(self._fetched)
         except NoSuchRef:
             self._tip = None
         self._synced = True

@@ -11,18 +11,24 @@ from roundtable_bot.change import history, snapshot
 from roundtable_bot.change.remerge import merge_heads
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
+from roundtable_bot.core import precedents
 from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.state import TopicKind
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import NoSuchTopic, find_topic, project_store
+from roundtable_bot.log.shared import SharedStore
 from roundtable_bot.log.store import Store
-from roundtable_bot.log.topics import topic_id
+from roundtable_bot.log.topics import is_topic_id, topic_id
+from roundtable_bot.reviews import shared
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local_plans import adds_only_approved_plans, local_request
 from roundtable_bot.reviews.plan_files import is_plan, plan_name, plan_topic, plans_in
 from roundtable_bot.runner.trusted import TrustedBase, read_trusted_base
 
 Work = Literal["committed", "staged", "uncommitted"]
+# Topics that other commands name and rely on.
+_RESERVED = re.compile(rf"(staged|uncommitted|plan|fix|table|review)-.*|{precedents.TOPIC}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +89,20 @@ def branch_topic(repository: Repository, work: Work = "committed") -> str:
     return topic_id("branch", branch) if branch else topic_id("commit", head[:12])
 
 
+def named_topic(store: Store, name: str) -> str:
+    """A name that cannot be a review's id is taken for a branch's, as `find_topic` does."""
+    if not name.strip() or name.endswith(("-", "/")):
+        raise UsageError(
+            f"--topic {name!r} is not a whole name, such as mr-12. If it comes from a variable, "
+            "check that this job sets it."
+        )
+    if is_topic_id(name) and not _RESERVED.fullmatch(name):
+        state = Journal(store, name).read()
+        if not state.events or state.kind in (TopicKind.REVIEW, TopicKind.PLAN_CHOICE):
+            return name
+    return topic_id("branch", name)
+
+
 def local_change(
     repository: Repository,
     environ: Mapping[str, str],
@@ -93,9 +113,14 @@ def local_change(
     plan: str | None = None,
     may_drop_plan: bool = True,
     folder: Path | None = None,
+    store: Store | None = None,
+    topic: str | None = None,
+    description: str = "",
 ) -> LocalChange:
     """Work that is not committed is compared with HEAD, unless a base is named."""
-    commit = commit_of(repository, "HEAD")
+    commit, store = commit_of(repository, "HEAD"), store or Store(repository)
+    if is_shared := isinstance(store, SharedStore):
+        _refuse_unsharable_work(repository, work, topic)
     if work == "committed":
         _refuse_push_of_other_work(repository, environ, commit)
     against_head = work != "committed" and base is None
@@ -103,6 +128,9 @@ def local_change(
         repository, _default_or_head(repository) if against_head else base, environ, config
     )
     trusted = replace(trusted, folder=folder or trusted.folder)
+    if is_shared:
+        shared.refuse_unfit_config(trusted)
+    no_dismissals = is_shared and shared.restricts_dismissals(trusted)
     make_commit = {"staged": snapshot.staged, "uncommitted": snapshot.uncommitted}.get(work)
     head = make_commit(repository) if make_commit else commit
     start, notes = None, []
@@ -120,22 +148,25 @@ def local_change(
             against = start
             notes.append("No remote has any of this history, so all since its start is reviewed.")
 
-    store, topic = (
-        Store(repository),
-        branch_topic(repository, work if against_head else "committed"),
-    )
+    named = None if topic is None else named_topic(store, topic)
+    own = named or branch_topic(repository)
+    topic = named or branch_topic(repository, work if against_head else "committed")
     request = local_request(
         trusted.base,
         commit,
         plan,
-        branch=Journal(store, branch_topic(repository)).refresh(),
-        work=Journal(store, topic).refresh() if against_head else None,
+        branch=Journal(store, own).read(),
+        work=Journal(store, topic).read() if topic != own else None,
         is_default_base=base is None,
-        may_drop=may_drop_plan,
+        may_drop=may_drop_plan and not no_dismissals,
+        description=description,
     )
-    description = repository.commit_messages(trusted.base.commit, commit)
+    messages = repository.commit_messages(trusted.base.commit, commit)
+    description = "\n\n".join(filter(None, (description.strip(), messages)))
     job = prepare_review(trusted, head, description, base=start, request=request)
-    if is_plan(job.change) and len(job.change.files) == 1 and not against_head:
+    if no_dismissals:
+        job = replace(job, submission=replace(job.submission, no_dismissals=True))
+    if is_plan(job.change) and len(job.change.files) == 1 and not (against_head or named):
         # Whoever wrote it, and on whatever branch, a plan has one record.
         topic = plan_topic(plan_name(next(iter(job.change.files))) or "")
     notes += [
@@ -145,6 +176,18 @@ def local_change(
         if rule.approvers
     ]
     return LocalChange(topic, against, job, work, (*notes, *job.plan_notes))
+
+
+def _refuse_unsharable_work(repository: Repository, work: Work, topic: str | None) -> None:
+    if work != "committed":
+        raise UsageError(
+            f"Other clones cannot see {work} work. Commit it, or leave out --log-remote."
+        )
+    if topic is None and repository.current_branch() is None:
+        raise UsageError(
+            "No branch is checked out, so each push would start a new record. With --log-remote, "
+            "name the record, as in --topic mr-12."
+        )
 
 
 def _unpushed_notes(base: Tree, against: str, head: str) -> list[str]:
@@ -187,6 +230,11 @@ def topic_to_edit(store: Store, name: str | None, command: str, environ: Mapping
         return latest_topic(store)
     with suppress(NoSuchTopic):
         return find_topic(name, [store], only_reviews=True).topic
+    if isinstance(store, SharedStore):
+        raise UsageError(
+            f"There is no review of {name[:200]} in the shared log. `roundtable-bot log` with the "
+            "same --log-remote lists its topics. A host's log takes only `/roundtable` comments."
+        )
     if pull := re.fullmatch(r"(?:pr-|#)?(\d{1,9})", name, re.IGNORECASE):
         fetched = project_store(store.repository, environ)
         known = fetched and Journal(fetched, f"pr-{pull[1]}").refresh().events
@@ -198,17 +246,18 @@ def topic_to_edit(store: Store, name: str | None, command: str, environ: Mapping
         )
     raise UsageError(
         f"There is no review of {name[:200]} in the local log. `roundtable-bot log` lists the "
-        "topics; to review a branch, switch to it and run `roundtable-bot local`."
+        "topics; to review a branch, switch to it and run `roundtable-bot local`. For a log "
+        "that CI shares, give --log-remote."
     )
 
 
 def latest_topic(store: Store) -> str:
     """The topic of the last review of this branch, committed or not."""
     works: tuple[Work, ...] = ("committed", "staged", "uncommitted")
-    states = [Journal(store, branch_topic(store.repository, work)).refresh() for work in works]
+    states = [Journal(store, branch_topic(store.repository, work)).read() for work in works]
     head = Tree(store.repository, commit_of(store.repository, "HEAD"))
     for name in plans_in(head):
-        plan = Journal(store, plan_topic(name)).refresh()
+        plan = Journal(store, plan_topic(name)).read()
         if (submitted := plan[Review].submission) and submitted.head == head.commit:
             states.append(plan)
     latest = max(states, key=lambda state: state.updated_at)

@@ -33,6 +33,7 @@ def local_request(
     work: State | None,
     is_default_base: bool,
     may_drop: bool,
+    description: str = "",
 ) -> PlanRequest:
     """`work` is the topic of uncommitted work, if it has one apart from the `branch`."""
     repository, kept = base.repository, branch[TopicPlan]
@@ -54,8 +55,10 @@ def local_request(
             commands.append(ChoosePlan(inherited))
         else:
             kept = work[TopicPlan]
-    messages = repository.all_commit_messages(base.commit, head)
+    messages = [description, *repository.all_commit_messages(base.commit, head)]
     by = (repository.user_name() or "local") if flag else "a commit message"
+    if not flag and names_in(description):
+        by = "the description"
     return PlanRequest(
         written=[name for message in messages for name in names_in(message)],
         flag=flag,
@@ -69,7 +72,8 @@ def local_request(
         how_to_drop=(
             "To drop it, give --plan none."
             if may_drop
-            else "Only a person can drop it, with `roundtable-bot local --plan none`."
+            else "Only a person can drop it, with `roundtable-bot local --plan none`, and not in a "
+            "shared log whose config restricts `dismiss`."
         ),
         commands=tuple(commands),
         notes=tuple(notes),

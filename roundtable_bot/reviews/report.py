@@ -174,6 +174,15 @@ class ReviewReport:
         return [finding for finding in self.findings if finding.blocks]
 
     @property
+    def standing(self) -> list[ReviewFinding]:
+        return [f for f in self.findings if f.blocks or f.status == "advisory"]
+
+    @property
+    def first_path(self) -> str:
+        """Where to show a finding about the whole change, in a format that needs a file."""
+        return next((file.path for file in self.files), ".")
+
+    @property
     def to_read(self) -> list[ReviewFinding]:
         """The advice that has a thread."""
         return [finding for finding in self.findings if finding.has_thread and not finding.blocks]

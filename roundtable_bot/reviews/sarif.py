@@ -47,7 +47,7 @@ def _message(text: str) -> dict[str, str]:
 
 def _result(report: ReviewReport, finding: ReviewFinding) -> dict[str, Any]:
     # Code scanning refuses a result with no file, so one about the whole change takes the first.
-    path = finding.path or next((file.path for file in report.files), ".")
+    path = finding.path or report.first_path
     location: dict[str, Any] = {"artifactLocation": {"uri": quote(path)}}
     if finding.line:
         location["region"] = {

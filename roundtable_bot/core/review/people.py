@@ -11,6 +11,11 @@ from roundtable_bot.core.text import Name, shortened
 from roundtable_bot.errors import Refused
 
 LONGEST_REMARK = 10_000
+NO_DISMISSALS = (
+    "The base branch's config restricts `dismiss`, and a log shared with --log-remote cannot tell "
+    "who asks, so it takes no dismissal. Fix the finding, call a new vote with `local --full`, or "
+    "lift the restriction on the base branch and review again."
+)
 
 
 class Dismissals(Part):
@@ -28,6 +33,8 @@ class FindingDismissed(Event):
 
     def validate(self, state: State) -> None:
         review, name = state[Review], self.finding
+        if review.current.no_dismissals:
+            raise InvalidEvent(f"dismisses {name} in a log that takes no dismissal", NO_DISMISSALS)
         if not self.reason.strip():
             refusal = f"A dismissal needs a reason. Say why {name} does not apply."
             raise InvalidEvent(f"dismisses {name} without a reason", refusal)
@@ -94,6 +101,15 @@ class Reopen(Command):
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         return [FindingReopened(state[Review].finding(self.finding).id, self.by)]
+
+
+class ReopenIfRestricted(Command):
+    """Undo the dismissals that were taken before the config restricted them."""
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        review = state[Review]
+        findings = review.findings.values() if review.current.no_dismissals else ()
+        return [FindingReopened(f.id, "the config's `dismiss`") for f in findings if f.dismissal]
 
 
 class FindingAnswered(Event):

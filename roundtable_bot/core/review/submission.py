@@ -164,6 +164,8 @@ class Submission:
     after_merge: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
     # None unless the config has `prove`.
     prover: Prover | None = field(default=None, metadata=OMIT_IF_DEFAULT)
+    # The config says who may dismiss, and this log cannot tell who asks.
+    no_dismissals: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
 
     @cached_property
     def readable(self) -> dict[str, ChangedFile]:
