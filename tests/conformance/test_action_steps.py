@@ -13,9 +13,19 @@ from tests.support.namespace import TOP, isolated
 __all__ = ["github"]
 pytestmark = pytest.mark.conformance
 
-OUTPUTS = ["verdict", "findings", "blocking", "cost-usd", "sarif-file", "matrix", "handover"]
-SETTINGS = """config model quorum block-on budget-usd language bot-login log-branch stage shard
-    shards handover pushes-per-minute"""
+OUTPUTS = [
+    "verdict",
+    "findings",
+    "blocking",
+    "cost-usd",
+    "sarif-file",
+    "pull-request",
+    "head",
+    "matrix",
+    "handover",
+]
+SETTINGS = """app-id app-private-key config model quorum block-on budget-usd language bot-login log-branch
+    stage shard shards handover pushes-per-minute"""
 PROBE = f"""
 import json, os, sys
 import anthropic, git, github, jinja2, typer, yaml

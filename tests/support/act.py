@@ -58,6 +58,9 @@ class Act:
         payload = self.folder / "event.json"
         payload.write_text(json.dumps(event.payload))
         settings = {k: v for k, v in self.github.env.items() if k not in self.github.remote.env}
+        secrets = dict(event.secrets)
+        # act knows no environments, so the App's id is a variable of the repository.
+        repository_variables = {n: secrets.pop(n) for n in secrets.keys() & {"ROUNDTABLE_APP_ID"}}
         done = subprocess.run(
             [
                 *(PROGRAM, event.name, "--workflows", self.workflow, "--eventpath", payload),
@@ -65,7 +68,8 @@ class Act:
                 *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
                 *("--env-file", os.devnull, "--secret-file", os.devnull),
                 *_options("--env", event.variables() | settings),
-                *_options("--secret", {"GITHUB_TOKEN": event.token, **event.secrets}),
+                *_options("--secret", {"GITHUB_TOKEN": event.token, **secrets}),
+                *_options("--var", repository_variables),
                 *_options("--local-repository", self.actions),
             ],
             cwd=self.workspace,
