@@ -34,6 +34,11 @@ def row(github, name):
     print(f"\n| {name} | {' | '.join(figures)} |")
 
 
+@pytest.fixture
+def is_cold():
+    return True
+
+
 @pytest.fixture(autouse=True)
 def seated(github, panel):
     configure(github, panel, moderator=panel.seat("chair"), batch_chars=15_000, parallel=3)

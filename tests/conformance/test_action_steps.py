@@ -106,17 +106,32 @@ def test_each_event_starts_the_job_that_it_should(github, env, tmp_path):
     assert pr.comment("Thanks.").jobs == {}
     assert pr.comment("Say `/roundtable review`.", by=github.bot_login).jobs == {}
     assert pr.push({"a": "2"}, by="formatter[bot]").jobs == panel
+    assert pr.review("maintainer").jobs == panel
+    assert pr.review("maintainer", "COMMENTED").jobs == pr.review("other[bot]").jobs == {}
+    assert pr.start_thread("Why?", "a", 1).jobs == {}
+    assert pr.reply(pr.threads[0], "Because.").jobs == panel
+    assert pr.reply(pr.threads[0], "Noted.", by=github.bot_login).jobs == {}
     assert pr.enqueue().jobs == panel
     assert github.dispatch({"pull-request": 1}).jobs == panel
     assert github.push({".roundtable/plans/a.md": "A plan"}).jobs == panel
     assert altered(lambda event: setattr(event, "ref", "refs/heads/other")).jobs == {}
 
-    assert github.open_pr({"b": "1"}, fork=True).run.jobs == panel
+    fork = github.open_pr({"b": "1"}, fork=True)
+    assert fork.run.jobs == fork.review("maintainer").jobs == panel
     skipped = {"conclusion": "skipped"}
     assert altered(lambda event: event.payload["workflow_run"].update(skipped)).jobs == {}
     github.relay = False
     assert github.open_pr({"c": "1"}, fork=True).run.jobs == relay
     assert github.open_pr({"d": "1"}, by="dependabot[bot]").run.jobs == relay
+    assert fork.review("maintainer").jobs == relay
+
+    # With an App, nothing that runs on another branch may start the job that holds the key.
+    write_workflows(act.workspace, action=None, force=False, app=True)
+    assert pr.push({"a": "3"}).jobs == pr.enqueue().jobs == relay
+    assert pr.review("maintainer").jobs == pr.reply(pr.threads[0], "Yes.").jobs == relay
+    assert pr.reply(pr.threads[0], "Noted.", by=github.bot_login).jobs == {}
+    github.relays_everything = True
+    assert pr.push({"a": "4"}).jobs == pr.enqueue().jobs == pr.review("admin").jobs == panel
 
 
 def without_python(folder, variables):

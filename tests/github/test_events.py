@@ -103,3 +103,10 @@ def test_a_comment_whose_time_moved_is_edited_only_if_github_says_so(github):
     assert edits() == [False, True]
     github.faults.fail("POST /graphql", 403, "Forbidden")
     assert edits() == [True, True]
+
+
+@pytest.mark.stress
+def test_a_workflow_can_have_its_own_pull_request_reviewed_by_number(github):
+    pr = open_unseen(github, FIXED, by=github.bot_login)
+    github.dispatch({"pull-request": pr.number}, by=github.bot_login)
+    assert pr.status().state == "success"
