@@ -66,7 +66,9 @@ def diagnose_gate(repo: str | None) -> bool:
     elif "unknown" in states:
         _say("It is unknown whether the gate can be forged.")
     else:
-        _say("Only the App can set the check, and only admins can bypass it.")
+        _say("Only the App can set the check.")
+    for remedy in dict.fromkeys(answer.remedy for answer in answers if answer.remedy):
+        _say(remedy)
     return not states & {"open", "unknown"}
 
 

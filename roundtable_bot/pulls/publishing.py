@@ -70,7 +70,9 @@ class Publisher:
             url = summary_url(self._discussion)
         self._discussion.record()
         if pull.is_open:
-            self._statuses[pull.head] = host.status(pull.head)
+            if self._statuses.get(pull.head) == result.status(host):
+                # Another run may have set something else since.
+                self._statuses[pull.head] = host.status(pull.head)
             self.set_status(pull.head, result.status(host), url)
         with self._optional("set the labels"):
             _publish_labels(host, self._config(), result)

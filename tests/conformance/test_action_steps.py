@@ -24,7 +24,8 @@ OUTPUTS = [
     "matrix",
     "handover",
 ]
-SETTINGS = """app-id app-private-key config model quorum block-on budget-usd language bot-login log-branch
+SETTINGS = """app-id app-private-key config model quorum block-on budget-usd language bot-login
+    log-branch
     stage shard shards handover pushes-per-minute"""
 PROBE = f"""
 import json, os, sys

@@ -127,11 +127,11 @@ class Setup:
         yield Change(
             "Wait until you have installed the App, and post one check run as the App, which "
             "GitHub wants before a check can be pinned to it.",
-            self._post_check_run,
+            partial(self._post_check_run, saved),
         )
         yield Change(
             f"Store the App's key and id in the environment `{ENVIRONMENT}`, and delete the key "
-            "from this machine.",
+            f"from this machine.{f' This replaces the App {stored_id}.' if stored_id else ''}",
             partial(self._store_key, saved, replace=stored_id is not None),
         )
 
@@ -166,10 +166,13 @@ class Setup:
         self._new_app = register(self._site, saved, self._say)
         self._app_id = self._new_app.id
 
-    def _post_check_run(self) -> None:
+    def _post_check_run(self, saved: SavedApp) -> None:
         site = self._site
         assert self._new_app
-        token = self._wait_for_installation(self._new_app)
+        try:
+            token = self._wait_for_installation(self._new_app)
+        except UsageError as error:
+            raise UsageError(f"{error} If that App is gone, delete {saved.key_file}.") from None
         tip = site.branch(site.default_branch)["commit"]["sha"]
         run = {"name": "roundtable set-up", "head_sha": tip, "conclusion": "success"}
         client = GitHubClient(site.api_url, site.name, token, how_to_allow=HOW_TO_ALLOW)

@@ -18,7 +18,7 @@ from roundtable_bot.github.admin.site import (
 from roundtable_bot.github.client import GitHubRejected
 from roundtable_bot.pulls.host import STATUS_NAME
 
-RUN_SETUP = "Run `roundtable-bot init --github --app` with an admin's token."
+RUN_SETUP = "To close this, run `roundtable-bot init --github --app` with an admin's token."
 
 _STOPS_THE_LOG = (
     "pull_request",
@@ -34,6 +34,8 @@ class Answer:
     # A note does not bear on forging.
     state: Literal["ok", "open", "unknown", "note"]
     text: str
+    # One that several answers share, and that is shown once.
+    remedy: str = ""
 
 
 def inspect_gate(site: Site, log_branch: str | None) -> list[Answer]:
@@ -95,7 +97,7 @@ class _Inspection:
         classic = (self._classic.get("required_status_checks") or {}).get("checks", ())
         pins += [(check.get("app_id"), None) for check in filter(is_ours, classic)]
         if not pins:
-            yield Answer("open", f"{branch} does not require `{STATUS_NAME}`. {RUN_SETUP}")
+            yield Answer("open", f"{branch} does not require `{STATUS_NAME}`.", RUN_SETUP)
             return
         yield Answer("ok", f"{branch} requires `{STATUS_NAME}`.")
         apps = {app for app, _ in pins if app and app > 0}
@@ -105,7 +107,8 @@ class _Inspection:
             yield Answer(
                 "open",
                 "The check is not pinned to an App of your own. A fork can pass it with a job of "
-                f"that name, and anyone with write access can set it. {RUN_SETUP}",
+                "that name, and anyone with write access can set it.",
+                RUN_SETUP,
             )
         elif self._app_id not in apps:
             yield Answer(
@@ -140,9 +143,7 @@ class _Inspection:
                 )
         if not (self._environment and self._app_id and site.has_key()):
             missing = f"No environment `{ENVIRONMENT}` holds an App's id and key"
-            yield Answer(
-                "unknown", f"{missing}, so where the key is kept is not known. {RUN_SETUP}"
-            )
+            yield Answer("unknown", f"{missing}, so where the key is kept is not known.", RUN_SETUP)
             return
         policy = self._environment.get("deployment_branch_policy") or {}
         if policy.get("custom_branch_policies") and all(
@@ -153,7 +154,8 @@ class _Inspection:
             yield Answer(
                 "open",
                 f"Branches other than {site.default_branch} may use the environment "
-                f"`{ENVIRONMENT}`, and read the App's key. {RUN_SETUP} Then replace the key.",
+                f"`{ENVIRONMENT}`, and read the App's key. Close that, then replace the key.",
+                RUN_SETUP,
             )
 
     def log(self) -> Iterator[Answer]:
@@ -203,7 +205,7 @@ class _Inspection:
     def _binding(self, rules: list[Any], act: str, *, app_may: bool = False) -> Answer:
         """Whether one of these rules binds all but admins. None stands for a classic one."""
         if not rules:
-            return Answer("open", f"No rule stops a writer who tries to {act}. {RUN_SETUP}")
+            return Answer("open", f"No ruleset stops a writer who tries to {act}.", RUN_SETUP)
         lists: list[Any] = [self._bypass_list(rule["ruleset_id"]) if rule else [] for rule in rules]
         others = [
             [a for a in actors if not _is_admin(a) and not (app_may and self._is_the_app(a))]
@@ -214,7 +216,7 @@ class _Inspection:
             return Answer("ok", f"A writer cannot {act}.")
         if None in lists:
             hidden = "GitHub shows a bypass list only to those who may edit its ruleset"
-            return Answer("unknown", f"Cannot tell who may {act}: {hidden}. {HOW_TO_SIGN_IN}")
+            return Answer("unknown", f"Cannot tell who may {act}: {hidden}.", HOW_TO_SIGN_IN)
         names = ", ".join(f"{a['actor_type']} {a.get('actor_id') or ''}".strip() for a in others[0])
         return Answer("open", f"These may {act}: {names}. Take them off the ruleset's bypass list.")
 

@@ -44,6 +44,10 @@ class Site:
             raise UsageError(f"--repo must have the form OWNER/NAME, but it is {self.name!r}.")
         self.url, self.owner = f"{self.server_url}/{self.name}", self.name.partition("/")[0]
         token = (environ.get("GH_TOKEN") or environ.get("GITHUB_TOKEN") or "").strip()
+        if not re.fullmatch(r"[!-~]*", token):
+            raise UsageError(
+                f"The token has a space or a character that none has. {HOW_TO_SIGN_IN}"
+            )
         self.has_token = bool(token)
         self.client = GitHubClient(
             self.api_url,
