@@ -23,7 +23,7 @@ NEEDED = {"majority": 2, "all": len(SEATS)}
 
 def lines_of(repo, ref):
     """Every line of every topic. A missing ref has none."""
-    return (repo.attempt("grep", "-h", "", ref, "--") or b"").splitlines()
+    return (repo.attempt("grep", "-h", "", ref, "--", ".roundtable") or b"").splitlines()
 
 
 def events(lines, kind):
