@@ -87,7 +87,7 @@ def review(
         )
         warnings = frontend.on_start(change)
         record_merges(store, change)
-        commands: list[Command] = [ReopenIfRestricted()]
+        commands: list[Command] = [*change.joins, ReopenIfRestricted()]
         if full:
             commands.append(Reread(repository.user_name() or "local"))
         run = change.job.trusted.run(frontend.progress)

@@ -22,6 +22,7 @@ from roundtable_bot.core.review.approving import ApprovalsSeen
 from roundtable_bot.core.review.citing import PrecedentsCited
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.gate import VerdictReached
+from roundtable_bot.core.review.joining import RecordJoined
 from roundtable_bot.core.review.merging import AdviceDropped, CheckCounted, ReportsMerged
 from roundtable_bot.core.review.people import (
     ChangeMerged,
@@ -201,6 +202,8 @@ def _of_people(line: Line) -> Description | None:
             lines = [Detail(f"The line 'Plan: {other}' is set aside") for other in set_aside]
             chosen = f"The plan is {name}" if name else "There is no plan"
             return Description(f"{chosen}, as chosen by {by or 'the author'}", lines, general=True)
+        case RecordJoined():
+            return _joined(line.event)
         case PlanFinished(head):
             return Description(f"The plan ended, since {head[:12]} is on the default branch")
         case RereadRequested(by):
@@ -232,6 +235,18 @@ def _submitted(event: ChangeSubmitted, review: Review) -> Description:
             details.append(Detail(f"{move.finding} {how} {where}", finding=move.finding))
     change = f"{new.base[:12]}..{new.head[:12]} ({counted(len(new.files), 'file')})"
     return Description(f"The change {change} was submitted", details, general=True)
+
+
+def _joined(event: RecordJoined) -> Description:
+    if event.copied:
+        return Description(f"The record so far is that of {event.source}", general=True)
+    details = [Detail(f"{name} is its {was}", finding=name) for name, was in event.same]
+    for each in event.findings:
+        details.append(Detail(f"{each.id} was its {each.was}", finding=each.id))
+        details += _raised(each.id, list(each.wordings))
+        if remark := each.dismissal:
+            details.append(Detail(f"{remark.by} dismissed {each.id}", remark.text, each.id))
+    return Description(f"The record of {event.source} was joined to this one", details)
 
 
 def _vote_text(vote: Vote) -> str:

@@ -10,6 +10,7 @@ from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import Config
+from roundtable_bot.core.review.joining import RecordJoined
 from roundtable_bot.core.review.proofs import Outcome, ProofFile
 from roundtable_bot.core.review.proving import ProofAttempted, ProofRerun
 from roundtable_bot.core.state import State
@@ -103,5 +104,7 @@ class _RecordedRuns(Observer):
                     self.runs.append((name, attempt.control, attempt.head, "passed"))
                 else:
                     self.runs.append((name, attempt.test, attempt.base, "passed"))
+            case RecordJoined(findings=findings):
+                self._tests |= {f.id: f.proof.test for f in findings if f.proof and f.proof.test}
             case ProofRerun(name, head, run) if run.outcome in ("passed", "failed"):
                 self.runs.append((name, self._tests[name], head, run.outcome))

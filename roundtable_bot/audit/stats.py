@@ -9,6 +9,7 @@ from typing import Any
 from roundtable_bot.core.ledger import Cause, Spend, TurnEnded
 from roundtable_bot.core.review.answers import PatchesRead, ReportsSalvaged, VotesCast
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES
+from roundtable_bot.core.review.joining import Joins
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import State
@@ -92,7 +93,7 @@ class Stats:
 
 
 def stats_of(logs: Sequence[Snapshot]) -> Stats:
-    total, seen = Stats(), set()
+    total, seen, counted, copied = Stats(), set(), [], set()
     for snapshot in logs:
         total.damaged += map(stray_message, snapshot.strays)
         for topic in snapshot.topics.values():
@@ -102,13 +103,18 @@ def stats_of(logs: Sequence[Snapshot]) -> Stats:
             seen.add(content)
             counter = _TopicCounter()
             try:
-                _, gate = topic.replay(counter)
+                state, gate = topic.replay(counter)
             except LineError as damage:
                 total.damaged.append(f"{topic.id}: {damage}")
                 continue
-            total.add(counter.stats)
             if gate:
-                total.verdicts[gate.verdict] += 1
+                counter.stats.verdicts[gate.verdict] += 1
+            counted.append(((topic.id, state.events), counter.stats))
+            copied.update(state[Joins].copied)
+    for record, stats in counted:
+        # A renamed branch has all the events of its old topic.
+        if record not in copied:
+            total.add(stats)
     return total
 
 

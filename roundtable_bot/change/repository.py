@@ -135,7 +135,7 @@ class Repository(ObjectReader):
     def current_branch(self) -> str | None:
         """None if HEAD is detached, or its branch has no commit yet."""
         ref = next((ref for ref, branch in self.branches().items() if branch.checked_out), None)
-        return _printable(ref.removeprefix("refs/heads/")) if ref else None
+        return printable(ref.removeprefix("refs/heads/")) if ref else None
 
     def config(self) -> dict[str, list[str]]:
         """The values of each setting. Of a key, all but the subsection is in lower case."""
@@ -150,11 +150,11 @@ class Repository(ObjectReader):
         return sorted({match[1] for match in found if match})
 
     def user_name(self) -> str | None:
-        return _printable(self.config().get("user.name", [""])[-1]) or None
+        return printable(self.config().get("user.name", [""])[-1]) or None
 
     def commit_messages(self, base: str, head: str) -> str:
         """A description to show: the messages of the latest commits, merges apart, cut to size."""
-        own = [message for is_merge, message in self._log(base, head) if not is_merge]
+        own = [message for ids, message in self._log(base, head) if len(ids) <= 2]
         text = "\n\n".join(filter(None, own[-_DESCRIPTION_MAX_COMMITS:]))
         return text.encode()[:_DESCRIPTION_MAX_BYTES].decode(errors="ignore")
 
@@ -162,17 +162,21 @@ class Repository(ObjectReader):
         """The whole message of every commit that `head` has and `base` lacks, oldest first."""
         return [message for _, message in self._log(base, head) if message]
 
-    def _log(self, base: str, head: str) -> list[tuple[bool, str]]:
-        """For each commit, whether it is a merge, and its message."""
+    def commits_and_parents(self, base: str, head: str) -> list[str]:
+        """The commits that `head` has and `base` lacks, and those that they were made on."""
+        return list(dict.fromkeys(each for ids, _ in self._log(base, head) for each in ids))
+
+    def _log(self, base: str, head: str) -> list[tuple[list[str], str]]:
+        """For each commit, its id with those of its parents, and its message."""
         walk = ("rev-list", "--reverse", "--parents", "--format=%B%x00", "--end-of-options")
         output = "" if base == head else self.query(*walk, f"{base}..{head}", "--") or ""
         text = output.encode(errors="surrogateescape").decode(errors="replace")
         # Each entry starts with the line "commit ID PARENT...".
         entries = (entry.lstrip("\n").partition("\n") for entry in text.split("\0")[:-1])
-        return [(header.count(" ") > 2, message.strip()) for header, _, message in entries]
+        return [(header.split()[1:], message.strip()) for header, _, message in entries]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 

@@ -46,6 +46,13 @@ def uncommitted(repository: Repository) -> str:
         return _commit(index, head)
 
 
+def start_of(repository: Repository, commit: str) -> str | None:
+    """What the work starts from, if `commit` is one that this module made."""
+    found = repository.read_object(commit)
+    is_snapshot = found and found.data.rstrip().endswith(f"\n\n{_MESSAGE}".encode())
+    return repository.resolve(f"{commit}^") if is_snapshot else None
+
+
 def has_edits(repository: Repository) -> bool:
     """Whether a tracked file differs from HEAD, staged or not."""
     if repository.top is None:

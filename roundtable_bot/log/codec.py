@@ -39,6 +39,7 @@ _EVENTS_BY_MODULE = {
     "roundtable_bot.core.review.approving": "ApprovalsSeen",
     "roundtable_bot.core.review.citing": "PrecedentsCited",
     "roundtable_bot.core.review.gate": "VerdictReached",
+    "roundtable_bot.core.review.joining": "RecordJoined",
     "roundtable_bot.core.review.merging": "ReportsMerged CheckCounted AdviceDropped",
     "roundtable_bot.core.review.people": (
         "FindingDismissed FindingReopened FindingAnswered ChangeMerged"

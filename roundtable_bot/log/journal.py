@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 
 from roundtable_bot.change.repository import GitFailed
 from roundtable_bot.core.engine import Validator, decide
+from roundtable_bot.core.review.joining import CopyEvent
 from roundtable_bot.core.state import Command, Event, State
 from roundtable_bot.errors import LogError
 from roundtable_bot.log.codec import ChainEnd, Line, decode, encode
@@ -94,7 +95,7 @@ class Journal:
     def _decide(self, commands: Sequence[Command]) -> Iterator[Line]:
         reader, validator, unstored = self._reader, Validator(), Position(0, 0, self.topic)
         for command in commands:
-            now = self.clock()
+            now = command.at if isinstance(command, CopyEvent) else self.clock()
             for event in decide(self.state, command, now):
                 # The state is built from the stored form, so that it equals any later replay.
                 line = decode(encode(event, now, reader.end, self.mask), reader.end, unstored)

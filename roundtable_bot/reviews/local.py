@@ -4,16 +4,20 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from roundtable_bot.change import history, snapshot
+from roundtable_bot.change.anchors import relocate
+from roundtable_bot.change.reflog import branch_reflog
 from roundtable_bot.change.remerge import merge_heads
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core import precedents
+from roundtable_bot.core.review.joining import JoinRecord
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.state import TopicKind
+from roundtable_bot.core.state import Command, TopicKind
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import NoSuchTopic, find_topic, project_store
@@ -21,9 +25,11 @@ from roundtable_bot.log.shared import SharedStore
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import is_topic_id, topic_id
 from roundtable_bot.reviews import shared
+from roundtable_bot.reviews.hook_dismissals import hook_dismissals
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local_plans import adds_only_approved_plans, local_request
 from roundtable_bot.reviews.plan_files import is_plan, plan_name, plan_topic, plans_in
+from roundtable_bot.reviews.renames import follow_renames, former_records
 from roundtable_bot.runner.trusted import TrustedBase, read_trusted_base
 
 Work = Literal["committed", "staged", "uncommitted"]
@@ -40,6 +46,8 @@ class LocalChange:
     work: Work
     # Warnings for the user about what is, or is not, being reviewed.
     notes: tuple[str, ...] = ()
+    # They take over other records of this work, once the change is submitted.
+    joins: tuple[Command, ...] = ()
 
 
 def commit_of(repository: Repository, ref: str) -> str:
@@ -151,6 +159,7 @@ def local_change(
     named = None if topic is None else named_topic(store, topic)
     own = named or branch_topic(repository)
     topic = named or branch_topic(repository, work if against_head else "committed")
+    colliding = [] if named else follow_renames(store, own)
     request = local_request(
         trusted.base,
         commit,
@@ -175,7 +184,18 @@ def local_change(
         for rule, _ in job.rules
         if rule.approvers
     ]
-    return LocalChange(topic, against, job, work, (*notes, *job.plan_notes))
+    joins: list[Command] = []
+    for former in colliding if topic == own and job.change.files else ():
+        joins.append(JoinRecord(former.replay(), former.key, partial(relocate, job.change)))
+        notes.append(f"This branch was renamed, so the findings of {former.topic} are joined.")
+    if not is_shared and store.tip():
+        commits = [commit]
+        if not against_head:
+            commits += repository.commits_and_parents(start or trusted.base.commit, commit)
+            # An amend or a rebase takes the commits that a hook saw out of the history.
+            commits += branch_reflog(repository).commits
+        joins += hook_dismissals(store, topic, job.change, list(dict.fromkeys(commits)))
+    return LocalChange(topic, against, job, work, (*notes, *job.plan_notes), tuple(joins))
 
 
 def _refuse_unsharable_work(repository: Repository, work: Work, topic: str | None) -> None:
@@ -260,7 +280,16 @@ def latest_topic(store: Store) -> str:
         plan = Journal(store, plan_topic(name)).read()
         if (submitted := plan[Review].submission) and submitted.head == head.commit:
             states.append(plan)
+    former = {each.topic: each for each in former_records(Journal(store, states[0].topic))}
+    if former:
+        # Until the next review, what the new name has on record is not this branch's last one.
+        states[:1] = [each.replay() for each in former.values()]
     latest = max(states, key=lambda state: state.updated_at)
+    if latest.topic in former and former[latest.topic].name_was_reused:
+        raise UsageError(
+            "This branch was renamed, and other work has its old name. Run `roundtable-bot local` "
+            "first, which brings its record along."
+        )
     if not latest.events:
         raise UsageError(
             "This branch has not been reviewed. Run `roundtable-bot local` first, "

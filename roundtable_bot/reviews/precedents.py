@@ -13,6 +13,7 @@ from roundtable_bot.core.precedents import (
     RetirePrecedent,
     SetPrecedent,
 )
+from roundtable_bot.core.review.joining import Joins
 from roundtable_bot.core.review.people import Dismissals
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command
@@ -35,18 +36,24 @@ def set_precedents(journal: Journal) -> None:
     if not (dismissed or reopened_by):
         return
     log = Journal(journal.store, TOPIC, clock=journal.clock)
+    # A finding that came from another topic keeps the precedent that it has there.
+    names = {
+        found.id: [(journal.topic, found.id), *journal.state[Joins].origins.get(found.id, ())]
+        for found in findings
+    }
     commands: list[Command] = [
         RetirePrecedent(each.id, people[each.reopenings])
         for each in log.read()[Precedents].live
-        if each.topic == journal.topic
-        and len(people := reopened_by.get(each.finding, [])) > each.reopenings
+        for name, people in reopened_by.items()
+        if (each.topic, each.finding) in names[name] and len(people) > each.reopenings
     ]
     for found, remark in dismissed:
         report = replace(found.lead_report, place=found.place, suggestion=None)
         reopenings = len(reopened_by.get(found.id, ()))
         new = Precedent("", journal.topic, found.id, report, remark.by, remark.text, reopenings)
         # A precedent is recognised by its text, of which this run may mask more.
-        if new.dismissal not in log.state[Precedents].dismissals:
+        known = (replace(new, topic=topic, finding=name) for topic, name in names[found.id])
+        if log.state[Precedents].dismissals.isdisjoint(each.dismissal for each in known):
             masked = replace(new, by=log.mask(new.by), reason=log.mask(new.reason))
             commands.append(SetPrecedent(masked))
     log.submit(*commands)

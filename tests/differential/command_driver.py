@@ -3,20 +3,26 @@
 import json
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.differential.project import SCAN_FILE
 from tests.differential.scanner import scan
+from tests.differential.seat import FAULTS, SEATS
+from tests.differential.steps import Dismiss
 from tests.support.repos import Repo, scrubbed_environment
 
 SEAT = Path(__file__).with_name("seat.py")
+# A bug of other work, which all seats notice.
+ASIDE = f'risky("d999", "{next(iter(FAULTS))} high/high/high {" ".join(SEATS)}")'
 EXIT_CODES = {"approved": 0, "changes_requested": 1, "waiting": 1, "incomplete": 3}
 
 
 class CommandDriver:
     def __init__(self, program=None):
         self.program, self.ids = program, {}
+        self.branch, self.former, self.numbers = "work", None, count(1)
 
     def __enter__(self):
         self.scratch = TemporaryDirectory(prefix="differential-")
@@ -63,6 +69,52 @@ class CommandDriver:
         done = self._run("dismiss", finding, "--reason", "It is meant.", "--topic", self.topic)
         return done.stderr[-1000:] if done.returncode else None
 
+    def detour(self, project, kind):
+        """Returns the findings that it dismissed, and its errors. Its readings do not count."""
+        self._check_out(project)
+        (self.repo.path / SCAN_FILE).unlink(missing_ok=True)
+        (self.folder / "troubles.json").write_text("{}")
+        git, old, new = self.repo.git, self.branch, f"name-{next(self.numbers)}"
+        self.errors, dismissed = [], []
+        if kind == "detach":
+            git("checkout", "-q", "--detach")
+            self._aside()
+        elif kind == "topic":
+            self._aside("--topic", "another")
+        elif kind == "hook" and project.commits and len(project.head.parents) == 1:
+            git("reset", "-q", "--soft", "HEAD^")
+            dismissed = Dismiss(None).choose(self._aside("--staged"))
+            self.errors += filter(None, [self.dismiss(found["id"]) for found in dismissed])
+        elif kind == "swap":
+            self._review_other_work(project, new)
+            for names in ((old, "spare"), (new, old), ("spare", new)):
+                git("branch", "-m", *names)
+            self._aside()
+            self.branch, self.former = new, old
+        elif kind != "hook":
+            self.branch, self.former = (kind == "back" and self.former) or new, old
+            git("branch", "-C" if kind == "copy" else "-M", old, self.branch)
+            if kind == "reuse":
+                self._review_other_work(project, old)
+        git("checkout", "-q", self.branch)
+        return dismissed, self.errors
+
+    def _review_other_work(self, project, branch):
+        self.repo.git("checkout", "-q", "-b", branch, self._id(project.main))
+        self.repo.commit({"aside.py": f"{ASIDE}\n# {branch}\n"})
+        self._aside()
+
+    def _aside(self, *flags):
+        done = self._run("local", "--format", "json", *flags)
+        for file in self.folder.glob("*.reading"):
+            file.unlink()
+        if not done.stdout:
+            self.errors.append(done.stderr[-1000:])
+            return []
+        report = json.loads(done.stdout)
+        self.topic = report["topic"]
+        return report["findings"]
+
     def _run(self, *args):
         if not self.program:
             return self.repo.run(*args)
@@ -70,7 +122,10 @@ class CommandDriver:
         return subprocess.run([self.program, *args], capture_output=True, text=True, **options)
 
     def _check_out(self, project):
-        refs = {"heads/work": project.head, "heads/main": project.local_main or project.main}
+        refs = {
+            f"heads/{self.branch}": project.head,
+            "heads/main": project.local_main or project.main,
+        }
         if project.local_main:
             refs["remotes/origin/main"] = project.main
         self._store(refs)
@@ -106,7 +161,7 @@ class CommandDriver:
         files = commit.files([sys.executable, "-IS", str(SEAT), str(self.folder)])
         return "".join(
             [
-                f"commit refs/heads/work\nmark {mark}\n",
+                f"commit refs/heads/{self.branch}\nmark {mark}\n",
                 f"committer Test <test@example.test> {1_700_000_000 + number} +0000\n",
                 _data(commit.message),
                 *(f"{word} {id}\n" for word, id in zip(("from", "merge"), parents, strict=False)),

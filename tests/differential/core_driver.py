@@ -177,6 +177,9 @@ class CoreDriver:
             report = {"verdict": "an error", "reasons": [str(error)], "findings": []}
         return report, self.readings
 
+    def detour(self, project, kind):
+        return [], []
+
     def dismiss(self, finding):
         try:
             dismissal.dismiss(MemoryJournal(self.store, TOPIC), finding, "Test", "It is meant.")

@@ -35,7 +35,14 @@ FIRST_FORMAT_2_SEED = 200
 
 
 def history(seed):
-    return _Generator(seed).history()
+    # The detours draw from their own source, so they change no other step of a seed.
+    source, played = random.Random(f"detours {seed}"), []
+    kinds = source.sample(list(steps.DETOURS), source.choice((0, 1, 2, 3)))
+    for step in _Generator(seed).history():
+        if kinds and isinstance(step, steps.Review):
+            played += map(steps.Detour, source.choices(kinds, k=source.choice((0, 1, 1, 2))))
+        played.append(step)
+    return played
 
 
 class _Generator:

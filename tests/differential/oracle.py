@@ -21,12 +21,19 @@ class Failure:
     detail: str
 
 
+def _identity(found):
+    keys = ("phase", "path", "line", "end_line", "severity", "title")
+    return *(found[key] for key in keys), *sorted(found["other_wordings"])
+
+
 class Oracle:
     def __init__(self):
         # The severities at which seats have reported each block, by its name.
         self.raised = defaultdict(set)
         # Blocks, as (name, lines): a dismissal does not outlive an edit.
         self.dismissed = set()
+        # What was dismissed as staged work, with the commit that it became.
+        self.at_hook = set()
         self.criterion_missed = self.criterion_waived = False
         # For each added line, the readings that it was part of, with the settings of the time.
         self.readings = defaultdict(list)
@@ -58,6 +65,9 @@ class Oracle:
             return [Failure("no verdict", why)]
         if not self._is_healthy():
             return []
+        for found in report["findings"]:
+            if found["status"] in BLOCKING and (change.head, *_identity(found)) in self.at_hook:
+                return [Failure("what was dismissed at the hook blocks again", found["id"])]
         if lost := self._defects_lost(report["findings"]):
             return lost
         if self._is_clean():
@@ -68,7 +78,15 @@ class Oracle:
         return [Failure("a healthy run is incomplete", why)] if verdict == "incomplete" else []
 
     def dismissing(self, findings, *, all_blockers):
-        head = self.change.head
+        self._note_dismissed(self.change.head, findings)
+        if all_blockers and self._is_healthy() and self.plan is not None:
+            self.answered = self.change, self.plan, self.phase
+
+    def dismissing_at_hook(self, head, findings):
+        self._note_dismissed(head, findings)
+        self.at_hook |= {(head, *_identity(found)) for found in findings if found["line"]}
+
+    def _note_dismissed(self, head, findings):
         for found in findings:
             self.criterion_waived |= PLAN_CRITERION in found["title"]
             blocks = head.blocks_at(found["path"], found["line"] or 0, found["end_line"])
@@ -76,8 +94,6 @@ class Oracle:
             joined = set(names_in(found["other_wordings"])) - set(names_in(found["body"]))
             blocks += [block for block in head.blocks if block.subject in joined]
             self.dismissed.update((block.name, block.lines) for block in blocks)
-        if all_blockers and self._is_healthy() and self.plan is not None:
-            self.answered = self.change, self.plan, self.phase
 
     def _follow_plan(self):
         """A topic keeps its plan until someone says otherwise."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields, replace
 
 from tests.differential.oracle import Failure, Oracle
 from tests.differential.project import Project
-from tests.differential.steps import Dismiss, Review
+from tests.differential.steps import Detour, Dismiss, Review
 
 
 @dataclass
@@ -36,6 +36,11 @@ def play(steps, new_driver):
                     oracle.dismissing(chosen, all_blockers=step.index is None)
                 findings = [found for found in findings if found not in chosen]
                 outcome = ", ".join(found["id"] for found in chosen) or "there is none"
+            elif isinstance(step, Detour):
+                dismissed, errors = driver.detour(project, step.kind)
+                oracle.dismissing_at_hook(project.head, dismissed)
+                failures = [Failure("a detour fails", why) for why in errors]
+                outcome = ", ".join(map(_described, dismissed))
             else:
                 step.apply(project)
             result.story.append(f"{number:3}. {step}" + (outcome and f"\n       -> {outcome}"))

@@ -256,6 +256,28 @@ class Review:
         return "; ".join(filter(None, [" ".join(["review", *flags]), *notes, SCANS[self.scan]]))
 
 
+DETOURS = {
+    "rename": "rename the branch",
+    "copy": "copy the branch, and go on with the copy",
+    "back": "rename the branch over the name that it had before",
+    "reuse": "rename the branch, and review other work under its old name",
+    "swap": "swap names with a reviewed branch, and review that one",
+    "detach": "review the branch as a detached head",
+    "topic": "review the branch under another --topic",
+    "hook": "review the last commit as staged work, and dismiss every blocker",
+}
+
+
+@dataclass(frozen=True)
+class Detour:
+    """Something done to the branch's name or beside its record. Only real git can play it."""
+
+    kind: str
+
+    def __str__(self):
+        return DETOURS[self.kind]
+
+
 @dataclass(frozen=True)
 class Dismiss:
     # Counted round the last report's blockers, in the order of their places. None is all of them.

@@ -203,13 +203,13 @@ class Submit(Command):
         require_plan(state[TopicPlan], self.submission)
         if review.submission == self.submission:
             return ()
-        moves = map(self._move, review.findings.values())
+        moves = map(self.move, review.findings.values())
         changed = [
             m for m in moves if m.lines_changed or m.place != review.findings[m.finding].place
         ]
         return [ChangeSubmitted(self.submission, tuple(changed))]
 
-    def _move(self, finding: Finding) -> Move:
+    def move(self, finding: Finding) -> Move:
         place, lines_changed = self.relocate(finding.place)
         if not self.submission.files:
             # It keeps its place and its dismissal, in case the change comes back.

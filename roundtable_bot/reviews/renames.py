@@ -1,0 +1,100 @@
+"""A renamed or copied branch keeps its record.
+
+If the new name's topic is empty, or is an earlier state of the same record, the events are copied.
+Otherwise the records collide, and the findings are joined. The old topic is never changed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from roundtable_bot.change.reflog import Reflog, Rename, branch_reflog
+from roundtable_bot.change.repository import Repository
+from roundtable_bot.change.snapshot import start_of
+from roundtable_bot.core.engine import apply
+from roundtable_bot.core.review.joining import CopyEvent, FinishCopy, Joins, RecordJoined
+from roundtable_bot.core.review.people import ChangeMerged
+from roundtable_bot.core.review.plan_choice import ChoosePlan, PlanChosen, PlanFinished, TopicPlan
+from roundtable_bot.core.review.submitting import ChangeSubmitted, CloseRound
+from roundtable_bot.core.state import State
+from roundtable_bot.core.text import digest
+from roundtable_bot.log.codec import Line
+from roundtable_bot.log.journal import Journal
+from roundtable_bot.log.store import Store
+from roundtable_bot.log.topics import topic_id
+
+
+@dataclass(frozen=True, slots=True)
+class FormerRecord:
+    topic: str
+    key: str
+    # Up to where other work took over the name, if it did.
+    lines: list[Line]
+    name_was_reused: bool
+
+    def replay(self) -> State:
+        """The reports of an interrupted round count too."""
+        state = State(self.topic)
+        for line in self.lines:
+            apply(state, line.event, line.at)
+        for event in CloseRound().decide(state, state.updated_at):
+            apply(state, event, state.updated_at)
+        return state
+
+
+def follow_renames(store: Store, topic: str) -> list[FormerRecord]:
+    """Bring the checked-out branch's records to its `topic`. Returns those that collide."""
+    colliding, journal = [], Journal(store, topic)
+    for former in former_records(journal):
+        ours, theirs = [line.event for line in journal.history()], former.lines
+        if ours == [line.event for line in theirs[: len(ours)]]:
+            new = theirs[len(ours) :]
+            journal.submit(
+                *(CopyEvent(line.event, line.at, line.end.seq, former.key) for line in new),
+                FinishCopy(RecordJoined(former.topic, former.key, copied=len(new))),
+            )
+        else:
+            colliding.append(former)
+    plans = (former.replay()[TopicPlan] for former in colliding)
+    if plan := next((plan for plan in plans if plan != TopicPlan()), None):
+        journal.submit(ChoosePlan(PlanChosen(plan.name, "the branch's rename", plan.set_aside)))
+    return colliding
+
+
+def former_records(journal: Journal) -> Iterator[FormerRecord]:
+    """The records that the checked-out branch's topic has not taken over yet, newest first."""
+    store = journal.store
+    reflog = branch_reflog(store.repository) if store.checked_tip() else Reflog()
+    seen = {journal.topic}
+    for rename in reflog.renames:
+        topic, key = topic_id("branch", rename.old_name), _key(rename)
+        if topic not in seen and key not in journal.read()[Joins].keys:
+            lines = list(Journal(store, topic).history())
+            if own := _own_lines(store.repository, lines, rename, reflog):
+                yield FormerRecord(topic, key, own, len(own) < len(lines))
+        seen.add(topic)
+
+
+def _key(rename: Rename) -> str:
+    return digest(*rename.identity)
+
+
+def _own_lines(
+    repository: Repository, lines: list[Line], rename: Rename, reflog: Reflog
+) -> list[Line]:
+    """Leave out the reviews of whatever has had the old name since."""
+    commits, keys = set(reflog.commits), set(map(_key, reflog.renames))
+    for index, line in enumerate(lines):
+        event = line.event
+        if line.at < rename.at:
+            continue
+        if isinstance(event, RecordJoined) and event.copied and event.key not in keys:
+            return lines[: index - event.copied]
+        if isinstance(event, ChangeSubmitted):
+            head = event.submission.head
+            if head not in commits and start_of(repository, head) not in commits:
+                own = lines[:index]
+                # A run stores these just before its submission.
+                while own and isinstance(own[-1].event, PlanChosen | PlanFinished | ChangeMerged):
+                    own.pop()
+                return own
+    return lines
