@@ -1,4 +1,4 @@
-"""`init`: writes a config and, with --github, the workflows that run the action."""
+"""`init`: writes a config and, for a host, the workflows that run the action."""
 
 import os
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from roundtable_bot.change.repository import Repository
+from roundtable_bot.cli.gitea_workflow import GiteaWorkflow
 from roundtable_bot.cli.mixed_panel import starting_config
 from roundtable_bot.cli.options import GitHubRepo
 from roundtable_bot.cli.workflows import Workflows
@@ -19,6 +20,9 @@ from roundtable_bot.seats.variables import load_environment
 def init(
     github: Annotated[
         bool, typer.Option("--github", help="Also write the GitHub workflows.")
+    ] = False,
+    gitea: Annotated[
+        bool, typer.Option("--gitea", help="Also write the workflow for Gitea or Forgejo.")
     ] = False,
     action: Annotated[
         str | None,
@@ -55,26 +59,37 @@ def init(
     clone = Repository.discover(Path.cwd())
     if (top := clone.top) is None:
         raise UsageError("This repository has no working tree. Run `init` in a clone of it.")
-    flags = {"--action": action, "--matrix": matrix, "--app": app, "--protect": protect}
+    if github and gitea:
+        raise UsageError("Pass --github or --gitea. For both hosts, run `init` once for each.")
+    on_host = github or gitea
+    flags = {
+        "--action": action and not gitea,
+        "--matrix": matrix,
+        "--app": app,
+        "--protect": protect,
+    }
     if not github and (flag := next(filter(flags.get, flags), None)):
         raise UsageError(f"{flag} is for the GitHub workflows: add --github.")
     if repo and not (app or protect):
         raise UsageError("--repo names the repository that --app or --protect sets up: add one.")
+    gitea_workflow = GiteaWorkflow(clone, top, action=action, force=force) if gitea else None
     path = top / CONFIG_PATH
-    # With --github, --force is about the workflows: the config holds the team's own choices.
-    if path.exists() and (github or not force):
+    # For a host, --force is about the workflows: the config holds the team's own choices.
+    if path.exists() and (on_host or not force):
         print(f"{CONFIG_PATH} is already there, and was left as it is.")
         if mixed:
             raise UsageError("To replace it with a mixed panel, run `init --mixed --force` alone.")
     else:
         path.parent.mkdir(exist_ok=True)
         text = starting_config(load_environment(os.environ), mixed)
-        path.write_text(text + (render("workflows/github-config.yml") if github else ""), "utf-8")
+        path.write_text(text + (render("workflows/github-config.yml") if on_host else ""), "utf-8")
         print(f"Wrote {CONFIG_PATH}. It counts once it is on the base branch. To try it before:")
         print(f"  roundtable-bot local --config {CONFIG_PATH}")
-        if github:
+        if on_host:
             print("It lets no author dismiss a finding on their own pull request. If you maintain")
             print("this repository alone, set `by_author: true` under `dismiss`.")
+    if gitea_workflow:
+        print(f"\n{gitea_workflow.write()}")
     if not github:
         return
     sets_up = app or protect

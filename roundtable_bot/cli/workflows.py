@@ -76,7 +76,7 @@ class Workflows:
         before = _Variant(named[1] if named else PLACEHOLDER, was_matrix, self.used_app)
         asked = _Variant(action or before.action, matrix or was_matrix, self.uses_app)
         is_unnamed = asked.action == PLACEHOLDER and not action
-        self._variant = replace(asked, action=_installed_from()) if is_unnamed else asked
+        self._variant = replace(asked, action=installed_from()) if is_unnamed else asked
 
         # Naming another action is no edit, so the placeholder can be filled in by a second run.
         edited = [n for n, text in self._present.items() if text and text != before.text(n).strip()]
@@ -152,7 +152,7 @@ def _template(name: str) -> str:
     return (TEMPLATES / "workflows" / name).read_text(encoding="utf-8")
 
 
-def _installed_from() -> str:
+def installed_from() -> str:
     """The GitHub commit that pip or uv recorded as this copy's source, or the placeholder."""
     for distribution in metadata.distributions(name="roundtable-bot"):
         source = json.loads(distribution.read_text("direct_url.json") or "{}")

@@ -3,7 +3,7 @@
 import re
 import secrets
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from math import inf
@@ -15,7 +15,7 @@ from roundtable_bot.actions.payloads import parse_account, parse_comment, parse_
 from roundtable_bot.core.review.approvals import PersonReview, ReviewState
 from roundtable_bot.errors import UsageError
 from roundtable_bot.github.background import read_background
-from roundtable_bot.github.client import GitHubRejected
+from roundtable_bot.github.client import GitHubRejected, TokenRejected
 from roundtable_bot.github.comments import list_comments
 from roundtable_bot.github.context import ActionContext
 from roundtable_bot.log.remote import Origin
@@ -33,6 +33,7 @@ from roundtable_bot.pulls.host import (
     MayNotOpenPull,
     Pull,
     Rejected,
+    Right,
     Status,
 )
 from roundtable_bot.render import fence, one_line
@@ -100,6 +101,22 @@ class GitHubHost(Host):
     def default_branch(self) -> str:
         self._default_branch = self._default_branch or self.client.get("")["default_branch"]
         return str(self._default_branch)
+
+    def check_rights(self, item: Item, rights: Collection[Right]) -> None:
+        """No route lists a token's permissions, so each is tried in a request that must fail."""
+        branch = self.default_branch()
+        attempts = {
+            "comment": (f"/issues/{item.number}/comments", {"body": ""}),
+            "set_status": (f"/statuses/{'0' * 40}", {"state": "pending"}),
+            "open_pull": ("/pulls", {"head": branch, "base": branch, "title": "Nothing"}),
+        }
+        for right in sorted(rights):
+            try:
+                self.client.create(*attempts[right])
+            except TokenRejected:
+                raise
+            except HostError:
+                continue
 
     def may_write(self, login: str) -> bool:
         if login not in self._writers:

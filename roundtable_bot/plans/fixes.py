@@ -35,7 +35,13 @@ MOST_FINDINGS = 100
 # While a proof still fails with the patch.
 MOST_DRAFTS = 2
 
-_PROTECTED_FOLDERS = (".github/workflows/", ".github/actions/", ".roundtable/")
+_PROTECTED_FOLDERS = (
+    ".github/workflows/",
+    ".github/actions/",
+    ".gitea/workflows/",
+    ".forgejo/workflows/",
+    ".roundtable/",
+)
 # When it recounts, git takes the next file's header for a removed line unless `diff` comes first.
 _NEXT_FILE = re.compile(r"(?m)^((?:[-+ \\].*)?\n)(?=--- .*\n\+\+\+ .*\n@@ )")
 

@@ -21,6 +21,7 @@ from roundtable_bot.pulls.host import (
     MayNotOpenPull,
     Pull,
     Rejected,
+    Right,
 )
 from roundtable_bot.pulls.publishing import summary_url
 from roundtable_bot.pulls.result import CommandContext
@@ -32,6 +33,16 @@ from roundtable_bot.runner.redaction import learn_change
 
 # `help` and `status` are free, but a stranger must not make us flood the page with them.
 MOST_ANSWERS_TO_A_STRANGER = 10
+
+# By the commands that pay a model.
+_RIGHTS_NEEDED: dict[str, tuple[Right, ...]] = {
+    "ask": ("comment",),
+    "debate": ("comment",),
+    "prove": ("comment",),
+    "revise": ("comment", "set_status"),
+    "plan": ("comment", "set_status", "open_pull"),
+    "fix": ("comment", "set_status", "open_pull"),
+}
 
 
 def accept_commands(
@@ -153,6 +164,8 @@ def _answer_key(command: SlashCommand) -> str:
 def answer_command(context: CommandContext, command: SlashCommand) -> str:
     """The handler of the commands that are answered with a comment."""
     discussion, result = context.discussion, context.result
+    if rights := _RIGHTS_NEEDED.get(command.verb):
+        context.setup.require_rights(discussion.item, *rights)
     match command.verb:
         case "help":
             return render("pulls/help.md")

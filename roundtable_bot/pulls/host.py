@@ -16,6 +16,7 @@ from roundtable_bot.reviews.plan_lines import named_in, names_in
 STATUS_NAME = "roundtable/quorum"
 
 StatusState = Literal["pending", "success", "failure", "error"]
+Right = Literal["comment", "set_status", "open_pull"]
 
 
 class HostError(RoundtableError):
@@ -192,8 +193,18 @@ class Host(Protocol):
     def default_branch(self) -> str:
         """Like `may_write`, this is called often, and may be cached for the run."""
 
+    def check_rights(self, item: Item, rights: Collection[Right]) -> None:
+        """Raise a `UsageError` with the remedy if the token lacks one of these, changing nothing.
+
+        Called before any model call. The right to push needs no check, since a turn is claimed in
+        the log before it is paid for.
+        """
+
     def may_write(self, login: str) -> bool:
-        """Whether this person may push to the repository. False for an unknown or empty login."""
+        """Whether this person may push to the repository. False for an unknown or empty login.
+
+        If that cannot be looked up, it is an error, never a guess.
+        """
 
     def file_url(self, ref: str, path: str, line: int | None = None) -> str:
         """The web page of a file at a commit or on a branch."""

@@ -320,9 +320,12 @@ class PullReconciler:
         asked = self._asked_for == pull.scope
         retry = asked or (bool(state[Ledger].failures) and self._trigger.may_retry())
         is_new = before != job.submission or state[PullState].allowed != pull.scope
-        if pull.is_open and (is_new or retry or next_turns(state)):
+        is_due = is_new or retry or bool(next_turns(state))
+        if pull.is_open and is_due:
             self.publisher.set_status(pull.head, REVIEWING)
-        replies = new_replies(discussion, pull, job.trusted.config)
+        replies = list(new_replies(discussion, pull, job.trusted.config))
+        if is_due or replies or discussion.deferred:
+            self._setup.require_rights(discussion.item, "comment", "set_status")
         commands = [*discussion.deferred, AllowReview(pull.scope), *replies]
         run = self._setup.run(job.trusted, retry=retry)
         run = replace(run, closing=[self.publisher.early_claim(pull, job)])

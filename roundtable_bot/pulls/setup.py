@@ -12,7 +12,7 @@ from roundtable_bot.core.text import digest
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.remote import NoSuchRef, Origin
 from roundtable_bot.pulls.console import Console
-from roundtable_bot.pulls.host import Host, Status
+from roundtable_bot.pulls.host import Host, Item, Right, Status
 from roundtable_bot.reviews.relay import refuse_relay_seats
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.redaction import learn_keys
@@ -80,6 +80,7 @@ class PanelSetup:
         self.budget = Budget()
         # By the commit that each was read from, oldest first.
         self._configs: dict[str, Config] = {}
+        self._known_rights: set[Right] = set()
 
     def load(self, base: str, head: str | None = None) -> tuple[TrustedBase, Tree]:
         """Fetch the branch `base` with the config to use on it, and the ref or commit `head`."""
@@ -112,6 +113,16 @@ class PanelSetup:
         """Every status goes through here, since advisory mode sets none."""
         if not self.config_or_defaults().github.advisory:
             self.host.set_status(commit, status, url)
+            self._known_rights.add("set_status")
+
+    def require_rights(self, item: Item, *rights: Right) -> None:
+        """Call it before paying for a result that the token could not then publish."""
+        unknown = set(rights) - self._known_rights
+        if self.config_or_defaults().github.advisory:
+            unknown.discard("set_status")
+        if unknown:
+            self.host.check_rights(item, unknown)
+            self._known_rights |= unknown
 
     def run(self, trusted: TrustedBase, *, retry: bool = True) -> Run:
         return replace(

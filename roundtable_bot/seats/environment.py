@@ -9,11 +9,14 @@ from roundtable_bot.core.text import shortened_in_middle
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line
 
-_GITHUB_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_HOST_TOKENS = (
+    *("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
+    *("GITEA_TOKEN", "FORGEJO_TOKEN", "ROUNDTABLE_TOKEN", "ROUNDTABLE_LOOKUP_TOKEN"),
+)
 # With these a child could set the gate's status, or the next step's outputs and environment.
 _RUNNER_VARIABLES = re.compile(
-    r"GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)|ACTIONS_.*|INPUT_.*(TOKEN|KEY).*"
-    r"|ROUNDTABLE_APP_.*"
+    r"(GITHUB|GITEA|FORGEJO)_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)|ACTIONS_.*"
+    r"|INPUT_.*(TOKEN|KEY).*|ROUNDTABLE_APP_.*"
 )
 # Wider than the masker's own rule, since masking too much of an error does no harm.
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
@@ -22,12 +25,12 @@ _LONGEST_EXCERPT = 500
 
 
 def for_child(environ: Mapping[str, str]) -> dict[str, str]:
-    tokens = [environ[name] for name in _GITHUB_TOKENS if environ.get(name)]
+    tokens = [environ[name] for name in _HOST_TOKENS if environ.get(name)]
     return {
         name: value
         for name, value in environ.items()
         if not _RUNNER_VARIABLES.fullmatch(name)
-        and name not in _GITHUB_TOKENS
+        and name not in _HOST_TOKENS
         and (value not in tokens or name.endswith("_API_KEY"))
     }
 

@@ -12,11 +12,20 @@ from tests.support.hosts.scenes import BUG, FIXED, answers, configure, open_unse
 def test_a_missing_permission_is_named_and_not_retried(github, panel, permission):
     github.permissions[permission] = "read"
     pr = github.open_pr(FIXED)
-    outcomes = {"statuses": (2, None), "contents": (2, "error"), "pull-requests": (0, "success")}
+    outcomes = {"statuses": (2, None), "contents": (2, "error"), "pull-requests": (2, "error")}
     assert (pr.run.exit_code, pr.status() and pr.status().state) == outcomes[permission]
     assert f"`{permission}: write`" in pr.run.output
     assert len([request for request in pr.run.requests if request.status == 403]) <= 4
-    assert permission == "pull-requests" or panel.calls() == []
+    assert panel.calls() == []
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("permission", ["issues", "statuses", "pull-requests"])
+def test_no_planner_is_paid_whose_plan_could_not_be_shown(github, panel, permission):
+    configure(github, panel, planner=panel.seat("planner"))
+    github.permissions[permission] = "read"
+    run = github.open_issue().comment("/roundtable plan Expire tokens")
+    assert (run.exit_code, panel.calls(), f"`{permission}: write`" in run.output) == (2, [], True)
 
 
 @pytest.mark.parametrize("kind", ["ruleset", pytest.param("classic", marks=pytest.mark.stress)])

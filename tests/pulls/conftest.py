@@ -4,13 +4,20 @@
 `SERVED`, a fake server that the installed command talks to. To add one, subclass `FakeHost`.
 """
 
+import os
+
 import pytest
 
+from tests.support.gitea.site import RealGitea
 from tests.support.github.site import FakeGitHub
 from tests.support.hosts.scenes import configure
 from tests.support.memory.host import MemoryHost
 
 SERVED = {"github": FakeGitHub}
+# tests/conformance/test_gitea.py starts a real server, and runs tests from here on it.
+RealGitea.server_folder = os.environ.get("GITEA_FOLDER")
+if RealGitea.server_folder:
+    SERVED["gitea"] = RealGitea
 
 IN_MEMORY = pytest.param(MemoryHost, id="memory")
 SERVED_HOSTS = [

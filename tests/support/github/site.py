@@ -113,6 +113,9 @@ class FakeGitHub(FakeHost):
     def adapter(self):
         return GitHubHost(self.schedule_event().context())
 
+    def forbid_comments(self):
+        self.permissions |= {"issues": "read", "pull-requests": "read"}
+
     def hide_ended_runs(self):
         del self.permissions["actions"]
 

@@ -29,6 +29,13 @@ class Request:
     def operation(self):
         if self.kind == "graphql" and b"closingIssuesReferences" in self.body:
             return Operation.READ_BACKGROUND
+        # A check of the token's rights can create nothing, so faults pass it by.
+        if (
+            self.body == b'{"body": ""}'
+            or self.path.endswith("0" * 40)
+            or b'"title": "Nothing"' in self.body
+        ):
+            return Operation.OTHER
         return operation_of(str(self))
 
     @cached_property

@@ -102,6 +102,10 @@ class FakeHost(ABC):
         """The product's `Host` for this repository, for a test that calls it directly."""
 
     @abstractmethod
+    def forbid_comments(self):
+        """From now on, the token may read comments but not write them."""
+
+    @abstractmethod
     def hide_ended_runs(self):
         """From now on, a run cannot ask whether another one is over."""
 

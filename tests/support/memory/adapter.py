@@ -116,6 +116,10 @@ class MemoryAdapter(Host):
     def default_branch(self):
         return self._host.default_branch
 
+    def check_rights(self, item, rights):
+        if missing := sorted(self._host.withheld_rights & set(rights)):
+            raise UsageError(f"The token lacks the right {missing[0]}. Give it another token.")
+
     @request("GET")
     def may_write(self, login):
         return self._host.roles.get(login) in ("admin", "maintain", "write")

@@ -38,12 +38,15 @@ class MemoryHost(FakeHost):
 
     def __init__(self, folder, env):
         super().__init__(folder, env)
-        self.lacks = set()
+        self.lacks, self.withheld_rights = set(), set()
         # Not GitHub's figures, so that a limit which is written into the rules shows.
         self.max_comment_length, self.max_status_length, self.max_threads = 50_000, 120, 40
 
     def adapter(self):
         return MemoryAdapter(self, Run(self.schedule_event()))
+
+    def forbid_comments(self):
+        self.withheld_rights.add("comment")
 
     def hide_ended_runs(self):
         self.lacks.add("ended runs")

@@ -1,0 +1,1 @@
+"""A real Gitea server, with the same handles as the fake hosts."""
