@@ -39,8 +39,11 @@ def run_action(environ: Mapping[str, str], masker: Masker) -> int:
 def _explain_missing_token(context: JobContext, host: GiteaHost, console: Console) -> None:
     """A comment or a review on a fork's pull request gets no secrets. Any other job should."""
     payload = context.payload
-    data = payload.get("pull_request") if payload.get("comment") or payload.get("review") else None
-    if not (data and (pull := host.pull_of(data)).from_fork):
+    issue = payload.get("issue") or {}
+    number = issue["number"] if issue.get("pull_request") else None
+    if payload.get("review"):
+        number = payload["pull_request"]["number"]
+    if not (number and (pull := host.pull(number)).from_fork):
         raise UsageError(
             f"The secret {TOKEN} is not set, and the job's own token cannot tell who may write. "
             "Add a bot account's token under Settings > Actions > Secrets, with the scopes "

@@ -35,6 +35,7 @@ class Panel:
         rates: the severity of its votes.
         prints: raw output. sleeps: seconds. adds: keys for every reply, such as `cost_usd`.
         replies: {task: [reply, ...]}. criteria: {criterion: the text that meets it}.
+        ballots: {a finding's title: the fields of its vote}.
         undisputed: True to say that an appeal argues nothing.
         """
         for seat in seats or ["*"]:

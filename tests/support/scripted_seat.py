@@ -79,6 +79,7 @@ def vote(request, script):
                 "reason": f"{request['seat']} checked the code.",
                 **({"severity": script["rates"]} if "rates" in script else {}),
                 **({"undisputed": True} if script.get("undisputed") else {}),
+                **script.get("ballots", {}).get(finding["title"], {}),
             }
             for finding in request["findings"]
         ]

@@ -78,6 +78,7 @@ class RealGitea(FakeHost):
         files = {WORKFLOW: (person.path / WORKFLOW).read_text()}
         start = self._workshop.ref("refs/heads/main")
         self.send(self._workshop.add_commit("refs/new", start, files, "Set up", "admin"), "main")
+        wait_for(lambda: not self.api("GET", "")["empty"], "Gitea to notice the first push")
 
     def __exit__(self, *_):
         for run in self.runs:
