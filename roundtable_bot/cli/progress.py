@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING
 
 from roundtable_bot.core.ledger import TurnEnded
 from roundtable_bot.core.review.answers import CheckRan, PatchesRead, VotesCast
-from roundtable_bot.core.review.proving import ProofAttempted, ProofRerun
 from roundtable_bot.core.state import Task, Turn
 from roundtable_bot.core.text import counted
 from roundtable_bot.render import one_line
-from roundtable_bot.reviews.proof_report import RESULTS
 from roundtable_bot.runner.run import Outcome, Progress
 
 if TYPE_CHECKING:
@@ -64,7 +62,7 @@ class _Lines(Progress):
 
     def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
         seconds = time.monotonic() - self._began.pop(turn.id)
-        result = f"failed: {ended.error}" if ended.error else _result(outcome)
+        result = f"failed: {ended.error}" if ended.error else _result(turn, outcome)
         if result:
             self.show(f"{turn.seat}: {result} ({seconds:.1f} s)", "red" if ended.error else "dim")
         for note in outcome.notes:
@@ -93,7 +91,7 @@ class _Live(_Lines):
         self._display.console.out(f"  {one_line(line)}", style=style, highlight=False)
 
 
-def _result(outcome: Outcome) -> str:
+def _result(turn: Turn, outcome: Outcome) -> str:
     if outcome.is_waiting:
         return "waits for a reply"
     match outcome.events:
@@ -104,8 +102,5 @@ def _result(outcome: Outcome) -> str:
         case [VotesCast(votes=votes)]:
             upheld = sum(vote.vote == "uphold" for vote in votes)
             return f"upheld {upheld}, refuted {len(votes) - upheld}"
-        case [ProofAttempted(finding, attempt)]:
-            return f"{'proved' if attempt.proves else 'did not prove'} {finding}"
-        case [ProofRerun(finding, _, run)]:
-            return f"the proof of {finding} {RESULTS[run.outcome]}"
-    return "done"
+    # A proof's turn shows its own result.
+    return "" if turn.task in (Task.PROVE, Task.RERUN) else "done"

@@ -25,7 +25,7 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.render import render
 from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.prompts import Prompts
-from roundtable_bot.reviews.proof_report import runs_of, summary_of
+from roundtable_bot.reviews.proof_report import RESULTS, runs_of, summary_of
 from roundtable_bot.reviews.replies import ProofFileEntry, ProofReply
 from roundtable_bot.runner.run import Outcome
 from roundtable_bot.sandbox.runner import ProofRunner, SetupFailed
@@ -54,17 +54,21 @@ class ProofTurns:
         if accepted := finding.proof.accepted:
             assert accepted.test
             run = await self._in_sandbox(partial(self.runner.run, self.head, accepted.test), meter)
+            meter.show_progress(f"the proof of {finding.id} {RESULTS[run.outcome]}")
             return Outcome([ProofRerun(finding.id, self.head.commit, run)])
         request = self._request(turn, finding)
         # First, so that no test is paid for that cannot be run.
         await self._in_sandbox(partial(self.runner.prepare, self.head), meter)
         outcome = await self._ask(turn, request, meter)
-        match outcome.events:
-            case [ProofAttempted(attempt=written)] if written.test and not written.refusal:
-                work = partial(run_attempt, self.runner, self.base, self.head, written)
-                attempt = await self._in_sandbox(work, meter)
-                return replace(outcome, events=[ProofAttempted(finding.id, attempt)])
-        return outcome
+        (event,) = outcome.events
+        if not isinstance(event, ProofAttempted):
+            return outcome
+        attempt = event.attempt
+        if attempt.test and not attempt.refusal:
+            work = partial(_run_attempt, self.runner, self.base, self.head, attempt)
+            attempt = await self._in_sandbox(work, meter)
+        meter.show_progress(f"{'proved' if attempt.proves else 'did not prove'} {finding.id}")
+        return replace(outcome, events=[ProofAttempted(finding.id, attempt)])
 
     async def _in_sandbox(self, work: Callable[[], _Result], meter: Meter) -> _Result:
         with meter.timer_paused():
@@ -131,14 +135,14 @@ class ProofTurns:
         return None
 
 
-def run_attempt(runner: ProofRunner, base: Tree, head: Tree, written: Attempt) -> Attempt:
+def _run_attempt(runner: ProofRunner, base: Tree, head: Tree, written: Attempt) -> Attempt:
     """Run the prover's files until the result is decided."""
     test, control = written.test, written.control
     assert test
     on_head = [runner.run(head, test)]
     if on_head[0].outcome == "failed":
         on_head.append(runner.run(head, test))
-    attempt = replace(written, on_head=tuple(on_head), on_base=None, control_on_head=None)
+    attempt = replace(written, on_head=tuple(on_head))
     if not attempt.fails_twice:
         return attempt
     try:

@@ -83,7 +83,7 @@ class ReviewTurns:
 
     def model_of(self, turn: Turn) -> str:
         has_no_model = turn.task in (Task.CHECK, Task.RERUN)
-        return turn.task.value if has_no_model else model_name(self._seat(turn))
+        return "check" if has_no_model else model_name(self._seat(turn))
 
     async def take(self, turn: Turn, meter: Meter) -> Outcome:
         if turn.task == Task.CHECK:

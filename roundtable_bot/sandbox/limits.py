@@ -55,10 +55,11 @@ def exceeded(root: Path, in_memory: Sequence[str], limits: Limits) -> Cap | None
     """`root` is the sandbox's `/` as seen from outside, and `in_memory` its writable folders."""
     threads = memory = 0
     # A process, or the whole sandbox, may end while it is measured.
-    with suppress(FileNotFoundError, ProcessLookupError):
-        for folder in in_memory:
+    for folder in in_memory:
+        with suppress(FileNotFoundError, ProcessLookupError):
             disk = os.statvfs(f"{root}{folder}")
             memory += (disk.f_blocks - disk.f_bfree) * disk.f_frsize
+    with suppress(FileNotFoundError, ProcessLookupError):
         for pid in filter(str.isdigit, os.listdir(root / "proc")):
             with suppress(FileNotFoundError, ProcessLookupError):
                 status = dict(_STATUS_FIELD.findall((root / "proc" / pid / "status").read_bytes()))

@@ -12,9 +12,14 @@ _PYTEST_DID_NOT_TEST = (2, 3, 4, 5)
 # `node --test` exits 1 either way, but words the death of a whole file in its own way.
 _NODE_FILE_DIED = re.compile(r"(?m)^ *(error: )?'test failed'$")
 _NODE_LOAD_ERROR = re.compile(r"(?m)MODULE_NOT_FOUND|ERR_REQUIRE_ESM|^(# )?SyntaxError: ")
+# A traceback that ends in the test's own file, or unittest's stand-in for a file it could not load.
+_PYTHON_LOAD_ERROR = (
+    r'(?m)^  File "([^"\n]*/)?%s", line \d+(, in <module>)?\n(    .*\n){0,9}'
+    r"(Syntax|Indentation|Tab|Import|ModuleNotFound)Error: |unittest\.loader\._FailedTest"
+)
 
 
-def outcome_of(command: str, finished: Finished) -> Outcome:
+def outcome_of(command: str, path: str, finished: Finished) -> Outcome:
     code, output = finished.code, finished.output
     if finished.cap:
         return "timed_out" if finished.cap == "time" else "over_limit"
@@ -23,6 +28,7 @@ def outcome_of(command: str, finished: Finished) -> Outcome:
     did_not_start = (
         code in (None, *_NOT_EXECUTED)
         or (code in _PYTEST_DID_NOT_TEST and re.search(r"\bpy\.?test\b", command))
+        or re.search(_PYTHON_LOAD_ERROR % re.escape(path), output)
         or (_NODE_FILE_DIED.search(output) and _NODE_LOAD_ERROR.search(output))
     )
     return "not_started" if did_not_start else "failed"

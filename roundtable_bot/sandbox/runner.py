@@ -88,7 +88,7 @@ class ProofRunner:
                 inputs[_TEST] = Path(file.name)
                 finished = self._sandbox.run("\n".join(steps), command, limits, inputs=inputs)
         output = self._output(finished, limits, "timeout_seconds")
-        return ProofRun(outcome_of(command, finished), finished.code, output)
+        return ProofRun(outcome_of(command, test.path, finished), finished.code, output)
 
     def close(self) -> None:
         self._is_closed = True

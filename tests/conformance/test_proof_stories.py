@@ -1,7 +1,9 @@
 """From a finding to its fix, with the real sandbox and test runners, and scripted models."""
 
 import os
+import select
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.proofs import BAD, FLAG, GOOD, patch_to
+from tests.support.repos import BIN
 
 pytestmark = pytest.mark.conformance
 
@@ -114,3 +117,24 @@ def test_a_regression_is_proved_fixed_and_kept_as_a_test(start, panel, env, make
     assert len(panel.calls("prove")) == 3
     verified = repo.run("verify", "--rerun")
     assert verified.returncode == 0 and verified.stdout.count("as recorded") == 5
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_review_that_is_stopped_takes_its_sandbox_with_it(start, panel, env, tmp_path, stop):
+    Path(env["PATH"].split(":")[0], "bwrap").symlink_to(program("bwrap"))
+    (shared := tmp_path / "shared").mkdir()
+    os.mkfifo(shared / "pipe")
+    panel.flags(FLAG)
+    waits = {"path": "waits.sh", "text": f"exec 3>{shared}/pipe; echo up >&3; sleep 100"}
+    panel.set("prover", replies={"prove": [waits]})
+    prove = {"run": "sh {test}", "mounts": [str(shared)]}
+    repo = start({"calc.py": BAD}, {"calc.py": GOOD}, prove=prove)
+    reader = os.open(shared / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    command = [BIN / "roundtable-bot", "local"]
+    with open(reader, "rb", 0) as pipe, subprocess.Popen(command, cwd=repo.path, env=env) as review:
+        assert select.select([pipe], [], [], 60)[0] and pipe.read(10) == b"up\n"
+        review.send_signal(stop)
+        assert review.wait(30) != 0
+        # The pipe ends when its last writer does.
+        assert select.select([pipe], [], [], 30)[0] and pipe.read(10) == b""
+    assert repo.run("verify").returncode == 0

@@ -192,6 +192,7 @@ def test_it_has_no_capability_and_cannot_get_one(box):
     ("work", "cap", "outcome"),
     [
         ("time.sleep(1)", {"timeout_seconds": 0.5}, "timed_out"),
+        ("os.close(1); os.close(2); time.sleep(1)", {"timeout_seconds": 0.5}, "timed_out"),
         ("kept = b'x' * (200 << 20)", {"memory_mb": 100}, "over_limit"),
         ("os.fork(); os.fork(); kept = b'x' * (50 << 20)", {"memory_mb": 100}, "over_limit"),
         ("[open(f'{d}/x', 'w').write('x' * (30 << 20)) for d in ('.', '/tmp', '/dev/shm')]",

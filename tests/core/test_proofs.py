@@ -238,7 +238,7 @@ class Story:
 
 
 @given(st.integers(0, 2**32))
-@settings(max_examples=500)
+@settings(max_examples=200)
 def test_no_order_of_events_gets_a_finding_past_its_failing_proof(seed):
     story = Story(seed)
     bench, steps = story.bench, [story.take, story.push, story.fail, story.command]

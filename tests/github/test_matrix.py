@@ -9,6 +9,7 @@ from tests.checks.test_scanned_commit import ERROR, scan
 from tests.support.github.faults import PUSH
 from tests.support.github.matrix import MatrixRun
 from tests.support.hosts.scenes import BUG, CONFIG, answers, configure, logged, summary
+from tests.support.proofs import BAD, FLAG, GOOD, PROOF, PROVE, stand_in_sandbox
 
 # Each fills a batch of 1,000 characters.
 FILES = {f"f{n}.txt": f"{n}\n" + "x" * 700 + "\n" for n in range(4)}
@@ -270,3 +271,21 @@ def test_in_a_matrix_only_the_last_job_needs_the_scan(github, panel, tmp_path):
     )
     assert pr.status().state == "failure"
     assert len(panel.calls()) == 2
+
+
+@pytest.mark.stress
+def test_only_the_last_job_runs_a_forks_proof(github, panel, settings, env, tmp_path):
+    runs = stand_in_sandbox(env, tmp_path / "sandbox")
+    github.commit({"calc.py": GOOD})
+    settings(prove=PROVE)
+    panel.flags(FLAG)
+    panel.set("prover", replies={"prove": [PROOF]})
+    pr, _ = opened(github, {"calc.py": BAD}, fork=True)
+    pr.comment("/roundtable review")
+    pr.push(FILES)
+    run = commented(pr, github, "/roundtable prove F1")
+    run.submit()
+    assert len(run.shares()) == 2
+    assert runs() == 0 and not panel.calls("prove")
+    run.gate()
+    assert "**Proved.**" in answers(pr)[-1] and pr.status().state == "failure"

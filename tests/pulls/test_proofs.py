@@ -59,3 +59,12 @@ def test_a_forks_code_runs_only_on_a_maintainers_command_for_one_head(host, pane
 
     pr.comment("/roundtable prove F1")
     assert pr.status().state == "success" and "it passes" in answers(pr)[-1]
+
+
+@pytest.mark.stress
+def test_a_finding_with_no_thread_has_its_proof_in_the_summary(host, panel, runs):
+    panel.forget()
+    panel.set(raises=[{"title": "Halves wrongly", "body": "It rounds.", "severity": "high"}])
+    panel.set("prover", replies={"prove": [PROOF]})
+    pr = host.open_pr({"calc.py": BAD})
+    assert not pr.threads and "half(3) == 1.5" in summary(pr) and "wrong half" in summary(pr)

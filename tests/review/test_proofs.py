@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.model_server import ModelServer, Use, in_turn
 from tests.support.proofs import (
     BAD,
     FLAG,
@@ -96,6 +97,7 @@ def test_bad_paths_are_refused_and_new_code_needs_a_control(regression, panel, r
     assert "hunter2hunter2" not in done.stdout and "\x1b" not in proof["runs"][0]["output"]
 
 
+@pytest.mark.stress
 def test_a_relay_seat_can_prove(regression, runs):
     repo = regression(prover={"model": "relay"})
     assert repo.review()["verdict"] == "waiting"
@@ -125,3 +127,39 @@ def test_without_prove_in_the_bases_config_nothing_runs(regression, panel, runs)
     assert repo.review()["findings"][0]["proof"] is None
     assert "Proofs are off" in repo.run("prove", "F1").stderr
     assert (runs(), panel.calls("prove")) == (0, [])
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("runner", ["", "-m unittest"])
+@pytest.mark.parametrize("text", ["def broken(:\n", "import nowhere\n"])
+def test_a_file_that_cannot_load_proves_nothing_even_with_a_control(regression, runs, runner, text):
+    control = {"path": "check_control.py", "text": "pass\n"}
+    broken = {"path": "check_half.py", "text": text, "control": control}
+    repo = regression(broken, prove={"run": PROVE["run"].replace("{", runner + " {")})
+    proof = repo.review()["findings"][0]["proof"]
+    assert (proof["state"], proof["runs"][0]["outcome"]) == ("unproved", "not_started")
+
+
+@pytest.mark.stress
+def test_a_quorum_can_reject_a_proof_but_not_one_that_it_was_not_shown(regression, panel, runs):
+    repo = regression({"path": "", "text": ""}, PROOF, by=["r1"])
+    vote = {"id": "F1", "vote": "refute", "reason": "Intended.", "rejects_proof": True}
+    panel.set(*panel.names, replies={"vote": [{"votes": [vote]}]})
+    assert repo.review()["findings"][0]["proof"]["rejected_by"] == []
+    done = repo.run("prove", "F1", "--save")
+    assert done.returncode == 1 and "does not show this finding" in done.stdout
+    assert len(panel.calls("vote")) == 6 and not (repo.path / PROOF["path"]).exists()
+    assert repo.run("verify").returncode == 0 and repo.review()["verdict"] == "approved"
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize(("provider", "model"), [("anthropic", "sonnet"), ("openai", "gpt-5.6")])
+def test_a_model_reads_the_code_and_proves(regression, runs, provider, model):
+    script = in_turn(Use("read_file", {"path": "calc.py"}), {**PROOF, "control": None})
+    with ModelServer(script, key="the-key-of-the-test", profile=provider) as server:
+        repo = regression(prover={"model": f"{provider}:{model}"})
+        prefix = provider.upper()
+        keys = {f"{prefix}_API_KEY": "the-key-of-the-test", f"{prefix}_BASE_URL": server.url}
+        report = repo.review(env=keys)
+    assert (report["warnings"], [call.refused for call in server.calls]) == ([], [None, None])
+    assert report["findings"][0]["proof"]["state"] == "proved"

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.reports import Report
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.state import Assessment, Review
@@ -132,9 +131,10 @@ class VotesCast(TurnAnswer):
         for vote in self.votes:
             finding = review.findings[vote.finding]
             finding.votes[self.seat] = vote
-            panel = review.current.panel(finding.phase)
-            quorum = needed(review.current.quorum_for(panel, finding.place.path), len(panel.names))
-            finding.proof.count_vote(self.seat, vote.rejects_proof, panel.names, quorum)
+            if finding.proof.accepted:
+                panel = review.current.panel(finding.phase)
+                quorum = review.current.quorum_for(panel, finding.place.path)
+                finding.proof.count_vote(self.seat, vote.rejects_proof, panel.names, quorum)
         # Votes that answer exactly one turn leave the others as they were.
         voted_on = {vote.finding for vote in self.votes}
         for phase, turns in due.items():

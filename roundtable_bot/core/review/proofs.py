@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from roundtable_bot.core.quorum import Quorum, needed
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.text import Name
 
@@ -98,11 +99,10 @@ class Proof:
             self.restarted_at, self.is_rejected, self.last_run = len(self.attempts), False, None
             self.rejected_by, self.failed_on = set(), set()
 
-    def count_vote(self, seat: str, rejects: bool, seats: Sequence[str], needed: int) -> None:
-        if self.accepted:
-            others = self.rejected_by.intersection(seats) - {seat}
-            self.rejected_by = others | {seat} if rejects else others
-            self.is_rejected = len(self.rejected_by) >= needed
+    def count_vote(self, seat: str, rejects: bool, seats: Sequence[str], quorum: Quorum) -> None:
+        others = self.rejected_by.intersection(seats) - {seat}
+        self.rejected_by = others | {seat} if rejects else others
+        self.is_rejected = len(self.rejected_by) >= needed(quorum, len(seats))
 
     def holds(self, submission: Submission) -> bool:
         """Whether it keeps its finding open. Only a pass ends that: a test that broke does not."""
