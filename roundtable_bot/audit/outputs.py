@@ -17,10 +17,6 @@ def print_text(name: str, **values: object) -> None:
     print(plain(render(f"audit/{name}.txt", **_HELPERS, **values)), end="")
 
 
-def print_page(**values: object) -> None:
-    print(plain(render("audit/topic.html", **_HELPERS, **values)), end="")
-
-
 def verification_json(result: Verification, proof: CommitProof | None) -> dict[str, Any]:
     commit = proof and {
         "commit": proof.commit,

@@ -6,13 +6,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from roundtable_bot.audit.conversations import describe_conversation
 from roundtable_bot.audit.descriptions import Description, Detail, describe
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.state import State
 from roundtable_bot.log.codec import Line, LineError, timestamp
 from roundtable_bot.log.local import find_topic, readable_stores
 from roundtable_bot.log.reader import Observer, Snapshot, TopicFiles, snapshots
+from roundtable_bot.log.store import Store
+from roundtable_bot.log.topics import topic_name
 from roundtable_bot.reviews.report import ReviewFinding, ReviewReport, report_of
+from roundtable_bot.runner.activity import Activity, RunState, activity_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +34,14 @@ class Timeline:
     report: ReviewReport | None
     # Set if only the entries about this finding are kept.
     finding: ReviewFinding | None = None
+
+    @property
+    def name(self) -> str:
+        return topic_name(self.topic.id, self.topic.snapshot.repository.branches())
+
+    @property
+    def activity(self) -> Activity:
+        return activity_of(self.state, self.topic.snapshot.repository.git_dir)
 
     @cached_property
     def by_finding(self) -> dict[str, list[TimelineEntry]]:
@@ -53,8 +65,12 @@ class Timeline:
 
 def timeline_of(folder: Path, name: str, remote: str | None = None) -> Timeline:
     """`name` is a topic's id or a reviewed branch."""
-    found, builder = find_topic(name, readable_stores(folder, remote)), _TimelineBuilder()
-    topic = snapshots([found.store], found.topic)[0].topic(found.topic)
+    found = find_topic(name, readable_stores(folder, remote))
+    return read_timeline(found.store, found.topic)
+
+
+def read_timeline(store: Store, topic_id: str) -> Timeline:
+    topic, builder = snapshots([store], topic_id)[0].topic(topic_id), _TimelineBuilder()
     state, gate = topic.replay(builder)
     return Timeline(topic, state, builder.entries, report_of(state) if gate else None)
 
@@ -65,7 +81,8 @@ class _TimelineBuilder(Observer):
         self.statuses: dict[str, str] = {}
 
     def before(self, state: State, line: Line) -> None:
-        self.entries.append(TimelineEntry(line, describe(line, state[Review])))
+        description = describe_conversation(line.event, state) or describe(line, state[Review])
+        self.entries.append(TimelineEntry(line, description))
 
     def after(self, state: State, line: Line) -> None:
         review, description = state[Review], self.entries[-1].description
@@ -91,11 +108,19 @@ class TopicRow:
     created_at: str | None = None
     updated_at: str | None = None
     error: str | None = None
+    # The branch, if the topic's id does not spell it out.
+    name: str = ""
+    run: RunState | None = None
 
 
 def rows_of(logs: Sequence[Snapshot]) -> list[TopicRow]:
     """The latest first."""
-    rows = [_row(topic) for snapshot in logs for topic in snapshot.topics.values()]
+    branches = logs[0].repository.branches() if logs else {}
+    rows = [
+        replace(_row(topic), name=topic_name(topic.id, branches))
+        for snapshot in logs
+        for topic in snapshot.topics.values()
+    ]
     return sorted(rows, key=lambda row: (row.updated_at or "", row.topic), reverse=True)
 
 
@@ -113,4 +138,5 @@ def _row(topic: TopicFiles) -> TopicRow:
         state.events,
         timestamp(state.created_at),
         timestamp(state.updated_at),
+        run=activity_of(state, topic.snapshot.repository.git_dir).run,
     )

@@ -20,6 +20,7 @@ from roundtable_bot.errors import LogError, UsageError
 from roundtable_bot.log.codec import BadLine, Line, LineError
 from roundtable_bot.log.local import NoSuchTopic, readable_stores
 from roundtable_bot.log.reader import Observer, TopicFiles, snapshots, stray_message
+from roundtable_bot.log.topics import is_topic_id, topic_id
 
 NO_LOG = (
     "There is no log here, so there is nothing to verify. Review a branch first, or for pull "
@@ -70,7 +71,10 @@ class Verification:
 def verify(folder: Path, name: str | None, remote: str | None = None) -> Verification:
     result = Verification()
     try:
-        for snapshot in snapshots(readable_stores(folder, remote), name):
+        stores = readable_stores(folder, remote)
+        if name and not is_topic_id(name):
+            name = topic_id("branch", name)
+        for snapshot in snapshots(stores, name):
             result.logs[snapshot.ref] = snapshot.tip
             history = history_of(snapshot, name)
             result.notes += history.notes

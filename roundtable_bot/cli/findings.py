@@ -19,6 +19,7 @@ from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import local_store, open_store
 from roundtable_bot.log.store import Store
+from roundtable_bot.log.topics import topic_name
 from roundtable_bot.render import one_line
 from roundtable_bot.reviews import dismissal, precedents
 from roundtable_bot.reviews.dismissal import learn_local_review
@@ -48,7 +49,8 @@ def findings(
     The report and the exit codes are those of `local`, for the commit that was reviewed.
     """
     report = api.findings(Path.cwd(), topic, log_remote=log_remote)
-    print(f"{report.topic} was last reviewed at {report.head[:12]}.", file=sys.stderr)
+    name = topic_name(report.topic, Repository.discover(Path.cwd()).branches())
+    print(one_line(f"{name} was last reviewed at {report.head[:12]}."), file=sys.stderr)
     print_report(report, format, remote=log_remote)
     raise typer.Exit(report.exit_code)
 
@@ -105,7 +107,8 @@ def _open_review(topic: str | None, command: str, remote: str | None) -> tuple[J
 
 def _print_outcome(journal: Journal, finding: str, said: str) -> None:
     verdict = gate(journal.state).verdict.replace("_", " ")
-    print(f"{one_line(finding.upper())} {said}. The verdict on {journal.topic} is now: {verdict}.")
+    name = topic_name(journal.topic, journal.store.repository.branches())
+    print(one_line(f"{finding.upper()} {said}. The verdict on {name} is now: {verdict}."))
 
 
 def _precedents_store(remote: str | None) -> Store:

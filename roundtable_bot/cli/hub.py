@@ -42,13 +42,15 @@ def serve(
 ) -> None:
     """Run the hub, where coding agents plan and review together over MCP."""
     # The MCP SDK takes a second to import, and the other commands here do not need it.
+    from roundtable_bot.hub.access import HOW_TO_SIGN_IN, TOKEN_VARIABLE
     from roundtable_bot.hub.http_server import serve_http
     from roundtable_bot.hub.mcp_server import serve_stdio
 
     def announce(address: str) -> None:
-        print(
-            f"Page: {address}/\nMCP:  {address}/mcp\nCtrl-C stops it.", file=sys.stderr, flush=True
-        )
+        lines = [f"Page: {address}/", f"MCP:  {address}/mcp", "Ctrl-C stops it."]
+        if hub.environ.get(TOKEN_VARIABLE, "").strip():
+            lines.insert(2, HOW_TO_SIGN_IN)
+        print(*lines, sep="\n", file=sys.stderr, flush=True)
 
     if config:
         read_config(config)

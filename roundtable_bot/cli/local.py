@@ -18,6 +18,7 @@ from roundtable_bot.cli.reports import print_report
 from roundtable_bot.config.model import CONFIG_PATH
 from roundtable_bot.core.text import counted
 from roundtable_bot.errors import UsageError
+from roundtable_bot.log.topics import topic_name
 from roundtable_bot.render import one_line
 from roundtable_bot.reviews.local import LocalChange, Work
 from roundtable_bot.seats.seating import HOW_TO_SEAT
@@ -51,6 +52,9 @@ def local(
         Path | None,
         typer.Option(metavar="FILE", help="The change's description. Its `Plan:` line counts."),
     ] = None,
+    opens: Annotated[
+        bool, typer.Option("--open", help="Then show the review in your browser.")
+    ] = False,
 ) -> None:
     """Review the current branch.
 
@@ -79,6 +83,11 @@ def local(
             _frontend=terminal,
         )
     print_report(report, format, terminal.change.job, log_remote)
+    if opens:
+        # The web server is slow to import, and only this flag needs it.
+        from roundtable_bot.cli.open_page import open_page
+
+        open_page(report.topic, terminal.environ, config, log_remote)
     raise typer.Exit(report.exit_code)
 
 
@@ -110,7 +119,8 @@ def announce(change: LocalChange) -> None:
     """Say what is about to be reviewed, and what a newcomer may not expect."""
     trusted, submission = change.job.trusted, change.job.submission
     files = counted(len(submission.files), "changed file")
-    lines = [f"Reviewing {change.topic} against {change.against}: {files}.", *change.notes]
+    name = topic_name(change.topic, trusted.base.repository.branches())
+    lines = [f"Reviewing {name} against {change.against}: {files}.", *change.notes]
     if not submission.files:
         lines.append(_OTHER_WORK[change.work])
     elif not trusted.config.seats and not any(panel.reviewers for panel in submission.panels):

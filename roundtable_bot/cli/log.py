@@ -19,6 +19,7 @@ from roundtable_bot.errors import LogError, UsageError
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.log.local import readable_stores
 from roundtable_bot.log.reader import snapshots
+from roundtable_bot.seats.variables import load_environment
 
 if TYPE_CHECKING:
     from roundtable_bot.audit.reruns import Rerun
@@ -73,7 +74,10 @@ def _print_topic(name: str, format: LogFormat, remote: str | None) -> None:
     elif format is LogFormat.json:
         outputs.print_json([json.loads(entry.line.stored) for entry in timeline.entries])
     elif format is LogFormat.html:
-        outputs.print_page(timeline=timeline)
+        # Markdown and syntax highlighting are slow to import, and only this format needs them.
+        from roundtable_bot.pages.export import export
+
+        print(export(timeline, load_environment(os.environ), remote), end="")
     else:
         outputs.print_text("events", entries=timeline.entries)
 

@@ -198,6 +198,11 @@ def _verdict(report: ReviewReport, remote: str | None) -> Iterator[str]:
         headline = "Waiting for relay seats"
     if report.waits_for_people:
         headline = "Waiting for approval"
+    is_unread = any(seat.status == "waiting" for seat in report.seats)
+    if report.verdict == "incomplete" and is_unread:
+        yield from ("", typer.style("Not finished", colour, bold=True))
+        yield "A run is still reading, or was stopped. Run the review again to wait or to go on."
+        return
     if report.nothing_to_review:
         yield from ("", typer.style("Nothing to review", colour, bold=True))
         return

@@ -11,6 +11,10 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 TOKEN_VARIABLE = "ROUNDTABLE_HUB_TOKEN"
+HOW_TO_SIGN_IN = (
+    f"To sign in, give a browser any user name, and the value of {TOKEN_VARIABLE} as the "
+    "password. Programs send it as `Authorization: Bearer TOKEN`."
+)
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
 
@@ -51,8 +55,7 @@ class AccessControl:
             return PlainTextResponse("The hub takes no requests from another Origin.\n", 403)
         if self._token and not hmac.compare_digest(_offered_token(headers), self._token.encode()):
             return PlainTextResponse(
-                f"Send the hub's {TOKEN_VARIABLE} as `Authorization: Bearer TOKEN`. In a browser, "
-                "give it as the password, with any user name.\n",
+                f"{HOW_TO_SIGN_IN}\n",
                 401,
                 {"WWW-Authenticate": 'Basic realm="roundtable", charset="UTF-8"'},
             )

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from roundtable_bot.change.repository import Repository
+from roundtable_bot.core.state import Command
 from roundtable_bot.core.table.state import Agent, Table
 from roundtable_bot.core.table.topics import DeleteTable, HideTopic
 from roundtable_bot.core.text import digest
@@ -46,11 +47,11 @@ class Hub:
         self.runs.stop()
         self.tables.wake_watchers()
 
-    def delete_table(self, name: str) -> None:
-        """The reviews of its submissions leave the page with it."""
+    def delete_table(self, name: str, command: Command | None = None) -> None:
+        """The reviews of its submissions leave the page with it. `command` wraps DeleteTable."""
         with self.tables.lock:
             topics = review_topics(self.tables.get(name))
-            self.tables.submit(name, DeleteTable())
+            self.tables.submit(name, command or DeleteTable())
             for journal in (Journal(self.tables.store, topic) for topic in topics):
                 if journal.read().events:
                     journal.submit(HideTopic())

@@ -4,10 +4,11 @@ import asyncio
 import signal
 import socket
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 import uvicorn
 from mcp.server.transport_security import TransportSecuritySettings
+from starlette.applications import Starlette
 
 from roundtable_bot.errors import UsageError
 from roundtable_bot.hub import rest
@@ -26,19 +27,36 @@ def serve_http(
     hub: Hub, host: str, port: int, names: Sequence[str], announce: Callable[[str], None]
 ) -> None:
     """`announce` is given the page's address once connections are accepted."""
-
-    class Server(uvicorn.Server):
-        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            await asyncio.to_thread(hub.stop)
-            await super().shutdown(sockets)
-
-    token = _token(hub.environ, is_loopback(host) and all(map(is_loopback, names)))
     app = build_server(hub).streamable_http_app(
         max_request_body_size=LARGEST_BODY,
         # The SDK would check /mcp alone. AccessControl checks every route.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
     app.router.routes += [*rest.routes(hub), *AdminPage(hub).routes()]
+    _serve(hub, app, host, port, names, announce, background_scheduler(hub))
+
+
+def serve_page(hub: Hub, announce: Callable[[str], None]) -> None:
+    """The page alone, on a free port of loopback. No agent can connect, and no seat is called."""
+    app = Starlette(routes=AdminPage(hub).routes())
+    _serve(hub, app, "127.0.0.1", 0, (), announce, nullcontext())
+
+
+def _serve(
+    hub: Hub,
+    app: Starlette,
+    host: str,
+    port: int,
+    names: Sequence[str],
+    announce: Callable[[str], None],
+    background: AbstractContextManager[object],
+) -> None:
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            await asyncio.to_thread(hub.stop)
+            await super().shutdown(sockets)
+
+    token = _token(hub.environ, is_loopback(host) and all(map(is_loopback, names)))
     for error, handler in rest.EXCEPTION_HANDLERS.items():
         app.add_exception_handler(error, handler)
     app.add_middleware(
@@ -49,7 +67,7 @@ def serve_http(
     )
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    with _listen(host, port) as listener, background_scheduler(hub), suppress(KeyboardInterrupt):
+    with _listen(host, port) as listener, background, suppress(KeyboardInterrupt):
         shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         announce(f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}")
         Server(settings).run([listener])

@@ -2,13 +2,17 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain, product
 
 from roundtable_bot.errors import UsageError
 
 FOLDER = ".roundtable/topics"
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,159}")
 _PATH = re.compile(rf"({re.escape(FOLDER)}/../({_ID.pattern}))\.(?:jsonl|more/(.+))", re.DOTALL)
+_HASHED_BRANCH = re.compile(r"branch-(.*)-[0-9a-f]{10}")
+_MOST_SLASHES = 6
 _NUMBERED = re.compile(r"([0-9]{6,9})\.jsonl")
 
 
@@ -28,6 +32,20 @@ def topic_id(kind: str, name: str) -> str:
     """A safe file name for any name. A hash keeps `fix/login` apart from `fix-login`."""
     slug = re.sub(r"[^A-Za-z0-9._-]+", "-", name)[:100]
     return f"{kind}-{name}" if slug == name else f"{kind}-{slug.strip('-')}-{_hash(name)[:10]}"
+
+
+def topic_name(topic: str, branches: Iterable[str]) -> str:
+    """The branch that an id with a hash stands for, or else the id. Commands take either.
+
+    `branches` are full ref names. One that was deleted is found by putting its slashes back.
+    """
+    if not (found := _HASHED_BRANCH.fullmatch(topic)):
+        return topic
+    known = (ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in branches)
+    first, *words = found[1].split("-", _MOST_SLASHES)
+    guesses = product([first], *((f"/{word}", f"-{word}") for word in words))
+    names = chain(map("".join, guesses), known)
+    return next((name for name in names if topic_id("branch", name) == topic), topic)
 
 
 def is_topic_id(name: str) -> bool:

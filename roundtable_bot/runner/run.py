@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +19,9 @@ from roundtable_bot.runner.budget import Budget
 from roundtable_bot.seats.base import Meter
 
 _LOCAL = "local-"
+_LOCAL_FOLDER = "roundtable-runs"
+# A name comes from the log, so it must not be able to leave the folder of lock files.
+_HOLDER = re.compile(r"[\w-]{1,100}", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +41,7 @@ def process_holder(folder: Path, name: str, also_gone: Callable[[str], bool]) ->
     """
 
     def gone(other: str) -> bool:
-        # The name comes from the log, so it must not be able to leave the folder.
-        if other == name or not re.fullmatch(r"[\w-]{1,100}", other, re.ASCII):
+        if other == name or not _HOLDER.fullmatch(other):
             return False
         return _is_unlocked(_lock_file(folder, other)) or also_gone(other)
 
@@ -51,12 +54,16 @@ def process_holder(folder: Path, name: str, also_gone: Callable[[str], bool]) ->
 
 def local_holder(git_dir: Path) -> AbstractContextManager[Holder]:
     """For a local log. All its runs share one folder, so a run with no file there has ended."""
-    folder = git_dir / "roundtable-runs"
+    name = _LOCAL + secrets.token_hex(8)
+    return process_holder(git_dir / _LOCAL_FOLDER, name, partial(has_ended, git_dir))
 
-    def has_ended(other: str) -> bool:
-        return other.startswith(_LOCAL) and not _lock_file(folder, other).exists()
 
-    return process_holder(folder, _LOCAL + secrets.token_hex(8), has_ended)
+def has_ended(git_dir: Path, holder: str) -> bool:
+    """Whether this is a run on the local log whose process is gone."""
+    if not (holder.startswith(_LOCAL) and _HOLDER.fullmatch(holder)):
+        return False
+    file = _lock_file(git_dir / _LOCAL_FOLDER, holder)
+    return not file.exists() or _is_unlocked(file)
 
 
 def _lock_file(folder: Path, holder: str) -> Path:

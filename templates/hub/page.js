@@ -4,12 +4,16 @@
 
 const POLL_MS = 1000;
 const HIDDEN_POLL_MS = 10000;
+const DOUBLE_PRESS_MS = 500;
+// The reader opens and closes sections, and the script makes an element take the focus.
+const KEPT_ATTRIBUTES = ["open", "tabindex"];
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
 
 const main = document.getElementById("main");
 const connection = document.getElementById("connection");
 const toast = document.getElementById("toast");
 const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
+const recentActions = new Set();
 let shownTag = null;
 let newestRequest = 0;
 let toastTimer;
@@ -31,10 +35,10 @@ function showTimes(root) {
 
 function morphAttributes(old, fresh) {
   for (const { name } of [...old.attributes]) {
-    if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && !KEPT_ATTRIBUTES.includes(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+    if (name !== "open" && old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
 }
 
@@ -72,19 +76,28 @@ function morph(old, fresh) {
   }
 }
 
+// If the focused element goes, as a pressed button may, the part of the page around it takes over.
+function keepingFocus(change) {
+  const around = [];
+  for (let at = document.activeElement; main.contains(at); at = at.parentElement) around.push(at);
+  change();
+  const heir = around.find((element, depth) => element.isConnected && (!depth || element.id));
+  if (!heir || heir === document.activeElement) return;
+  const target = heir.querySelector(":scope > [role=log] > :last-child") ?? heir;
+  if (target !== around[0]) target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+}
+
 function keepingPlace(change) {
-  const page = document.documentElement;
-  const atEnd = scrollY > 0 && page.scrollHeight - scrollY - innerHeight < 40;
+  // On a phone the agents come after the messages, so the end of the page is not theirs.
+  const end = () => main.querySelector("[data-follow]")?.getBoundingClientRect().bottom;
+  const endBefore = end();
   const top = (element) => element.getBoundingClientRect().top;
   const anchors = [...main.querySelectorAll("[data-anchor]")];
   const anchor = anchors.find((element) => element.getBoundingClientRect().bottom > 0);
   const before = anchor && top(anchor);
-  const focused = document.activeElement;
-  change();
-  if (focused.isConnected && focused !== document.activeElement) {
-    focused.focus({ preventScroll: true });
-  }
-  if (atEnd && main.querySelector("[data-follow]")) scrollTo(0, page.scrollHeight);
+  keepingFocus(change);
+  if (scrollY > 0 && endBefore < innerHeight + 40 && end()) scrollBy(0, end() - endBefore);
   else if (scrollY > 0 && anchor?.isConnected) scrollBy(0, top(anchor) - before);
 }
 
@@ -128,22 +141,45 @@ function complain(text) {
   toastTimer = setTimeout(() => (toast.textContent = ""), 8000);
 }
 
+// The first click may put another button under the pointer, so the second must not press it.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button, summary.button")) event.preventDefault();
+}, true);
+
+document.addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter" && event.target.closest("button")) event.preventDefault();
+});
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   event.preventDefault();
   if (form.method !== "post") return;
   const address = location.origin + form.getAttribute("action");
   const body = new URLSearchParams(new FormData(form));
+  // Two taps, or two presses of a key, do not say that they are a double click.
+  const action = [address, body.get("agent"), body.get("finding"), body.get("guard")].join();
+  if (recentActions.has(action)) return;
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+  recentActions.add(action);
   try {
     const response = await fetch(address, { method: "POST", body });
     if (!response.ok) complain(await response.text());
     else if (address.endsWith("/delete") && location.pathname !== "/") location.assign("/");
+    else closeEditor(form);
   } catch {
     complain("The hub cannot be reached. Is `roundtable-bot serve` still running?");
   }
-  refresh();
+  await refresh();
+  setTimeout(() => recentActions.delete(action), DOUBLE_PRESS_MS);
 });
+
+function closeEditor(form) {
+  const editor = form.closest("details.write");
+  if (!editor) return;
+  form.reset();
+  editor.open = false;
+  editor.querySelector("summary").focus();
+}
 
 document.addEventListener("input", ({ target }) => {
   if (target.name !== "q") return;

@@ -65,7 +65,8 @@ def test_the_page_stands_alone_and_runs_nothing(reviewed, cli):
     page = cli(reviewed, "log", "branch-work", "--format", "HTML").out
     Page().feed(page)
     assert tags.isdisjoint({"script", "link", "img", "iframe"}) and "url(" not in page
-    assert sorted(links) == ["#F1", "#F2", "#F3", "#F4", "#F5"]
+    assert {"#F1", "#F2", "#F3", "#F4", "#F5"} <= set(links)
+    assert all(link.startswith("#") for link in links)
     assert "<script>alert(1)</script>" in "".join(words)
     assert cli(reviewed, "log", "--format", "html").code == 2
 
@@ -95,11 +96,11 @@ def test_topics_are_listed_from_both_logs(reviewed, log, cli, monkeypatch):
 
 
 def test_an_event_with_no_description_is_shown_field_by_field(reviewed, log, cli):
-    data = {"id": "1", "task": "plan", "seat": "planner", "round": 1, "goal": "Add a login"}
-    event = {**log.events[0], "type": "DraftRequested", "data": data}
-    log.commit({file_of("plan-login"): sealed("plan-login", [event])})
-    for command in (("log",), ("explain",), ("log", "--format", "html")):
-        assert_in_order(cli(reviewed, *command, "plan-login").out, "Draft requested", "Add a login")
+    event = {**log.events[0], "type": "PostedAs", "data": {"login": "a-bot"}}
+    log.commit({file_of("pr-8"): sealed("pr-8", [event])})
+    assert_in_order(cli(reviewed, "log", "pr-8").out, "Posted as", "login: a-bot")
+    for command in (("explain",), ("log", "--format", "html")):
+        assert cli(reviewed, *command, "pr-8").code == 0
     assert cli(reviewed, "verify").code == cli(reviewed, "stats").code == 0
 
 

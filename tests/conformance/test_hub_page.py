@@ -1,18 +1,13 @@
-"""The admin page in headless Chromium. Screenshots are left in .tools/hub/screenshots."""
-
-import os
-import shutil
-import sys
-from contextlib import contextmanager
+"""The page of a table, in headless Chromium."""
 
 import pytest
 
 from tests.hub.support import Served, Topic, until
-from tests.support.namespace import TOP, isolated
+from tests.support.browser import browsing, open_export, photograph, top_of
+from tests.support.namespace import isolated
 
 pytestmark = pytest.mark.conformance
 
-TOOLS = TOP / ".tools" / "hub"
 PLAN = """Limit failed logins to **five a minute** for each account.
 
 1. Count failures in `auth/limits.py`, in the session store.
@@ -26,40 +21,6 @@ HOSTILE = (
     "<script>document.title='owned'</script><img src=x onerror=alert(1)> ![x](http://127.0.0.1:9/x)"
     "\n\n| a | b |\n|:-:|--:|\n| 1 | 2 |\n\n" + "long" * 200
 )
-
-
-@contextmanager
-def browsing(served):
-    """A page that fails the test if it logs an error or asks another server for anything."""
-    sys.path.append(str(TOOLS / "python"))
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium", path=os.defpath)
-    assert chromium, "chromium is missing: run `make conformance`."
-    problems, asked = [], []
-    with sync_playwright() as driver:
-        env = {"HOME": served.repo.env["HOME"], "PATH": os.defpath}
-        browser = driver.chromium.launch(executable_path=chromium, env=env)
-        page = browser.new_page(base_url=served.url, viewport={"width": 1280, "height": 860})
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("console", lambda said: said.type == "error" and problems.append(said.text))
-        page.on("request", lambda request: asked.append(request.url))
-        yield page
-        browser.close()
-    assert problems == []
-    assert all(url.startswith(served.url) for url in asked)
-
-
-def photograph(page, name):
-    for look, scheme, width in [
-        ("phone", "light", 375),
-        ("dark", "dark", 1280),
-        ("light", "light", 1280),
-    ]:
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 860})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        page.screenshot(path=TOOLS / "screenshots" / f"{name}-{look}.png", animations="disabled")
 
 
 def planned(hub):
@@ -86,7 +47,7 @@ def test_a_person_watches_and_steers_by_keyboard(start, panel, env):
         "TTL = 0", by=["r1"], title="Sessions expire at once", body="A `TTL` of 0 ends each."
     )
     repo = start({"auth.py": "TTL = 0\n"})
-    with Served(repo) as served, browsing(served) as page:
+    with Served(repo) as served, browsing(repo, served.url) as page:
         page.goto("/")
         photograph(page, "empty")
         hub = served.connect()
@@ -110,9 +71,8 @@ def test_a_person_watches_and_steers_by_keyboard(start, panel, env):
         page.keyboard.type("changes")
         page.locator("#table-export-to-csv").wait_for(state="detached")
         assert page.evaluate("document.activeElement.value") == "changes"
-        page.get_by_role("link", name="branch-work").click()
-        page.get_by_text("r2 checked the code.").wait_for()
-        photograph(page, "review")
+        page.get_by_role("link", name="work").click()
+        page.get_by_text("r2 checked the code.").first.wait_for()
 
         page.goto("/topics/table-login-rate-limit")
         page.get_by_role("button", name="Release the breakpoint").press("Enter")
@@ -139,7 +99,7 @@ def test_a_person_watches_and_steers_by_keyboard(start, panel, env):
 
 @isolated
 def test_news_arrives_without_moving_the_reader_or_running_as_code(repo, env):
-    with Served(repo) as served, browsing(served) as page:
+    with Served(repo) as served, browsing(repo, served.url) as page:
         topic = served.connect().topic("<b>t</b>")
         for number in range(20):
             topic.send("p", "CHAT", f"Line {number}.")
@@ -163,3 +123,69 @@ def test_news_arrives_without_moving_the_reader_or_running_as_code(repo, env):
         page.evaluate("scrollTo(0, document.documentElement.scrollHeight)")
         topic.send("p", "CHAT", "The last word.")
         until(lambda: page.get_by_text("The last word.").bounding_box()["y"] < 700)
+
+
+@isolated
+def test_each_press_does_one_thing_and_the_feed_tells_of_it(repo):
+    wide = "| Step | Owner | Risk | Way back |\n|-|-|-|-|\n" + "| Move the old accounts " * 4 + "|"
+    with Served(repo) as served, browsing(repo, served.url, refusals=1) as page:
+        hub = served.connect()
+        topic = hub.topic("ship", phases="ONLY")
+        for status in ("APPROVED", "COMPLETED"):
+            topic.set_breakpoint(atPhase=status)
+        topic.send("p", "PLAN", f"- [x] Design\n- [ ] Build\n\n{wide}")
+        topic.send("r1", "APPROVAL")
+        page.goto("/topics/table-ship")
+        assert [box.is_checked() for box in page.get_by_role("checkbox").all()] == [True, False]
+
+        page.get_by_role("switch", name="r1").dblclick(delay=100)
+        page.get_by_role("switch", name="r1", checked=False).wait_for()
+        release = page.get_by_role("button", name="Release the breakpoint")
+        release.hover()
+        page.mouse.down()
+        page.mouse.up()
+        # The second click of a slow pair, which lands on the next breakpoint's button.
+        page.get_by_text("Every phase is approved. Release it").wait_for()
+        page.wait_for_timeout(600)
+        release.hover()
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+        page.wait_for_timeout(300)
+        assert topic.status() == "BREAKPOINT"
+        assert topic.auto_pilot(agentName="r1").startswith("STOP.")
+
+        page.set_viewport_size({"width": 375, "height": 700})
+        assert top_of(page, "#feed") < top_of(page, "#side")
+        assert page.locator("td").first.bounding_box()["width"] > 120
+        release.focus()
+        page.keyboard.press("Enter")
+        page.keyboard.press("Enter")
+        page.get_by_text("The topic is completed.").wait_for()
+        assert "The topic is completed." in page.evaluate("document.activeElement.innerText")
+        assert page.evaluate("document.activeElement.className") == "system"
+        assert page.locator("#toast").inner_text() == ""
+        for _ in ("the page", "its export"):
+            assert page.get_by_text("was released by a person").count() == 2
+            assert page.locator("td").count() == 4
+            open_export(page, repo, "table-ship")
+
+        slow = hub.topic("slow", ["r1", "r2"], roundTimeoutSeconds=1)
+        slow.send("p", "PLAN")
+        until(lambda: slow.status() == "REVISION_REQUESTED")
+        for reviewer in ("r1", "r2"):
+            slow.send(reviewer, "APPROVAL")
+        page.goto("/topics/table-slow")
+        page.get_by_role("img", name="0/2 approve").wait_for()
+        assert page.get_by_text("late: not counted").count() == 2
+        assert repo.run("log", "table-slow").stdout.count("too late to count") == 2
+        photograph(page, "late")
+
+        def replace_and_accept(dialog):
+            served.http.delete("/api/topics/slow")
+            hub.topic("slow")
+            dialog.accept()
+
+        page.once("dialog", replace_and_accept)
+        page.get_by_role("button", name="Delete slow").click()
+        page.get_by_text("This topic was replaced").wait_for()
+        assert slow.status() == "WAITING_FOR_INPUT"

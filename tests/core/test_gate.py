@@ -14,7 +14,7 @@ from tests.support.rules import Bench, panel_of
 
 X = {"x": 1, "y": 1}
 PHASES = (panel_of("abc"), panel_of("pqr", phase="testing"))
-UNREAD = "it has not read every patch yet"
+UNREAD = "has not read every patch yet"
 
 
 def test_each_seat_has_approved_rejected_or_failed():
@@ -69,8 +69,8 @@ def test_a_seat_whose_vote_failed_does_not_approve():
             "incomplete",
             (
                 "1 of 3 reviewers approved; the quorum is 2",
-                f"b failed: {UNREAD}",
-                f"c failed: {UNREAD}",
+                f"b {UNREAD}",
+                f"c {UNREAD}",
                 "2 files not read by a quorum",
                 "3 turns still to take",
                 "some reports are not counted yet",

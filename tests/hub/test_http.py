@@ -73,6 +73,7 @@ def test_beyond_loopback_every_route_needs_the_token(repo):
     flags = ("--host", "0.0.0.0", "--allow-host", "hub.test", "--trust-agents")
     with Served(repo, *flags, env={"ROUNDTABLE_HUB_TOKEN": token}) as served:
         http, bearer = served.http, {"Authorization": f"Bearer {token}"}
+        assert "as the password" in served.stderr and token not in served.stderr
         for route in ROUTES:
             for offered in ("", "Bearer wrong", "Basic !", token):
                 assert http.get(route, headers={"Authorization": offered}).status_code == 401
@@ -111,7 +112,7 @@ def test_a_release_from_the_page_is_for_the_pause_that_it_showed(hub, served, na
     topic.set_breakpoint(atPhase="IN_REVIEW")
     topic.send("p", "PLAN")
     page = served.http.get(f"/topics/table-{name}").text
-    form = dict(re.findall(r'name="(key|notice)" value="([^"]+)"', page))
+    form = dict(re.findall(r'name="(key|version|notice)" value="([^"]+)"', page))
 
     def press():
         address, origin = f"/topics/table-{name}/release", {"Origin": served.url}

@@ -31,7 +31,7 @@ def test_an_agent_has_its_branch_reviewed_and_answers_a_finding(start, panel):
 
         page = served.http.get("/topics/branch-work").text
         assert "TTL = 0 is wrong." in page and "Zero means for ever." in page
-        form = dict(re.findall(r'name="(key)" value="([^"]+)"', page))
+        form = dict(re.findall(r'name="(key|version)" value="([^"]+)"', page))
         served.http.post("/topics/branch-work/delete", data=form, headers={"Origin": served.url})
         assert "branch-work" not in served.http.get("/").text
         assert hub.get_findings()["verdict"] == "changes_requested"
@@ -73,7 +73,7 @@ def test_a_server_that_stops_answers_a_long_call_and_ends_its_seats(start, panel
         with pytest.raises(ProcessLookupError):
             os.kill(seat["pid"], 0)
     with Served(repo) as served:
-        assert ">incomplete<" in served.http.get("/").text
+        assert ">stopped<" in served.http.get("/").text
 
 
 def test_the_page_does_not_call_an_unread_change_approved(start):

@@ -16,6 +16,7 @@ from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import Panel
 from roundtable_bot.core.review.turns import open_turns_in, summary_turns
 from roundtable_bot.core.state import Command, Event, InvalidEvent, State, Task, Turn
+from roundtable_bot.core.table.topics import is_hidden
 from roundtable_bot.core.text import Name, counted
 
 NOTHING_TO_REVIEW = "there is nothing to review"
@@ -188,10 +189,11 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     gaps = _gaps(failures, unreviewed, due, unmerged)
     summary = f"{count.approvals} of {seats} reviewers approved; the quorum is {count.needed}"
     failed = [f"{seat.name} failed: {seat.error}" for seat in results if seat.status == "failed"]
+    failed += [f"{s.name} has not read every patch yet" for s in results if s.status == "waiting"]
     gaps += [
         f"{seat.name} is required, so there is no approval without it"
         for reviewer, seat in zip(panel.reviewers, results, strict=True)
-        if reviewer.required and seat.status == "failed"
+        if reviewer.required and seat.status in ("failed", "waiting")
     ]
     has_quorum = count.approvals >= count.needed
     if not submission.readable:
@@ -233,7 +235,7 @@ def _seat_result(
         if failure.seat == seat and failure.task in (Task.REVIEW, Task.VOTE):
             return SeatResult(seat, "failed", failure.error)
     if not read_all:
-        return SeatResult(seat, "failed", "it has not read every patch yet")
+        return SeatResult(seat, "waiting")
     return SeatResult(seat, "rejected" if upholds else "approved")
 
 
@@ -292,4 +294,6 @@ def verdict_of(state: State) -> VerdictReached:
 class RecordVerdict(Command):
     def decide(self, state: State, now: float) -> Sequence[Event]:
         reached = verdict_of(state)
-        return [] if reached == state[Review].last_verdict else [reached]
+        # Any event puts a review that was deleted from the hub's page back on it.
+        is_recorded = reached == state[Review].last_verdict and not is_hidden(state)
+        return [] if is_recorded else [reached]

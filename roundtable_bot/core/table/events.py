@@ -99,7 +99,8 @@ class MessagePosted(Event):
         if self.id <= table.last_message_id:
             raise ValueError("message ids must rise")
         fields = (self.name, self.role, self.kind, self.phase, self.round, self.content)
-        message = TableMessage(self.id, *fields, state.updated_at)
+        is_late = self.kind in VERDICTS and table.current.ending is not None
+        message = TableMessage(self.id, *fields, state.updated_at, is_late)
         table.messages.append(message)
         table.latest_by_role[self.role] = message
         table.last_message_id = self.id
@@ -154,6 +155,9 @@ class VotingClosed(Event):
         table = state.edit(Table)
         table.current.ending, table.current.deadline = self.verdict, None
         table.status = "APPROVED" if self.verdict == "approved" else "REVISION_REQUESTED"
+        # The other endings come with a message.
+        if self.verdict in ("approved", "rejected"):
+            table.add_milestone(f"Round {table.round_number} is {self.verdict}.", state.updated_at)
 
 
 class TableAdvanced(Event):
@@ -166,7 +170,9 @@ class TableAdvanced(Event):
 
 class TableCompleted(Event):
     def apply(self, state: State) -> None:
-        state.edit(Table).status = "COMPLETED"
+        table = state.edit(Table)
+        table.status = "COMPLETED"
+        table.add_milestone("Every phase is approved. The topic is completed.", state.updated_at)
 
 
 class BreakpointSet(Event):
@@ -181,7 +187,10 @@ class BreakpointRemoved(Event):
     by: str
 
     def apply(self, state: State) -> None:
-        state.edit(Table).breakpoints.remove(self.status)
+        table = state.edit(Table)
+        table.breakpoints.remove(self.status)
+        text = f"The breakpoint before {self.status} was removed by {self.by}."
+        table.add_milestone(text, state.updated_at)
 
 
 class TablePaused(Event):
@@ -200,4 +209,6 @@ class PauseReleased(Event):
         table = state.edit(Table)
         table.current.released.add(self.status)
         table.pause = None
+        text = f"The breakpoint before {self.status} was released by {self.by}."
+        table.add_milestone(text, state.updated_at)
         table.status = "STALLED" if self.status == "IN_REVIEW" else "APPROVED"

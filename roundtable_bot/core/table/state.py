@@ -40,6 +40,17 @@ class TableMessage:
     round: int
     content: str
     at: float
+    # A vote that came after its round had ended.
+    is_late: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Milestone:
+    """A step that sends the agents no message, such as a release. The page shows it as a line."""
+
+    after_message: int
+    text: str
+    at: float
 
 
 @dataclass(slots=True)
@@ -73,7 +84,7 @@ class Round:
 
     @property
     def approvals(self) -> int:
-        return sum(vote.kind == "APPROVAL" for vote in self.votes.values())
+        return sum(vote.kind == "APPROVAL" and not vote.is_late for vote in self.votes.values())
 
     @property
     def objections(self) -> list[TableMessage]:
@@ -111,6 +122,7 @@ class Table(Part):
     # The base branch's tip when the panel was seated. Work committed on it since is reviewed.
     base: str | None = None
     messages: list[TableMessage] = field(default_factory=list)
+    milestones: list[Milestone] = field(default_factory=list)
     latest_by_role: dict[str, TableMessage] = field(default_factory=dict)
     # Outlives a deletion, so that no id is given twice.
     last_message_id: int = 0
@@ -157,6 +169,9 @@ class Table(Part):
     def approved_before(self) -> list[TableMessage]:
         """The approved submissions of the phases before that of the current submission."""
         return [message for message in self.approved if message.id < self.current.submission.id]
+
+    def add_milestone(self, text: str, at: float) -> None:
+        self.milestones.append(Milestone(self.last_message_id, text, at))
 
     def since(self, message_id: int) -> list[TableMessage]:
         return self.messages[bisect_right(self.messages, message_id, key=lambda m: m.id) :]

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import secrets
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from urllib.parse import parse_qsl
 
@@ -13,24 +13,32 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from roundtable_bot.core.state import Command, TopicKind
-from roundtable_bot.core.table.inputs import one_of
-from roundtable_bot.core.table.members import Leave, NotFound, SwitchAutoPilot
-from roundtable_bot.core.table.state import BREAKPOINT_STATUSES, Table
-from roundtable_bot.core.table.topics import HideTopic, ReleasePause, RemoveBreakpoint
+from roundtable_bot.audit.stats import stats_of
+from roundtable_bot.audit.timeline import read_timeline
+from roundtable_bot.core.table.members import NotFound
+from roundtable_bot.core.table.state import Table
 from roundtable_bot.errors import Refused, RoundtableError
 from roundtable_bot.hub.context import Hub
-from roundtable_bot.hub.page import views
+from roundtable_bot.hub.page.actions import number_in, perform
 from roundtable_bot.hub.page.topic_index import TopicIndex
-from roundtable_bot.hub.page.views import markdown
 from roundtable_bot.hub.rest import PersonRequired, http_status
-from roundtable_bot.log.codec import timestamp
-from roundtable_bot.render import TEMPLATES, render
+from roundtable_bot.log.reader import snapshots
+from roundtable_bot.pages import views
+from roundtable_bot.pages.reviews import CodeCache
+from roundtable_bot.pages.tables import table_values
+from roundtable_bot.render import TEMPLATES
 
-LARGEST_FORM = 20_000
-BY = "a person, on the admin page"
+# The longest reason for a dismissal, in a script whose letters take the most room in a form.
+LARGEST_FORM = 130_000
+MESSAGES_PER_PAGE = 200
+MOST_CACHED_PAGES = 8
 
-_ASSETS = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_ASSETS = {
+    "page.css": "text/css",
+    "review.css": "text/css",
+    "page.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
+}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -45,27 +53,26 @@ class AdminPage:
     def __init__(self, hub: Hub) -> None:
         self._hub, self._topics = hub, TopicIndex(hub)
         self._lock = threading.Lock()
+        self._code = CodeCache(hub.tables.store.repository, hub.environ)
+        self._pages: dict[object, str] = {}
         # In every form, so that nothing is done by a caller that has not loaded the page.
         self._form_key = secrets.token_urlsafe(24)
 
     def routes(self) -> list[Route]:
         return [
-            Route("/", self._show),
-            Route("/topics/{topic}", self._show),
+            Route("/", partial(self._show, self._index)),
+            Route("/stats", partial(self._show, self._stats)),
+            Route("/topics/{topic}", partial(self._show, self._topic)),
             Route("/topics/{topic}/{action}", self._post, methods=["POST"]),
             # Not StaticFiles: it would also serve the templates beside them, without our headers.
             *(Route(f"/{name}", partial(_asset, name)) for name in _ASSETS),
         ]
 
-    def _show(self, request: Request) -> Response:
+    def _show(self, page: Callable[[Request], str], request: Request) -> Response:
         status = 200
         try:
             with self._lock:
-                if topic := request.path_params.get("topic"):
-                    html = self._topic(topic, request)
-                else:
-                    search = request.query_params.get("q", "")
-                    html = self._render(views.index(self._topics.cards(), search))
+                html = page(request)
         except RoundtableError as error:
             html, status = self._render(("problem", {"problem": str(error)})), http_status(error)
         tag = f'"{hashlib.sha256(html.encode()).hexdigest()[:32]}"'
@@ -73,24 +80,48 @@ class AdminPage:
             return Response(None, 304, {**_HEADERS, "ETag": tag})
         return HTMLResponse(html, status, {**_HEADERS, "ETag": tag})
 
-    def _topic(self, topic: str, request: Request) -> str:
+    def _index(self, request: Request) -> str:
+        return self._render(views.index(self._topics.cards(), request.query_params.get("q", "")))
+
+    def _stats(self, request: Request) -> str:
+        stores = self._topics.stores()
+        tips = tuple(store.tip() for store in stores)
+        return self._cached(tips, lambda: self._render(views.stats(stats_of(snapshots(stores)))))
+
+    def _topic(self, request: Request) -> str:
+        topic = request.path_params["topic"]
         cache = self._topics.cache_with(topic)
         reviews = self._topics.review_costs(cache, topic)
         with cache.store.lock:
             state = cache.journal(topic).state
-            card = self._topics.card(state)
+            card, situation = self._topics.card(state)
             if card is None:
                 raise NotFound("This topic was deleted. Its events are still in git's history.")
-            view = views.detail(state, self._hub.presence, _number(request.query_params, "before"))
-            deletable = not self._topics.is_fetched(cache)
-            return self._render(view, card=card, deletable=deletable, reviews=reviews)
+            show = partial(self._render, card=card, is_local=not self._topics.is_fetched(cache))
+            if card.kind == "table":
+                table, before = state[Table], number_in(request.query_params, "before")
+                values = table_values(state, MESSAGES_PER_PAGE, before)
+                for name, agent in table.agents.items():
+                    polled = self._hub.presence.last_seen(table, agent)
+                    values["seen"][name] = max(values["seen"][name], polled)
+                return show(("table", values), reviews=reviews)
+
+            def page() -> str:
+                timeline = read_timeline(cache.store, topic)
+                return show(views.topic(timeline, situation.activity, self._code))
+
+            return self._cached((topic, state.events, state.updated_at, situation), page)
+
+    def _cached(self, key: object, page: Callable[[], str]) -> str:
+        """A browser asks every second, and these pages replay a log or read a diff."""
+        self._pages[key] = html = self._pages.pop(key, None) or page()
+        if len(self._pages) > MOST_CACHED_PAGES:
+            del self._pages[next(iter(self._pages))]
+        return html
 
     def _render(self, view: views.View, **more: object) -> str:
         top = self._hub.tables.store.repository.top
-        shared = {"markdown": markdown, "timestamp": timestamp, "form_key": self._form_key}
-        project = top.name if top else ""
-        html = render(f"hub/{view[0]}.html", project=project, **shared, **view[1], **more)
-        return html.encode(errors="replace").decode()
+        return views.render_view(view, top.name if top else "", self._form_key, **more)
 
     async def _post(self, request: Request) -> Response:
         # Starlette's `max_body_size` would answer with a text of its own.
@@ -116,37 +147,10 @@ class AdminPage:
     def _apply(self, topic: str, action: str, form: Mapping[str, str]) -> None:
         with self._lock:
             cache = self._topics.cache_with(topic)
+            if self._topics.is_fetched(cache):
+                raise Refused("This topic's log is on the host, and cannot be changed from here.")
             with cache.store.lock:
-                journal = cache.journal(topic)
-                is_table = journal.state.kind == TopicKind.TABLE
-                if is_table and action == "delete":
-                    self._hub.delete_table(journal.state[Table].name)
-                elif is_table:
-                    self._hub.tables.submit(journal.state[Table].name, _command(action, form))
-                elif action == "delete" and not self._topics.is_fetched(cache):
-                    journal.submit(HideTopic())
-                else:
-                    raise Refused("This topic cannot be changed from here.")
-
-
-def _command(action: str, form: Mapping[str, str]) -> Command:
-    match action:
-        case "release":
-            return ReleasePause(BY, _number(form, "notice") or 0)
-        case "remove-breakpoint":
-            return RemoveBreakpoint(
-                one_of("breakpoint", form.get("guard", ""), BREAKPOINT_STATUSES), BY
-            )
-        case "unregister":
-            return Leave(form.get("agent", ""))
-        case "auto-pilot":
-            return SwitchAutoPilot(form.get("agent", ""), form.get("enabled") == "true")
-    raise NotFound("The page has no such action.")
-
-
-def _number(values: Mapping[str, str], name: str) -> int | None:
-    text = values.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 20 else None
+                perform(self._hub, cache.journal(topic).state, action, form)
 
 
 def _asset(name: str, request: Request) -> Response:

@@ -6,12 +6,14 @@ from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.state import State
 from roundtable_bot.core.table.members import NotFound
 from roundtable_bot.core.table.state import Table
+from roundtable_bot.core.table.topics import is_hidden
 from roundtable_bot.hub.context import Hub
-from roundtable_bot.hub.page.cards import Card, card_of
 from roundtable_bot.hub.tables import is_table, review_topics
 from roundtable_bot.log.journal import JournalCache
 from roundtable_bot.log.local import project_store
 from roundtable_bot.log.store import Store
+from roundtable_bot.pages.cards import Card, card_of
+from roundtable_bot.pages.checkout import Checkout, Situation
 
 FETCHED_LOG_CHECK_SECONDS = 5
 
@@ -24,7 +26,8 @@ class TopicIndex:
         self._local = self._cache(Store(self._repository))
         self._fetched: JournalCache | None = None
         self._checked_at = -float("inf")
-        self._cards: dict[str, tuple[tuple[int, float], Card | None]] = {}
+        self._cards: dict[str, tuple[object, Card | None]] = {}
+        self._checkout = Checkout(self._repository)
 
     def cards(self) -> list[Card]:
         """The most recently active first."""
@@ -33,16 +36,23 @@ class TopicIndex:
         for cache in (*self._other_caches(), self._hub.tables.cache):
             with cache.store.lock:
                 for topic, journal in cache.journals.items():
-                    cards[topic] = self.card(journal.state)
+                    cards[topic] = self.card(journal.state)[0]
                 for topic, error in cache.damaged.items():
                     cards[topic] = Card(topic, "log", topic, "unreadable", description=str(error))
         return sorted(filter(None, cards.values()), key=lambda card: -card.updated_at)
 
-    def card(self, state: State) -> Card | None:
-        version = (state.events, state.updated_at)
+    def card(self, state: State) -> tuple[Card | None, Situation]:
+        situation = self._checkout.situation(state)
+        version = (state.events, state.updated_at, situation)
         if state.topic not in self._cards or self._cards[state.topic][0] != version:
-            self._cards[state.topic] = version, card_of(state)
-        return self._cards[state.topic][1]
+            self._cards[state.topic] = (
+                version,
+                None if is_hidden(state) else card_of(state, situation),
+            )
+        return self._cards[state.topic][1], situation
+
+    def stores(self) -> list[Store]:
+        return [cache.store for cache in self._other_caches()]
 
     def cache_with(self, topic: str) -> JournalCache:
         self._hub.tables.settle_due()

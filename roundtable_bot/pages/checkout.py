@@ -1,0 +1,71 @@
+"""What a page says of a topic that its log does not: its branch, its run, and its plan's merge."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from roundtable_bot.change.history import default_branch
+from roundtable_bot.change.repository import BranchRef, Repository
+from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.state import State
+from roundtable_bot.errors import UsageError
+from roundtable_bot.log.topics import topic_name
+from roundtable_bot.reviews.plan_files import plan_name
+from roundtable_bot.runner.activity import Activity, activity_of
+
+BRANCH_CHECK_SECONDS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    name: str
+    activity: Activity
+    # The log learns of a local plan's merge only when a later review uses the plan.
+    plan_is_merged: bool
+
+
+def plan_paths(review: Review) -> list[str]:
+    """Empty unless the change proposes plans and nothing else."""
+    submission = review.submission
+    if not submission or not all(plan_name(file.path) for file in submission.files):
+        return []
+    return [file.path for file in submission.files if file.status == "readable"]
+
+
+class Checkout:
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+        self._branches: dict[str, BranchRef] = {}
+        self._default_tips: list[str] = []
+        self._names: dict[str, str] = {}
+        self._checked_at = -float("inf")
+
+    def situation(self, state: State) -> Situation:
+        self._read_branches()
+        if state.topic not in self._names:
+            self._names[state.topic] = topic_name(state.topic, self._branches)
+        activity = activity_of(state, self.repository.git_dir)
+        return Situation(self._names[state.topic], activity, self._is_merged(state[Review]))
+
+    def _read_branches(self) -> None:
+        if time.monotonic() - self._checked_at < BRANCH_CHECK_SECONDS:
+            return
+        self._checked_at, branches = time.monotonic(), self.repository.branches()
+        if branches != self._branches:
+            self._branches, self._names, self._default_tips = branches, {}, []
+            with suppress(UsageError):
+                name = default_branch(self.repository)
+                # A plan counts from its merge into the local copy, before any push.
+                refs = (name, f"refs/heads/{name.partition('/')[2]}")
+                self._default_tips = list(filter(None, map(self.repository.resolve, refs)))
+
+    def _is_merged(self, review: Review) -> bool:
+        if review.merge or not (paths := plan_paths(review)):
+            return False
+
+        def blobs(commit: str) -> list[str | None]:
+            found = (self.repository.read_object(f"{commit}:{path}") for path in paths)
+            return [each.id if each else None for each in found]
+
+        reviewed = blobs(review.current.head)
+        return all(reviewed) and reviewed in map(blobs, self._default_tips)
