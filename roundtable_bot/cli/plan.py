@@ -92,7 +92,7 @@ def fix(
     job, closing = change.job, "No finding stands, so there is nothing to fix."
     with showing_progress() as progress:
         run = job.trusted.run(progress)
-        report = review(store, change.topic, job, run)
+        report = review(store, change.topic, job, run, change.joins)
         if report.verdict in ("waiting", "incomplete"):
             closing = "The review is not complete, so there is no finding to fix yet."
         if chosen := findings_to_fix(report, findings or ()):

@@ -95,7 +95,8 @@ def _request(
     if journal.read()[Review].submission is None:
         raise UsageError(f"{change.topic} has not been reviewed. Run `roundtable-bot local` first.")
     with showing_progress() as progress:
-        report = review(store, change.topic, job, job.trusted.run(progress), [request])
+        commands = [*change.joins, request]
+        report = review(store, change.topic, job, job.trusted.run(progress), commands)
     state = journal.read()
     if error := proof_failure(state[Review], state[Ledger], state[Review].finding(name)):
         raise RoundtableError(f"No test was run for {name}: {error}")

@@ -30,6 +30,8 @@ def test_a_small_review_starts_at_most_15_git_processes(repo, panel, tmp_path, e
         repo.git("clone", "-q", ".", tmp_path / "clone")
         repo = Repo(tmp_path / "clone", env)
     repo.branch("work", {"a.py": "TTL = 0\n"})
+    # With a log, a review also looks for renames and for what was dismissed at a hook.
+    repo.run("local", "--topic", "earlier", "--base", "HEAD")
     shim, log = tmp_path / "git", tmp_path / "started"
     shim.write_text(f'#!/bin/sh\necho "$*" >> {log}\nexec {shutil.which("git")} "$@"\n')
     shim.chmod(0o755)

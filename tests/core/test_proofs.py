@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from roundtable_bot.core.engine import Retry, apply
 from roundtable_bot.core.review.answers import VotesCast
 from roundtable_bot.core.review.findings import Vote
+from roundtable_bot.core.review.joining import JoinRecord
 from roundtable_bot.core.review.people import Dismiss
 from roundtable_bot.core.review.proof_turns import MOST_UNASKED
 from roundtable_bot.core.review.proofs import Attempt, ProofFile, ProofRun, is_test_path
@@ -65,6 +66,13 @@ class Proving(Bench):
 
 def lone(**terms):
     return Proving(**terms).push({"x": 1}).read("a", "overflow").read("bc")
+
+
+def test_a_finding_that_is_joined_to_another_record_keeps_its_proof():
+    old, new = lone().prove(), Proving().push({"x": 1}).read("abc")
+    new.do(JoinRecord(old.state, "rename", lambda place: (place, False)))
+    new.rerun("failed").vote("abc", "refute")
+    assert new.verdict == "changes_requested"
 
 
 def test_only_two_failures_and_a_pass_prove():
