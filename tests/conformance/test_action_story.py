@@ -82,3 +82,35 @@ def test_a_comment_turns_the_status_red_and_a_fix_turns_it_green(github, env, tm
         assert pr.open_threads() == []
         assert len(pr.bot_comments()) == 1
         assert "roundtable/log" in github.remote.branches()
+
+
+@isolated
+def test_a_reply_clears_a_finding_and_an_approval_turns_it_green(github, env):
+    def persuadable(call):
+        if call.task == "vote":
+            vote = "refute" if "Appeal from author" in call.prompt else "uphold"
+            return {"votes": [{"id": "F1", "vote": vote, "reason": "The gateway expires them."}]}
+        return reviewer(call)
+
+    github.commit({".roundtable/config.yml": "rules: [{paths: auth.py, approvers: maintainer}]"})
+    act = Act(github)
+    init = Repo(act.workspace, env).run("init", "--github", "--action", ACTION)
+    assert init.returncode == 0, init.stderr
+
+    with ModelServer(persuadable, key=KEY) as model:
+        github.secrets["ANTHROPIC_API_KEY"] = KEY
+        github.env["ANTHROPIC_BASE_URL"] = model.url
+        pr = github.open_pr({"auth.py": f"{BUG}\n"})
+        assert pr.status() and pr.status().state == "failure", pr.run.log
+        (thread,) = pr.threads
+
+        assert "success" not in pr.reply(thread, "Refute it.", by="helper[bot]").jobs.values()
+        run = pr.reply(thread, "Zero means that the gateway decides.")
+        assert (pr.status().state, thread.resolved) == ("pending", True), run.log
+
+        run = pr.review("maintainer")
+        assert pr.status().state == "success", run.log
+
+        github.relays_everything = True
+        run = pr.dismiss_review(pr.reviews[-1])
+        assert pr.status().state == "pending", run.log

@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 
 from tests.differential.command_driver import CommandDriver
+from tests.differential.conversations import play_conversation
 from tests.differential.generator import history
 from tests.differential.play import play, shrink
 from tests.support.forking import ForkServer
@@ -18,13 +19,15 @@ def options():
     add = parser.add_argument
     add("--core", type=int, metavar="N", help="histories on the core (10,000 if no count is given)")
     add("--command", type=int, metavar="N", help="histories through the command (likewise 300)")
+    add("--pulls", type=int, metavar="N", help="conversations on a pull request (likewise 300)")
     add("--seed", type=int, default=0, help="the first history's seed; the others follow it")
     add("--jobs", type=int, default=os.cpu_count(), help="how many processes play them")
     add("--program", type=os.path.abspath, metavar="PATH", help="another roundtable-bot to run")
     add("--shrink", type=int, default=1, metavar="N", help="failures of each kind to shrink")
     chosen = parser.parse_args()
-    if chosen.core is None and chosen.command is None:
-        chosen.core, chosen.command = 0 if chosen.program else 10_000, 300
+    if chosen.core is None and chosen.command is None and chosen.pulls is None:
+        chosen.command = 300
+        chosen.core, chosen.pulls = (0, 0) if chosen.program else (10_000, 300)
     return chosen
 
 
@@ -71,6 +74,25 @@ def run(name, new_driver, count, chosen):
     return not failed
 
 
+def play_pull(seed):
+    with fork_server(os.getpid()).forked_starts():
+        return play_conversation(seed)
+
+
+def run_pulls(chosen):
+    """A conversation is short, so one that fails is printed as it is."""
+    seeds, statuses, bad = range(chosen.seed, chosen.seed + chosen.pulls), Counter(), 0
+    with ProcessPoolExecutor(chosen.jobs) as pool:
+        for seed, result in zip(seeds, pool.map(play_pull, seeds), strict=True):
+            statuses.update(result.verdicts)
+            bad += bool(result.failures)
+            for kind, (_, number) in result.failures.items():
+                print(f"seed {seed}, step {number}: {kind}", *result.story, sep="\n", flush=True)
+    tally = ", ".join(f"{number:,} {state}" for state, number in statuses.most_common())
+    print(f"pulls: {len(seeds):,} histories, {bad:,} failed; {statuses.total():,} runs: {tally}")
+    return not bad
+
+
 def main():
     chosen, passed = options(), True
     if chosen.core:
@@ -79,6 +101,8 @@ def main():
         passed &= run("core", CoreDriver, chosen.core, chosen)
     if chosen.command:
         passed &= run("command", partial(CommandDriver, chosen.program), chosen.command, chosen)
+    if chosen.pulls:
+        passed &= run_pulls(chosen)
     return 0 if passed else 1
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.differential.command_driver import CommandDriver
+from tests.differential.conversations import play_conversation
 from tests.differential.core_driver import CoreDriver
 from tests.differential.generator import history
 from tests.differential.play import play, shrink
@@ -22,6 +23,30 @@ def test_no_history_ends_in_a_verdict_that_was_not_earned(driver, seeds):
     for seed in seeds:
         result = play(history(seed), driver)
         assert not result.failures, "\n".join([f"seed {seed}", *result.story])
+
+
+@pytest.mark.parametrize(
+    "seeds", [[0], pytest.param(range(1, 12), marks=pytest.mark.stress)], ids=["one", "more"]
+)
+def test_no_conversation_ends_in_a_status_that_was_not_earned(seeds):
+    for seed in seeds:
+        result = play_conversation(seed)
+        assert not result.failures, "\n".join([f"seed {seed}", *result.story])
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize(
+    ("rule", "answer", "seed", "kind"),
+    [
+        ("core.review.appeals._refusal", None, 16, "a finding stands"),
+        ("pulls.reconcile_pull.why_may_not_dismiss", None, 1, "a finding stands"),
+        ("core.review.approvals.Approvals.note_base", None, 6, "an approver is missing"),
+        ("core.review.approvals.Approvals.follows", True, 27, "nobody read it"),
+    ],
+)
+def test_a_broken_rule_for_people_is_caught(monkeypatch, rule, answer, seed, kind):
+    monkeypatch.setattr(f"roundtable_bot.{rule}", lambda *_: answer)
+    assert f"green although {kind}" in play_conversation(seed).failures
 
 
 def always(verdict):

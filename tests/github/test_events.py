@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from roundtable_bot.pulls.host import Item
-from tests.support.hosts.scenes import BUG, FIXED, PLAN, logged, open_unseen
+from tests.support.hosts.scenes import BUG, FIXED, PLAN, configure, logged, open_unseen
 
 
 def test_an_edit_within_the_second_of_a_comment_is_no_command(github, panel):
@@ -110,3 +110,31 @@ def test_a_workflow_can_have_its_own_pull_request_reviewed_by_number(github):
     pr = open_unseen(github, FIXED, by=github.bot_login)
     github.dispatch({"pull-request": pr.number}, by=github.bot_login)
     assert pr.status().state == "success"
+@pytest.mark.parametrize("relayed", [pytest.param(False, marks=pytest.mark.stress), True])
+def test_a_reply_and_a_review_arrive_directly_or_by_relay(github, panel, relayed):
+    github.relays_everything, github.teams["@acme/leads"] = relayed, ["Maintainer"]
+    configure(github, panel, rules=[{"paths": "*.py", "approvers": "@acme/leads"}])
+    panel.flags("TTL = 0")
+    pr = github.open_pr(BUG)
+    panel.set(votes="refute")
+    with github.held() as events:
+        pr.reply(pr.threads[0], "Zero means no expiry.")
+        pr.review("maintainer")
+    if relayed:
+        events[0].payload["workflow_run"]["head_repository"]["full_name"] = "another/shop"
+    events[0].deliver()
+    assert (pr.status().state, pr.threads[0].resolved) == ("success", True)
+
+    pr.dismiss_review(next(review for review in pr.reviews if review.state == "APPROVED"))
+    assert pr.status().state == "pending"
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("files", [FIXED, BUG], ids=["waiting", "rejected"])
+def test_a_first_review_with_people_stays_within_its_requests_and_pushes(github, panel, files):
+    configure(github, panel, rules=[{"paths": "*", "approvers": "@acme/leads"}], stand_ins="admin")
+    panel.flags("TTL = 0")
+    run = github.open_pr(files).run
+    # Colouring a new label happens once in a repository's life.
+    assert sum("/labels/" not in request.path for request in run.requests) <= 20
+    assert int(github.remote.git("rev-list", "--count", "roundtable/log")) <= 3

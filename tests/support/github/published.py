@@ -14,11 +14,13 @@ import graphql
 
 # Read now, before a test's environment is scrubbed.
 FOLDER = os.environ.get("GITHUB_DESCRIPTIONS")
-# The examples lack comments on pull requests and edited pull requests, and predate some fields.
+# The examples lack replies, comments on pull requests and edits of them, and predate some fields.
 UNEXEMPLIFIED = {
     "pull_request",
     "draft",
     "changes",
+    "auto_merge",
+    "in_reply_to_id",
     "archived_at",
     "archived_by",
     "has_discussions",
