@@ -1,6 +1,7 @@
 """What proves a finding, and what a proof does to its votes."""
 
 import random
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from roundtable_bot.core.engine import Retry, apply
 from roundtable_bot.core.review.answers import VotesCast
+from roundtable_bot.core.review.appeals import AppealFinding
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.joining import JoinRecord
 from roundtable_bot.core.review.people import Dismiss
@@ -264,3 +266,13 @@ def test_no_order_of_events_gets_a_finding_past_its_failing_proof(seed):
     for event in bench.events:
         apply(replayed, decode(encode(event, 0, end, str), end, None).event, 0)
     assert replayed == bench.state
+
+
+def test_a_vote_that_is_undone_rejects_no_proof():
+    bench = Proving().push({"x": 1}).read("a", "overflow").read("bc").prove().vote("abc", "refute")
+    bench.do(AppealFinding("F1", "author"))
+    for turn in bench.due("vote"):
+        (vote,) = bench.votes(turn, lambda: "refute").votes
+        cast = replace(vote, rejects_proof=True, undisputed=True)
+        bench.finish(turn, VotesCast(turn.seat, (cast,)))
+    assert (bench.statuses, bool(bench.first.proof.accepted)) == (["disputed"], True)

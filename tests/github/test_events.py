@@ -110,6 +110,8 @@ def test_a_workflow_can_have_its_own_pull_request_reviewed_by_number(github):
     pr = open_unseen(github, FIXED, by=github.bot_login)
     github.dispatch({"pull-request": pr.number}, by=github.bot_login)
     assert pr.status().state == "success"
+
+
 @pytest.mark.parametrize("relayed", [pytest.param(False, marks=pytest.mark.stress), True])
 def test_a_reply_and_a_review_arrive_directly_or_by_relay(github, panel, relayed):
     github.relays_everything, github.teams["@acme/leads"] = relayed, ["Maintainer"]

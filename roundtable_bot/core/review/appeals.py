@@ -85,7 +85,7 @@ class FindingAppealed(Event):
             return
         first, undo = max((each.replies.stop for each in earlier), default=0), None
         if not _awaits_vote(review, finding):
-            undo = (allowance, finding.copy())
+            undo = (allowance, replace(finding.copy(), proof=replace(finding.proof)))
             appeals.spent.add(allowance)
         elif (joined := appeals.current(review, finding)) and not joined.withdrawn:
             first, undo = joined.replies.start, joined.undo
@@ -129,7 +129,15 @@ class AppealWithdrawn(Event):
         appeal = appeals.current(review, now)
         assert appeal and appeal.undo
         allowance, before = appeal.undo
-        restored = replace(before, place=now.place, dismissal=now.dismissal, ballot=now.ballot + 1)
+        proof = now.proof
+        if proof.restarted_at == before.proof.restarted_at:
+            proof.rejected_by, proof.is_rejected = (
+                before.proof.rejected_by,
+                before.proof.is_rejected,
+            )
+        restored = replace(
+            before, place=now.place, dismissal=now.dismissal, proof=proof, ballot=now.ballot + 1
+        )
         review.findings[now.id] = restored
         appeals.spent.discard(allowance)
         listed = appeals.by_finding[now.id]
