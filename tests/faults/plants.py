@@ -57,7 +57,7 @@ PLANTS = {
         "green without a quorum",
         "hub",
         ("model babbles",),
-        "seats.ask._read",
+        "seats.ask.read_reply",
         _or_else(lambda draft, request: request.parse({"findings": []})),
     ),
     "a verdict is shown on a head that was pushed meanwhile": Plant(

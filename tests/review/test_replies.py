@@ -28,8 +28,18 @@ def test_the_schema_is_closed_ordered_and_has_only_what_strict_providers_take():
                         "anyOf": [{"type": "string", "enum": SEVERITIES}, {"type": "null"}]
                     },
                     "fixed": {"type": "boolean"},
+                    "undisputed": {"type": "boolean"},
+                    "rejects_proof": {"type": "boolean"},
                 },
-                "required": ["id", "reason", "vote", "severity", "fixed"],
+                "required": [
+                    "id",
+                    "reason",
+                    "vote",
+                    "severity",
+                    "fixed",
+                    "undisputed",
+                    "rejects_proof",
+                ],
                 "additionalProperties": False,
             },
         }
