@@ -167,7 +167,7 @@ def _voices(finding: ReviewFinding) -> str:
         return f"{'no longer seen' if closed else 'reported'} by {finding.check}"
     if closed and not finding.refuted_by:
         return "it no longer applies to this change"
-    sides = (("upheld", finding.upheld_by), ("refuted", finding.refuted_by))
+    sides = (("upheld", finding.upheld_by), (finding.refuted_word, finding.refuted_by))
     return (
         "; ".join(f"{verb} by {', '.join(seats)}" for verb, seats in sides if seats) or "no votes"
     )

@@ -11,7 +11,7 @@ from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.masking import MASK, Masker
-from roundtable_bot.pages.markup import highlighted
+from roundtable_bot.pages.markup import LONGEST_FORMATTED, highlighted
 from roundtable_bot.render import plain
 from roundtable_bot.reviews.report import ReviewFile, ReviewFinding, ReviewReport
 from roundtable_bot.runner.redaction import learn_change, learn_checkout, learn_text
@@ -22,6 +22,8 @@ MOST_ROWS_IN_FILE = 1500
 MOST_FILES = 300
 LARGEST_FILE = 1_000_000
 LONGEST_LINE = 2000
+# Colours are most of a large page's cost, so only this many characters get them.
+MOST_HIGHLIGHTED = 300_000
 MOST_MARKED_LINES = 30
 CONTEXT_LINES = 3
 
@@ -69,13 +71,16 @@ class Code:
         learn_checkout(self._masker, environ, repository)
         learn_change(self._masker, self.change)
         self._lines: dict[tuple[str, str], Sequence[str]] = {}
+        self._to_highlight = MOST_HIGHLIGHTED
 
     def text(self, path: str) -> str:
         return "\n".join(self._masked(self.change.after, path))
 
     def lines(self, tree: Tree, path: str) -> Sequence[str]:
         if (key := (tree.commit, path)) not in self._lines:
-            self._lines[key] = highlighted(path, self._masked(tree, path))
+            lines = self._masked(tree, path)
+            self._lines[key] = highlighted(path, lines) if self._to_highlight > 0 else lines
+            self._to_highlight -= min(sum(map(len, lines)), LONGEST_FORMATTED)
         return self._lines[key]
 
     def _masked(self, tree: Tree, path: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 
 from markdown_it import MarkdownIt
@@ -75,10 +75,14 @@ def highlighted(path: str, lines: Sequence[str]) -> Sequence[str]:
         return lines
     html = []
     for kind, value in tokens:
-        name = next((name for parent, name in _CLASSES if kind in parent), None)
-        parts = str(escape(value)).split("\n")
+        name, parts = _class_of(kind), str(escape(value)).split("\n")
         html.append("\n".join(f'<span class="{name}">{p}</span>' if name else p for p in parts))
     return [Markup(line) for line in "".join(html).split("\n")[:-1]]
+
+
+@cache
+def _class_of(kind: tuple[str, ...]) -> str | None:
+    return next((name for parent, name in _CLASSES if kind in parent), None)
 
 
 @lru_cache(maxsize=1024)

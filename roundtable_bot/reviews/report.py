@@ -92,6 +92,11 @@ class ReviewFinding:
         return self.status in BLOCKING_STATUSES
 
     @property
+    def refuted_word(self) -> str:
+        """What the seats in `refuted_by` did. A defect that was fixed was no false alarm."""
+        return "seen as fixed" if self.status == "fixed" else "refuted"
+
+    @property
     def where(self) -> str:
         lines = f":{self.line}{f'-{self.end_line}' if self.end_line else ''}" if self.line else ""
         return f"{self.path}{lines}" if self.path else "the whole change"

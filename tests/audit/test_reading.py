@@ -19,6 +19,7 @@ def test_explain_shows_a_finding_from_first_report_to_last_status(reviewed, cli)
     assert_in_order(
         story,
         "F2 is fixed",
+        "seen as fixed by r1",
         "r1 raised F2 as high, at db.py:1",
         "F2 is disputed",
         "upholds F2",

@@ -32,7 +32,25 @@ def test_an_agent_has_its_branch_reviewed_and_answers_a_finding(start, panel):
         page = served.http.get("/topics/branch-work").text
         assert "TTL = 0 is wrong." in page and "Zero means for ever." in page
         form = dict(re.findall(r'name="(key|version)" value="([^"]+)"', page))
-        served.http.post("/topics/branch-work/delete", data=form, headers={"Origin": served.url})
+        form |= {"finding": "F1", "text": "It is fine."}
+
+        def press(action, origin=served.url, **changed):
+            address, headers = f"/topics/branch-work/{action}", {"Origin": origin} if origin else {}
+            return served.http.post(address, data=form | changed, headers=headers).status_code
+
+        tip = repo.git("rev-parse", "refs/roundtable/local")
+        for action in ("dismiss", "reopen", "reply", "delete"):
+            assert press(action, key="") == press(action, None) == 403
+            assert press(action, "http://elsewhere.test") == 403
+            assert press(action, version="an older diff") == 409
+        assert press("dismiss", text=" ") == press("reply", text=" ") == press("reopen") == 409
+        assert repo.git("rev-parse", "refs/roundtable/local") == tip
+
+        assert press("delete") == 303
+        assert "branch-work" not in served.http.get("/").text
+        hub.review_branch()
+        assert "branch-work" in served.http.get("/").text
+        press("delete")
         assert "branch-work" not in served.http.get("/").text
         assert hub.get_findings()["verdict"] == "changes_requested"
 

@@ -39,10 +39,10 @@ def photograph(page, name):
         ("light", "light", 1280),
     ]:
         page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 860})
+        page.set_viewport_size({"width": width, "height": 1000})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         path = TOOLS / "screenshots" / f"{name}-{look}.png"
-        page.screenshot(path=path, animations="disabled", full_page=True)
+        page.screenshot(path=path, animations="disabled", full_page=look == "phone")
 
 
 def open_export(page, repo, topic):
