@@ -108,8 +108,11 @@ def _of_panel(line: Line, review: Review) -> Description | None:
             return Description(
                 f"{counted(len(reports), 'report')} of {seat}'s failed turn could be used"
             )
-        case answers.Summarized(summary):
-            return Description("The moderator described the change", [Detail("Summary", summary)])
+        case answers.Summarized(summary, walkthrough):
+            described = [Detail(each.path, each.summary) for each in walkthrough]
+            return Description(
+                "The moderator described the change", [Detail("Summary", summary), *described]
+            )
         case AdviceDropped(names):
             cleared = [Detail(f"{name} is cleared", finding=name) for name in names]
             return Description("Advice was not raised again on a new reading", cleared)

@@ -1,6 +1,8 @@
 """Reading a config, with errors that name the file, the line, the key and the likely fix."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,9 @@ from roundtable_bot.config.section import Section
 from roundtable_bot.errors import UsageError
 
 LARGEST_CONFIG = 256 * 1024
+
+# The key `github`, and the indented, blank and comment lines that follow it.
+_GITHUB_SECTION = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?github *:.*(?:\n(?:[ \t\r#].*)?$)*")
 
 _SECTIONS: dict[str, type[Section]] = {
     "": Config,
@@ -48,6 +53,20 @@ def parse_config(data: bytes, source: str) -> Config:
         return Config.model_validate({} if values is None else values)
     except ValidationError as error:
         raise InvalidFile(source, with_lines(data, explain(error, _SECTIONS))) from None
+
+
+def asks_for_advisory(data: bytes) -> bool:
+    """Whether a config that may be broken elsewhere plainly says `github.advisory: true`."""
+    data = data[:LARGEST_CONFIG]
+    sections = _GITHUB_SECTION.findall(data)
+    for text in (data, *(sections if len(sections) == 1 else ())):
+        with suppress(InvalidFile):
+            value = load_yaml(text, "")
+            for key in ("github", "advisory"):
+                items = value.items() if isinstance(value, dict) else ()
+                value = next((each for name, each in items if str(name).lower() == key), None)
+            return value is True
+    return False
 
 
 def overridden(config: Config, values: Mapping[str, Any], source: str) -> Config:

@@ -110,7 +110,7 @@ def revise(context: CommandContext, pull: Pull, command: SlashCommand) -> str:
     paths = list(read_change(head.repository, trusted.base.commit, head.commit).files)
     if len(paths) != 1 or not (name := plan_name(paths[0])):
         raise Refused(
-            "`revise` works on a pull request that holds one plan and nothing else. "
+            "`revise` works on a pull request that has one plan and nothing else. "
             "For code, use `/roundtable fix`."
         )
     branch = _PlanBranch(context, pull.branch, pull.base, name, pull.reference, pull)

@@ -1,6 +1,5 @@
 """Make a pull request's threads, summary, status and labels show its result."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -11,9 +10,9 @@ from roundtable_bot.core.review.submission import IMPLEMENTATION, PLANNING
 from roundtable_bot.core.state import Command, State
 from roundtable_bot.errors import RoundtableError
 from roundtable_bot.log.topics import file_of
+from roundtable_bot.pulls.author import AuthorRights, author_rights
 from roundtable_bot.pulls.discussion import Discussion
-from roundtable_bot.pulls.host import Host, HostError, Label, Pull, Status
-from roundtable_bot.pulls.permissions import who_may_dismiss
+from roundtable_bot.pulls.host import Host, Label, Pull, Status
 from roundtable_bot.pulls.result import REVIEWING, PullResult, ResultKind, pulls_with_same_head
 from roundtable_bot.pulls.setup import PanelSetup
 from roundtable_bot.pulls.threads import Threads
@@ -25,11 +24,11 @@ SUMMARY_KEY = "summary"
 
 # How many entries of each list, and how much of each text, are shown. The first that fits wins.
 _SUMMARY_LIMITS = ((300, 6_000), (300, 1_200), (100, 300), (100, 0), (30, 0), (5, 0))
-_INCOMPLETE = Label("roundtable:incomplete", "bf8700", "The panel could not finish its review")
+_INCOMPLETE = Label("roundtable:incomplete", "bf8700", "The reviewers could not finish")
 _RESULT_LABELS: dict[ResultKind, Label] = {
-    "approved": Label("roundtable:approved", "2da44e", "The current commit passed the gate"),
+    "approved": Label("roundtable:approved", "2da44e", "The current commit passed its review"),
     "changes_requested": Label(
-        "roundtable:changes-requested", "cf222e", "A finding blocks the merge"
+        "roundtable:changes-requested", "cf222e", "The reviewers ask for a fix"
     ),
     "incomplete": _INCOMPLETE,
     "failed": _INCOMPLETE,
@@ -98,10 +97,7 @@ class Publisher:
 
     def summary_text(self, result: PullResult) -> str:
         state, host = self._discussion.state, self._host
-        # In doubt, a command is offered to maintainers, which is true whoever reads it.
-        by_author = False
-        with suppress(HostError):
-            by_author = host.may_write(result.pull.author.login)
+        author = self._author_rights(result)
         for entries, characters in _SUMMARY_LIMITS:
             text = render(
                 "pulls/summary.md",
@@ -110,8 +106,7 @@ class Publisher:
                 merge=state[Review].merge,
                 spend=state[Ledger].spend,
                 links=self.threads.links(),
-                by_author=by_author,
-                who_may_dismiss=who_may_dismiss(self._config().dismiss, result.pull),
+                author=author,
                 advisory=self._config().github.advisory,
                 file_url=host.file_url,
                 log_url=host.file_url(self._discussion.store.ref, file_of(state.topic)),
@@ -121,6 +116,9 @@ class Publisher:
             if len(text) <= host.max_comment_length:
                 break
         return text
+
+    def _author_rights(self, result: PullResult) -> AuthorRights:
+        return author_rights(self._host, self._discussion.state, self._config(), result.pull)
 
     def early_claim(self, pull: Pull, job: ReviewJob) -> Command:
         """Claims the comments that the result of this review will need."""
@@ -169,7 +167,7 @@ class Publisher:
         with discussion.claim(missing, fetch):
             if threaded:
                 with self._optional("open the threads"):
-                    threads.publish(result, who_may_dismiss(self._config().dismiss, result.pull))
+                    threads.publish(result, self._author_rights(result))
             self._publish_summary(result)
 
 
@@ -196,4 +194,4 @@ def _publish_labels(host: Host, config: Config, result: PullResult) -> None:
 
 
 def _phase_label(phase: str) -> Label:
-    return Label(f"roundtable:{phase}", "c5def5", "The phase that the panel is in")
+    return Label(f"roundtable:{phase}", "c5def5", "The phase that the review is in")

@@ -25,12 +25,16 @@ def new_replies(discussion: Discussion, pull: Pull, config: Config) -> Iterator[
             is_writer, is_author = discussion.host.may_write(login), pull.is_by(login)
             # A writer can edit anyone's reply, and so could borrow another maintainer's appeal.
             if is_author or (is_writer and not comment.edited):
-                may_spend = is_writer or config.github.auto_review == "everyone"
+                may_spend = may_call_vote(config, is_writer)
                 yield from reply_commands(
                     finding, login, comment.body, may_spend=may_spend, command_id=key
                 )
             else:
                 yield Once(key, AnswerFinding(finding, login, comment.body) if is_writer else None)
+
+
+def may_call_vote(config: Config, is_writer: bool) -> bool:
+    return is_writer or config.github.auto_review == "everyone"
 
 
 def _is_reply(discussion: Discussion, comment: Comment) -> bool:

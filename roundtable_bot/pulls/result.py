@@ -16,7 +16,7 @@ from roundtable_bot.reviews.report import ReviewReport
 
 ResultKind = Verdict | Literal["draft", "not_requested", "failed", "merged", "closed"]
 
-REVIEWING = Status("pending", "The panel is reviewing this commit.")
+REVIEWING = Status("pending", "The reviewers are reading this commit.")
 CRASHED = Status(
     "error", "Could not review: the run stopped early. A maintainer can comment /roundtable review."
 )
@@ -42,6 +42,11 @@ class PullResult:
         return self.report.verdict if self.report and self.job else None
 
     @property
+    def is_advisory(self) -> bool:
+        """It was reviewed in advisory mode, where nothing blocks the merge."""
+        return bool(self.job and self.job.trusted.config.github.advisory)
+
+    @property
     def dismissed(self) -> list[str]:
         """A seat that objected only to these counts as approving, which a reader should know."""
         return (
@@ -62,7 +67,8 @@ class PullResult:
             return "pending", "Not reviewed yet. A maintainer can comment /roundtable review."
         reasons = "; ".join(report.reasons)
         if self.kind == "changes_requested":
-            first, blocking = report.blockers[0], counted(len(report.blockers), "blocking finding")
+            noun = "serious finding" if self.is_advisory else "blocking finding"
+            first, blocking = report.blockers[0], counted(len(report.blockers), noun)
             return "failure", f"{blocking}. {first.id}: {first.title}"
         if self.kind == "waiting":
             return "pending", f"Waiting: {reasons}"

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from roundtable_bot.change.history import merge_base
 from roundtable_bot.change.tree import Tree
-from roundtable_bot.config.load import overridden
-from roundtable_bot.config.model import CONFIG_PATH, Config
+from roundtable_bot.config.load import asks_for_advisory, overridden
+from roundtable_bot.config.model import CONFIG_PATH, Config, GitHubConfig
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.remote import NoSuchRef, Origin
@@ -29,7 +29,7 @@ _CONFIG_INPUTS = ("model", "quorum", "block_on", "budget_usd", "language")
 class NoModel(UsageError):
     def __init__(self, host: Host) -> None:
         super().__init__(
-            "No model is seated. Add the secret ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY "
+            "No model is set up. Add the secret ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY "
             f"or OPENROUTER_API_KEY {host.where_to_add_secrets}, or list `seats` in the config on "
             "the default branch."
         )
@@ -81,6 +81,7 @@ class PanelSetup:
         # By the commit that each was read from, oldest first.
         self._configs: dict[str, Config] = {}
         self._known_rights: set[Right] = set()
+        self._defaults = Config()
 
     def load(self, base: str, head: str | None = None) -> tuple[TrustedBase, Tree]:
         """Fetch the branch `base` with the config to use on it, and the ref or commit `head`."""
@@ -107,7 +108,7 @@ class PanelSetup:
         """For what is shown, where the defaults will do while the config is broken."""
         with suppress(RoundtableError):
             return self.config()
-        return Config()
+        return self._defaults
 
     def set_status(self, commit: str, status: Status, url: str) -> None:
         """Every status goes through here, since advisory mode sets none."""
@@ -136,7 +137,10 @@ class PanelSetup:
 
     def _read_config(self, tree: Tree) -> Config:
         path = self._config_path
-        if path != CONFIG_PATH and tree.read(path, follow=True) is None:
+        data = tree.read(path, follow=True)
+        advisory = asks_for_advisory(data or b"") and not self.host.exit_code_is_gate
+        self._defaults = Config(github=GitHubConfig(advisory=advisory))
+        if path != CONFIG_PATH and data is None:
             raise UsageError(
                 f"The input `config` names {path}, which is not on {self.host.default_branch()}. "
                 "Commit it there, or correct the path."

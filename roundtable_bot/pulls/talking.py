@@ -49,7 +49,7 @@ def ask_or_debate(
     report = run_talk(discussion.store, topic, talk, run, seat_context)
     if not report.answers:
         causes = dict.fromkeys(f"{failed.seat}: {failed.error}" for failed in report.failures)
-        raise RoundtableError(f"No seat answered. {' '.join(causes)}")
+        raise RoundtableError(f"No reviewer answered. {' '.join(causes)}")
     for characters in _LIMITS:
         text = render("pulls/talk.md", report=report, command=command, characters=characters)
         if len(text) <= host.max_comment_length:

@@ -2,6 +2,7 @@
 
 from roundtable_bot.change.model import Change
 from roundtable_bot.core.review.state import Review
+from roundtable_bot.pulls.author import AuthorRights
 from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.host import Account, Comment, Host, LineRange, LinesRejected
 from roundtable_bot.pulls.result import PullResult
@@ -47,6 +48,8 @@ class Threads:
         self._discussion, self._host = discussion, discussion.host
         self._number = discussion.item.number
         self._threads: dict[str, list[Comment]] = {}
+        # What every template of the result that is being published gets.
+        self._values: dict[str, object] = {}
 
     def fetch(self, *, always: bool = False) -> None:
         """With no findings we have no threads, but people's own can hold commands."""
@@ -63,7 +66,13 @@ class Threads:
         appeals = {key for _, key, _ in self._appeals_due(result)}
         return opening | appeals | {key for _, key in self._replies_due(result)}
 
-    def publish(self, result: PullResult, who_may_dismiss: str) -> None:
+    def publish(self, result: PullResult, author: AuthorRights) -> None:
+        self._values = {
+            "report": result.report,
+            "advisory": result.is_advisory,
+            "author": author,
+            "topic": self._discussion.state.topic,
+        }
         self._open(result)
         reopened = [finding for finding, _ in self._replies_due(result) if finding.has_thread]
         if not self._host.can_reply and result.report:
@@ -72,12 +81,10 @@ class Threads:
         console = self._discussion.console
         for finding, key in self._replies_due(result):
             again = "open" in self._states(self._threads[finding.id])
-            text = render("pulls/thread-reply.md", f=finding, report=result.report, again=again)
+            text = render("pulls/thread-reply.md", f=finding, again=again, **self._values)
             self._reply(finding, key, text)
         for finding, key, appeal in self._appeals_due(result):
-            text = render(
-                "pulls/appeal.md", f=finding, appeal=appeal, who_may_dismiss=who_may_dismiss
-            )
+            text = render("pulls/appeal.md", f=finding, appeal=appeal, **self._values)
             self._reply(finding, key, text)
         # If a person wrote the last comment, it is for people to resolve the thread.
         resolved = {
@@ -167,7 +174,9 @@ class Threads:
 
         def create() -> Account:
             due = still_due()
-            text = render("pulls/review.md", findings=[finding for finding, _ in due])
+            text = render(
+                "pulls/review.md", findings=[finding for finding, _ in due], **self._values
+            )
             body = self._discussion.comment_body("review", text)
             threads = [(lines, self._opening(finding, lines)) for finding, lines in due]
             return self._host.create_threads(result.pull, body, threads)
@@ -203,6 +212,5 @@ class Threads:
         return suggestion_block(self._host, finding.suggestion, line_count)
 
     def _body(self, key: str, finding: ReviewFinding, suggestion: str | None) -> str:
-        topic = self._discussion.state.topic
-        text = render("pulls/thread.md", f=finding, topic=topic, suggestion=suggestion)
+        text = render("pulls/thread.md", f=finding, suggestion=suggestion, **self._values)
         return self._discussion.comment_body(key, text)

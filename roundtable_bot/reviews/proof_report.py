@@ -71,7 +71,7 @@ def proof_of(review: Review, finding: Finding) -> ReviewProof | None:
     runs, summary = list(runs_of(attempt)), summary_of(attempt)
     holds = proof.holds(review.current) and not finding.dismissal
     if attempt.proves and not proof.accepted:
-        summary = f"{summary} The panel voted that it does not show this finding."
+        summary = f"{summary} The reviewers voted that it does not show this finding."
     elif proof.last_run and (proof.last_head != attempt.head or proof.passes):
         runs.append(_run("later", proof.last_head, proof.last_run))
         summary += f" On {proof.last_head[:7]} it {RESULTS[proof.last_run.outcome]}."

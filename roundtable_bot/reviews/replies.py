@@ -1,6 +1,6 @@
 """The replies of a review's seats and its moderator: findings, criteria, votes and duplicates."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -19,6 +19,7 @@ from roundtable_bot.change.hunks import NO_NEWLINE
 from roundtable_bot.change.model import Change
 from roundtable_bot.config.section import AnyCase
 from roundtable_bot.core.reports import Report, Severity
+from roundtable_bot.core.review.answers import FileSummary
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.text import shortened
 from roundtable_bot.render import fence
@@ -28,6 +29,7 @@ from roundtable_bot.seats.reply_model import LONGEST_TEXT, ReplyModel, Text, tri
 MOST_ENTRIES = 10_000
 LONGEST_TITLE = 300
 LONGEST_TEST = 20_000
+MOST_FILE_SUMMARIES = 50
 
 _Entry = TypeVar("_Entry")
 Flag = Annotated[bool, BeforeValidator(lambda value: value is True)]
@@ -128,12 +130,34 @@ class VotesReply(ReplyModel):
         return votes
 
 
+class FileEntry(ReplyModel):
+    path: str
+    summary: Annotated[str, trimmed(200)]
+
+
 class MergeReply(ReplyModel):
     summary: Annotated[str, trimmed(4_000)]
+    walkthrough: list[FileEntry] = Field(default_factory=list)
     duplicates: Annotated[
         list[list[Annotated[str, BeforeValidator(lambda name: str(name)[:12].upper())]]],
         BeforeValidator(lambda value: value or []),
     ] = Field(default_factory=list)
+
+    @field_validator("walkthrough", mode="before")
+    @classmethod
+    def _drop_unusable(cls, entries: object) -> list[object]:
+        """A bad line is not worth a second call."""
+        return [
+            entry
+            for entry in (entries[:MOST_ENTRIES] if isinstance(entries, list) else ())
+            if isinstance(entry, dict)
+            and all(isinstance(entry.get(key), str) for key in FileEntry.model_fields)
+        ]
+
+    def file_summaries(self, shown: Container[str]) -> tuple[FileSummary, ...]:
+        """Only of the files that the moderator was shown: any other would be a guess."""
+        lines = {e.path: e.summary for e in self.walkthrough if e.path in shown and e.summary}
+        return tuple(FileSummary(*line) for line in islice(lines.items(), MOST_FILE_SUMMARIES))
 
     @property
     def groups(self) -> tuple[tuple[str, ...], ...]:

@@ -23,6 +23,7 @@ from roundtable_bot.core.state import State
 from roundtable_bot.core.text import counted
 from roundtable_bot.masking import MASK
 from roundtable_bot.reviews.proof_report import ReviewProof, proof_of, proof_warnings
+from roundtable_bot.reviews.since import SinceLastReview, since_last_review
 
 EXIT_CODES: dict[Verdict, int] = {
     "approved": 0,
@@ -159,6 +160,9 @@ class ReviewReport:
     stand_ins: list[str] = field(default_factory=list)
     is_outage: bool = False
     after_merge: bool = False
+    # The moderator's line on each file that it described, by path.
+    walkthrough: dict[str, str] = field(default_factory=dict)
+    since_last_review: SinceLastReview | None = None
 
     @property
     def waits_for_people(self) -> bool:
@@ -249,6 +253,12 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
         ),
         is_outage=result.is_outage and result.verdict == "incomplete",
         after_merge=submission.after_merge,
+        walkthrough={
+            file.path: line
+            for file in submission.files
+            if (line := review.file_summaries.get((file.path, file.digest)))
+        },
+        since_last_review=None if merged_away else since_last_review(review),
     )
 
 

@@ -230,12 +230,18 @@ class ReviewTurns:
 
     def _merge_request(self, turn: Turn, findings: list[dict[str, Any]]) -> Request[Event]:
         """With no findings to compare, the moderator is asked for the summary."""
+        pieces = self.prompts.pieces_near(())
+        shown = {file["path"] for file in self.prompts.files(pieces)}
 
         def parse(reply: dict[str, Any]) -> Event:
             read = replies.MergeReply.read(reply)
-            return Moderated(turn.phase, "", read.groups) if findings else Summarized(read.summary)
+            if findings:
+                return Moderated(turn.phase, "", read.groups)
+            return Summarized(read.summary, read.file_summaries(shown))
 
-        request = self._request(turn, self.prompts.pieces_near(()), parse, {"findings": findings})
+        request = self._request(
+            turn, pieces, parse, {"findings": findings}, most_files=replies.MOST_FILE_SUMMARIES
+        )
         return replace(request, tree=None)
 
     def _to_compare(self, turn: Turn) -> list[dict[str, Any]]:

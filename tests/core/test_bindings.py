@@ -58,7 +58,7 @@ def test_a_finding_that_was_refuted_at_once_rests_on_the_whole_change():
     bench = Bench().push(FILES).read("a", "overflow").read().vote("abc", "refute")
     assert bench.push({**FILES, "new": 1}).read().verdict == "approved"
     assert bench.push({**FILES, "new": 1, "z": 2}).read().vote("abc", "uphold").gate.reasons[0] == (
-        "F1 is confirmed"
+        "F1 is confirmed: overflow"
     )
 
 

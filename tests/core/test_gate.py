@@ -27,7 +27,7 @@ def test_each_seat_has_approved_rejected_or_failed():
         SeatResult("d", "failed", "down"),
     )
     assert bench.gate.quorum == QuorumCount("majority", needed=3, approvals=1, seats=4)
-    assert bench.gate.reasons == ("F1 is disputed", "c failed: down", "d failed: down")
+    assert bench.gate.reasons == ("F1 is disputed: overflow", "c failed: down", "d failed: down")
     assert {(f.seat, f.task) for f in bench.gate.failures} == {
         ("c", "vote"),
         ("d", "review"),
@@ -48,18 +48,18 @@ def test_a_seat_whose_vote_failed_does_not_approve():
         (
             lambda bench: bench.check().read("ab").fail("c"),
             "approved",
-            ("2 of 3 reviewers approved; the quorum is 2", "c failed: down"),
+            ("2 of 3 reviewers approved (2 needed)", "c failed: down"),
         ),
         (
             lambda bench: bench.read().fail("lint"),
             "incomplete",
-            ("3 of 3 reviewers approved; the quorum is 2", "check lint failed: down"),
+            ("3 of 3 reviewers approved (2 needed)", "check lint failed: down"),
         ),
         (
             lambda bench: bench.check().read("ab").fail("c", stopped=True),
             "incomplete",
             (
-                "2 of 3 reviewers approved; the quorum is 2",
+                "2 of 3 reviewers approved (2 needed)",
                 "c failed: down",
                 "the budget stopped 1 turn",
             ),
@@ -68,19 +68,23 @@ def test_a_seat_whose_vote_failed_does_not_approve():
             lambda bench: bench.read("a", "overflow"),
             "incomplete",
             (
-                "1 of 3 reviewers approved; the quorum is 2",
+                "1 of 3 reviewers approved (2 needed)",
                 f"b {UNREAD}",
                 f"c {UNREAD}",
-                "2 files not read by a quorum",
+                "2 files not read by enough reviewers",
                 "3 turns still to take",
                 "some reports are not counted yet",
             ),
         ),
-        (lambda bench: bench.read().check("unused"), "changes_requested", ("F1 is confirmed",)),
+        (
+            lambda bench: bench.read().check("unused"),
+            "changes_requested",
+            ("F1 is confirmed: unused",),
+        ),
         (
             lambda bench: bench.push(X, panels=(panel_of(""),)).check(),
             "incomplete",
-            ("no reviewer is seated", "2 files not read by a quorum"),
+            ("no reviewer is set up", "2 files not read by enough reviewers"),
         ),
     ],
 )

@@ -20,7 +20,10 @@ def test_an_agent_has_its_branch_reviewed_and_answers_a_finding(start, panel):
         with pytest.raises(ToolFailed, match="has not been reviewed"):
             hub.get_findings()
         report = hub.review_branch()
-        assert (report["verdict"], report["reasons"]) == ("changes_requested", ["F1 is confirmed"])
+        assert (report["verdict"], report["reasons"]) == (
+            "changes_requested",
+            ["F1 is confirmed: TTL = 0"],
+        )
         assert hub.get_findings(branch="work")["findings"] == report["findings"]
         answered = hub.answer_finding(findingId="f1", answer="Zero means for ever.")
         assert answered["findingStatus"] == "confirmed"

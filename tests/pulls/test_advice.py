@@ -16,7 +16,7 @@ def test_a_lowered_finding_keeps_a_thread_that_shows_both_sides(host, panel):
     assert "Approved with 1 finding to read" in pr.status().description
     assert "Approved with 1 finding to read" in unfolded(pr)
     for text in (thread.body, unfolded(pr)):
-        assert "The panel split" in text and "medium, advisory" in text
+        assert "The reviewers disagree" in text and "medium, advisory" in text
         assert "rates it high: r1 checked" in text and "rates it medium: r2 checked" in text
     assert {request.method for request in pr.run.event.deliver().requests} == {"GET"}
 

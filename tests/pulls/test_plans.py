@@ -22,7 +22,7 @@ def test_with_every_event_of_the_merge_lost_the_next_push_records_it(host, panel
         plan.merge()
     host.open_pr(FIXED, body="Plan: ttl")
     assert logged(host, "pr-1", "ChangeMerged")[0]["bypass"] == "the gate was changes_requested"
-    assert "Merged past the gate" in summary(plan)
+    assert "Merged without approval" in summary(plan)
 
 
 def test_a_merge_that_blends_the_plan_with_another_edit_is_a_bypass(host, panel):
@@ -107,7 +107,7 @@ def test_two_conversations_with_one_goal_get_a_plan_each(host, planner):
     code.comment("/roundtable plan Expire tokens\n/roundtable revise This is code.")
     branches = [pull.branch for pull in host.pulls() if pull is not code]
     assert branches == ["roundtable/plan/expire-tokens", "roundtable/plan/expire-tokens-3"]
-    assert "holds one plan and nothing else" in answers(code)[1]
+    assert "has one plan and nothing else" in answers(code)[1]
 
 
 @needs_process

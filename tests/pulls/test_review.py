@@ -182,7 +182,9 @@ def test_a_huge_change_that_the_budget_stops_names_what_is_left_and_does_not_pas
     panel.set(adds={"cost_usd": 0.1})
     pr = host.open_pr({f"src/f{n:03}.py": f"x = {n}\n" * 8 for n in range(350)})
     assert (pr.status().state, pr.run.cost_usd) == ("error", 0.3)
-    assert "of 350 files)" in summary(pr) and "`src/f349.py`: not read by a quorum" in summary(pr)
+    assert "of 350 files)" in summary(
+        pr
+    ) and "`src/f349.py`: not read by enough reviewers" in summary(pr)
     assert not any("/files" in str(request) for request in pr.run.requests)
 
 

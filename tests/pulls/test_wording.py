@@ -13,7 +13,7 @@ def test_an_approval_says_that_it_rests_on_a_dismissal(host, panel):
     pr.comment("/roundtable dismiss F1\n/roundtable dismiss F1 Zero means for ever.")
 
     assert "A dismissal needs a reason." in answers(pr)[0]
-    assert "counted without F1, dismissed as shown below." in summary(pr)
+    assert "leaves out F1 (TTL = 0), dismissed as shown below." in summary(pr)
     assert pr.status().description.startswith("Approved with 1 finding dismissed: 3 of 3")
 
 

@@ -10,7 +10,7 @@ def test_a_bug_blocks_and_its_fix_opens_the_gate(start, panel):
 
     first = repo.review()
     assert (first["exit"], first["verdict"], first["rounds"]) == (1, "changes_requested", 1)
-    assert first["reasons"] == ["F1 is confirmed"]
+    assert first["reasons"] == ["F1 is confirmed: TTL = 0"]
     assert first["topic"] == "branch-work"
     assert first["quorum"] == {"policy": "majority", "needed": 2, "approvals": 0, "seats": 3}
     assert [(f["id"], f["path"], f["line"]) for f in first["findings"]] == [("F1", "auth.py", 1)]

@@ -1,13 +1,14 @@
 """The events that hold the answer to a review's turn: reports, summaries and votes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from roundtable_bot.core.reports import Report
 from roundtable_bot.core.review.findings import Vote
 from roundtable_bot.core.review.state import Assessment, Review
 from roundtable_bot.core.review.turns import SUMMARY
-from roundtable_bot.core.state import Event, InvalidEvent, State, Task, Turn
+from roundtable_bot.core.state import OMIT_IF_DEFAULT, Event, InvalidEvent, State, Task, Turn
 from roundtable_bot.core.text import Name
 
 
@@ -100,9 +101,16 @@ class Moderated(TurnAnswer):
         review.summary = self.summary or review.summary
 
 
+@dataclass(frozen=True, slots=True)
+class FileSummary:
+    path: str
+    summary: str
+
+
 class Summarized(TurnAnswer):
     noun = "a summary"
     summary: str
+    walkthrough: tuple[FileSummary, ...] = field(default=(), metadata=OMIT_IF_DEFAULT)
 
     def answers(self, turn: Turn) -> bool:
         return (turn.task, turn.about) == (Task.MERGE, SUMMARY)
@@ -110,6 +118,9 @@ class Summarized(TurnAnswer):
     def apply(self, state: State) -> None:
         review = state.edit(Review)
         review.summary, review.summary_due = self.summary or review.summary, False
+        for each in self.walkthrough:
+            if file := review.current.readable.get(each.path):
+                review.file_summaries[file.path, file.digest] = each.summary
 
 
 class VotesCast(TurnAnswer):

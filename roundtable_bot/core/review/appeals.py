@@ -72,7 +72,7 @@ class FindingAppealed(Event):
         finding = review.findings[self.finding]
         if finding.status(review.current) not in BLOCKING_STATUSES:
             raise InvalidEvent(f"appeals {finding.id}, which did not block")
-        if not self.refusal and _refusal(state, finding, self.by):
+        if not self.refusal and why_no_appeal(state, finding, self.by):
             raise InvalidEvent(f"calls a vote on {finding.id}, for which {self.by} had no appeal")
 
     def apply(self, state: State) -> None:
@@ -106,7 +106,9 @@ class AppealFinding(Command):
         finding = review.finding(self.finding)
         if finding.status(review.current) not in BLOCKING_STATUSES:
             return ()
-        refusal = _refusal(state, finding, self.by) or (None if self.may_spend else "not_allowed")
+        refusal = why_no_appeal(state, finding, self.by) or (
+            None if self.may_spend else "not_allowed"
+        )
         # Each refusal is answered once, so that replies cannot make us flood the thread.
         told = Appeal(self.by, _allowance(review, finding, self.by), refusal)
         if refusal and told in state[Appeals].by_finding.get(finding.id, ()):
@@ -156,7 +158,7 @@ def _awaits_vote(review: Review, finding: Finding) -> bool:
     return finding.on_ballot(review.current) and not finding.votes
 
 
-def _refusal(state: State, finding: Finding, by: str) -> Refusal | None:
+def why_no_appeal(state: State, finding: Finding, by: str) -> Refusal | None:
     if finding.check:
         return "check"
     review, appeals = state[Review], state[Appeals]

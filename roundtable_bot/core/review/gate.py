@@ -17,7 +17,7 @@ from roundtable_bot.core.review.submission import Panel
 from roundtable_bot.core.review.turns import open_turns_in, summary_turns
 from roundtable_bot.core.state import Command, Event, InvalidEvent, State, Task, Turn
 from roundtable_bot.core.table.topics import is_hidden
-from roundtable_bot.core.text import Name, counted
+from roundtable_bot.core.text import Name, counted, shortened
 
 NOTHING_TO_REVIEW = "there is nothing to review"
 
@@ -80,6 +80,7 @@ def _panel_gate(state: State) -> Gate:
     reasons = tuple(
         f"{found.id} is {found.status(review.current)}"
         + (", and its proof has not passed" if found.proof.holds(review.current) else "")
+        + f": {shortened(found.lead_report.title, 100)}"
         for found in blocking
     )
     return replace(result, verdict="changes_requested", reasons=reasons + result.reasons)
@@ -187,7 +188,7 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
 
     due, unmerged = len(ledger.without_failed(open_turns)), review.unmerged_in(panel)
     gaps = _gaps(failures, unreviewed, due, unmerged)
-    summary = f"{count.approvals} of {seats} reviewers approved; the quorum is {count.needed}"
+    summary = f"{count.approvals} of {seats} reviewers approved ({count.needed} needed)"
     failed = [f"{seat.name} failed: {seat.error}" for seat in results if seat.status == "failed"]
     failed += [f"{s.name} has not read every patch yet" for s in results if s.status == "waiting"]
     gaps += [
@@ -202,7 +203,7 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
         count, summary = replace(count, approvals=0), NOTHING_TO_REVIEW
     verdict: Verdict
     if not seats:
-        verdict, reasons = "incomplete", ["no reviewer is seated", *gaps]
+        verdict, reasons = "incomplete", ["no reviewer is set up", *gaps]
     elif blocking:
         verdict, reasons = "changes_requested", [*failed, *gaps]
     elif gaps or not has_quorum:
@@ -251,7 +252,7 @@ def _gaps(
     if stopped := sum(ended.stopped_by_budget for ended in failures):
         gaps.append(f"the budget stopped {counted(stopped, 'turn')}")
     if unreviewed:
-        gaps.append(f"{counted(len(unreviewed), 'file')} not read by a quorum")
+        gaps.append(f"{counted(len(unreviewed), 'file')} not read by enough reviewers")
     if due:
         gaps.append(f"{counted(due, 'turn')} still to take")
     if unmerged:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from roundtable_bot.core.reports import Report
-from roundtable_bot.core.review.findings import Finding
+from roundtable_bot.core.review.findings import Finding, Status
 from roundtable_bot.core.review.submission import Panel, Submission
 from roundtable_bot.core.state import Event, Part, TopicKind, Turn
 from roundtable_bot.errors import Refused
@@ -48,6 +48,14 @@ class EarlierDiff:
 
 
 @dataclass(frozen=True, slots=True)
+class LastReview:
+    """An earlier commit whose review was finished, with its findings' statuses at that time."""
+
+    submission: Submission
+    statuses: dict[str, Status]
+
+
+@dataclass(frozen=True, slots=True)
 class Merge:
     by: str
     commit: str
@@ -77,6 +85,9 @@ class Review(Part):
     voted: bool = False
     summary: str = ""
     summary_due: bool = False
+    # The moderator's line on each file, by its path and the digest of the patch that it describes.
+    file_summaries: dict[tuple[str, str], str] = field(default_factory=dict)
+    last_review: LastReview | None = None
     earlier: dict[str, EarlierDiff] = field(default_factory=dict)
     last_verdict: Event | None = None
     # The one head of a fork whose code a maintainer has allowed to run.
@@ -92,7 +103,7 @@ class Review(Part):
     @property
     def current(self) -> Submission:
         if self.submission is None:
-            raise Refused("Nothing has been reviewed in this topic yet. Run a review first.")
+            raise Refused("Nothing has been reviewed here yet. Run a review first.")
         return self.submission
 
     @property
@@ -115,7 +126,7 @@ class Review(Part):
         if finding := self.findings.get(finding_id.strip().upper()):
             return finding
         known = f"Its findings are F1 to F{len(self.findings)}" if self.findings else "It has none"
-        raise Refused(f"This topic has no finding {finding_id}. {known}.")
+        raise Refused(f"This review has no finding {finding_id}. {known}.")
 
     def findings_in(self, phase: str) -> list[Finding]:
         panel = self.current.panel

@@ -7,9 +7,10 @@ from roundtable_bot.core.reports import Place
 from roundtable_bot.core.review.appeals import Appeals
 from roundtable_bot.core.review.bindings import VersionChange
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
+from roundtable_bot.core.review.gate import VerdictReached
 from roundtable_bot.core.review.merging import merge
 from roundtable_bot.core.review.plan_choice import TopicPlan, note_submission, require_plan
-from roundtable_bot.core.review.state import BlindRound, EarlierDiff, Review
+from roundtable_bot.core.review.state import BlindRound, EarlierDiff, LastReview, Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.turns import plan_batches
 from roundtable_bot.core.state import OMIT_IF_DEFAULT, Command, Event, InvalidEvent, State
@@ -46,6 +47,9 @@ class ChangeSubmitted(Event):
         old, new = review.submission, self.submission
         change = VersionChange(old or replace(new, files=()), new)
         is_new_diff = old is None or old.binding != new.binding
+        if old and old.head != new.head and _was_finished(review, old):
+            statuses = {name: found.status(old) for name, found in review.findings.items()}
+            review.last_review = LastReview(old, statuses)
         if old and old.files and is_new_diff:
             _archive_diff(review, old, diff_changed=old.diff != new.diff)
         review.submission = new
@@ -72,6 +76,17 @@ class ChangeSubmitted(Event):
         for finding in review.findings.values():
             if finding.check and finding.check not in checks:
                 finding.closed = finding.closed or ("cleared" if new.format > 1 else "fixed")
+
+
+def _was_finished(review: Review, submission: Submission) -> bool:
+    reached = review.last_verdict
+    return (
+        isinstance(reached, VerdictReached)
+        and reached.head == submission.head
+        and reached.verdict != "incomplete"
+        and bool(submission.files)
+        and not submission.waiting
+    )
 
 
 def _next_version(review: Review, change: VersionChange, lines_changed: set[str]) -> None:
