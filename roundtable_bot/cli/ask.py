@@ -19,6 +19,7 @@ from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.seats.variables import load_environment
 from roundtable_bot.talks import council
+from roundtable_bot.talks.project import head_tree, project_panel
 from roundtable_bot.talks.report import TalkReport
 from roundtable_bot.talks.setup import TalkSetup, read_text
 
@@ -67,6 +68,9 @@ def ask(
         ),
     ] = None,
     max_budget_usd: MaxBudget = None,
+    no_code: Annotated[
+        bool, typer.Option("--no-code", help="Do not let them read this repository.")
+    ] = False,
 ) -> None:
     """Put a question to several models.
 
@@ -77,11 +81,18 @@ def ask(
         raise typer.BadParameter("give the question once: after -q in quotes, or as bare words.")
 
     environ = load_environment(os.environ)
-    config = read_config(config_file) if config_file else Config()
+    tree, project = head_tree(Path.cwd()), None
+    if not (config_file or council.any_head_can_run(environ)):
+        project = project_panel(tree, environ)
+    config = read_config(config_file) if config_file else project.config if project else Config()
+    # A web search could carry the code out.
+    tree = None if no_code or research else tree
     limits = {"timeout_seconds": timeout, "budget_usd": max_budget_usd}
     config = config.model_copy(update={k: v for k, v in limits.items() if v is not None})
     question = question or " ".join(words or ())
-    setup = council.council(question, environ, config, warn=warn, heads=heads, rounds=rounds)
+    setup = council.council(
+        question, environ, config, warn=warn, heads=heads, rounds=rounds, tree=tree
+    )
     material = {str(path): read_text(path, "context file") for path in context or ()}
     setup = replace(setup, material=material, research=research)
     if out:
@@ -89,7 +100,7 @@ def ask(
 
     on_screen = format is AskFormat.text and sys.stdout.isatty()
     progress = (_OnScreen if on_screen else _Piped)(setup, environ)
-    report, interrupted = progress.run_talk(council.run_for(config))
+    report, interrupted = progress.run_talk(council.run_for(config), project=project)
     if format is AskFormat.json:
         written = json_text(council.as_json(report), indent=2) + "\n"
     else:

@@ -18,9 +18,11 @@ from roundtable_bot.log.codec import json_text
 from roundtable_bot.render import one_line, plain, render
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Run
+from roundtable_bot.runner.trusted import TrustedBase
 from roundtable_bot.seats.variables import load_environment
 from roundtable_bot.talks import debates
 from roundtable_bot.talks.panel_file import BUILT_IN, read_panel
+from roundtable_bot.talks.project import head_tree, project_panel
 from roundtable_bot.talks.setup import TalkSetup
 from roundtable_bot.talks.transcript import (
     Transcript,
@@ -131,14 +133,19 @@ def debate(
     try:
         environ = load_environment(os.environ)
         panel = read_panel("debate" if config is None else config, warn)
-        setup = debates.debate(panel, flags, environ)
+        project = None
+        if debates.lacks_models(panel, flags, environ):
+            project = project_panel(head_tree(cwd or Path.cwd()), environ)
+        setup = debates.debate(panel, flags, environ, project.config if project else None)
         transcript = Transcript(transcript_file, "roundtable")
     except UsageError as error:
         raise CannotStart(str(error)) from None
     budget = Budget(panel.session.max_budget_usd if max_budget_usd is None else max_budget_usd)
+    if project and budget.usd is None:
+        budget = project.run().budget
     run = Run(budget, timeout or panel.session.timeout_seconds, len(setup.members))
     progress = _Debate(setup, environ, transcript, quiet=output_json)
-    raise typer.Exit(progress.run(run, flags.cwd))
+    raise typer.Exit(progress.run(run, flags.cwd, project))
 
 
 def chat(
@@ -199,12 +206,12 @@ class _Debate(TalkProgress):
     def relay(self, text: str) -> None:
         print(plain(self.store.masker.mask(text)), end="", file=sys.stderr, flush=True)
 
-    def run(self, run: Run, folder: Path | None = None) -> int:
+    def run(self, run: Run, folder: Path | None = None, project: TrustedBase | None = None) -> int:
         agenda, transcript = self.agenda, self._transcript
         self._line(f"Roundtable: {agenda.question}", "bold")
         everyone = filter(None, (*agenda.speakers, agenda.moderator))
         self._line(", ".join(f"{s.name} ({s.model})" for s in everyone), "dim")
-        report, interrupted = self.run_talk(run, folder)
+        report, interrupted = self.run_talk(run, folder, project)
         if agenda.moderator and (synthesis := synthesis_of(report)):
             transcript.append(debates.SYNTHESIS, report.messages[-1].round, synthesis)
             self._frame(debates.SYNTHESIS, "white", synthesis)

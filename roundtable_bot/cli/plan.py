@@ -1,6 +1,7 @@
 """`plan` and `fix`."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,15 +10,18 @@ import typer
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.local import announce
-from roundtable_bot.cli.options import Base, ConfigFile, Format, PlanName, ReportFormat
+from roundtable_bot.cli.options import Base, ConfigFile, Format, LogRemote, PlanName, ReportFormat
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.cli.reports import print_report
 from roundtable_bot.errors import UsageError
+from roundtable_bot.log.codec import json_text
+from roundtable_bot.log.local import find_topic, readable_stores
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
-from roundtable_bot.plans.fixes import FIX_BRANCH, findings_to_fix, fix_job, write_fix
+from roundtable_bot.plans.fixes import FIX_BRANCH, Fix, findings_to_fix, fix_job, write_fix
 from roundtable_bot.plans.local_branches import LocalPlanBranch, place_fix
 from roundtable_bot.plans.planner import PlanTask, name_for, run_planner
+from roundtable_bot.plans.recorded_fixes import fix_recorded, how_to_take
 from roundtable_bot.render import one_line
 from roundtable_bot.reviews.job import prepare_review
 from roundtable_bot.reviews.local import local_change, trusted_base_for
@@ -79,12 +83,29 @@ def fix(
     config: ConfigFile = None,
     format: Format = ReportFormat.text,
     plan: PlanName = None,
+    topic: Annotated[
+        str | None,
+        typer.Option(help="Fix the findings of this review in the log, such as pr-7."),
+    ] = None,
+    log_remote: LogRemote = None,
 ) -> None:
     """Have the planner answer this branch's findings with a patch.
 
     The patch goes on a branch of its own, and is reviewed like any other change. The report and
-    the exit codes are those of that review.
+    the exit codes are those of that review. With a topic, as in `fix pr-7 F3`, only the planner
+    is called: the patch is for the commit that was reviewed, and nothing is reviewed again.
     """
+    if topic is None and findings and re.fullmatch(r"[a-z]+-.+", findings[0]):
+        topic, *findings = findings
+    if topic is not None:
+        if plan is not None or format not in (ReportFormat.text, ReportFormat.json):
+            raise UsageError(
+                "With a topic there is no review, so no --plan, and only text or json."
+            )
+        _fix_recorded(topic, findings or [], guidance, base, config, format, log_remote)
+        return
+    if log_remote is not None:
+        raise UsageError("--log-remote needs the review's topic, as in --topic mr-12.")
     repository = Repository.discover(Path.cwd())
     store, environ = Store(repository), load_environment(os.environ)
     change = local_change(repository, environ, base=base, config=config, plan=plan)
@@ -100,13 +121,50 @@ def fix(
             branch = place_fix(repository, change.topic, written)
             job = fix_job(job, written, chosen)
             report = review(store, topic_id("fix", branch.removeprefix(FIX_BRANCH)), job, run)
-            # The patch may answer only some of the findings, and only its author says so.
-            said = f"The planner says: {one_line(written.summary)}\n" if written.summary else ""
-            said += "".join(f"{one_line(check.text)}\n" for check in written.proofs)
-            closing = said + (
+            closing = _notes_on(written) + (
                 f"The fix for {', '.join(written.findings)} is on {branch}; the verdict above is "
                 f"on the fix alone.\nRead it: git diff HEAD {branch}\nTake it: git merge {branch}"
             )
     print_report(report, format, job)
     print(f"\n{closing}", file=sys.stderr)
     raise typer.Exit(report.exit_code)
+
+
+def _fix_recorded(
+    topic: str,
+    named: list[str],
+    guidance: str,
+    base: str | None,
+    config: Path | None,
+    format: ReportFormat,
+    remote: str | None,
+) -> None:
+    repository = Repository.discover(Path.cwd())
+    state = find_topic(topic, readable_stores(Path.cwd(), remote), only_reviews=True).read()
+    _, trusted = trusted_base_for(repository, base, load_environment(os.environ), config)
+    with showing_progress() as progress:
+        written = fix_recorded(state, trusted, trusted.run(progress), named, guidance)
+    branch = place_fix(repository, state.topic, written) if written else ""
+    if format is ReportFormat.json:
+        made = written and {
+            "branch": branch,
+            "commit": written.commit,
+            "parent": written.change.before.commit,
+            "findings": written.findings,
+            "summary": written.summary,
+        }
+        print(json_text({"topic": state.topic, "fix": made}, indent=2))
+    elif written:
+        print(
+            f"{_notes_on(written)}The fix for {', '.join(written.findings)} is on {branch}. "
+            f"It has not been reviewed.\nRead it: git show {branch}\n"
+            f"{how_to_take(repository, written, branch)}"
+        )
+    else:
+        print(f"No finding of {state.topic} blocks the merge. To fix an advisory one, name it.")
+
+
+def _notes_on(fix: Fix) -> str:
+    """The patch may answer only some of the findings, and only its author says so."""
+    said = [f"The planner says: {fix.summary}"] if fix.summary else []
+    return "".join(f"{one_line(line)}\n" for line in (*said, *(p.text for p in fix.proofs)))

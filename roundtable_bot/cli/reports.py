@@ -1,6 +1,7 @@
 """Printing a review's report in the format that was asked for."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -215,7 +216,10 @@ def _verdict(report: ReviewReport, remote: str | None) -> Iterator[str]:
         return
     for finding in report.to_read:
         yield from _wrapped(f"{finding.id} does not block, but read it: {finding.title}", "  ")
-    if report.blockers:
+    if report.blockers and not remote and re.fullmatch(r"pr-\d+", report.topic):
+        yield f"Fix what blocks and push, or get a patch: roundtable-bot fix {report.topic}"
+        yield "If a finding is wrong, the pull request's summary says what you can do."
+    elif report.blockers:
         dismiss = f'roundtable-bot dismiss {report.blockers[0].id} --reason "..."'
         if remote or not report.topic.startswith(("branch-", "commit-")):
             dismiss += f" --topic {report.topic}"

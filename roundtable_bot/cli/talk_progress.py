@@ -17,6 +17,7 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import local_store
 from roundtable_bot.render import one_line
 from roundtable_bot.runner.run import Outcome, Progress, Run
+from roundtable_bot.runner.trusted import TrustedBase
 from roundtable_bot.seats.base import SeatContext
 from roundtable_bot.talks.report import TalkReport, report_of
 from roundtable_bot.talks.setup import TalkSetup
@@ -59,10 +60,16 @@ class TalkProgress(Progress):
     def show_message(self, message: TalkMessage) -> None:
         pass
 
-    def run_talk(self, run: Run, folder: Path | None = None) -> tuple[TalkReport, bool]:
-        """The report, and whether the talk was interrupted."""
+    def run_talk(
+        self, run: Run, folder: Path | None = None, project: TrustedBase | None = None
+    ) -> tuple[TalkReport, bool]:
+        """The report, and whether it was interrupted. `project` is where the seats came from."""
         store, topic = self.store, new_topic(self.setup.form)
-        seat_context = SeatContext(self.environ, lambda: folder or Path.cwd())
+        if project:
+            seat_context = project.seat_context()
+            self.show(f"The seats are those of {project.config_path} on the default branch.")
+        else:
+            seat_context = SeatContext(self.environ, lambda: folder or Path.cwd())
         if sys.stderr.isatty():
             from roundtable_bot.cli.talk_terminal import Spinners
 

@@ -71,7 +71,9 @@ class NoSuchTopic(UsageError):
     def __init__(self, name: str, kind: str = "topic") -> None:
         super().__init__(
             f"There is no {kind} {name[:200]} here. `roundtable-bot log` lists them; for a pull "
-            "request, run `git fetch` first, and for a log that CI shares, give --log-remote."
+            "request, run `git fetch` first (in a single-branch clone, after `git remote "
+            f"set-branches --add origin {log_branch(os.environ)}`), and for a log that CI shares, "
+            "give --log-remote."
         )
 
 

@@ -34,9 +34,9 @@ class ProofCheck:
 
 
 def check_proofs(
-    journal: Journal, trusted: TrustedBase, fixed: Tree, findings: Sequence[str]
+    journal: Journal, review: Review, trusted: TrustedBase, fixed: Tree, findings: Sequence[str]
 ) -> tuple[ProofCheck, ...]:
-    review, config = journal.read()[Review], trusted.config.prove
+    config = trusted.config.prove
     attempts = {name: review.findings[name].proof.accepted for name in findings}
     tests = {name: attempt.test for name, attempt in attempts.items() if attempt and attempt.test}
     if not (config and tests):

@@ -12,6 +12,7 @@ from roundtable_bot.change.repository import GitFailed
 from roundtable_bot.change.tree import Tree
 from roundtable_bot.core.drafts import Drafted, DraftRequested
 from roundtable_bot.core.reports import Place
+from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Task
 from roundtable_bot.core.text import digest, shortened
 from roundtable_bot.errors import Refused
@@ -86,12 +87,17 @@ def write_fix(
     findings: list[ReviewFinding],
     command_id: str = "",
     guidance: str = "",
+    review: Review | None = None,
 ) -> Fix:
-    """`job` is the change that was reviewed. No branch is moved. Repeating the call is free."""
-    fix = None
+    """`job` is the change that was reviewed. No branch is moved. Repeating the call is free.
+
+    Drafts are stored in `topic`. Give the `review` if that is another record.
+    """
+    fix, journal = None, Journal(store, topic)
+    review = review or journal.read()[Review]
     for _ in range(MOST_DRAFTS):
         fix = _draft_fix(store, topic, job, run, findings, command_id, guidance, fix)
-        proofs = check_proofs(Journal(store, topic), job.trusted, fix.change.after, fix.findings)
+        proofs = check_proofs(journal, review, job.trusted, fix.change.after, fix.findings)
         fix = replace(fix, proofs=proofs)
         if not any(check.still_holds for check in proofs):
             return fix

@@ -151,6 +151,11 @@ def _is_set_up(spec: Provider, environ: Mapping[str, str]) -> bool:
     return first_set((*spec.key_variables, *keyless), environ) is not None
 
 
+def has_claude(environ: Mapping[str, str]) -> bool:
+    """Whether a debate's bare model name can run."""
+    return bool(find_program("claude", environ) or value_of(environ, "ANTHROPIC_API_KEY"))
+
+
 def _as_claude_model(model: str, environ: Mapping[str, str]) -> str:
     if find_program("claude", environ):
         return f"claude-code:{model}"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from roundtable_bot.change.tree import Tree
 from roundtable_bot.config.model import Config
 from roundtable_bot.config.providers import HEADS
 from roundtable_bot.config.seat import SeatConfig
@@ -43,6 +44,7 @@ def council(
     warn: Callable[[str], None],
     heads: str | None = None,
     rounds: int = 1,
+    tree: Tree | None = None,
 ) -> TalkSetup:
     if not question.strip():
         raise UsageError('There is no question. Give one, as in: ask "Which queue should we use?"')
@@ -51,8 +53,14 @@ def council(
     seats = council_seats(own or (), heads, environ, warn)
     members = [configured.get(seat.name) or _head(seat, environ) for seat in seats]
     chair, notes = _chair(config.moderator, members, environ)
+    members = [replace(member, tree=tree) for member in members]
     form = DELIBERATION if rounds > 1 else ADVISORY
     return TalkSetup(form, question.strip(), members, chair, rounds, notes=notes)
+
+
+def any_head_can_run(environ: Mapping[str, str]) -> bool:
+    heads = (_head(SeatConfig(name=name, model=name), environ) for name in HEADS)
+    return any(not head.why_unavailable(environ) for head in heads)
 
 
 def _head(seat: SeatConfig, environ: Mapping[str, str]) -> Participant:

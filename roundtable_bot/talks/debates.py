@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 
-from roundtable_bot.change.repository import Repository
-from roundtable_bot.change.tree import Tree
-from roundtable_bot.config.seat import SeatConfig, split_model
+from roundtable_bot.config.model import Config
+from roundtable_bot.config.seat import SeatConfig, has_provider, split_model
 from roundtable_bot.core.talk.agenda import CHAT, DEBATE
 from roundtable_bot.errors import UsageError
 from roundtable_bot.seats.base import ClaudeOptions
-from roundtable_bot.seats.seating import debate_seat
+from roundtable_bot.seats.seating import debate_seat, has_claude
 from roundtable_bot.talks.panel_file import AgentEntry, ModeratorEntry, PanelFile
+from roundtable_bot.talks.project import head_tree
 from roundtable_bot.talks.setup import COLORS, Participant, TalkSetup, read_text
 
 MODERATOR, SYNTHESIS = "Moderator", "Synthesis"
@@ -35,7 +36,23 @@ class Flags:
     on_stderr: Callable[[str], None] | None = None
 
 
-def debate(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> TalkSetup:
+def lacks_models(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> bool:
+    """Every seat is left to a bare Claude model name, and nothing here can run one."""
+    entries, session = (*panel.agents, panel.moderator), panel.session
+    models = (session.model, session.moderator_model, *(entry.model or "" for entry in entries))
+    return not (
+        flags.model
+        or flags.moderator_model
+        or any(entry.command for entry in entries)
+        or any(map(has_provider, models))
+        or has_claude(environ)
+    )
+
+
+def debate(
+    panel: PanelFile, flags: Flags, environ: Mapping[str, str], config: Config | None = None
+) -> TalkSetup:
+    """With a `config`, its seats take the panel's names and roles, in turn."""
     session, project = panel.session, panel.project
     topic = (session.topic if flags.topic is None else flags.topic).strip()
     if not topic:
@@ -50,7 +67,12 @@ def debate(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> TalkSe
         on_stderr=flags.on_stderr,
     )
 
+    configured = cycle(config.seats or () if config else ())
+
     def seat(name: str, entry: ModeratorEntry, forced: str | None, usual: str) -> SeatConfig:
+        if config:
+            taken = (entry is panel.moderator and config.moderator) or next(configured)
+            return taken.model_copy(update={"name": name, "focus": entry.role})
         model = entry.model if entry.command else forced or entry.model or usual
         return debate_seat(
             name,
@@ -66,12 +88,12 @@ def debate(panel: PanelFile, flags: Flags, environ: Mapping[str, str]) -> TalkSe
         )
 
     members = [
-        _member(seat(agent.name, agent, flags.model, session.model), agent, options)
+        _member(seat(agent.name, agent, flags.model, session.model), agent, options, bool(config))
         for agent in panel.agents
     ]
     moderator = Participant(
         seat(MODERATOR, panel.moderator, flags.moderator_model, session.moderator_model),
-        claude=replace(options, append_system_prompt=panel.moderator.role),
+        claude=None if config else replace(options, append_system_prompt=panel.moderator.role),
     )
     material = {"The project": project.description} if project.description.strip() else {}
     for name in (*flags.context_files, *project.context_files):
@@ -103,27 +125,21 @@ def chat(
     return TalkSetup(CHAT, topic.strip(), members, None, rounds)
 
 
-def _member(seat: SeatConfig, agent: AgentEntry, options: ClaudeOptions) -> Participant:
+def _member(
+    seat: SeatConfig, agent: AgentEntry, options: ClaudeOptions, from_config: bool
+) -> Participant:
     options = replace(
         options,
         append_system_prompt=agent.role,
         allowed_tools=agent.allowed_tools,
         disallowed_tools=agent.disallowed_tools,
     )
-    has_own_tools = seat.command or split_model(seat.model or "")[0] == "claude-code"
-    reads = "Read" in set(agent.allowed_tools) - set(agent.disallowed_tools)
-    tree = _head_tree(options.cwd or Path.cwd()) if reads and not has_own_tools else None
+    is_program = seat.command or split_model(seat.model or "")[0] == "claude-code"
+    has_own_tools = is_program and not from_config
+    reads = "Read" in set(agent.allowed_tools or ["Read"]) - set(agent.disallowed_tools)
+    tree = head_tree(options.cwd or Path.cwd()) if reads and not has_own_tools else None
     color = agent.color if agent.color in COLORS else "white"
-    return Participant(seat, color=color, claude=options, tree=tree)
-
-
-def _head_tree(folder: Path) -> Tree | None:
-    try:
-        repository = Repository.discover(folder)
-    except UsageError:
-        return None
-    commit = repository.resolve("HEAD")
-    return Tree(repository, commit) if commit else None
+    return Participant(seat, color=color, claude=None if from_config else options, tree=tree)
 
 
 def _check_names(names: Sequence[str], reserved: Sequence[str] = ()) -> None:

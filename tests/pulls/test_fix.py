@@ -1,6 +1,10 @@
+import json
+
 import pytest
 
+from tests.pulls.conftest import IN_MEMORY
 from tests.support.hosts.scenes import answers, configure, open_unseen
+from tests.support.repos import Repo
 
 HEADER = "--- a/auth.py\n+++ b/auth.py\n@@ -1,2 +1,2 @@\n"
 PATCH = HEADER + "-TTL = 0\n+TTL = 60\n NAME = 'x'\n"
@@ -85,3 +89,35 @@ def test_a_fix_that_touches_a_workflow_or_names_no_finding_is_refused(host, patc
     unknown, forbidden = answers(pr)
     assert "F7 is not a standing finding" in unknown and "may not touch" in forbidden
     assert (host.pulls(), pr.status().state) == ([pr], "failure")
+
+
+@pytest.mark.parametrize("host", [IN_MEMORY], indirect=True)
+def test_a_clone_fixes_a_pull_requests_findings_without_a_review(host, panel, patches, tmp_path):
+    patches(PATCH)
+    pr = host.open_pr(FILES)
+    clone, branch = host.clone(tmp_path / "clone"), "roundtable/fix/pr-1"
+    panel.new_calls()
+    done = clone.run("fix", "pr-1")
+    assert (done.returncode, [call["task"] for call in panel.new_calls()]) == (0, ["fix"])
+    assert "is not checked out" in done.stdout and "git merge" not in done.stdout
+    assert clone.git("rev-parse", "HEAD", f"{branch}^").split() == [host.default_tip(), pr.head]
+    assert clone.git("show", f"{branch}:auth.py") == "TTL = 60\nNAME = 'x'"
+    assert clone.git("status", "--porcelain") == ""
+
+    clone.git("switch", "-q", pr.branch)
+    assert f"git merge {branch}" in clone.run("fix", "--topic", "pr-1", "f1").stdout
+    shown = clone.run("findings", "pr-1")
+    assert (shown.returncode, panel.new_calls()) == (1, [])
+    assert "roundtable-bot fix pr-1" in shown.stdout and "dismiss" not in shown.stdout
+
+    fork = host.open_pr({**FILES, "b.py": "b = 1\n"}, fork=True)
+    fork.comment("/roundtable review")
+    other = Repo(tmp_path / "other", clone.env)
+    clone.git("clone", "-q", "--no-local", str(host.remote.path), str(other.path))
+    refused = other.run("fix", "pr-2")
+    assert refused.returncode == 2 and f"git fetch origin {fork.head}" in refused.stderr
+    other.git("fetch", "-q", "origin", fork.head)
+    assert (
+        json.loads(other.run("fix", "pr-2", "--format", "json").stdout)["fix"]["parent"]
+        == fork.head
+    )
