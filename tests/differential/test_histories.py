@@ -25,11 +25,9 @@ def test_no_history_ends_in_a_verdict_that_was_not_earned(driver, seeds):
         assert not result.failures, "\n".join([f"seed {seed}", *result.story])
 
 
-@pytest.mark.parametrize(
-    "seeds", [[0], pytest.param(range(1, 12), marks=pytest.mark.stress)], ids=["one", "more"]
-)
-def test_no_conversation_ends_in_a_status_that_was_not_earned(seeds):
-    for seed in seeds:
+@pytest.mark.stress
+def test_no_conversation_ends_in_a_status_that_was_not_earned():
+    for seed in range(12):
         result = play_conversation(seed)
         assert not result.failures, "\n".join([f"seed {seed}", *result.story])
 

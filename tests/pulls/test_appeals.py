@@ -72,6 +72,7 @@ def test_a_vote_on_a_reply_that_disputes_nothing_is_undone_and_spends_no_appeal(
     assert pr.status().state == "success"
 
 
+@pytest.mark.stress
 def test_the_authors_full_review_spends_their_appeal_and_gets_no_second_vote(host, panel):
     panel.flags("TTL = 0")
     pr = host.open_pr(BUG)
