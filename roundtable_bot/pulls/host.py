@@ -112,6 +112,8 @@ class Pull:
     merged_by: str = ""
     # A commit of the base branch from before the merge, if the host keeps one.
     base_commit: str = ""
+    # False if the host says that there are none, which saves listing them.
+    may_have_threads: bool = True
     # In a stack of pull requests: the branch that the whole stack is merged into.
     trunk: str = ""
 

@@ -106,7 +106,7 @@ class PullReconciler:
 
     def _start(self) -> None:
         self.discussion.refresh()
-        self.publisher.threads.fetch(always=True)
+        self.publisher.threads.fetch(always=self.pull.may_have_threads)
         self._read_commands()
         if not self._strategy.prepare(self.pull, self.discussion.state, self._setup.budget):
             self.to_answer = [command for command in self.to_answer if command.verb in _FREE_VERBS]

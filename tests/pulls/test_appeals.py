@@ -126,3 +126,12 @@ def test_anyone_may_ask_for_help_and_the_status_but_not_without_end(host, panel)
     pr.comment("/roundtable help\n" + "/roundtable status\n" * 12, by="stranger")
     assert "/roundtable reopen" in answers(pr)[1] and "**pending**" in answers(pr)[2]
     assert (len(answers(pr)), panel.calls()) == (11, [])
+
+
+@pytest.mark.stress
+def test_a_command_in_a_persons_own_thread_is_found_by_a_later_run(host):
+    pr = open_unseen(host, BUG, fork=True)
+    with host.held():
+        pr.start_thread("/roundtable review", "auth.py", 1)
+    host.schedule()
+    assert pr.status().state == "success"
