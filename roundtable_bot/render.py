@@ -18,7 +18,8 @@ if not TEMPLATES.is_dir():
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _RUNNER_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]|~$!]")
-_AUTOLINK = re.compile(r"(@|#(?=\d)|\bGH(?=-\d)|:(?=//)|\bwww(?=\.))", re.IGNORECASE)
+# Hosts look for these after Markdown has undone its escapes. On Gitea, `[[a.png]]` is an image.
+_AUTOLINK = re.compile(r"(@|[#!](?=\d)|\[(?=\\\[)|\bGH(?=-\d)|:(?=//)|\bwww(?=\.))", re.IGNORECASE)
 _BLOCK_START = re.compile(r"^(?:\d+(?=[.)])|(?=[-+=#/]))")
 _CODE_SPAN = re.compile(r"`([^`\n]{1,500})`")
 _FENCE = re.compile(r" {0,3}`{3,} *([\w+#-]*)")
