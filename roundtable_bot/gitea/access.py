@@ -45,13 +45,15 @@ class Access:
             "under the repository's Settings > Collaborators."
         )
 
-    def check(self) -> None:
-        """Raises UsageError unless the tokens can do all that any run may need."""
+    def require_write_access(self) -> None:
         if not self.repository["permissions"]["push"]:
             raise UsageError(
                 f"{self.login}, whose token is in the secret {TOKEN}, may not write to "
                 f"{self._name}. Give it write access under Settings > Collaborators."
             )
+
+    def check(self) -> None:
+        """Raises UsageError unless the tokens can do all that any run may need."""
         # No route lists a token's scopes, but they are checked before an empty body is refused.
         for path in ("/statuses/HEAD", "/issues/0/comments"):
             self._probe(path)

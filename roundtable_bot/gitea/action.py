@@ -28,6 +28,7 @@ def run_action(environ: Mapping[str, str], masker: Masker) -> int:
         if access.is_job_token:
             _explain_missing_token(context, host, console)
             return 0
+        access.require_write_access()
         report = reconcile(host, triggers_of(context, host, console), environ, console=console)
     except RoundtableError as error:
         console.error(str(error))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any
 
 from roundtable_bot.pulls.host import STATUS_NAME, Issue, Pull, Rejected
@@ -24,13 +25,14 @@ def read_background(
         except Rejected:
             continue
         issues.append(Excerpt(f"{issue.reference}: {issue.title}", issue.body))
-    # A job's status is named "WORKFLOW / JOB (EVENT)".
+    # A job's status is named "WORKFLOW / JOB (EVENT)". Gitea may give `workflow` as a file name.
+    ours = (f"{workflow.lower()} / ", f"{PurePath(workflow.lower()).stem} / ")
     failed = [
         Excerpt(data["context"], data["description"])
         for data in sorted(statuses, key=lambda data: data["context"])
         if data["status"] in ("failure", "error")
         and data["context"] != STATUS_NAME
-        and not data["context"].startswith(f"{workflow} / ")
+        and not data["context"].lower().startswith(ours)
     ]
     notes = ("Reviewers are not shown every linked issue.",) if len(issues) < len(numbers) else ()
     return Background(tuple(issues), tuple(failed), notes=notes)

@@ -1,8 +1,9 @@
 """Translate the event that started a workflow run into triggers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from roundtable_bot.actions.context import JobContext
 from roundtable_bot.gitea.host import REVIEW_LABEL, GiteaHost
@@ -40,9 +41,7 @@ def triggers_of(
     elif event == "push":
         yield from (Search.UNRECORDED_MERGES, Search.RELEASED_PULLS)
     elif event == "issue_comment":
-        item = Item(payload["issue"]["number"], bool(payload["issue"].get("pull_request")))
-        comment = host.comment_from(payload["comment"])
-        yield comment_trigger(host, item, replace(comment, edited=payload["action"] != "created"))
+        yield _commented(host, payload)
     elif payload.get("review"):
         yield review_trigger(payload["pull_request"]["number"])
     elif payload.get("pull_request"):
@@ -55,6 +54,15 @@ def triggers_of(
             with console.optional(f"create the label {REVIEW_LABEL.name}"):
                 host.label_ids([REVIEW_LABEL])
         yield pull_trigger(host, pull, sender)
+
+
+def _commented(host: GiteaHost, payload: Mapping[str, Any]) -> Trigger | None:
+    item = Item(payload["issue"]["number"], bool(payload["issue"].get("pull_request")))
+    comment = replace(host.comment_from(payload["comment"]), edited=payload["action"] != "created")
+    # A reply in a thread has this event too, and nothing in it says so.
+    if item.is_pull and all(listed.id != comment.id for listed in host.comments(item)):
+        return review_trigger(item.number)
+    return comment_trigger(host, item, comment)
 
 
 def _waiting(host: GiteaHost, console: Console) -> list[Item]:

@@ -47,6 +47,8 @@ _REVIEW_STATES: dict[str, ReviewState] = {
     "APPROVED": "approved",
     "REQUEST_CHANGES": "changes_requested",
 }
+# As Gitea shows these by default, they have no lines to point at.
+_RENDERED = (".md", ".markdown", ".org", ".csv", ".tsv", ".svg")
 _RUN_NAME = re.compile(r"gitea-(\d+)-\w+")
 
 
@@ -123,8 +125,8 @@ class GiteaHost(Host):
 
     def file_url(self, ref: str, path: str, line: int | None = None) -> str:
         kind = "commit" if re.fullmatch("[0-9a-f]{40,64}", ref) else "branch"
-        # A rendered Markdown file has no lines to point at.
-        place = f"?display=source#L{line}" if line else ""
+        source = "?display=source" if path.lower().endswith(_RENDERED) else ""
+        place = f"{source}#L{line}" if line else ""
         return f"{self._context.url}/src/{kind}/{quote(ref)}/{quote(path)}{place}"
 
     def issue(self, number: int) -> Issue:

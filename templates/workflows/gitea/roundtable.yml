@@ -10,11 +10,13 @@ on:
     types: [created]
   pull_request_review:
     types: [submitted]
+  pull_request_review_comment:
+    types: [created]
   # A plan that reaches the default branch releases the pull requests that wait for it.
   push:
     branches: [DEFAULT_BRANCH]
     paths: [".roundtable/plans/**"]
-  # For what starts no job of its own: a reply in a thread, a dismissed approval, a fork's commands.
+  # For what starts no job with secrets: a dismissed approval, and comments on a fork's change.
   schedule:
     - cron: "*/15 * * * *"
   workflow_dispatch:
@@ -27,9 +29,11 @@ jobs:
   panel:
     # This only saves jobs: the action ignores these events by itself too.
     if: >-
-      (github.event_name != 'issue_comment'
-      || (contains(github.event.comment.body, '/roundtable')
-      && !startsWith(github.event.comment.body, '<!-- roundtable:')))
+      !startsWith(github.event.comment.body, '<!-- roundtable:')
+      && !startsWith(github.event.review.content, '<!-- roundtable:')
+      && (github.event_name != 'issue_comment'
+      || github.event.is_pull
+      || contains(github.event.comment.body, '/roundtable'))
       && (github.event.action != 'label_updated'
       || contains(github.event.pull_request.labels.*.name, 'roundtable:run'))
     runs-on: ubuntu-latest
