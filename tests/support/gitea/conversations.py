@@ -179,7 +179,8 @@ class PullRequest(Issue):
             # Gitea refuses it, so there is nothing for the product to ignore.
             return None
         self.host.api("POST", f"{self._pull}/reviews", fields, by)
-        return self.host.run_job("pull_request_review", by)
+        suffix = "_comment" if state == "COMMENTED" else ""
+        return self.host.run_job(f"pull_request_review{suffix}", by)
 
     def dismiss_review(self, review, by="admin"):
         self.host.api("POST", f"{self._pull}/reviews/{review.id}/dismissals", {"message": "x"}, by)
@@ -211,16 +212,17 @@ class PullRequest(Issue):
         return [thread for thread in self.threads if not thread.resolved]
 
     def reply(self, thread, text, by="author"):
-        self.add_reply(thread, text, by)
-        return self.host.timer()
-
-    def add_reply(self, thread, text, by="author"):
         """The button under a thread."""
         fields = {"origin": "timeline", "side": "proposed", "single_review": "true"}
         fields |= {"path": thread.path, "line": thread.line, "content": text}
         fields |= {"reply": thread.first["pull_request_review_id"], "latest_commit_id": self.head}
         path = f"/{self.host.repository}{self._pull}/files/reviews/comments"
         self.host.server.submit_form(path, fields, by)
+        return self.host.run_job("issue_comment", by)
+
+    def add_reply(self, thread, text, by="author"):
+        with self.host.held():
+            self.reply(thread, text, by)
         return thread.comments[-1]
 
     def start_thread(self, text, path, line, by="maintainer"):
@@ -228,4 +230,4 @@ class PullRequest(Issue):
         self.host.api(
             "POST", f"{self._pull}/reviews", {"event": "COMMENT", "comments": comments}, by
         )
-        return self.host.run_job("pull_request_review", by)
+        return self.host.run_job("pull_request_review_comment", by)

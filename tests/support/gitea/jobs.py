@@ -1,18 +1,21 @@
 """Runs a job that Gitea hands out: with its event, its secrets and its workflow's inputs.
 
-This stands in for a runner. It does not evaluate `if`, and skips the action's install step.
+This stands in for a runner. It skips the action's install step, and leaves `if` to `act`.
 """
 
 import base64
 import json
 import re
+import subprocess
 import sys
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 import yaml
 
+from tests.support import act
 from tests.support.github.delivery import Run
-from tests.support.namespace import TOP
+from tests.support.namespace import TOP, is_isolated
 
 ACTION = yaml.safe_load((TOP / "action.yml").read_text())
 RUN_STEP = ACTION["runs"]["steps"][-1]
@@ -54,9 +57,35 @@ class Job:
     def has_secrets(self):
         return "ROUNDTABLE_TOKEN" in self.task["secrets"]
 
-    def _step(self):
+    @property
+    def definition(self):
         (job,) = yaml.safe_load(base64.b64decode(self.task["workflowPayload"]))["jobs"].values()
-        (step,) = job["steps"]
+        return job
+
+    def meets_condition(self):
+        """As `act` judges it, which Gitea's and Forgejo's runners are built on."""
+        assert is_isolated()
+        job = {"if": self.definition["if"], "runs-on": "here", "steps": [{"run": "echo met-$?"}]}
+        workflow, event = (self.github.folder / name for name in ("if.yml", "if.json"))
+        workflow.write_text(yaml.safe_dump({"on": self.name, "jobs": {"panel": job}}))
+        event.write_text(json.dumps(self.payload))
+        done = subprocess.run(
+            [
+                *(act.PROGRAM, self.name, "--workflows", workflow, "--eventpath", event),
+                *("--platform", "here=-self-hosted", "--no-cache-server"),
+                *("--action-offline-mode", "--container-daemon-socket", "-"),
+            ],
+            cwd=self.github.folder / "first-clone",
+            env=self.github.env | {"ACT_DISABLE_VERSION_CHECK": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return "met-0" in done.stdout
+
+    def _step(self):
+        (step,) = self.definition["steps"]
         names = {f"secrets.{name}": value for name, value in self.task["secrets"].items()}
         names["github.token"] = self.task["context"]["token"]
         assert step["with"].keys() <= ACTION["inputs"].keys()
@@ -66,7 +95,11 @@ class Job:
     @property
     def token(self):
         """Only the action's script hands on the input. A run without that script gets it here."""
-        return None if self.github.command is COMMAND else self._step()[0]["inputs.github-token"]
+        return None if self.github.command is COMMAND else self.token_input
+
+    @property
+    def token_input(self):
+        return self._step()[0]["inputs.github-token"]
 
     @property
     def secrets(self):
@@ -99,4 +132,5 @@ class Job:
 
     def finish(self):
         state = {"id": self.task["id"], "result": "RESULT_SUCCESS"}
+        state["stoppedAt"] = datetime.now(UTC).isoformat()
         self.github.server.as_runner("UpdateTask", state=state)

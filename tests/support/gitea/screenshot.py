@@ -3,7 +3,8 @@
     roundtable-bot local --format json > report.json     # in REPO
     python -m tests.support.gitea.screenshot REPO report.json OUT.png --title "…"
 
-Scripted seats repeat what the report's seats said. It needs the tools of `make conformance`.
+Scripted seats repeat what the report's seats said. It needs the tools of `make conformance`,
+and a font with emoji, such as Debian's fonts-noto-color-emoji.
 """
 
 import argparse
@@ -60,7 +61,7 @@ def photograph(pull, options, env):
         page.goto(f"/{pull.host.repository}/pulls/{pull.number}")
         top = page.locator(".issue-title-header").bounding_box()
         end = page.locator(".pull-merge-box").bounding_box()
-        size = {"width": top["width"] + 32, "height": end["y"] + end["height"] - top["y"] + 24}
+        size = {"width": top["width"] + 32, "height": end["y"] + end["height"] - top["y"] + 16}
         clip = {"x": top["x"] - 16, "y": top["y"] - 8, **size}
         page.screenshot(path=options.image, full_page=True, clip=clip)
         browser.close()

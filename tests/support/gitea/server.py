@@ -30,6 +30,8 @@ INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2$1$32
 [api]
 MAX_RESPONSE_ITEMS = 5
+[indexer]
+ISSUE_INDEXER_TYPE = db
 [time]
 DEFAULT_UI_LOCATION = Asia/Tokyo
 [cron.update_checker]

@@ -212,7 +212,7 @@ class RealGitea(FakeHost):
     def adapter(self):
         job, path = self.dispatched({}), self.folder / "event.json"
         path.write_text(json.dumps(job.payload))
-        given = {"GITHUB_EVENT_PATH": str(path), "GITHUB_TOKEN": job.token}
+        given = {"GITHUB_EVENT_PATH": str(path), "GITHUB_TOKEN": job.token_input}
         context = JobContext(job.variables() | job.secrets | given)
         return GiteaHost(context, Access(context))
 
