@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from math import inf
 from pathlib import Path
@@ -160,7 +161,9 @@ class GitHubHost(Host):
         return Issue(f"#{number}", data["title"], data.get("body") or "")
 
     def pull(self, number: int) -> Pull:
-        return parse_pull(self.client.get(f"/pulls/{number}"), self._context.repository)
+        data = self.client.get(f"/pulls/{number}")
+        pull = parse_pull(data, self._context.repository)
+        return replace(pull, may_have_threads=data.get("review_comments") != 0)
 
     def open_pulls(self) -> Iterator[Pull]:
         return self._pulls(state="open")
