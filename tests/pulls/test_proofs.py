@@ -16,6 +16,7 @@ def runs(host, panel, env, tmp_path):
     return stand_in_sandbox(env, tmp_path / "sandbox")
 
 
+@pytest.mark.stress
 def test_the_thread_shows_the_proof_and_a_fix_that_fails_it_is_not_offered(host, panel, runs):
     pr = host.open_pr({"calc.py": BAD})
     (thread,) = pr.threads

@@ -80,6 +80,7 @@ def test_a_finding_is_proved_holds_against_votes_and_is_fixed(regression, panel,
     assert verified.returncode == 1 and "but by the log it fails" in verified.stdout
 
 
+@pytest.mark.stress
 def test_bad_paths_are_refused_and_new_code_needs_a_control(regression, panel, runs):
     control = written("half(2) == 1", "check_control.py")
     noisy = {**PROOF, "text": "print('\\x1b[2J', 'hunter2' + 'hunter2-secret')\n" + PROOF["text"]}
