@@ -53,6 +53,13 @@ def start_of(repository: Repository, commit: str) -> str | None:
     return repository.resolve(f"{commit}^") if is_snapshot else None
 
 
+def is_snapshot_of(repository: Repository, commit: str, parent: str | None) -> bool:
+    """Whether `commit` is work on top of `parent` that was not committed."""
+    found = repository.read_object(commit)
+    header, _, message = found.data.partition(b"\n\n") if found else (b"", b"", b"")
+    return message.strip() == _MESSAGE.encode() and f"\nparent {parent}\n".encode() in header
+
+
 def has_edits(repository: Repository) -> bool:
     """Whether a tracked file differs from HEAD, staged or not."""
     if repository.top is None:

@@ -30,6 +30,7 @@ _TONES: dict[str, Tone] = {
     "waiting": "paused",
     AWAITS_MERGE: "paused",
     "approved, with failures": "wary",
+    "approved earlier": "wary",
     "no consensus": "wary",
     "few answered": "wary",
     "cut short": "wary",
@@ -55,6 +56,7 @@ class Card:
     facts: Sequence[str] = ()
     # See `version_of`.
     version: str = ""
+    is_outdated: bool = False
 
     @property
     def tone(self) -> Tone:
@@ -123,6 +125,7 @@ def _review(state: State, situation: Situation) -> Card:
     tally = f"{report.quorum.approvals} of {report.quorum.seats} approve"
     facts = (
         *(() if report.nothing_to_review or situation.activity.run else (tally,)),
+        *(("the branch has changed since",) if situation.is_outdated else ()),
         *((report.caveat,) if report.caveat else ()),
         counted(len(report.findings), "finding"),
         *((f"{len(report.to_read)} to read",) if report.to_read else ()),
@@ -140,6 +143,7 @@ def _review(state: State, situation: Situation) -> Card:
         report.phases.index(report.phase),
         facts,
         version_of(state),
+        situation.is_outdated,
     )
 
 
@@ -157,6 +161,8 @@ def _review_status(review: Review, report: ReviewReport, situation: Situation) -
         return activity.run or report.verdict.replace("_", " ")
     if plan_paths(review) and not report.topic.startswith(("staged-", "uncommitted-")):
         return AWAITS_MERGE
+    if situation.is_outdated:
+        return "approved earlier"
     return "approved, with failures" if report.caveat else "approved"
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.repository import BranchRef, Repository
+from roundtable_bot.change.snapshot import is_snapshot_of
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import State
 from roundtable_bot.errors import UsageError
@@ -22,6 +23,8 @@ class Situation:
     activity: Activity
     # The log learns of a local plan's merge only when a later review uses the plan.
     plan_is_merged: bool
+    # Its branch is no longer at the commit that was reviewed.
+    is_outdated: bool
 
 
 def plan_paths(review: Review) -> list[str]:
@@ -45,7 +48,18 @@ class Checkout:
         if state.topic not in self._names:
             self._names[state.topic] = topic_name(state.topic, self._branches)
         activity = activity_of(state, self.repository.git_dir)
-        return Situation(self._names[state.topic], activity, self._is_merged(state[Review]))
+        name, review = self._names[state.topic], state[Review]
+        branch = name.removeprefix("branch-") if name == state.topic else name
+        is_outdated = state.topic.startswith("branch-") and self._has_moved(branch, review)
+        return Situation(name, activity, self._is_merged(review), is_outdated)
+
+    def _has_moved(self, name: str, review: Review) -> bool:
+        branch, submission = self._branches.get(f"refs/heads/{name}"), review.submission
+        if not branch or not submission or review.merge or branch.commit == submission.head:
+            return False
+        # The list of branches may be older than the review.
+        tip = self.repository.resolve(f"refs/heads/{name}")
+        return tip != submission.head and not is_snapshot_of(self.repository, submission.head, tip)
 
     def _read_branches(self) -> None:
         if time.monotonic() - self._checked_at < BRANCH_CHECK_SECONDS:

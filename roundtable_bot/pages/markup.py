@@ -54,7 +54,10 @@ def markdown(text: str) -> Markup:
         for child in each.children or ():
             if child.type == "link_open":
                 child.attrs.update(rel="noopener noreferrer nofollow", target="_blank")
-    return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+    html: str = _PARSER.renderer.render(tokens, _PARSER.options, {})
+    # What scrolls must take the focus, and a checkbox needs a name. Only the parser writes a `<`.
+    html = re.sub("<(pre|table)>", r'<\1 tabindex="0">', html)
+    return Markup(html.replace("<input ", '<input aria-label="Done" '))
 
 
 def with_code(text: str) -> Markup:
@@ -82,7 +85,7 @@ def highlighted(path: str, lines: Sequence[str]) -> Sequence[str]:
 
 @cache
 def _class_of(kind: tuple[str, ...]) -> str | None:
-    return next((name for parent, name in _CLASSES if kind in parent), None)
+    return next((name for parent, name in _CLASSES if kind[: len(parent)] == parent), None)
 
 
 @lru_cache(maxsize=1024)

@@ -56,6 +56,12 @@ def test_findings_stand_after_their_lines_and_secrets_are_masked(start, panel):
     assert ("del", False, "1", "", "TOKEN=[redacted]") in rows
     assert not any(secret in page for secret in (token, key, key[::-1]))
 
+    repo.write({"a.py": old})
+    repo.review("--uncommitted", "--base", "main")
+    assert "The branch has changed" not in page_of(repo, "work")
+    repo.commit({"new.py": "y = 1\n"})
+    assert "The branch has changed" in page_of(repo, "work")
+
 
 @pytest.mark.parametrize(
     ("branch", "refs"),

@@ -15,6 +15,7 @@ from starlette.routing import Route
 
 from roundtable_bot.audit.stats import stats_of
 from roundtable_bot.audit.timeline import read_timeline
+from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.table.members import NotFound
 from roundtable_bot.core.table.state import Table
 from roundtable_bot.errors import Refused, RoundtableError
@@ -110,7 +111,10 @@ class AdminPage:
                 timeline = read_timeline(cache.store, topic)
                 return show(views.topic(timeline, situation.activity, self._code))
 
-            return self._cached((topic, state.events, state.updated_at, situation), page)
+            # A fetch can bring the code of a review whose log has not changed.
+            submission = state[Review].submission
+            has_code = submission and cache.store.repository.resolve(submission.head)
+            return self._cached((topic, state.events, state.updated_at, situation, has_code), page)
 
     def _cached(self, key: object, page: Callable[[], str]) -> str:
         """A browser asks every second, and these pages replay a log or read a diff."""
