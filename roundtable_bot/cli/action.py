@@ -13,6 +13,7 @@ from roundtable_bot.pulls.console import Console
 # A variable that a host's CI sets, and its `(environ, masker) -> exit code`. The first that is set
 # wins, or else the last. GitHub stays last, since other hosts set its variables too.
 HOSTS = {
+    "GITLAB_CI": "roundtable_bot.gitlab.action:run_action",
     "GITEA_ACTIONS": "roundtable_bot.gitea.action:run_action",
     "FORGEJO_ACTIONS": "roundtable_bot.gitea.action:run_action",
     "GITHUB_ACTIONS": "roundtable_bot.github.action:run_action",
@@ -20,9 +21,9 @@ HOSTS = {
 
 
 def action() -> None:
-    """Handle an event in GitHub, Gitea or Forgejo Actions. This is what action.yml runs.
+    """Handle an event in GitHub, Gitea or Forgejo Actions, or in GitLab CI.
 
-    It reads the standard GITHUB_* variables and GITHUB_TOKEN. The commit status is the gate, so
+    This is what action.yml and the GitLab component run. The commit status is the gate, so
     this exits 0 also when changes are requested; 2 is a wrong setup, and 3 an incomplete review.
     """
     environ = dict(os.environ)

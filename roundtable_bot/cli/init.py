@@ -8,6 +8,7 @@ import typer
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.gitea_workflow import GiteaWorkflow
+from roundtable_bot.cli.gitlab_component import GitLabComponent
 from roundtable_bot.cli.mixed_panel import starting_config
 from roundtable_bot.cli.options import GitHubRepo
 from roundtable_bot.cli.workflows import Workflows
@@ -23,6 +24,9 @@ def init(
     ] = False,
     gitea: Annotated[
         bool, typer.Option("--gitea", help="Also write the workflow for Gitea or Forgejo.")
+    ] = False,
+    gitlab: Annotated[
+        bool, typer.Option("--gitlab", help="Also write the CI component for GitLab.")
     ] = False,
     action: Annotated[
         str | None,
@@ -59,11 +63,11 @@ def init(
     clone = Repository.discover(Path.cwd())
     if (top := clone.top) is None:
         raise UsageError("This repository has no working tree. Run `init` in a clone of it.")
-    if github and gitea:
-        raise UsageError("Pass --github or --gitea. For both hosts, run `init` once for each.")
-    on_host = github or gitea
+    if github + gitea + gitlab > 1:
+        raise UsageError("Pass --github, --gitea or --gitlab. For two, run `init` once for each.")
+    on_host = github or gitea or gitlab
     flags = {
-        "--action": action and not gitea,
+        "--action": action and not on_host,
         "--matrix": matrix,
         "--app": app,
         "--protect": protect,
@@ -73,6 +77,7 @@ def init(
     if repo and not (app or protect):
         raise UsageError("--repo names the repository that --app or --protect sets up: add one.")
     gitea_workflow = GiteaWorkflow(clone, top, action=action, force=force) if gitea else None
+    component = GitLabComponent(top, source=action, force=force) if gitlab else None
     path = top / CONFIG_PATH
     # For a host, --force is about the workflows: the config holds the team's own choices.
     if path.exists() and (on_host or not force):
@@ -88,8 +93,8 @@ def init(
         if on_host:
             print("It lets no author dismiss a finding on their own pull request. If you maintain")
             print("this repository alone, set `by_author: true` under `dismiss`.")
-    if gitea_workflow:
-        print(f"\n{gitea_workflow.write()}")
+    if files := gitea_workflow or component:
+        print(f"\n{files.write()}")
     if not github:
         return
     sets_up = app or protect

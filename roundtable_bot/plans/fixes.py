@@ -41,6 +41,9 @@ _PROTECTED_FOLDERS = (
     ".github/actions/",
     ".gitea/workflows/",
     ".forgejo/workflows/",
+    ".gitlab/",
+    ".gitlab-ci.yml/",
+    "templates/roundtable.yml/",
     ".roundtable/",
 )
 # When it recounts, git takes the next file's header for a removed line unless `diff` comes first.

@@ -77,7 +77,7 @@ class Discussion:
         if len(text) > limit:
             # Cut at a line's end, so that no code span is left open with its text unescaped.
             text = text[:limit].rpartition("\n")[0] + "\n\n… The rest is in the log."
-        return f"<!-- roundtable:{key} -->\n{text.strip()}"
+        return self.host.posted_text(f"<!-- roundtable:{key} -->\n{text.strip()}")
 
     def key_of(self, comment: Comment) -> str | None:
         """None if the comment is not ours. Anyone can paste a marker, so the author counts."""

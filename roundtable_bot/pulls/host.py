@@ -245,6 +245,10 @@ class Host(Protocol):
         """One line of text as a status would store it, which on most hosts is shorter."""
         return text
 
+    def posted_text(self, text: str) -> str:
+        """A comment as the host is sent it, if some of its Markdown would do more than be shown."""
+        return text
+
     def reviews(self, number: int) -> list[PersonReview]:
         """People's reviews, as they are now. Called only if the config names people to approve."""
         raise UsageError("This host has no reviews. Remove `approvers` and `stand_ins`.")

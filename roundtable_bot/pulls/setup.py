@@ -150,8 +150,8 @@ class PanelSetup:
         if config.github.advisory and self.host.exit_code_is_gate:
             raise UsageError(
                 "`github.advisory` cannot be used on this host, where the job's exit code is the "
-                "gate: a job that passed would count as an approval. Remove the key, and allow "
-                "the job to fail."
+                "gate: a job that passed would count as an approval. Remove the key. For advice "
+                "only, let merges go ahead without a passing pipeline."
             )
         config = resolve_seats(config, self.environ)
         refuse_relay_seats(all_seats(config))

@@ -12,6 +12,7 @@ from roundtable_bot.render import one_line
 _HOST_TOKENS = (
     *("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
     *("GITEA_TOKEN", "FORGEJO_TOKEN", "ROUNDTABLE_TOKEN", "ROUNDTABLE_LOOKUP_TOKEN"),
+    *("GITLAB_TOKEN", "CI_JOB_TOKEN", "CI_REPOSITORY_URL"),
 )
 # With these a child could set the gate's status, or the next step's outputs and environment.
 _RUNNER_VARIABLES = re.compile(

@@ -10,10 +10,11 @@ import pytest
 
 from tests.support.gitea.site import RealGitea
 from tests.support.github.site import FakeGitHub
+from tests.support.gitlab.site import FakeGitLab
 from tests.support.hosts.scenes import configure
 from tests.support.memory.host import MemoryHost
 
-SERVED = {"github": FakeGitHub}
+SERVED = {"github": FakeGitHub, "gitlab": FakeGitLab}
 # tests/conformance/test_gitea.py starts a real server, and runs tests from here on it.
 RealGitea.server_folder = os.environ.get("GITEA_FOLDER")
 if RealGitea.server_folder:
@@ -29,6 +30,10 @@ needs_process = pytest.mark.parametrize("host", SERVED_HOSTS, indirect=True)
 # For a test that starts no run, and so is quick on any host.
 on_every_host = pytest.mark.parametrize(
     "host", [MemoryHost, *SERVED.values()], ids=["memory", *SERVED], indirect=True
+)
+# For a rule that GitLab does not follow. tests/gitlab/ has its own.
+except_on_gitlab = pytest.mark.parametrize(
+    "host", [IN_MEMORY, *(each for each in SERVED_HOSTS if each.id != "gitlab")], indirect=True
 )
 
 

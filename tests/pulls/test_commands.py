@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from roundtable_bot.pulls.commands import commands_in
 from roundtable_bot.pulls.host import Account, Comment
+from tests.pulls.conftest import except_on_gitlab
 from tests.support.hosts.scenes import BUG, FIXED, answers, logged, open_unseen, summary
 
 
@@ -124,6 +125,7 @@ def test_an_edited_comment_and_our_own_are_no_commands(host, panel):
 
 
 @pytest.mark.parametrize("listed", [True, False])
+@except_on_gitlab
 def test_a_command_counts_as_it_was_given_whatever_is_listed_later(host, panel, listed):
     pr = open_unseen(host, FIXED)
     with host.held() as events:

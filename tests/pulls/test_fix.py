@@ -35,7 +35,7 @@ def test_a_fix_is_a_reviewed_pull_request_into_the_authors_branch(host, panel, p
     _, fix = host.pulls()
     assert (fix.base, fix.status().state) == (pr.branch, "success")
     assert (pr.head, pr.status().state, len(panel.calls("fix"))) == (head, "failure", 1)
-    assert ["is in #2" in answer for answer in answers(pr)] == [True]
+    assert [f"is in {host.pull_sign}2" in answer for answer in answers(pr)] == [True]
 
     with host.held():
         fix.merge()

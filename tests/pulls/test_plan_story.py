@@ -36,7 +36,7 @@ def test_the_whole_story(host, panel, deliveries):
     assert [file.path for file in plan.files()] == [PATH]
     assert (plan.status().state, "Plan approved" in summary(plan)) == ("success", True)
     assert plan.labels() == ["roundtable:approved", "roundtable:planning"]
-    assert [f"`{NAME}` in #2" in answer for answer in answers(issue)] == [True]
+    assert [f"`{NAME}` in {host.pull_sign}2" in answer for answer in answers(issue)] == [True]
 
     code = host.open_pr({"src/upload.py": "retry()\n"}, body=f"Plan: {NAME}")
     assert (paid_for(), code.status().state) == ([], "pending")

@@ -1,8 +1,10 @@
 """A token that could not publish a result pays for none."""
 
+from tests.pulls.conftest import except_on_gitlab
 from tests.support.hosts.scenes import BUG, configure
 
 
+@except_on_gitlab
 def test_a_token_that_may_not_comment_is_named_before_any_model_call(host, panel):
     configure(host, panel, planner=panel.seat("planner"))
     host.forbid_comments()

@@ -2,12 +2,13 @@
 
 import pytest
 
-from tests.pulls.conftest import IN_MEMORY
+from tests.pulls.conftest import IN_MEMORY, except_on_gitlab
 from tests.support.hosts.faults import Operation
 from tests.support.hosts.scenes import BUG, FIXED, answers, configure, summary
 from tests.support.memory.adapter import MemoryAdapter
 
 
+@except_on_gitlab
 def test_advisory_mode_posts_findings_and_no_status_until_it_is_turned_off(host, panel):
     configure(host, panel, github={"advisory": True, "phase_label": False})
     panel.flags("TTL = 0")

@@ -132,7 +132,8 @@ def test_two_pull_requests_on_one_commit_do_not_share_a_pass(host, panel):
     first = host.open_pr(FIXED)
     twin = host.open_pr({}, start=first.head, base="release", fork=True)
     first.comment("/roundtable review")
-    assert (twin.status().state, "#2 has the same commit" in summary(first)) == ("pending", True)
+    assert twin.status().state == "pending"
+    assert f"{host.pull_sign}2 has the same commit" in summary(first)
     twin.close()
     assert first.status().state == "success"
 

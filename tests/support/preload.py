@@ -22,7 +22,12 @@ from roundtable_bot.cli.app import COMMANDS, app, load_command
 from roundtable_bot.log import codec
 
 # Each is imported once a run has an argument or variable that starts so, or has imported it itself.
-SLOW_LIBRARIES = {"anthropic": "ANTHROPIC_", "github": "GITHUB_", "mcp": ("serve", "mcp")}
+SLOW_LIBRARIES = {
+    "anthropic": "ANTHROPIC_",
+    "github": "GITHUB_",
+    "gitlab": "GITLAB_",
+    "mcp": ("serve", "mcp"),
+}
 # One flag for each, in memory that the forks share.
 _imported_by_a_run = mmap.mmap(-1, len(SLOW_LIBRARIES))
 _IMPORTED_ON_FIRST_USE = (

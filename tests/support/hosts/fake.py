@@ -24,6 +24,8 @@ class FakeHost(ABC):
 
     owner, name, repository = "acme", "shop", "acme/shop"
     pull_class = PullRequest
+    # What stands before a pull request's number in a reference.
+    pull_sign = "#"
     # A subclass sets these.
     bot_login: str
     html_url: str

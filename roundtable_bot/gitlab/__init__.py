@@ -1,0 +1,1 @@
+"""GitLab: its `Host`, the gate in a merge request's pipeline, and how its events arrive."""
