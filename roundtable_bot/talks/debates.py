@@ -87,8 +87,16 @@ def debate(
             **({} if forced else entry.model_dump(include={"base_url", "api_key_env"})),
         )
 
+    # A panel that gives tools to some agents means the others to have none.
+    usual_tools = () if any(agent.allowed_tools for agent in panel.agents) else ("Read",)
     members = [
-        _member(seat(agent.name, agent, flags.model, session.model), agent, options, bool(config))
+        _member(
+            seat(agent.name, agent, flags.model, session.model),
+            agent,
+            options,
+            usual_tools,
+            bool(config),
+        )
         for agent in panel.agents
     ]
     moderator = Participant(
@@ -126,7 +134,11 @@ def chat(
 
 
 def _member(
-    seat: SeatConfig, agent: AgentEntry, options: ClaudeOptions, from_config: bool
+    seat: SeatConfig,
+    agent: AgentEntry,
+    options: ClaudeOptions,
+    usual_tools: Sequence[str],
+    from_config: bool,
 ) -> Participant:
     options = replace(
         options,
@@ -136,7 +148,7 @@ def _member(
     )
     is_program = seat.command or split_model(seat.model or "")[0] == "claude-code"
     has_own_tools = is_program and not from_config
-    reads = "Read" in set(agent.allowed_tools or ["Read"]) - set(agent.disallowed_tools)
+    reads = "Read" in set(agent.allowed_tools or usual_tools) - set(agent.disallowed_tools)
     tree = head_tree(options.cwd or Path.cwd()) if reads and not has_own_tools else None
     color = agent.color if agent.color in COLORS else "white"
     return Participant(seat, color=color, claude=None if from_config else options, tree=tree)
