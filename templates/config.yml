@@ -5,9 +5,13 @@
 # Each vendor's key must be set wherever the panel runs. `roundtable-bot doctor --live` tries them.
 {{ panel }}
 {% else %}
-# With no `seats`, three reviewers (correctness, security, design) and a moderator sit on the first
-# of these that is there: ANTHROPIC_API_KEY, the `claude` CLI, OPENAI_API_KEY, GEMINI_API_KEY,
-# OPENROUTER_API_KEY, the `codex` or `gemini` CLI. `roundtable-bot doctor --live` tries each seat.
+# With no `seats`, the default reviewers and a moderator sit on the first of these that is there:
+# ANTHROPIC_API_KEY, the `claude` CLI, OPENAI_API_KEY, GEMINI_API_KEY, OPENROUTER_API_KEY, the
+# `codex` or `gemini` CLI. `roundtable-bot doctor --live` tries each seat.
+# Two are correctness and security. A third, design, breaks ties, but on one model finds little more.
+panel_size: 2
+
+# Or name your own:
 # seats:
 #   - name: correctness
 #     model: anthropic:claude-sonnet-5-6   # or openai:, gemini:, openrouter:, claude-code:, codex:

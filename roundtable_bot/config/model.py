@@ -97,6 +97,8 @@ class Config(Section):
     """The reviewers. By default: correctness, security and design, on `model`."""
     model: str | None = None
     """The model of the default seats. By default: the first provider that is there."""
+    panel_size: int = Field(default=DEFAULT_PANEL_SIZE, ge=1, le=DEFAULT_PANEL_SIZE, strict=True)
+    """With no `seats`, how many of the default seats sit, in that order. `init` writes 2."""
     moderator: SeatConfig | None = None
     """Merges findings and writes the summary. The default panel comes with one."""
     planner: SeatConfig | None = None
@@ -163,6 +165,7 @@ class Config(Section):
             "prove",
             "checks",
             "comment_on",
+            "panel_size",
             "dismiss",
             "stand_ins",
         }
@@ -184,27 +187,29 @@ class Config(Section):
         for role in ("moderator", "planner", "prover"):
             if (seat := getattr(self, role)) and seat.required:
                 raise KeyProblem((role, "required"), "only a reviewer can be required: remove it")
-        _check_panel((), self.seats, self.quorum)
+        self._check_panel((), self.seats, self.quorum)
         for index, phase in enumerate(self.phases):
-            _check_panel(("phases", index), phase.seats or self.seats, phase.quorum or self.quorum)
+            self._check_panel(("phases", index), phase.seats, phase.quorum or self.quorum)
         for index, rule in enumerate(self.rules):
             for phase in self.code_phases if rule.quorum else ():
-                _check_panel(("rules", index), phase.seats or self.seats, rule.quorum or "all")
+                self._check_panel(("rules", index), phase.seats, rule.quorum or "all")
         return self
+
+    def _check_panel(
+        self, section: tuple[str | int, ...], seats: tuple[SeatConfig, ...] | None, quorum: Quorum
+    ) -> None:
+        seats = seats or self.seats
+        names = [name.casefold() for name in seat_names(seats or ())]
+        for index, name in enumerate(names):
+            if name in names[:index]:
+                raise KeyProblem(
+                    (*section, "seats", index), f"two seats are named {name}: rename one"
+                )
+        size = len(seats) if seats else self.panel_size
+        if isinstance(quorum, int) and quorum > size:
+            problem = f"a quorum of {quorum} cannot be met by {size} seats: lower it or add seats"
+            raise KeyProblem((*section, "quorum"), problem)
 
 
 def seat_names(seats: tuple[SeatConfig, ...]) -> list[str]:
     return [seat.name or f"reviewer-{number}" for number, seat in enumerate(seats, 1)]
-
-
-def _check_panel(
-    section: tuple[str | int, ...], seats: tuple[SeatConfig, ...] | None, quorum: Quorum
-) -> None:
-    names = [name.casefold() for name in seat_names(seats or ())]
-    for index, name in enumerate(names):
-        if name in names[:index]:
-            raise KeyProblem((*section, "seats", index), f"two seats are named {name}: rename one")
-    size = len(seats) if seats else DEFAULT_PANEL_SIZE
-    if isinstance(quorum, int) and quorum > size:
-        problem = f"a quorum of {quorum} cannot be met by {size} seats: lower it or add seats"
-        raise KeyProblem((*section, "quorum"), problem)

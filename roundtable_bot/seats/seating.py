@@ -36,7 +36,8 @@ def resolve_seats(config: Config, environ: Mapping[str, str]) -> Config:
     models = [config.model] * 2 if config.model else default_models(environ)
     if not seats and models:
         reviewer_model, moderator_model = models
-        seats = tuple(SeatConfig(model=reviewer_model, **seat) for seat in default_panel())
+        panel = default_panel()[: config.panel_size]
+        seats = tuple(SeatConfig(model=reviewer_model, **seat) for seat in panel)
         moderator = moderator or SeatConfig(model=moderator_model)
         planner = planner or SeatConfig(model=reviewer_model)
     if seats and not planner:

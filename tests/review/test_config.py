@@ -108,6 +108,21 @@ def test_init_writes_a_config_once(repo):
     assert (repo.path / ".roundtable/config.yml").read_text() == "quorum: all\n"
 
 
+def test_init_seats_two_reviewers_and_a_config_without_the_key_keeps_three(repo):
+    def seated(*arguments):
+        listed = repo.run("doctor", *arguments).stdout
+        return [name for name in ("correctness", "security", "design") if f"{name} (" in listed]
+
+    assert repo.run("init").returncode == 0
+    written = repo.path / ".roundtable/config.yml"
+    written.write_text(written.read_text() + "model: codex\n")
+    assert seated("--config", str(written)) == ["correctness", "security"]
+    written.write_text("model: codex\nquorum: 3\n")
+    assert seated("--config", str(written)) == ["correctness", "security", "design"]
+    written.write_text("panel_size: 2\nquorum: 3\n")
+    assert "cannot be met by 2 seats" in repo.run("doctor", "--config", str(written)).stderr
+
+
 def test_with_several_keys_init_offers_a_panel_that_mixes_vendors(repo):
     def seated():
         return parse_config((repo.path / ".roundtable/config.yml").read_bytes(), "x").seats
