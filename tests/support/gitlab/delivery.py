@@ -74,5 +74,6 @@ class Run:
         self.warnings = re.findall("^warning: (.*)", self.output, re.MULTILINE)
         if last := re.search(r"^Verdict: (\w+)\. Cost: \$(.*)\n\Z", self.output, re.MULTILINE):
             self.verdict, self.cost_usd = last[1], float(last[2])
-        assert "Traceback" not in self.output, self.output
+        # The summary is printed too, and may quote a proof's traceback.
+        assert not re.search(r'File ".*/roundtable_bot/', self.output), self.output
         return self
