@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
@@ -30,6 +31,7 @@ CONVERSATIONS = [
     "test_host_contract.py::test_labels_change_and_the_others_stay",
     "test_rights.py",
     "test_approvals.py::test_each_matching_rule_waits_for_its_own_approval_of_this_head",
+    "test_approvals.py::test_a_stand_in_replaces_seats_only_after_they_failed",
     "test_dismissing.py::test_the_authors_own_dismissal_is_shown_as_such_and_can_be_undone",
     "test_fix.py::test_a_fork_gets_the_patch_where_suggestions_cannot_reach",
     "test_review.py::test_the_same_event_again_writes_nothing_and_pays_nothing",
@@ -149,8 +151,12 @@ def test_a_fork_is_reviewed_on_a_maintainers_label_or_dispatch(gitea, panel):
     assert (pr.status().state, "roundtable:run" in pr.labels()) == ("failure", False)
 
     panel.new_calls()
+    pr.add_comment("/roundtable review", "maintainer")
+    # Gitea's times are in whole seconds.
+    time.sleep(1)
     pr.push(FIXED)
     assert (pr.status().state, panel.new_calls()) == ("pending", [])
+    assert "The author has pushed since" in pr.comments[-1].body
     run = pr.comment("/roundtable review")
     assert not run.event.has_secrets and run.exit_code == 0, run
     assert "add the label `roundtable:run`" in pr.comments[-1].body
