@@ -156,6 +156,7 @@ class GiteaHost(Host):
         """Adding `REVIEW_LABEL` is listed as the command that it stands for."""
         path = f"{self.repo}/issues/{item.number}"
         comments = list(map(self.comment_from, self.client.whole_list(f"{path}/comments")))
+        self._pushed_at = {}
         for data in self.client.whole_list(f"{path}/timeline") if item.is_pull else ():
             # A label's removal has an empty body.
             if (data.get("label") or {}).get("name") == REVIEW_LABEL.name and data["body"]:
@@ -165,7 +166,8 @@ class GiteaHost(Host):
                 push, at = json.loads(data["body"]), datetime.fromisoformat(data["created_at"])
                 # A force push lists the old head first.
                 commits = (push["commit_ids"] or [])[push["is_force_push"] :]
-                self._pushed_at |= dict.fromkeys(commits, at)
+                # Only the last push: a commit that comes back must not keep its old time.
+                self._pushed_at = dict.fromkeys(commits, at)
         return sorted(comments, key=lambda comment: comment.id)
 
     def first_seen(self, commit: str) -> datetime:
