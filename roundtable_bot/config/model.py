@@ -170,7 +170,13 @@ class Config(Section):
             "stand_ins",
         }
         checks = [check if isinstance(check, str) else check.sarif for check in self.checks]
-        return digest(self.model_dump(mode="json", exclude=unbound, exclude_defaults=True), checks)
+        rules = tuple(
+            rule.model_copy(update={"approvers": ()})
+            for rule in self.rules
+            if rule.rule or rule.block_on or rule.quorum
+        )
+        bound = self.model_copy(update={"rules": rules})
+        return digest(bound.model_dump(mode="json", exclude=unbound, exclude_defaults=True), checks)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -67,7 +67,8 @@ class AllowReview(Command):
             return ()
         # The same diff can mean something else on another branch, under other guidelines.
         retargeted = before is not None and before.base != self.scope.base
-        voiding = Reread(self.by or "a new base").decide(state, now) if retargeted else ()
+        reread = Reread(self.by or "a new base", new_base=True)
+        voiding = reread.decide(state, now) if retargeted else ()
         return [ReviewAllowed(self.scope, self.by), *voiding]
 
 

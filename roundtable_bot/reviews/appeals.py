@@ -77,7 +77,7 @@ def _vote_state(state: State, name: str) -> Literal["pending", "failed", "upheld
         return "pending"
     if finding.status(review.current) not in BLOCKING_STATUSES:
         return "won"
-    if finding.votes.keys() >= set(review.current.panel(finding.phase).names):
+    if finding.is_fully_voted(review.current):
         return "upheld"
     # Otherwise its vote waits for an earlier phase, or for a plan.
     return "failed" if any(ended.task == Task.VOTE for ended in gate(state).failures) else "pending"

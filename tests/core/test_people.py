@@ -111,9 +111,8 @@ def test_a_topic_that_was_merged_unreviewed_owes_nothing():
 def test_an_approval_is_not_carried_to_another_base_branch(scope, by, recorded, reread_by):
     bench = approved()
     bench.do(AllowReview(Scope("head", "main", None)))
-    expected = [ReviewAllowed(scope, by)] * recorded + [RereadRequested(reread_by)] * bool(
-        reread_by
-    )
+    reread = [RereadRequested(reread_by, new_base=True)] if reread_by else []
+    expected = [ReviewAllowed(scope, by)] * recorded + reread
     assert bench.do(AllowReview(scope, by)) == expected
     assert bench.verdict == ("incomplete" if reread_by else "approved")
 

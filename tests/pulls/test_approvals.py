@@ -131,3 +131,12 @@ def test_a_merge_that_passed_is_not_reviewed_again(host):
     pr.merge()
     pr.comment("/roundtable review")
     assert "passed its review" in answers(pr)[0]
+
+
+def test_a_stand_in_for_one_phase_still_counts_when_the_next_phase_approves(host, panel):
+    phases = [{"name": name, "seats": [panel.seat(name)]} for name in ("design", "code")]
+    configure(host, panel, stand_ins="lead", phases=phases)
+    panel.set("design", fails=True)
+    pr = host.open_pr(FIXED)
+    pr.review("lead")
+    assert pr.status().description == "Reviewed by a person, lead: 1 of 2 reviewers failed"

@@ -140,12 +140,7 @@ class VotesCast(TurnAnswer):
         review = state.edit(Review)
         review.voted = True
         for vote in self.votes:
-            finding = review.findings[vote.finding]
-            finding.votes[self.seat] = vote
-            if finding.proof.accepted:
-                panel = review.current.panel(finding.phase)
-                quorum = review.current.quorum_for(panel, finding.place.path)
-                finding.proof.count_vote(self.seat, vote.rejects_proof, panel.names, quorum)
+            review.findings[vote.finding].count_vote(self.seat, vote, review.current)
         # Votes that answer exactly one turn leave the others as they were.
         voted_on = {vote.finding for vote in self.votes}
         for phase, turns in due.items():

@@ -84,7 +84,7 @@ class FindingAppealed(Event):
             earlier.append(Appeal(self.by, allowance, self.refusal))
             return
         first, undo = max((each.replies.stop for each in earlier), default=0), None
-        if not _awaits_vote(review, finding):
+        if not finding.awaits_vote(review.current):
             undo = (allowance, replace(finding.copy(), proof=replace(finding.proof)))
             appeals.spent.add(allowance)
         elif (joined := appeals.current(review, finding)) and not joined.withdrawn:
@@ -154,10 +154,6 @@ def _allowance(review: Review, finding: Finding, by: str) -> Allowance:
     return finding.id, by.lower(), next(own, submission.diff)
 
 
-def _awaits_vote(review: Review, finding: Finding) -> bool:
-    return finding.on_ballot(review.current) and not finding.votes
-
-
 def why_no_appeal(state: State, finding: Finding, by: str) -> Refusal | None:
     if finding.check:
         return "check"
@@ -165,7 +161,7 @@ def why_no_appeal(state: State, finding: Finding, by: str) -> Refusal | None:
     allowance = _allowance(review, finding, by)
     earlier = appeals.by_finding.get(finding.id, ())
     called = sum(each.allowance == allowance and not each.refusal for each in earlier)
-    is_spent = allowance in appeals.spent and not _awaits_vote(review, finding)
+    is_spent = allowance in appeals.spent and not finding.awaits_vote(review.current)
     return "spent" if is_spent or called >= MOST_VOTES_CALLED else None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from roundtable_bot.core.review.approvals import Approval, Approvals, SeatFailure
-from roundtable_bot.core.review.gate import gate, seat_failures
+from roundtable_bot.core.review.gate import phase_gates, seat_failures
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, Event, InvalidEvent, State
 from roundtable_bot.core.text import Name
@@ -59,5 +59,7 @@ class RecordApprovals(Command):
 
 
 def current_failures(state: State) -> list[SeatFailure]:
+    """In every phase, since one that has passed may rest on a stand-in."""
     review = state[Review]
-    return seat_failures(review, gate(state)) if review.submission else []
+    results = phase_gates(state) if review.submission else ()
+    return [failure for result in results for failure in seat_failures(review, result)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from roundtable_bot.core.matching.groups import ALIKE, likeness
 from roundtable_bot.core.precedents import Precedent
 from roundtable_bot.core.reports import Report
-from roundtable_bot.core.review.findings import Citation, Finding
+from roundtable_bot.core.review.findings import Citation
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, Event, InvalidEvent, State
@@ -58,7 +58,7 @@ class WithCitations(Command):
                 status, cited = known.status(submission), known.precedents
                 # One that reopens loses its old wordings.
                 if status not in ("cleared", "fixed"):
-                    if status != "advisory" and not _awaits_vote(review, known):
+                    if status != "advisory" and not known.awaits_vote(submission):
                         continue
                     wordings += known.wordings
                     path = path if known.outdated else known.place.path
@@ -76,13 +76,9 @@ class CiteForOpenVotes(Command):
         return [
             event
             for found in review.findings.values()
-            if _awaits_vote(review, found)
+            if found.awaits_vote(review.current)
             for event in _cite(found.id, found.wordings, found.precedents, self.lookup())
         ]
-
-
-def _awaits_vote(review: Review, finding: Finding) -> bool:
-    return bool(review.current.files) and finding.on_ballot(review.current) and not finding.votes
 
 
 def _cite(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from roundtable_bot.core.quorum import clears, is_majority, lowers
+from roundtable_bot.core.quorum import clears, is_majority, lowers, needed
 from roundtable_bot.core.reports import Place, Report, Severity, rank
 from roundtable_bot.core.review.proofs import Proof
 from roundtable_bot.core.review.submission import CRITERION, Submission
@@ -220,6 +220,23 @@ class Finding:
         before_the_vote = replace(self, votes={}) if self.votes else self
         seats = len(submission.panel(self.phase).reviewers)
         return not is_majority(len(before_the_vote.blocked_by(submission)), seats)
+
+    def awaits_vote(self, submission: Submission) -> bool:
+        """A vote on it is due, and has not begun."""
+        return bool(submission.files) and self.on_ballot(submission) and not self.votes
+
+    def count_vote(self, seat: str, vote: Vote, submission: Submission) -> None:
+        proof, panel = self.proof, submission.panel(self.phase)
+        if proof.accepted:
+            # Rejections in different votes do not add up to a quorum.
+            others = proof.rejected_by.intersection(self.votes, panel.names) - {seat}
+            proof.rejected_by = others | {seat} if vote.rejects_proof else others
+            quorum = submission.quorum_for(panel, self.place.path)
+            proof.is_rejected = len(proof.rejected_by) >= needed(quorum, len(panel.names))
+        self.votes[seat] = vote
+
+    def is_fully_voted(self, submission: Submission) -> bool:
+        return self.votes.keys() >= set(submission.panel(self.phase).names)
 
     def send_to_vote(self, submission: Submission) -> None:
         """Discard its votes. Seats that upheld it count as upholding until they vote again."""

@@ -123,7 +123,8 @@ def _waiting_for_replies(result: Gate, relayed: Sequence[TurnRelayed]) -> Gate:
 
 
 def seat_failures(review: Review, result: Gate) -> list[SeatFailure]:
-    seats = (ended.seat for ended in result.failures if ended.task in (Task.REVIEW, Task.VOTE))
+    failures = (ended for ended in result.failures if not _was_stopped(ended))
+    seats = (ended.seat for ended in failures if ended.task in (Task.REVIEW, Task.VOTE))
     return [(review.epoch, result.phase, seat) for seat in dict.fromkeys(seats)]
 
 
@@ -217,16 +218,18 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
 
 
 def _replaceable(failures: Sequence[TurnEnded], panel: Panel) -> bool:
-    """Not a check or a required seat, nor a turn that we stopped and a new run would finish."""
+    """Not a check or a required seat, nor a turn that we stopped."""
     required = {reviewer.name for reviewer in panel.reviewers if reviewer.required}
     needed_turns = [ended for ended in failures if ended.task != Task.MERGE]
     return bool(needed_turns) and not any(
-        ended.task == Task.CHECK
-        or ended.seat in required
-        or ended.stopped_by_budget
-        or ended.cause == Cause.INTERRUPTED
+        ended.task == Task.CHECK or ended.seat in required or _was_stopped(ended)
         for ended in needed_turns
     )
+
+
+def _was_stopped(ended: TurnEnded) -> bool:
+    """The seat did not fail, and a new run would finish its turn."""
+    return ended.stopped_by_budget or ended.cause == Cause.INTERRUPTED
 
 
 def _seat_result(

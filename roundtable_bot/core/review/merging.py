@@ -13,7 +13,7 @@ from roundtable_bot.core.matching import groups as matching
 from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.reports import Place, Report, rank
 from roundtable_bot.core.review.bindings import dismissal_covers
-from roundtable_bot.core.review.findings import Finding
+from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Panel, Submission
 from roundtable_bot.core.review.turns import blind_turns
@@ -73,18 +73,29 @@ def _join(finding: Finding, reports: Sequence[Report], submission: Submission) -
     if reopens or finding.outdated:
         finding.lead_report, finding.place, finding.outdated = reports[0], reports[0].place, False
     finding.upheld_blob = finding.place.blob
-    # A refutation or a lower rating answered the wordings that there were then.
-    could_block = any(submission.can_block(r.severity, finding.place.path) for r in reports)
-    if could_block and finding.votes and submission.format > 1:
-        finding.discard_lower_votes(submission)
-    elif not (finding.votes and finding.is_lowered(submission)):
-        finding.votes = {seat: v for seat, v in finding.votes.items() if v.vote == "uphold"}
+    _discard_outdated_votes(finding, reports, submission)
     known = {(w.source, w.severity, w.title, w.body) for w in finding.wordings}
     finding.wordings += [r for r in reports if (r.source, r.severity, r.title, r.body) not in known]
     for report in reports:
         before = finding.raised_by.get(report.source, report.severity)
         finding.raised_by[report.source] = max(before, report.severity, key=rank)
     finding.ballot += 1
+
+
+def _discard_outdated_votes(
+    finding: Finding, reports: Sequence[Report], submission: Submission
+) -> None:
+    """A refutation or a lower rating answered the wordings that there were then."""
+    if finding.votes and submission.format > 1:
+        if finding.is_fully_voted(submission) and finding.status(submission) in BLOCKING_STATUSES:
+            # It blocks in spite of them, so voting again would only be a free appeal.
+            return
+        if any(submission.can_block(report.severity, finding.place.path) for report in reports):
+            finding.discard_lower_votes(submission)
+            return
+        if finding.is_lowered(submission):
+            return
+    finding.votes = {seat: v for seat, v in finding.votes.items() if v.vote == "uphold"}
 
 
 class CheckCounted(Event):

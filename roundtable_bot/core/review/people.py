@@ -13,8 +13,8 @@ from roundtable_bot.errors import Refused
 LONGEST_REMARK = 10_000
 NO_DISMISSALS = (
     "The base branch's config restricts `dismiss`, and a log shared with --log-remote cannot tell "
-    "who asks, so it takes no dismissal. Fix the finding, call a new vote with `local --full`, or "
-    "lift the restriction on the base branch and review again."
+    "who asks, so it takes no dismissal. Fix the finding, appeal with `local --full` (once until "
+    "its file changes), or lift the restriction on the base branch and review again."
 )
 
 
@@ -66,7 +66,7 @@ class Dismiss(Command):
 
 
 class FindingReopened(Event):
-    """Undoes a dismissal. The finding has the votes that it had, unless the change has moved on."""
+    """Undoes a dismissal. The finding has the votes that it had, if they are on this change."""
 
     finding: Name
     by: str
@@ -88,7 +88,9 @@ class FindingReopened(Event):
                 each.dismissal = None
         dismissals.reopened_by.setdefault(finding.id, []).append(self.by)
         moved_on = dismissals.bindings[finding.id] != submission.binding
-        if moved_on and not finding.check and finding.blocks(submission):
+        # While it was dismissed, no new report could end an earlier closure or lowering.
+        is_stale = moved_on or finding.closed or finding.lowered
+        if is_stale and not finding.check and finding.blocks(submission):
             if finding.closed:
                 finding.reopen()
             finding.send_to_vote(submission)

@@ -1,11 +1,9 @@
 """A finding's proof: the prover's attempts, and the rule that says which proves anything."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from roundtable_bot.core.quorum import Quorum, needed
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.text import Name
 
@@ -70,7 +68,7 @@ class Proof:
     # How many of them came before a person asked for a new start.
     restarted_at: int = 0
     is_requested: bool = False
-    # The seats whose latest vote rejects it. Once they are a quorum, it stays rejected.
+    # The seats that reject it in the latest vote. Once they are a quorum, it stays rejected.
     rejected_by: set[str] = field(default_factory=set)
     is_rejected: bool = False
     # The latest run of the test that proved it: its commit, its `run_key` and its result.
@@ -98,11 +96,6 @@ class Proof:
         if not (self.accepted or self.tries_left):
             self.restarted_at, self.is_rejected, self.last_run = len(self.attempts), False, None
             self.rejected_by, self.failed_on = set(), set()
-
-    def count_vote(self, seat: str, rejects: bool, seats: Sequence[str], quorum: Quorum) -> None:
-        others = self.rejected_by.intersection(seats) - {seat}
-        self.rejected_by = others | {seat} if rejects else others
-        self.is_rejected = len(self.rejected_by) >= needed(quorum, len(seats))
 
     def holds(self, submission: Submission) -> bool:
         """Whether it keeps its finding open. Only a pass ends that: a test that broke does not."""

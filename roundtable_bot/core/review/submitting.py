@@ -68,6 +68,8 @@ class ChangeSubmitted(Event):
                 # A submission without files is no version, so compare with the last that was.
                 change = VersionChange(review.last_version or change.old, new)
             _next_version(review, change, {m.finding for m in self.moves if m.lines_changed})
+        if old and old.files and new.files and bool(old.prover) != bool(new.prover):
+            _vote_on_proved_findings(review, old)
         for check in new.checks:
             if new.scan_counts(check) and review.checked.get(check.name) != new.check_key(check):
                 # A newer scan of this head takes the older one's place, even if it fails.
@@ -76,6 +78,16 @@ class ChangeSubmitted(Event):
         for finding in review.findings.values():
             if finding.check and finding.check not in checks:
                 finding.closed = finding.closed or ("cleared" if new.format > 1 else "fixed")
+
+
+def _vote_on_proved_findings(review: Review, old: Submission) -> None:
+    """Turning proofs on or off changes what a refutation counts for, but not the binding."""
+    new = review.current
+    for finding in review.findings.values():
+        if finding.proof.holds(old) != finding.proof.holds(new) and finding.blocks(new):
+            if finding.closed:
+                finding.reopen()
+            finding.send_to_vote(new)
 
 
 def _was_finished(review: Review, submission: Submission) -> bool:
@@ -248,13 +260,15 @@ class RereadRequested(Event):
     by: str
     # The author's request spends their appeals, and calls no vote where they had none left.
     by_author: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
+    # A change of the base branch asked for it. The author can do that at will, so it calls no vote.
+    new_base: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
 
     def apply(self, state: State) -> None:
         review = state.edit(Review)
         for finding in review.findings.values():
             status = finding.status(review.current)
             if status in BLOCKING_STATUSES:
-                if not self.by_author or state.edit(Appeals).spend(review, finding, self.by):
+                if self._calls_vote(state, finding):
                     finding.send_to_vote(review.current)
             elif status == "cleared" or status == "fixed":
                 finding.closed = status
@@ -269,14 +283,24 @@ class RereadRequested(Event):
         }
         _start_round(review)
 
+    def _calls_vote(self, state: State, finding: Finding) -> bool:
+        review = state[Review]
+        if self.new_base:
+            return False
+        if review.current.no_dismissals:
+            # Whoever asks may be the author, under any name.
+            return state.edit(Appeals).spend(review, finding, by="")
+        return not self.by_author or state.edit(Appeals).spend(review, finding, self.by)
+
 
 class Reread(Command):
     """Read everything again. A blocking finding is still closed only by a vote."""
 
     by: str
     by_author: bool = False
+    new_base: bool = False
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         review = state[Review]
         was_read = review.submission and (review.submission.files or review.earlier)
-        return [RereadRequested(self.by, self.by_author)] if was_read else []
+        return [RereadRequested(self.by, self.by_author, self.new_base)] if was_read else []
