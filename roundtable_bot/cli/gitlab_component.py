@@ -13,7 +13,7 @@ CI_FILE = ".gitlab-ci.yml"
 
 _GITHUB = "https://github.com/"
 _SOURCE = re.compile(r"(https://[\w.:-]+/)?[\w.-]+(/[\w.-]+)+@[\w./+-]+", re.ASCII)
-_INSTALLS = re.compile(rf"@ git\+({_SOURCE.pattern})")
+_INSTALLS = re.compile(rf"default: ({_SOURCE.pattern})")
 
 
 class GitLabComponent:

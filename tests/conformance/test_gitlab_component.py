@@ -20,7 +20,12 @@ TOOLS = Path(__file__).parents[2] / ".tools/gitlab"
 PROGRAM = TOOLS / "node_modules/.bin/gitlab-ci-local"
 # No package can be fetched here, so this `python3` notes what pip is asked for.
 PYTHON = """#!/bin/sh
-if [ "$3" = pip ]; then echo "pip was asked: $*"; else exec {python} "$@"; fi
+case $3 in
+venv) mkdir -p "$4/bin" && cp "$0" "$4/bin/python" ;;
+pip) for lock; do :; done; echo "pip was asked: $4 $6 $(cat "$lock")" ;;
+"import sysconfig"*) dirname "$0" ;;
+*) exec {python} "$@" ;;
+esac
 """
 
 
@@ -28,6 +33,7 @@ class Pipelines:
     def __init__(self, gitlab, repo, env, folder):
         assert PROGRAM.exists(), "gitlab-ci-local is missing: run `make conformance`."
         assert repo.run("init", "--gitlab", "--action", "acme/bot@v2").returncode == 0
+        repo.commit({".github/action/requirements.txt": "the-lock\n"})
         repo.git("remote", "add", "origin", f"{gitlab.html_url}.git")
         self.gitlab, self.repo, self.folder = gitlab, repo, folder
         self.written = (repo.path / ".gitlab-ci.yml").read_text()
@@ -58,7 +64,8 @@ class Pipelines:
         given = event.variables() | {"CI_PIPELINE_SOURCE": "trigger", "TRIGGER_PAYLOAD": payload}
         given |= {"CI_COMMIT_BRANCH": "main", "CI_DEFAULT_BRANCH": "main"}
         del given["ROUNDTABLE_PROJECT"]
-        ci_file = self.written + f"    inputs: {{project: {self.gitlab.repository}}}\n"
+        inputs = {"project": self.gitlab.repository, "source": f"{self.repo.path.as_uri()}@HEAD"}
+        ci_file = f"{self.written}    inputs: {json.dumps(inputs)}\n"
         return self._run(ci_file, given | variables)
 
     def _run(self, ci_file, variables):
@@ -94,9 +101,7 @@ def test_from_a_shut_gate_to_a_merge(repo, env, panel, tmp_path):
 
         passed, output = pipelines.of_panel(gitlab.events[-1])
         assert (passed, mr.status().state, len(mr.threads)) == (True, "failure", 1)
-        assert (
-            "install --quiet roundtable-bot[gitlab] @ git+https://github.com/acme/bot@v2" in output
-        )
+        assert "pip was asked: install --require-hashes the-lock" in output
         # The retried job passes, and the status holds the merge.
         assert (pipelines.of_merge_request(mr)[0], mr.may_merge()) == (True, False)
 

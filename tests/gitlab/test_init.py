@@ -15,7 +15,7 @@ def test_init_writes_the_component_and_replaces_nothing_of_yours(repo):
     assert "Add this to .gitlab-ci.yml" in second.stdout and "cannot run" not in second.stdout
     assert ci_file.read_text() == "test: {script: make}\n"
     spec, _ = yaml.safe_load_all(component.read_text())
-    assert spec["spec"]["inputs"]["package"]["default"].endswith("github.com/acme/bot@v2")
+    assert spec["spec"]["inputs"]["source"]["default"].endswith("github.com/acme/bot@v2")
 
     component.write_text("mine\n")
     third = repo.run("init", "--gitlab")

@@ -6,6 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from roundtable_bot.config.load import asks_for_advisory
+from tests.pulls.conftest import except_on_gitlab
 from tests.support.hosts.scenes import BUG, CONFIG, FIXED, HOSTILE, configure, summary
 
 
@@ -61,6 +62,7 @@ def test_an_appeal_is_offered_only_to_an_author_whose_reply_calls_a_vote(host, p
     assert offers(own) == [False, False]
 
 
+@except_on_gitlab
 def test_advisory_mode_speaks_of_no_block_and_sets_no_status_on_a_broken_config(host, panel):
     configure(host, panel, github={"advisory": True})
     panel.flags("TTL = 0")

@@ -47,6 +47,7 @@ def test_a_fix_goes_on_its_own_branch_and_is_reviewed(broken, panel):
     "patch",
     [
         PATCH + new_file(".github/workflows/ci.yml"),
+        new_file(".gitlab-ci.yml"),
         new_file(".Roundtable/plans/x.md"),
         new_file("link", "120000"),
         new_file("../outside"),

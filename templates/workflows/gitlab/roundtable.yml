@@ -11,9 +11,9 @@ spec:
     image:
       description: It needs Python 3.11 or later, and git.
       default: python:3.13
-    package:
-      description: What pip installs.
-      default: roundtable-bot[gitlab] @ git+https://github.com/OWNER/REPO@REF
+    source:
+      description: The git repository of roundtable-bot, then @ and a ref, best a full commit id.
+      default: https://github.com/OWNER/REPO@REF
     wait-seconds:
       description: How long the gate waits for the panel to start.
       type: number
@@ -70,5 +70,15 @@ roundtable-panel:
         grep -Eq '"note": ?"(<|\\u003c)!-- roundtable:' "$TRIGGER_PAYLOAD"; then
         exit 0
       fi
-      python3 -I -m pip install --quiet '$[[ inputs.package ]]'
-      python3 -I -m roundtable_bot action
+      source='$[[ inputs.source ]]' work=$(mktemp -d)
+      git init --quiet "$work/source"
+      git -C "$work/source" fetch --quiet --depth 1 "${source%@*}" "${source##*@}"
+      git -C "$work/source" checkout --quiet FETCH_HEAD
+      python3 -I -m venv "$work/venv"
+      python=$work/venv/bin/python
+      "$python" -I -m pip install --quiet --require-hashes --only-binary :all: --no-compile \
+        --requirement "$work/source/.github/action/requirements.txt"
+      # The source is used where it lies: building it would fetch tools that no hash covers.
+      packages=$("$python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+      echo "$work/source" >"$packages/roundtable-bot.pth"
+      "$python" -I -m roundtable_bot action
