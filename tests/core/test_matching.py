@@ -174,6 +174,23 @@ def test_a_pattern_flagged_in_fifty_places_is_fifty_findings(places):
     assert group(reports) == [[at, at + 1, at + 2] for at in range(0, 150, 3)]
 
 
+@pytest.mark.parametrize(
+    ("other", "joins"),
+    [
+        (said("b", f"{INJECTION} It is built at app.py:10.", 200), True),
+        (said("b", f"{INJECTION} It is built in lines 8-12.", 200), True),
+        (said("b", f"{INJECTION} It is built at line 90.", 200), False),
+        (said("b", f"{LEAK} It is opened at line 10.", 200), False),
+        (said("a", f"{INJECTION} It is built at line 10.", 200), False),
+        (said("b", f"{INJECTION} It is built at line 10.", 200, "other.py"), False),
+    ],
+)
+def test_a_like_report_far_away_joins_only_if_it_points_at_these_lines(other, joins):
+    for reports in ([said("a", INJECTION), other], [other, said("a", INJECTION)]):
+        assert group(reports) == ([[0, 1]] if joins else [[0], [1]])
+    assert group([other], [[said("a", INJECTION)]]) == [[], [0]]
+
+
 def test_a_range_is_near_every_line_in_it():
     assert group([said("a", INJECTION, 10, end_line=60), said("b", REWORDED, 45)]) == [[0, 1]]
 

@@ -6,6 +6,7 @@ from functools import cache
 from math import fsum
 
 from roundtable_bot.core.matching.clusters import NEAR, Cluster, Span, agglomerate, neighbours
+from roundtable_bot.core.matching.references import join_by_reference
 from roundtable_bot.core.matching.similarity import APART, Wording, resemblance, similarity
 from roundtable_bot.core.matching.words import cosine, plain
 from roundtable_bot.core.reports import Report
@@ -62,7 +63,8 @@ def group(
     pairs = neighbours([(span, wording.terms) for each in placed for span, wording in each])
     joined = agglomerate(clusters, {(owners[a], owners[b]) for a, b in pairs}, score, threshold)
     old = {each.known: sorted(each.reports) for each in joined if each.known is not None}
-    new = sorted(sorted(each.reports) for each in joined if each.known is None)
+    unknown = sorted((each for each in joined if each.known is None), key=lambda c: min(c.members))
+    new = sorted(map(sorted, join_by_reference(unknown, reports)))
     return [old[at] for at in range(len(known))] + new
 
 
