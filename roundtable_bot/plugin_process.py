@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -43,7 +44,7 @@ class Plugin:
         flag = "-I" if sys.flags.isolated else "-P"
         return [sys.executable, flag, "-c", _CHILD, self.function, *_import_path()]
 
-    def call(self, message: dict[str, Any]) -> Any:
+    def call(self, message: dict[str, Any], environ: Mapping[str, str]) -> Any:
         try:
             # What it starts, such as `python -m linter`, would import from the working directory.
             with TemporaryDirectory(prefix="roundtable-", ignore_cleanup_errors=True) as folder:
@@ -53,6 +54,7 @@ class Plugin:
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
                     cwd=folder,
+                    env=environ,
                     timeout=_TIMEOUT_SECONDS,
                 )
         except subprocess.TimeoutExpired:
@@ -61,9 +63,9 @@ class Plugin:
             raise self.error(f"could not be started: {error.strerror}") from error
         return self.result(done.returncode, done.stdout.decode(errors="replace"))
 
-    def import_error(self) -> str | None:
+    def import_error(self, environ: Mapping[str, str]) -> str | None:
         try:
-            self.call({})
+            self.call({}, environ)
         except TurnError as error:
             return str(error)
         return None

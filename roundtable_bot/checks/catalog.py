@@ -1,6 +1,6 @@
 """Turns the config's `checks` into `Check`s: built-in ones, plugins and SARIF files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,11 +16,14 @@ from roundtable_bot.plugins import CheckedFile, CheckFinding
 
 
 def configured_checks(
-    entries: Sequence[str | SarifCheck], folder: Path, change: Change | None = None
+    entries: Sequence[str | SarifCheck],
+    folder: Path,
+    change: Change | None = None,
+    environ: Mapping[str, str] | None = None,
 ) -> list[Check]:
     """One check for each distinct entry. SARIF files are read now, from `folder`.
 
-    Without `change`, a SARIF file is a scan of no known commit.
+    Without `change`, a SARIF file is a scan of no known commit. Plugins get only `environ`.
     """
     names = frozenset(entry for entry in entries if isinstance(entry, str))
     outputs = {(folder / e.sarif).resolve() for e in entries if isinstance(e, SarifCheck)}
@@ -34,15 +37,15 @@ def configured_checks(
         if entry in CHECKS:
             return Check(entry, partial(_run_built_in, entry, names))
         plugin = _plugin(entry)
-        return Check(entry, partial(_run_plugin, plugin), digest(plugin.release))
+        return Check(entry, partial(_run_plugin, plugin, environ or {}), digest(plugin.release))
 
     return [check_for(entry) for entry in dict.fromkeys(entries)]
 
 
-def import_errors(entries: Iterable[str | SarifCheck]) -> list[str]:
+def import_errors(entries: Iterable[str | SarifCheck], environ: Mapping[str, str]) -> list[str]:
     """For `doctor`: a message for each plugin among these that cannot be imported."""
     names = [entry for entry in entries if isinstance(entry, str) and entry not in CHECKS]
-    return [error for name in names if (error := _plugin(name).import_error())]
+    return [error for name in names if (error := _plugin(name).import_error(environ))]
 
 
 def _plugin(name: str) -> Plugin:
@@ -61,8 +64,11 @@ def _run_built_in(
     return _as_reports(name, function(_checked_files(change, files)))
 
 
-def _run_plugin(plugin: Plugin, change: Change, files: Sequence[FileChange]) -> list[Report]:
-    results = plugin.call({"files": [vars(file) for file in _checked_files(change, files)]})
+def _run_plugin(
+    plugin: Plugin, environ: Mapping[str, str], change: Change, files: Sequence[FileChange]
+) -> list[Report]:
+    message = {"files": [vars(file) for file in _checked_files(change, files)]}
+    results = plugin.call(message, environ)
     findings = [CheckFinding(**result) for result in results]
     paths = {file.path for file in files}
     if stray := next((finding for finding in findings if finding.path not in paths), None):

@@ -29,6 +29,7 @@ from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.trusted import config_in
 from roundtable_bot.seats.budget_gaps import budget_gaps
 from roundtable_bot.seats.catalog import can_be_probed, probe, why_unavailable, with_fallback
+from roundtable_bot.seats.environment import cli_environment, for_check
 from roundtable_bot.seats.seating import (
     HOW_TO_SEAT,
     all_seats,
@@ -110,7 +111,7 @@ def diagnose(
     ]
     say(f"Config: {source}")
     say(f"Checks: {', '.join(checks) or 'none'}")
-    broken_checks = import_errors(config.checks)
+    broken_checks = import_errors(config.checks, for_check(environ, all_seats(config)))
     for warning in (*broken_checks, *budget_gaps(config.budget_usd, all_seats(config), environ)):
         say(warning)
     problems = [
@@ -195,7 +196,9 @@ async def _look_at(
         if seat.is_relay:
             return RELAY_STATUS
         target = resolve(seat, environ)
-        if target.spec.plugin and (error := target.spec.plugin.import_error()):
+        if target.spec.plugin and (
+            error := target.spec.plugin.import_error(cli_environment(environ))
+        ):
             return SeatStatus(False, f"cannot run. {error}")
         if not target.spec.api:
             return SeatStatus(True, "installed, but its login is not checked")

@@ -32,6 +32,7 @@ from roundtable_bot.reviews.path_rules import MatchedRule, matching_rules, polic
 from roundtable_bot.reviews.plan_lines import names_in
 from roundtable_bot.reviews.plan_selection import PlanRequest, resolve_plan
 from roundtable_bot.runner.trusted import TrustedBase
+from roundtable_bot.seats.environment import for_check
 from roundtable_bot.seats.seating import all_seats, key_variables, model_name
 
 FileStatus = Literal["readable", "ignored", "binary"]
@@ -96,8 +97,9 @@ def prepare_review(
     }
     # The planner commits a plan and has it reviewed at once, so nobody could scan it in between.
     entries = [entry for entry in config.checks if isinstance(entry, str) or not planning]
+    environ = for_check(trusted.environ, all_seats(config))
     checks = [
-        *configured_checks(entries, trusted.folder, code),
+        *configured_checks(entries, trusted.folder, code, environ),
         *builtin_checks(trusted, code, outcome.plan),
     ]
     guidelines = read_guidelines(trusted.base, config.context_files, pieces) if pieces else {}

@@ -1,18 +1,20 @@
-"""The environment for a seat's child process, and masked excerpts of its output for errors."""
+"""The environment for a seat's or a plugin's process, and masked excerpts of its output."""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.text import shortened_in_middle
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line
+from roundtable_bot.seats.variables import SEAT_VARIABLES
 
 _HOST_TOKENS = (
     *("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
     *("GITEA_TOKEN", "FORGEJO_TOKEN", "ROUNDTABLE_TOKEN", "ROUNDTABLE_LOOKUP_TOKEN"),
-    *("GITLAB_TOKEN", "CI_JOB_TOKEN", "CI_REPOSITORY_URL"),
+    *("GITLAB_TOKEN", "CI_JOB_TOKEN", "CI_REPOSITORY_URL", "SYSTEM_ACCESSTOKEN"),
+    "ROUNDTABLE_HUB_TOKEN",
 )
 # With these a child could set the gate's status, or the next step's outputs and environment.
 _RUNNER_VARIABLES = re.compile(
@@ -34,6 +36,18 @@ def for_child(environ: Mapping[str, str]) -> dict[str, str]:
         and name not in _HOST_TOKENS
         and (value not in tokens or name.endswith("_API_KEY"))
     }
+
+
+def for_check(environ: Mapping[str, str], seats: Iterable[SeatConfig]) -> dict[str, str]:
+    """As `for_child`, and with no model's key under any name. A scanner's own token stays."""
+    names = {
+        *_HOST_TOKENS,
+        "ANTHROPIC_CUSTOM_HEADERS",
+        *filter(_SECRET_NAME.search, SEAT_VARIABLES),
+    }
+    names.update(name for seat in seats for name in seat.secret_variables)
+    keys = {environ[name] for name in names if environ.get(name)}
+    return {name: value for name, value in for_child(environ).items() if value not in keys}
 
 
 def cli_environment(environ: Mapping[str, str]) -> dict[str, str]:

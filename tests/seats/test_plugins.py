@@ -41,6 +41,10 @@ def helped(files):
     import helper
     return helper.FINDINGS
 
+def looks(files):
+    open(os.path.expanduser("~/seen"), "w").write(" ".join(os.environ))
+    return []
+
 def raises(request): raise RuntimeError(f"no luck with {getattr(request, 'api_key', '')}")
 def exits(_): sys.exit(0)
 def dies(_): os._exit(0)
@@ -170,6 +174,21 @@ def test_only_what_the_base_names_runs_and_a_new_version_runs_again(start, insta
         assert (review(repo.path).verdict, len(runs.read_text())) == ("approved", count)
 
 
+def test_a_check_gets_no_token_of_the_host_and_no_models_key(start, install, monkeypatch):
+    install(["looks"])
+    planner = {"model": "openai:gpt-5", "api_key_env": "PLANNER_LOGIN"}
+    repo = start({"a.txt": "word\n"}, checks=["looks"], planner=planner)
+    hidden = {"GITHUB_TOKEN", "GITHUB_ENV", "ROUNDTABLE_APP_PRIVATE_KEY", "ROUNDTABLE_HUB_TOKEN"}
+    hidden |= {"ANTHROPIC_API_KEY", "ANTHROPIC_CUSTOM_HEADERS", "AWS_SECRET_ACCESS_KEY"}
+    hidden |= {"PLANNER_LOGIN", "SYSTEM_ACCESSTOKEN"}
+    for name in (*hidden, "SCANNER_TOKEN"):
+        monkeypatch.setenv(name, f"value-of-{name}")
+    monkeypatch.setenv("COPY_API_KEY", "value-of-GITHUB_TOKEN")
+    assert review(repo.path).verdict == "approved"
+    seen = set(Path(repo.env["HOME"], "seen").read_text().split())
+    assert seen & {*hidden, "COPY_API_KEY", "SCANNER_TOKEN", "PATH"} == {"SCANNER_TOKEN", "PATH"}
+
+
 def test_a_plugin_imports_nothing_from_the_working_directory(start, install, site, monkeypatch):
     install(["helped"])
     (site / "helper.py").write_text("from sample import found\nFINDINGS = found()\n")
@@ -201,7 +220,7 @@ def test_a_check_that_hangs_is_stopped(install, monkeypatch):
     install(["hangs"])
     monkeypatch.setattr(plugin_process, "_TIMEOUT_SECONDS", 0.05)
     with pytest.raises(TurnError, match="took over"):
-        plugin_process.find_plugin(plugin_process.CHECKS_GROUP, "hangs").call({"files": []})
+        plugin_process.find_plugin(plugin_process.CHECKS_GROUP, "hangs").call({"files": []}, {})
 
 
 @pytest.mark.parametrize(
