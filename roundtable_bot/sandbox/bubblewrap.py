@@ -9,12 +9,14 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from roundtable_bot.errors import TurnError
 from roundtable_bot.render import one_line
 from roundtable_bot.sandbox.limits import Cap, Limits, exceeded, watch
+from roundtable_bot.seats.variables import variable_files
 
 # The working folder. It is the same for every tree, since an install records absolute paths.
 TREE = "/sandbox/tree"
@@ -59,6 +61,11 @@ class Sandbox:
         self.home = home if home.is_absolute() and home.name else Path("/home/sandbox")
         self.mounts = [Path(os.path.normpath(self._expand(mount))) for mount in mounts]
         self._private = [path.resolve() for path in (self.home, *private)]
+        # Where we keep models' keys and an App's, often beside toolchains, as in ~/.local.
+        config_env, api_keys = variable_files(environ)
+        data = Path(environ.get("XDG_DATA_HOME", "").strip() or self.home / ".local/share")
+        keys = (config_env.parent, config_env, api_keys, data / "roundtable-bot")
+        self._keys = [path.resolve() for path in keys if path.exists()]
         self._path = [each for each in environ.get("PATH", "").split(":") if each.startswith("/")]
         self._is_closed = threading.Event()
 
@@ -174,12 +181,17 @@ class Sandbox:
         for mount in self.mounts:
             self._refuse_if_private(mount)
             yield from ("--ro-bind-try", mount, mount)
+        # After all the mounts, so that a later one cannot uncover them.
+        for mount, key in product(self.mounts, self._keys):
+            if key.is_relative_to(real := mount.resolve()):
+                cover = ("--size", "4096", "--tmpfs") if key.is_dir() else ("--ro-bind", os.devnull)
+                yield from (*cover, mount / key.relative_to(real))
 
     def _refuse_if_private(self, mount: Path) -> None:
         real = mount.resolve()
         private = (*self._private, *map(Path, ("/tmp", "/dev/shm", "/run")))
         shown = [path for path in private if path.is_relative_to(real)]
-        if shown or ".git" in real.parts or _is_below(real, ("/proc", "/sys")):
+        if shown or ".git" in real.parts or _is_below(real, ("/proc", "/sys", *self._keys)):
             raise NoSandbox(
                 f"`prove.mounts` names {mount}, which would show {shown[0] if shown else real} to "
                 "the code under review. Name only the folders of toolchains."

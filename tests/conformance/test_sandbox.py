@@ -161,6 +161,25 @@ def test_a_mount_can_be_read_and_not_written(box, where):
     assert box.gets_through(probe, where, mounts=["~/tools"])
 
 
+@pytest.mark.parametrize(
+    ("mount", "key"),
+    [
+        ("~/.config", ".config/roundtable/config.env"),
+        ("~/.local", ".local/share/roundtable-bot/apps/shop/private-key.pem"),
+    ],
+)
+def test_a_mount_does_not_show_the_keys_that_we_keep_below_it(box, mount, key):
+    box.env = {name: value for name, value in box.env.items() if not name.startswith("XDG_")}
+    key, tool = box.home / key, box.home / mount[2:] / "tool"
+    key.parent.mkdir(parents=True, exist_ok=True)
+    for file in (key, tool):
+        file.write_text("1")
+    assert box.gets_through(f"open({str(tool)!r})", "test", mounts=[mount])
+    assert not box.gets_through(f"open({str(key)!r})", "test", mounts=[mount])
+    with pytest.raises(NoSandbox, match=r"prove\.mounts"):
+        box.run("", mounts=[str(key)])
+
+
 def test_a_test_leaves_nothing_for_the_next_one(box, tmp_path):
     paths = "['README.md', 'made/by-setup', '/tmp/x', os.path.expanduser('~/x')]"
     write = f"import os\nfor path in {paths}: open(path, 'w').write('spoilt')"
