@@ -300,6 +300,11 @@ class GitHubHost(Host):
             return None
         return min((datetime.fromisoformat(run["created_at"]) for run in runs), default=None)
 
+    def last_force_push(self, number: int) -> datetime | None:
+        events = self.client.items(f"/issues/{number}/events")
+        times = (each["created_at"] for each in events if each["event"] == "head_ref_force_pushed")
+        return max(map(datetime.fromisoformat, times), default=None)
+
     def has_ended(self, run_name: str) -> bool:
         if not (found := _RUN_NAME.fullmatch(run_name)):
             return False

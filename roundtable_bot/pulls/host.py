@@ -320,6 +320,10 @@ class Host(Protocol):
         """
         return None
 
+    def last_force_push(self, number: int) -> datetime | None:
+        """Needed only where `first_seen` misses that a commit has come back as the head."""
+        return None
+
     def has_ended(self, run_name: str) -> bool:
         """Whether another run is known to be over. Without this, a dead run's claims expire."""
         return False

@@ -2,6 +2,8 @@ from datetime import timedelta
 
 import pytest
 
+from tests.pulls.conftest import IN_MEMORY, SERVED_HOSTS
+from tests.support.hosts.records import now
 from tests.support.hosts.scenes import answers, configure, summary
 from tests.support.proofs import BAD, FIXED, FLAG, GOOD, PROOF, PROVE, patch_to, stand_in_sandbox
 
@@ -60,6 +62,34 @@ def test_a_forks_code_runs_only_on_a_maintainers_command_for_one_head(host, pane
 
     pr.comment("/roundtable prove F1")
     assert pr.status().state == "success" and "it passes" in answers(pr)[-1]
+
+
+# The other hosts list each push with its time.
+@pytest.mark.parametrize("host", [IN_MEMORY, SERVED_HOSTS[0]], indirect=True)
+@pytest.mark.parametrize("way", ["force push", "fast-forward", "no workflow"])
+def test_a_commit_that_arrives_after_the_command_is_not_run(host, runs, way):
+    pr = host.open_pr({"calc.py": BAD}, fork=True)
+    pr.comment("/roundtable review")
+    shown, asked_at = pr.head, now() - timedelta(seconds=5)
+    with host.held() as events:
+        pr.push({"notes.txt": "Not read by the maintainer.\n"})
+        hidden = pr.head
+        if way != "no workflow":
+            pr.push({"notes.txt": None}) if way == "force push" else pr.reset_to(shown)
+            events[0].at = pr.pushes[0].at = asked_at - timedelta(seconds=10)
+            events[1].at = pr.pushes[1].at = asked_at - timedelta(seconds=5)
+            pr.reset_to(hidden)
+    if way == "no workflow":
+        # A run that was under way reviews the new head before the command's own run starts.
+        pr.comment("/roundtable review")
+        host.events.clear()
+    pr.add_comment("/roundtable prove F1", "maintainer").created_at = asked_at
+    host.schedule()
+    assert runs() == 0 and "covers one commit of a fork" in answers(pr)[-1]
+
+    pr.comment("/roundtable review")
+    pr.comment("/roundtable prove F1")
+    assert "**Proved.**" in answers(pr)[-1]
 
 
 @pytest.mark.stress

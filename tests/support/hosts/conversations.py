@@ -4,7 +4,8 @@ A method that causes an event returns its run, or None if no run took place.
 """
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
+from types import SimpleNamespace
 
 from tests.support.hosts.diffs import changed_files, followed_line
 from tests.support.hosts.records import Comment, Label, Review, ReviewComment, Thread, next_id, now
@@ -66,6 +67,7 @@ class PullRequest(Issue):
         self.owner = conversation["author"] if fork else host.owner
         self.ref = branch_ref(host, self.owner, branch)
         self.reviews, self.threads, self.landed = [], [], []
+        self.pushes = []
         self.merged_at = self.merged_by = self.merge_commit = None
         with host.lock:
             super().__init__(host, **conversation)
@@ -88,6 +90,14 @@ class PullRequest(Issue):
     def force_push(self, files, by=None, message="Change again"):
         """Replace all the commits with one on the base's tip. The old ones are gone for good."""
         return self._push(self.base_tip(), files, by, message, forget=True)
+
+    def reset_to(self, commit, by=None):
+        """Push a commit that the host has already."""
+        return self._move(commit, by)
+
+    def force_pushes(self):
+        is_ancestor = partial(self.host.remote.attempt, "merge-base", "--is-ancestor")
+        return [push for push in self.pushes if is_ancestor(push.before, push.after) is None]
 
     def rebase(self, by=None):
         return self._move(self.host.remote.rebased(self.base_tip(), self.head), by)
@@ -236,6 +246,7 @@ class PullRequest(Issue):
         with self.host.lock:
             self.host.remote.set_ref(self.ref, head)
             self.follow_branch()
+            self.pushes.append(SimpleNamespace(id=next_id(), before=before, after=head, at=now()))
         if forget:
             self.host.remote.forget_unreachable()
         return self.announce("synchronize", by, before=before, after=head)

@@ -44,7 +44,7 @@ FEATURES = {
     "labels": ("change_labels",),
     "reactions": ("acknowledge",),
     "background": ("background",),
-    "push times": ("first_seen",),
+    "push times": ("first_seen", "last_force_push"),
     "ended runs": ("has_ended",),
 }
 
@@ -307,6 +307,10 @@ class MemoryAdapter(Host):
     @request("GET")
     def first_seen(self, commit):
         return min((event.at for event in self._host.events if event.head == commit), default=None)
+
+    @request("GET")
+    def last_force_push(self, number):
+        return max((push.at for push in self._item(number).force_pushes()), default=None)
 
     def has_ended(self, run_name):
         return any(run.name == run_name and run.is_over for run in self._host.runs)

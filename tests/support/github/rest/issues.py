@@ -27,6 +27,26 @@ def list_comments(call, number):
     return call.page(_since(call, call.issue(number).comments), shapes.comment)
 
 
+@route("GET", "/issues/{issue_number}/events")
+def list_events(call, number):
+    """Of the many kinds, only force pushes."""
+    item = call.issue(number)
+
+    def shape(github, push):
+        return {
+            **shapes.identity("HRFPE", push.id),
+            "url": f"{github.repo_url}/issues/events/{push.id}",
+            "actor": shapes.user(github, item.author),
+            "event": "head_ref_force_pushed",
+            "commit_id": push.after,
+            "commit_url": f"{github.repo_url}/commits/{push.after}",
+            "created_at": shapes.stamp(push.at),
+            "performed_via_github_app": None,
+        }
+
+    return call.page(item.force_pushes() if item.is_pull else [], shape)
+
+
 @route("GET", "/issues/comments")
 def list_all_comments(call):
     call.require("issues", "pull-requests")
