@@ -15,7 +15,10 @@ from roundtable_bot.reviews.tool_guidelines import files_in_scope, tool_and_fold
 
 GUIDELINE_NAMES = ("agents.md", "claude.md", "review.md")
 LONGEST_GUIDELINE = 60_000
+# Of all that apply to one folder. Ours and other tools' each have this much.
+LONGEST_TOGETHER = 120_000
 DEEPEST_IMPORT = 5
+_MOST_NAMED = 10
 
 _IMPORT = re.compile(r"(?<![^\s(*])@((?:\\ |\S)+)")
 
@@ -38,8 +41,9 @@ def read_guidelines(
     listed = dict.fromkeys(context_files)
     found = [*(e for e in found if e[0] not in listed), *((path, "", "") for path in listed)]
     everywhere = {path for path, tool, folder in found if not (tool or folder)}
-    guidelines = {}
-    for path, tool, folder in found:
+    guidelines, room = {}, _Room()
+    # From the top down, so that no file in a change can crowd out another file's guidelines.
+    for path, tool, folder in sorted(found, key=lambda entry: len(entry[2])):
         text = _text(base, path)
         files = files_in_scope(tool, folder, text, paths) if tool else None
         if not text or files == []:
@@ -48,19 +52,54 @@ def read_guidelines(
         beside = {other for other, whose, at in found if not whose and at == folder}
         imported = "".join(_imports(base, path, text, {path, *everywhere, *beside}))
         whole = text + imported
-        cut = len(whole) > LONGEST_GUIDELINE
-        shown = f"{whole[:LONGEST_GUIDELINE]}\n[The rest is left out.]" if cut else whole
-        own = 0 if tool else len(shown) if len(text) > LONGEST_GUIDELINE else len(text)
+        longest = room.take(bool(tool), folder, whole)
+        cut = len(whole) > longest
+        shown = (
+            f"{whole[:longest]}\n[The rest is left out.]" if cut and longest else whole[:longest]
+        )
+        own = 0 if tool else len(shown) if len(text) > longest else len(text)
         guideline = Guideline(path, folder, digest(whole), len(shown), cut, tuple(files or ()))
-        guidelines[guideline] = GuidelineText(shown[:own], shown[own:].strip())
-    return guidelines
+        guidelines[path] = guideline, GuidelineText(shown[:own], shown[own:].strip())
+    return dict(guidelines[path] for path, _, _ in found if path in guidelines)
+
+
+class _Room:
+    def __init__(self) -> None:
+        # By whether they are another tool's and by folder: the characters shown of each text.
+        self._taken: dict[tuple[bool, str], dict[str, int]] = {}
+
+    def take(self, is_other: bool, folder: str, text: str) -> int:
+        """How many characters of it may be shown. A copy takes no more room."""
+        above = {"", *filenames.parents(folder), folder}
+        taken = {t: n for at in above for t, n in self._taken.get((is_other, at), {}).items()}
+        left = LONGEST_TOGETHER - sum(taken.values())
+        size = taken.get(text, min(len(text), LONGEST_GUIDELINE, left))
+        self._taken.setdefault((is_other, folder), {})[text] = size
+        return size
+
+
+def guideline_warnings(guidelines: Iterable[Guideline]) -> Iterator[str]:
+    crowded = []
+    for each in (each for each in guidelines if each.cut):
+        if each.size > LONGEST_GUIDELINE:
+            yield f"{each.path} is too long, so reviewers were shown only its start. Split it."
+        else:
+            crowded.append(each.path)
+    if crowded:
+        more = f" and {len(crowded) - _MOST_NAMED} more" if crowded[_MOST_NAMED:] else ""
+        yield (
+            f"The guidelines are over {LONGEST_TOGETHER:,} characters together, so reviewers were "
+            f"shown part or none of {', '.join(crowded[:_MOST_NAMED])}{more}. Shorten them."
+        )
 
 
 def without_duplicates(guidelines: Mapping[Guideline, GuidelineText]) -> dict[str, GuidelineText]:
     """The texts by path. A copy, such as a CLAUDE.md that links to AGENTS.md, is left out."""
     first: dict[str, Guideline] = {}
     for guideline in sorted(guidelines, key=lambda each: not guidelines[each].instructions):
-        first.setdefault(guideline.digest, guideline)
+        shown = first.get(guideline.digest)
+        if guideline.size > (shown.size if shown else 0):
+            first[guideline.digest] = guideline
     return {guideline.path: guidelines[guideline] for guideline in first.values()}
 
 

@@ -22,6 +22,7 @@ from roundtable_bot.core.review.turns import has_run, moderator_failures
 from roundtable_bot.core.state import State
 from roundtable_bot.core.text import counted
 from roundtable_bot.masking import MASK
+from roundtable_bot.reviews.guidelines import guideline_warnings
 from roundtable_bot.reviews.proof_report import ReviewProof, proof_of, proof_warnings
 from roundtable_bot.reviews.since import SinceLastReview, since_last_review
 
@@ -273,11 +274,7 @@ def _warnings(state: State) -> list[str]:
         *plan_warnings(state[TopicPlan], submission),
         *moderator_failures(state[Review], state[Ledger]),
         *proof_warnings(state[Review], state[Ledger]),
-        *(
-            f"{each.path} is too long, so reviewers were shown only its start. Split it."
-            for each in submission.guidelines
-            if each.cut
-        ),
+        *guideline_warnings(submission.guidelines),
         *(
             f"The file of {check.name} is missing or is no scan of this commit, so it was set "
             "aside. An earlier scan of this commit counts."

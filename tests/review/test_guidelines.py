@@ -4,7 +4,12 @@ import re
 
 import pytest
 
-from roundtable_bot.reviews.guidelines import LONGEST_GUIDELINE, read_guidelines
+from roundtable_bot.reviews.guidelines import (
+    LONGEST_GUIDELINE,
+    guideline_warnings,
+    read_guidelines,
+    without_duplicates,
+)
 from roundtable_bot.reviews.tool_guidelines import files_in_scope, tool_and_folder
 from tests.seats.harness import tree_of
 
@@ -86,3 +91,16 @@ def test_a_scoped_rule_is_data_and_an_edit_of_its_import_rereads_only_its_files(
         True,
     )
     assert repo.run("verify").returncode == 0
+
+
+def test_the_guidelines_of_one_file_have_a_total_cap_that_other_folders_do_not_share(repo):
+    rules = {f".claude/rules/{n}.md": f"{n}" * 50_000 for n in range(5)}
+    own = {f"{path}AGENTS.md": f"{path}x".ljust(50_000, "x") for path in ("", "a/", "b/", "a/c/")}
+    repo.commit({**rules, **own, "CLAUDE.md": own["AGENTS.md"]})
+    found = read_guidelines(tree_of(repo), (), ["a/c/x.py", "b/x.py"])
+    sizes = {each.path: each.size // 10_000 for each in found}
+    assert [sizes[path] for path in rules] == [5, 5, 2, 0, 0]
+    assert [sizes[path] for path in own] == [5, 5, 5, 2]
+    assert len(without_duplicates(found)) == 7
+    (warning,) = guideline_warnings(found)
+    assert "a/c/AGENTS.md" in warning and "rules/4.md" in warning and "b/" not in warning
