@@ -2,10 +2,10 @@
 
 from roundtable_bot.audit.descriptions import Description, Detail
 from roundtable_bot.core.drafts import Drafted, DraftRequested
+from roundtable_bot.core.hiding import TopicHidden
 from roundtable_bot.core.state import Event, State
 from roundtable_bot.core.table import events as table
 from roundtable_bot.core.table.state import VERDICTS, Table
-from roundtable_bot.core.table.topics import TopicHidden
 from roundtable_bot.core.talk.protocol import FloorGiven, Spoke, TalkOpened, TalkStopped
 
 _STOPS = {

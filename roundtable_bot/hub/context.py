@@ -5,9 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from roundtable_bot.change.repository import Repository
+from roundtable_bot.core.hiding import HideTopic
 from roundtable_bot.core.state import Command
 from roundtable_bot.core.table.state import Agent, Table
-from roundtable_bot.core.table.topics import DeleteTable, HideTopic
+from roundtable_bot.core.table.topics import DeleteTable
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import UsageError
 from roundtable_bot.hub.run_pool import RunPool

@@ -28,6 +28,7 @@ _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 _EVENTS_BY_MODULE = {
     "roundtable_bot.core.drafts": "DraftRequested Drafted",
     "roundtable_bot.core.engine": "CommandHandled",
+    "roundtable_bot.core.hiding": "TopicHidden",
     "roundtable_bot.core.ledger": "TurnsClaimed ClaimsReleased TurnEnded TurnRelayed TurnsReopened",
     "roundtable_bot.core.review.plan_choice": "PlanChosen PlanFinished",
     "roundtable_bot.core.precedents": "PrecedentSet PrecedentRetired",
@@ -51,7 +52,6 @@ _EVENTS_BY_MODULE = {
         "MessagePosted VotingOpened VoterDropped VoterFailed VotingClosed TableAdvanced "
         "TableCompleted BreakpointSet BreakpointRemoved TablePaused PauseReleased"
     ),
-    "roundtable_bot.core.table.topics": "TopicHidden",
     "roundtable_bot.core.talk.protocol": "TalkOpened FloorGiven Spoke TalkStopped",
 }
 MODULE_OF = {name: module for module, names in _EVENTS_BY_MODULE.items() for name in names.split()}

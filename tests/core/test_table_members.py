@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from roundtable_bot.core.engine import apply
+from roundtable_bot.core.hiding import HideTopic, is_hidden
 from roundtable_bot.core.table import inputs
 from roundtable_bot.core.table.events import MessagePosted
 from roundtable_bot.core.table.members import Join, Leave, SeatPanel, SwitchAutoPilot
@@ -17,10 +18,8 @@ from roundtable_bot.core.table.messages import (
 from roundtable_bot.core.table.state import POLICIES, Agent, Table
 from roundtable_bot.core.table.topics import (
     DeleteTable,
-    HideTopic,
     OpenTable,
     SetBreakpoint,
-    is_hidden,
 )
 from roundtable_bot.errors import Refused
 from tests.support.rules import Topic

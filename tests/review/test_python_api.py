@@ -76,6 +76,14 @@ def test_the_example_in_the_docs_runs(buggy):
     assert done.stdout == "F1 confirmed auth.py 1 TTL = 0\nchanges_requested\n"
 
 
+def test_a_local_review_imports_no_table_host_page_or_sandbox():
+    script = "import sys, roundtable_bot.cli.local; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    unused = ("core.table", "core.talk", "hub", "pages", "pulls", "sandbox", "reviews.prover")
+    assert "roundtable_bot.api" in loaded
+    assert not {f"roundtable_bot.{name}" for name in unused} & set(loaded)
+
+
 def test_help_imports_no_engine():
     script = (
         "import sys, typer, roundtable_bot.cli.app as cli\n"

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from roundtable_bot.core.hiding import is_hidden
 from roundtable_bot.core.ledger import Cause, Ledger, TurnEnded, TurnRelayed
 from roundtable_bot.core.quorum import Quorum, needed
 from roundtable_bot.core.review.approvals import Approvals, SeatFailure
@@ -16,7 +17,6 @@ from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import Panel
 from roundtable_bot.core.review.turns import open_turns_in, summary_turns
 from roundtable_bot.core.state import Command, Event, InvalidEvent, State, Task, Turn
-from roundtable_bot.core.table.topics import is_hidden
 from roundtable_bot.core.text import Name, counted, shortened
 
 NOTHING_TO_REVIEW = "there is nothing to review"

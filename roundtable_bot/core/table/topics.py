@@ -1,8 +1,8 @@
-"""Commands that open, delete or hide a topic, and that set, remove or release a breakpoint."""
+"""Commands that open or delete a table, and that set, remove or release a breakpoint."""
 
 from collections.abc import Sequence
 
-from roundtable_bot.core.state import Command, Event, Part, State
+from roundtable_bot.core.state import Command, Event, State
 from roundtable_bot.core.table import inputs
 from roundtable_bot.core.table.events import (
     BreakpointRemoved,
@@ -44,27 +44,6 @@ class OpenTable(Command):
 class DeleteTable(Command):
     def decide(self, state: State, now: float) -> Sequence[Event]:
         return [TableDeleted()]
-
-
-class Hidden(Part):
-    # How many events the topic had then. One more shows it again.
-    at_event: int = -1
-
-
-def is_hidden(state: State) -> bool:
-    return state[Hidden].at_event == state.events
-
-
-class TopicHidden(Event):
-    def apply(self, state: State) -> None:
-        state.edit(Hidden).at_event = state.events
-
-
-class HideTopic(Command):
-    """Take a review or a talk off the hub's page. Its verdict and findings are kept."""
-
-    def decide(self, state: State, now: float) -> Sequence[Event]:
-        return [] if is_hidden(state) else [TopicHidden()]
 
 
 class SetBreakpoint(Command):

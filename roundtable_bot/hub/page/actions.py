@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from roundtable_bot.core.hiding import HideTopic
 from roundtable_bot.core.review.people import LONGEST_REMARK
 from roundtable_bot.core.state import Command, Event, State, TopicKind
 from roundtable_bot.core.table.inputs import check_size, one_of
 from roundtable_bot.core.table.members import Leave, NotFound, SwitchAutoPilot
 from roundtable_bot.core.table.state import BREAKPOINT_STATUSES, Table
-from roundtable_bot.core.table.topics import DeleteTable, HideTopic, ReleasePause, RemoveBreakpoint
+from roundtable_bot.core.table.topics import DeleteTable, ReleasePause, RemoveBreakpoint
 from roundtable_bot.errors import Refused
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.log.journal import Journal

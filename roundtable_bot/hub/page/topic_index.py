@@ -2,11 +2,11 @@
 
 import time
 
+from roundtable_bot.core.hiding import is_hidden
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.state import State
 from roundtable_bot.core.table.members import NotFound
 from roundtable_bot.core.table.state import Table
-from roundtable_bot.core.table.topics import is_hidden
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.tables import is_table, review_topics
 from roundtable_bot.log.journal import JournalCache
