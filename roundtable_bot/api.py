@@ -18,7 +18,7 @@ from roundtable_bot.masking import Masker
 from roundtable_bot.reviews import review as reviews
 from roundtable_bot.reviews.appeals import AppealResult, reply_to
 from roundtable_bot.reviews.dismissal import learn_local_review
-from roundtable_bot.reviews.local import LocalChange, Work, latest_topic, local_change
+from roundtable_bot.reviews.local import LocalChange, Work, local_change, record_name
 from roundtable_bot.reviews.local_merges import record_merges
 from roundtable_bot.reviews.report import ReviewReport, report_of
 from roundtable_bot.reviews.shared import shared_run
@@ -116,7 +116,7 @@ def reply(
     repository = frontend.repository or Repository.discover(Path(repo))
     with nullcontext() if frontend.repository else closing(repository):
         store = Store(repository, masker=frontend.masker)
-        name = latest_topic(store) if topic is None else topic
+        name = record_name(store, topic)
         journal = find_topic(name, [store], only_reviews=True)
         learn_local_review(journal, frontend.environ)
         return reply_to(journal, finding, by or repository.user_name() or "local", text)
@@ -133,7 +133,7 @@ def findings(
     """
     with closing(Repository.discover(Path(repo))) as repository:
         store = open_store(repository, log_remote)
-        name = latest_topic(store) if topic is None else topic
+        name = record_name(store, topic)
         stores = filter(
             None, (store, None if log_remote else project_store(repository, os.environ))
         )

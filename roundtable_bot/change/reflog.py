@@ -1,4 +1,4 @@
-"""What git remembers of the checked-out branch: its earlier commits and names."""
+"""What git remembers of a branch: its earlier commits and names."""
 
 import re
 from dataclasses import dataclass
@@ -27,9 +27,14 @@ class Reflog:
     renames: tuple[Rename, ...] = ()
 
 
-def branch_reflog(repository: Repository) -> Reflog:
-    """Empty if HEAD is detached, or git keeps no reflog."""
-    ref = next((ref for ref, branch in repository.branches().items() if branch.checked_out), None)
+def branch_reflog(repository: Repository, name: str | None = None) -> Reflog:
+    """By default, the checked-out branch's. Empty if there is no such branch, or no reflog."""
+    refs = (
+        ref
+        for ref, branch in repository.branches().items()
+        if (branch.checked_out if name is None else ref == f"refs/heads/{name}")
+    )
+    ref = next(refs, None)
     options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
     listing = repository.query("log", *options, ref, "--") if ref else None
     commits: list[str] = []

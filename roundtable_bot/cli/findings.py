@@ -23,7 +23,7 @@ from roundtable_bot.log.topics import topic_name
 from roundtable_bot.render import one_line
 from roundtable_bot.reviews import dismissal, precedents
 from roundtable_bot.reviews.dismissal import learn_local_review
-from roundtable_bot.reviews.local import latest_topic, topic_to_edit
+from roundtable_bot.reviews.local import record_name, topic_to_edit
 from roundtable_bot.reviews.precedents import all_precedents
 from roundtable_bot.reviews.shared import refuse_restricted_dismissal
 from roundtable_bot.seats.variables import load_environment
@@ -66,9 +66,7 @@ def explain(
     """Tell how a verdict or a finding came about: who raised what, each vote, what changed it."""
     if topic and finding is None and re.fullmatch(r"[Ff]\d+", topic):
         topic, finding = None, topic
-    if topic is None:
-        topic = latest_topic(open_store(Repository.discover(Path.cwd()), log_remote))
-    timeline = timeline_of(Path.cwd(), topic, log_remote)
+    timeline = timeline_of(Path.cwd(), record_name(_store(log_remote), topic), log_remote)
     outputs.print_text("explain", timeline=timeline if finding is None else timeline.about(finding))
 
 
@@ -111,7 +109,7 @@ def _print_outcome(journal: Journal, finding: str, said: str) -> None:
     print(one_line(f"{finding.upper()} {said}. The verdict on {name} is now: {verdict}."))
 
 
-def _precedents_store(remote: str | None) -> Store:
+def _store(remote: str | None) -> Store:
     folder = Path.cwd()
     return (
         local_store(folder) if remote is None else open_store(Repository.discover(folder), remote)
@@ -129,7 +127,7 @@ def list_precedents(
     if context.invoked_subcommand:
         return
 
-    known = all_precedents(_precedents_store(log_remote), os.environ)
+    known = all_precedents(_store(log_remote), os.environ)
     rows = [each.as_json() for each in known if everything or each.retired_by is None]
     if format is TextOrJson.json:
         outputs.print_json(rows)
@@ -148,6 +146,6 @@ def retire(
             f"{name} is on GitHub's log, which only the action writes. Comment "
             f"`/roundtable retire {name[len(precedents.FETCHED) :].upper()}` on any pull request."
         )
-    store = _precedents_store(log_remote)
+    store = _store(log_remote)
     retired = precedents.retire(store, name, store.repository.user_name() or "local")
     print(f"{one_line(name.upper())} {'is' if retired else 'was already'} retired.")

@@ -60,10 +60,10 @@ def follow_renames(store: Store, topic: str) -> list[FormerRecord]:
     return colliding
 
 
-def former_records(journal: Journal) -> Iterator[FormerRecord]:
-    """The records that the checked-out branch's topic has not taken over yet, newest first."""
+def former_records(journal: Journal, branch: str | None = None) -> Iterator[FormerRecord]:
+    """Those that a branch's topic has not taken over yet, newest first. By default, this one's."""
     store = journal.store
-    reflog = branch_reflog(store.repository) if store.checked_tip() else Reflog()
+    reflog = branch_reflog(store.repository, branch) if store.checked_tip() else Reflog()
     seen = {journal.topic}
     for rename in reflog.renames:
         topic, key = topic_id("branch", rename.old_name), _key(rename)

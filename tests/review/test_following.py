@@ -59,6 +59,23 @@ def test_a_renamed_branch_keeps_its_record_and_pays_nothing(start, panel, flagge
     assert repo.run("verify").returncode == 0
 
 
+def test_a_new_name_finds_the_record_and_not_the_pass_of_the_names_last_owner(start, flagged):
+    repo = start({"a.py": f"{BUG}\n"})
+    repo.review()
+    repo.git("checkout", "-q", "main")
+    repo.branch("taken", {"b.py": "pass\n"})
+    assert repo.review()["verdict"] == "approved"
+    repo.git("checkout", "-q", "main")
+    repo.git("branch", "-m", "work", "fix/ttl")
+    assert repo.run("findings", "fix/ttl").returncode == 1
+    assert BUG in repo.run("explain", "fix/ttl", "F1").stdout
+    repo.git("branch", "-M", "fix/ttl", "taken")
+    assert repo.run("findings", "taken").returncode == 1
+    assert repo.run("dismiss", "F1", "--reason", "Meant.", "--topic", "taken").returncode == 0
+    repo.git("checkout", "-q", "taken")
+    assert statuses(repo) == [(BUG, "dismissed")]
+
+
 def test_branches_that_swap_names_keep_their_own_findings(start, panel, flagged):
     repo = start({"a.py": f"{BUG}\n", "b.py": f"{ALARM}\n"})
     repo.review()
