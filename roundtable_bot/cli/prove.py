@@ -12,7 +12,7 @@ from roundtable_bot import api
 from roundtable_bot.change.filenames import parents
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.local import announce
-from roundtable_bot.cli.options import Base, ConfigFile, PlainFormat, TextOrJson
+from roundtable_bot.cli.options import Base, ConfigFile, LogRemote, PlainFormat, TextOrJson
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.cli.reports import proof_lines
 from roundtable_bot.core.ledger import Ledger
@@ -45,6 +45,7 @@ def prove(
     staged: Annotated[bool, typer.Option("--staged", help="As for `local`.")] = False,
     uncommitted: Annotated[bool, typer.Option("--uncommitted", help="As for `local`.")] = False,
     format: PlainFormat = TextOrJson.text,
+    log_remote: LogRemote = None,
 ) -> None:
     """Have the prover write a test that fails because of a finding, and run it in the sandbox.
 
@@ -53,13 +54,15 @@ def prove(
     """
     if staged and uncommitted:
         raise UsageError("Give --staged or --uncommitted, not both.")
+    if log_remote is not None and topic is None:
+        raise UsageError("With --log-remote a proof is only read, so name its --topic.")
 
     repository, name = Repository.discover(Path.cwd()), finding.strip().upper()
     work: Work = "staged" if staged else "uncommitted" if uncommitted else "committed"
     if topic is None:
         report = _request(repository, name, base, config, work)
     else:
-        report = api.findings(Path.cwd(), topic)
+        report = api.findings(Path.cwd(), topic, log_remote=log_remote)
     found = next((each for each in report.findings if each.id == name), None)
     if found is None:
         raise UsageError(f"{report.topic} has no finding {one_line(name[:20])}.")
@@ -67,7 +70,7 @@ def prove(
         print(json_text(asdict(found), indent=2))
     else:
         print(one_line(f"{found.id} {found.severity}, {found.status}: {found.title}"))
-        lines = proof_lines(found, report.topic) if found.proof else ["  It has no proof."]
+        lines = list(proof_lines(found, report.topic, log_remote)) or ["  It has no proof."]
         typer.echo("\n".join(lines), color=False)
     if report.waiting_turns:
         print("A reply is awaited: see `roundtable-bot turns`, then run again.", file=sys.stderr)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import sys
 import textwrap
@@ -14,6 +13,7 @@ import typer
 from roundtable_bot.cli.options import ReportFormat
 from roundtable_bot.core.text import counted
 from roundtable_bot.log.codec import json_text
+from roundtable_bot.log.shared import remote_option
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line, plain, render
 from roundtable_bot.reviews.code_quality import code_quality_of
@@ -64,7 +64,7 @@ def print_report(
         for finding in report.standing:
             print(_editor_line(report, finding))
     elif form is ReportFormat.markdown:
-        print(render("review/report.md", report=report), end="")
+        print(render("review/report.md", report=report, remote=remote_option(remote)), end="")
     else:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         typer.echo("\n".join(_lines(report, job, remote)), color=colour)
@@ -88,7 +88,7 @@ def _lines(report: ReviewReport, job: ReviewJob | None, remote: str | None) -> I
     mask = _mask_for_code(job) if job and standing else str
     for finding in standing:
         yield from _finding(finding, job, mask)
-        yield from proof_lines(finding, report.topic)
+        yield from proof_lines(finding, report.topic, remote)
     if settled := [f for f in report.findings if not f.blocks and f.status != "advisory"]:
         yield ""
         for finding in settled:
@@ -140,7 +140,7 @@ def _finding(
             yield from _wrapped(f"{vote.seat}: {vote.reason}", "    ")
 
 
-def proof_lines(finding: ReviewFinding, topic: str) -> Iterator[str]:
+def proof_lines(finding: ReviewFinding, topic: str, remote: str | None) -> Iterator[str]:
     if (proof := finding.proof) is None:
         return
     if proof.state != "proved":
@@ -156,7 +156,7 @@ def proof_lines(finding: ReviewFinding, topic: str) -> Iterator[str]:
         yield typer.style(f"  {one_line(run.headline)}", "cyan")
         last = plain(run.output).splitlines()[-1 if run.exit_code == 0 else -MOST_OUTPUT_LINES :]
         yield from (typer.style(plain(f"    > {line}"), dim=True) for line in last)
-    save = f"roundtable-bot prove {finding.id} --save --topic {topic}"
+    save = f"roundtable-bot prove {finding.id} --save --topic {topic}{remote_option(remote)}"
     yield f"  Repeat it: {one_line(f'{save} && {proof.command}')}"
 
 
@@ -223,8 +223,7 @@ def _verdict(report: ReviewReport, remote: str | None) -> Iterator[str]:
         dismiss = f'roundtable-bot dismiss {report.blockers[0].id} --reason "..."'
         if remote or not report.topic.startswith(("branch-", "commit-")):
             dismiss += f" --topic {report.topic}"
-        if remote:
-            dismiss += f" --log-remote {shlex.quote(Masker(os.environ).mask(remote))}"
+        dismiss += remote_option(remote)
         yield f"Fix what blocks and run again. If a finding is wrong: {dismiss}"
     if report.verdict == "waiting" and not report.waits_for_people:
         yield from _wrapped(_HOW_TO_RELEASE, "")

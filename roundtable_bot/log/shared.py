@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.text import digest
@@ -37,3 +38,11 @@ class SharedStore(RemoteStore):
         )
         name = remote if is_named else digest(remote)
         super().__init__(server, SHARED_BRANCH, masker, refs=f"refs/roundtable/remotes/{name}")
+
+
+def remote_option(remote: str | None) -> str:
+    """To end a command that is suggested. An address that may hold a password is not repeated."""
+    if remote is None:
+        return ""
+    has_login = re.search(r"//[^/]*@", remote) and not remote.startswith("ssh://")
+    return f" --log-remote {'REMOTE' if has_login or '?' in remote else shlex.quote(remote)}"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from roundtable_bot.audit.timeline import Timeline
+from roundtable_bot.log.shared import remote_option
 from roundtable_bot.log.store import LOCAL_REF
 from roundtable_bot.pages import views
 from roundtable_bot.pages.cards import Card, card_of
@@ -23,7 +24,5 @@ def export(timeline: Timeline, environ: Mapping[str, str], remote: str | None) -
         view = views.topic(timeline, situation.activity, CodeCache(repository, environ))
     project = repository.top.name if repository.top else ""
     is_local = snapshot.ref == LOCAL_REF or remote is not None
-    # An address may hold a password.
-    shared = remote and (remote if remote in repository.remotes() else "REMOTE")
-    values = {"card": card, "is_local": is_local, "snapshot": snapshot, "shared_through": shared}
-    return views.render_view(view, project, None, **values)
+    values = {"card": card, "is_local": is_local, "snapshot": snapshot}
+    return views.render_view(view, project, None, remote=remote_option(remote), **values)

@@ -30,7 +30,7 @@ _HELPERS = {
 def render_view(view: View, project: str, form_key: str | None, **more: object) -> str:
     """Without a `form_key` it is a copy: one file, with no script, form or link to the hub."""
     template, values = view
-    shared = {"project": project, "form_key": form_key, "live": form_key is not None}
+    shared = {"project": project, "form_key": form_key, "live": form_key is not None, "remote": ""}
     return plain(render(f"hub/{template}.html", **{**_HELPERS, **shared, **values, **more}))
 
 

@@ -1,5 +1,6 @@
 """One record for fresh clones, through `--log-remote`."""
 
+import html
 import json
 import re
 import subprocess
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from roundtable_bot.log.shared import remote_option
+from tests.support.proofs import BAD, FLAG, PROVE, stand_in_sandbox, written
 from tests.support.repos import Repo
 
 RECIPE = re.search(r"```sh\n(.*?)```", (Path(__file__).parents[2] / "docs/ci.md").read_text(), re.S)
@@ -75,6 +78,29 @@ def test_the_recipe_shares_a_record_that_a_laptop_can_answer(start, panel):
     assert server.git("branch", "--format=%(refname:short)").split() == ["main", LOG, "work"]
     assert laptop.git("rev-parse", "--is-shallow-repository") == "false"
     assert laptop.git("for-each-ref", "refs/roundtable/local") == ""
+
+
+def test_every_command_that_is_suggested_for_a_shared_log_works(start, panel, env, tmp_path):
+    stand_in_sandbox(env, tmp_path / "sandbox")
+    panel.flags(FLAG)
+    panel.set("prover", replies={"prove": [written("half(3) == 1.5", control=written("True"))]})
+    laptop = start({"calc.py": BAD}, prove=PROVE, prover=panel.seat("prover"))
+    Server(laptop)
+    outputs = [
+        laptop.run("local", *SHARED).stdout,
+        laptop.run("findings", "mr-12", "--format", "markdown", *REMOTE).stdout,
+        html.unescape(laptop.run("log", "mr-12", "--format", "html", *REMOTE).stdout),
+    ]
+    commands = {c for text in outputs for c in re.findall(r"roundtable-bot ([^<`&\n]+)", text)}
+    assert {command.split()[0] for command in commands} == {"prove", "dismiss", "local", "verify"}
+    assert all(command.strip().endswith("--log-remote origin") for command in commands), commands
+    assert laptop.run("prove", "F1", "--save", *SHARED).returncode == 0
+    assert "wrong half" in (laptop.path / "check_half.py").read_text()
+
+
+@pytest.mark.parametrize("address", ["https://me:pw@git.test/a", "https://t0ken@git.test/a"])
+def test_a_suggested_command_repeats_no_login(address):
+    assert remote_option(address) == " --log-remote REMOTE"
 
 
 def test_a_restriction_on_dismissing_holds_for_a_stale_laptop_and_any_config(start, panel):
