@@ -9,7 +9,7 @@ from roundtable_bot.config.model import Config
 from roundtable_bot.core.engine import Retry
 from roundtable_bot.core.pulls import AllowReview, Scope
 from roundtable_bot.core.review.appeals import AppealFinding
-from roundtable_bot.core.review.joining import JoinRecord
+from roundtable_bot.core.review.joining import JoinRecord, TakeDismissal, carry
 from roundtable_bot.core.review.people import Dismiss, Reopen
 from roundtable_bot.core.review.submitting import Reread
 from tests.core.test_approvals import LEAD, change, see
@@ -107,3 +107,13 @@ def test_naming_other_approvers_voids_no_reading_or_vote():
     assert len({Config(rules=rules).fingerprint for rules in same}) == 1
     assert len({Config(rules=rules).fingerprint for rules in (*same, *others)}) == 3
     assert Config(rules=[{"paths": "y", "approvers": "pay"}]).fingerprint == Config().fingerprint
+
+
+def test_a_hooks_dismissal_that_was_undone_stays_undone_when_records_collide():
+    hook = dismissed_here("uphold")
+    carried = carry(hook.first, hook.review.current, hook.first.place, lines_changed=False)
+    take = TakeDismissal("staged", "dismissal", carried)
+    old, new = voted("uphold"), Bench().push({"x": 1}).read()
+    old.do(take, REOPEN)
+    new.do(JoinRecord(old.state, "rename", lambda place: (place, False)), take)
+    assert new.vote("abc", "uphold").statuses == ["confirmed"]

@@ -17,7 +17,7 @@ from roundtable_bot.core.review.proofs import Attempt, Proof
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.submitting import Submit
-from roundtable_bot.core.state import Command, Event, InvalidEvent, Part, State
+from roundtable_bot.core.state import OMIT_IF_DEFAULT, Command, Event, InvalidEvent, Part, State
 from roundtable_bot.core.text import Name
 from roundtable_bot.errors import Refused
 
@@ -82,6 +82,8 @@ class RecordJoined(Event):
     findings: tuple[CarriedFinding, ...] = ()
     # Findings that this topic had already: the id here, and the id in the source.
     same: tuple[tuple[Name, Name], ...] = ()
+    # What the source had taken over. Taking a dismissal again would undo its reopening.
+    source_keys: tuple[Name, ...] = field(default=(), metadata=OMIT_IF_DEFAULT)
 
     def validate(self, state: State) -> None:
         review = state[Review]
@@ -95,7 +97,7 @@ class RecordJoined(Event):
 
     def apply(self, state: State) -> None:
         joins = state.edit(Joins)
-        joins.keys.add(self.key)
+        joins.keys.update((self.key, *self.source_keys))
         pairs = [*self.same, *((carried.id, carried.was) for carried in self.findings)]
         if self.copied:
             joins.copied.append((self.source, state.events - 1))
@@ -161,7 +163,8 @@ class JoinRecord(Command):
                 same.append((twin.id, found.id))
             else:
                 carried.append(replace(new, id=next(ids)))
-        return [RecordJoined(self.source.topic, self.key, 0, tuple(carried), tuple(same))]
+        keys = tuple(sorted(self.source[Joins].keys))
+        return [RecordJoined(self.source.topic, self.key, 0, tuple(carried), tuple(same), keys)]
 
 
 def carry(found: Finding, then: Submission, place: Place, *, lines_changed: bool) -> CarriedFinding:
