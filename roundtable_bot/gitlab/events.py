@@ -80,7 +80,9 @@ def triggers_of(
     elif named := environ.get("ROUNDTABLE_MERGE_REQUEST", "").strip():
         yield Trigger(Item(_number(named.removeprefix("!"))), may_retry=lambda: True)
     elif not kind:
-        yield from _catch_up(project, host, console)
+        # A timer must not pay for a failing seat, or a new budget, every hour.
+        by_hand = environ.get("CI_PIPELINE_SOURCE") != "schedule"
+        yield from _catch_up(project, host, console, by_hand)
 
 
 def _actor(event: Mapping[str, Any]) -> str:
@@ -97,7 +99,7 @@ def _verbs(text: str) -> list[str]:
     return [each.verb for each in commands_in(Comment(0, Account(""), text, "", datetime.min))]
 
 
-def _catch_up(project: Project, host: Host, console: Console) -> Iterator[AnyTrigger]:
+def _catch_up(project: Project, host: Host, console: Console, retry: bool) -> Iterator[AnyTrigger]:
     """Every open merge request, and whatever got a command lately."""
     yield Search.UNRECORDED_MERGES
     items = {Item(pull.number) for pull in host.open_pulls()}
@@ -110,4 +112,4 @@ def _catch_up(project: Project, host: Host, console: Console) -> Iterator[AnyTri
             if note.get("noteable_type") in ("MergeRequest", "Issue") and _verbs(note["body"]):
                 items.add(Item(note["noteable_iid"], note["noteable_type"] == "MergeRequest"))
     for item in sorted(items, key=lambda item: (item.number, item.is_pull)):
-        yield Trigger(item, may_retry=lambda: True)
+        yield Trigger(item, may_retry=lambda: retry)

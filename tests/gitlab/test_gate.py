@@ -127,3 +127,12 @@ def test_the_panels_own_change_of_labels_pays_for_no_retry(gitlab, panel):
     run = mr.announce("labeled", by=gitlab.bot_login)
     writes = [str(request) for request in run.requests if request.method != "GET"]
     assert (panel.new_calls(), writes) == ([], ["POST /graphql"])
+
+
+@pytest.mark.stress
+def test_the_hourly_schedule_pays_for_no_retry(gitlab, panel):
+    panel.set(fails=True)
+    open_unseen(gitlab, FIXED).comment("/roundtable review")
+    assert panel.new_calls()
+    gitlab.schedule()
+    assert not panel.new_calls()

@@ -38,6 +38,7 @@ class Event:
             "CI_PROJECT_ID": "9",
             "CI_JOB_ID": str(job),
             "CI_JOB_URL": f"{site.server_url}/acme/panel/-/jobs/{job}",
+            "CI_PIPELINE_SOURCE": "trigger" if self.payload else self.name,
             "CI_JOB_TOKEN": site.job_token,
             "CI_COMMIT_REF_PROTECTED": "true",
             "ROUNDTABLE_PROJECT": site.repository,
