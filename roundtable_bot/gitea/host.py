@@ -3,7 +3,6 @@
 import json
 import re
 import secrets
-import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +19,7 @@ from roundtable_bot.gitea.access import TOKEN, Access
 from roundtable_bot.gitea.background import read_background
 from roundtable_bot.gitea.threads import LineComment, in_threads
 from roundtable_bot.log.remote import Origin
+from roundtable_bot.pulls.ended_runs import EndedRuns
 from roundtable_bot.pulls.host import (
     STATUS_NAME,
     Account,
@@ -41,7 +41,6 @@ from roundtable_bot.reviews.background import Background
 # A comment on a fork's pull request starts a job with no secrets. A label's job has them.
 REVIEW_LABEL = Label("roundtable:run", "0969da", "Add this to have the panel review a fork")
 LONGEST_STATUS = 200
-ASK_AGAIN_SECONDS = 15
 
 _REVIEW_STATES: dict[str, ReviewState] = {
     "APPROVED": "approved",
@@ -71,8 +70,7 @@ class GiteaHost(Host):
         self._line_comments: dict[int, LineComment] = {}
         self._label_events: set[int] = set()
         self._pushed_at: dict[str, datetime] = {}
-        self._ended: set[str] = set()
-        self._ask_again_at: dict[str, float] = {}
+        self._runs = EndedRuns()
 
     def account(self, data: Any) -> Account:
         """Gitea marks no account as a bot, so only ours and the jobs' own are known to be."""
@@ -283,11 +281,7 @@ class GiteaHost(Host):
         return read_background(pull, self.issue, self._statuses(pull.head), workflow)
 
     def has_ended(self, run_name: str) -> bool:
-        found, now = _RUN_NAME.fullmatch(run_name), time.monotonic()
-        if found and run_name not in self._ended and now >= self._ask_again_at.get(run_name, 0):
-            self._ask_again_at[run_name] = now + ASK_AGAIN_SECONDS
-            with suppress(HostError):
-                run = self._access.lookup.get(f"{self.repo}/actions/runs/{found[1]}")
-                if run.get("status") == "completed":
-                    self._ended.add(run_name)
-        return run_name in self._ended
+        if not (found := _RUN_NAME.fullmatch(run_name)):
+            return False
+        get, path = self._access.lookup.get, f"{self.repo}/actions/runs/{found[1]}"
+        return self._runs.has_ended(run_name, lambda: get(path).get("status") == "completed")

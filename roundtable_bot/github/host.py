@@ -2,12 +2,10 @@
 
 import re
 import secrets
-import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
-from math import inf
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -20,6 +18,7 @@ from roundtable_bot.github.client import GitHubRejected, TokenRejected
 from roundtable_bot.github.comments import list_comments
 from roundtable_bot.github.context import ActionContext
 from roundtable_bot.log.remote import Origin
+from roundtable_bot.pulls.ended_runs import EndedRuns
 from roundtable_bot.pulls.host import (
     STATUS_NAME,
     Account,
@@ -41,7 +40,6 @@ from roundtable_bot.render import fence, one_line
 from roundtable_bot.reviews.background import Background
 
 LONGEST_STATUS = 140
-ASK_AGAIN_SECONDS = 15
 
 _DEFAULT_LABEL_COLOR = "ededed"
 _REVIEW_STATES: dict[str, ReviewState] = {
@@ -87,8 +85,7 @@ class GitHubHost(Host):
         self._default_branch = (context.payload.get("repository") or {}).get("default_branch")
         self._writers: dict[str, bool] = {"": False}
         self._teams: dict[str, set[str]] = {}
-        self._ended: set[str] = set()
-        self._ask_again_at: dict[str, float] = {}
+        self._runs = EndedRuns()
 
     def git_remote(self, folder: Path) -> Origin:
         return Origin(
@@ -311,18 +308,13 @@ class GitHubHost(Host):
         run, attempt = found.groups()
         if run == self._context.run_id:
             return self._is_last_job or attempt != self._context.attempt
-        if run_name not in self._ended and time.monotonic() >= self._ask_again_at.get(run_name, 0):
-            self._ask_again_at[run_name] = time.monotonic() + ASK_AGAIN_SECONDS
-            try:
-                data = self.client.get(f"/actions/runs/{run}")
-                if data.get("status") == "completed" or data.get("run_attempt", 0) > int(attempt):
-                    self._ended.add(run_name)
-            except Rejected:
-                # Without `actions: read` we cannot know, and its claims have to expire.
-                self._ask_again_at[run_name] = inf
-            except HostError:
-                return False
-        return run_name in self._ended
+
+        def ask() -> bool:
+            data = self.client.get(f"/actions/runs/{run}")
+            is_rerun: bool = data.get("run_attempt", 0) > int(attempt)
+            return is_rerun or data.get("status") == "completed"
+
+        return self._runs.has_ended(run_name, ask)
 
 
 @contextmanager

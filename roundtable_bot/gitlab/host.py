@@ -21,6 +21,7 @@ from roundtable_bot.gitlab.positions import positions
 from roundtable_bot.gitlab.project import Project
 from roundtable_bot.gitlab.quick_actions import without_quick_actions
 from roundtable_bot.log.remote import Origin
+from roundtable_bot.pulls.ended_runs import EndedRuns
 from roundtable_bot.pulls.host import (
     STATUS_NAME,
     Account,
@@ -43,7 +44,6 @@ from roundtable_bot.reviews.background import Background, Excerpt
 
 LONGEST_STATUS = 255 - len(f" {CUT}")
 LONGEST_SUGGESTION = 101
-ASK_AGAIN_SECONDS = 15
 DIFF_WAIT_SECONDS = 20
 
 _RUN_NAME = re.compile(r"gitlab-(\d+)-(\d+)-\w+")
@@ -67,8 +67,7 @@ class GitLabHost(Host):
         self.workspace = Path(environ.get("CI_PROJECT_DIR", "."))
         # The open merge requests that this run has read, by each head that they had.
         self._numbers: dict[str, set[int]] = {}
-        self._ended: set[str] = set()
-        self._ask_again_at: dict[str, float] = {}
+        self._runs = EndedRuns()
 
     def git_remote(self, folder: Path) -> Origin:
         return self._project.git_remote(folder)
@@ -313,10 +312,7 @@ class GitLabHost(Host):
 
     def has_ended(self, run_name: str) -> bool:
         """Known only if the token can read the panel's project."""
-        found, now = _RUN_NAME.fullmatch(run_name), time.monotonic()
-        if found and run_name not in self._ended and now >= self._ask_again_at.get(run_name, 0):
-            self._ask_again_at[run_name] = now + ASK_AGAIN_SECONDS
-            with suppress(HostError):
-                if self._client.get(f"/projects/{found[1]}/jobs/{found[2]}")["finished_at"]:
-                    self._ended.add(run_name)
-        return run_name in self._ended
+        if not (found := _RUN_NAME.fullmatch(run_name)):
+            return False
+        path = f"/projects/{found[1]}/jobs/{found[2]}"
+        return self._runs.has_ended(run_name, lambda: bool(self._client.get(path)["finished_at"]))
