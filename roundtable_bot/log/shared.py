@@ -45,4 +45,5 @@ def remote_option(remote: str | None) -> str:
     if remote is None:
         return ""
     has_login = re.search(r"//[^/]*@", remote) and not remote.startswith("ssh://")
-    return f" --log-remote {'REMOTE' if has_login or '?' in remote else shlex.quote(remote)}"
+    is_secret = has_login or Masker(os.environ).mask(remote) != remote
+    return f" --log-remote {'REMOTE' if is_secret else shlex.quote(remote)}"
