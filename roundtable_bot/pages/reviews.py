@@ -79,7 +79,11 @@ def _seats(state: State, report: ReviewReport, activity: Activity) -> dict[str, 
     tasks, seats = dict(activity.turns), {}
     relayed = {turn.seat for turn in relayed_turns(state)}
     is_judging = activity.run and not set(tasks.values()) <= {Task.PLAN, Task.FIX}
+    reported = {r.source for each in state[Review].readings.values() for r in each.pending.values()}
     for seat in report.seats:
+        has_read = seat.status in ("approved", "rejected") or (
+            seat.status == "waiting" and seat.name in reported
+        )
         status, task = _AT_REST[seat.status], tasks.get(seat.name)
         if seat.name in relayed:
             status = "waits for a reply", "paused"
@@ -87,8 +91,8 @@ def _seats(state: State, report: ReviewReport, activity: Activity) -> dict[str, 
             status = "stopped", "wary"
         elif task in (Task.REVIEW, Task.VOTE):
             status = "reading" if task == Task.REVIEW else "voting", "busy"
-        elif is_judging and seat.status in ("approved", "rejected"):
-            # Its own reports may not be counted yet, so it has given no verdict.
+        elif is_judging and has_read:
+            # A vote may follow, so it has given no verdict.
             status = "has read", "idle"
         seats[seat.name] = status
     return seats

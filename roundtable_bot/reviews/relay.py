@@ -30,7 +30,7 @@ from roundtable_bot.seats.relay import TICKET_BYTES, PosedTurn, RelayFolder
 from roundtable_bot.seats.tools import Tools
 
 _TYPES = {"integer": int, "boolean": bool}
-_NOTE = "This is a relay seat: its replies were given through `roundtable-bot answer`."
+_NOTE = "Answered by relay, through `roundtable-bot answer`."
 
 
 def refuse_relay_seats(seats: Iterable[SeatConfig]) -> None:

@@ -270,6 +270,10 @@ def _warnings(state: State) -> list[str]:
         submission.prover and submission.prover.seat,
         *(seat for panel in submission.panels for seat in panel.names),
     }
+    by_note: dict[str, list[str]] = {}
+    for seat, notes in sorted(state[Ledger].notes.items()):
+        for note in notes if seat in seated and submission.readable else ():
+            by_note.setdefault(note, []).append(seat)
     return [
         *plan_warnings(state[TopicPlan], submission),
         *moderator_failures(state[Review], state[Ledger]),
@@ -281,12 +285,7 @@ def _warnings(state: State) -> list[str]:
             for check in submission.checks
             if not submission.scan_counts(check) and has_run(state[Review], check)
         ),
-        *(
-            f"{seat}: {note}"
-            for seat, notes in sorted(state[Ledger].notes.items())
-            if seat in seated and submission.readable
-            for note in notes
-        ),
+        *(f"{', '.join(seats)}: {note}" for note, seats in by_note.items()),
     ]
 
 

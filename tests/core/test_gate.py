@@ -35,6 +35,12 @@ def test_each_seat_has_approved_rejected_or_failed():
     }
 
 
+def test_a_seat_has_not_approved_while_its_reports_are_not_counted():
+    bench = Bench("abc").push(X).read("a", "overflow").read("b")
+    assert [seat.status for seat in bench.gate.seats] == ["waiting", "approved", "waiting"]
+    assert [reason for reason in bench.gate.reasons if UNREAD in reason] == [f"c {UNREAD}"]
+
+
 def test_a_seat_whose_vote_failed_does_not_approve():
     bench = Bench("abcd", 2).push(X).read("ab", "overflow").read("c").fail("d")
     bench.vote("ad", "refute").vote("b", "uphold").fail("c")
@@ -68,7 +74,7 @@ def test_a_seat_whose_vote_failed_does_not_approve():
             lambda bench: bench.read("a", "overflow"),
             "incomplete",
             (
-                "1 of 3 reviewers approved (2 needed)",
+                "0 of 3 reviewers approved (2 needed)",
                 f"b {UNREAD}",
                 f"c {UNREAD}",
                 "2 files not read by enough reviewers",

@@ -71,7 +71,8 @@ def test_a_panel_of_relay_seats_reads_merges_and_votes(start):
         answer(repo, ballot, {"votes": votes})
     report = repo.review()
     assert (report["verdict"], report["summary"]) == ("approved", "It sets a lifetime.")
-    assert sum("relay seat" in warning for warning in report["warnings"]) == 4
+    (note,) = (warning for warning in report["warnings"] if "by relay" in warning)
+    assert note.startswith("a, b, c, chair:")
     assert not copy.exists() and repo.run("verify").returncode == 0
 
 

@@ -158,8 +158,8 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     quorum = submission.quorum_for(panel, None)
     count = QuorumCount(quorum, needed(quorum, seats), 0, seats)
     if submission.waiting:
-        unread = tuple(submission.readable)
-        return Gate("waiting", (submission.waiting,), panel.phase, count, unreviewed=unread)
+        files = tuple(submission.readable)
+        return Gate("waiting", (submission.waiting,), panel.phase, count, unreviewed=files)
     if not submission.files:
         return Gate("approved", (NOTHING_TO_REVIEW,), panel.phase, count)
 
@@ -174,10 +174,11 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
         for path, file in submission.readable.items()
     }
     upholders = {seat for found in blocking for seat in found.blocked_by(submission)}
+    unread = {seat for seat in panel.names if not all(seat in who for who in readers.values())}
+    # Until its reports are counted, nobody knows whether a seat approves.
+    uncounted = {report.source for report in review.readings[panel.phase].pending.values()}
     results = tuple(
-        _seat_result(
-            seat, all(seat in who for who in readers.values()), seat in upholders, failures
-        )
+        _seat_result(seat, seat not in unread | uncounted, seat in upholders, failures)
         for seat in panel.names
     )
     count = replace(count, approvals=sum(seat.status == "approved" for seat in results))
@@ -191,7 +192,8 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     gaps = _gaps(failures, unreviewed, due, unmerged)
     summary = f"{count.approvals} of {seats} reviewers approved ({count.needed} needed)"
     failed = [f"{seat.name} failed: {seat.error}" for seat in results if seat.status == "failed"]
-    failed += [f"{s.name} has not read every patch yet" for s in results if s.status == "waiting"]
+    reading = (s.name for s in results if s.status == "waiting" and s.name in unread)
+    failed += [f"{seat} has not read every patch yet" for seat in reading]
     gaps += [
         f"{seat.name} is required, so there is no approval without it"
         for reviewer, seat in zip(panel.reviewers, results, strict=True)
@@ -233,12 +235,12 @@ def _was_stopped(ended: TurnEnded) -> bool:
 
 
 def _seat_result(
-    seat: str, read_all: bool, upholds: bool, failures: Sequence[TurnEnded]
+    seat: str, is_done: bool, upholds: bool, failures: Sequence[TurnEnded]
 ) -> SeatResult:
     for failure in failures:
         if failure.seat == seat and failure.task in (Task.REVIEW, Task.VOTE):
             return SeatResult(seat, "failed", failure.error)
-    if not read_all:
+    if not is_done:
         return SeatResult(seat, "waiting")
     return SeatResult(seat, "rejected" if upholds else "approved")
 
