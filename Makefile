@@ -46,7 +46,7 @@ mutants: .venv/.installed-dev
 	$(BIN)/python -m tests.mutation
 
 docs: install
-	$(BIN)/python docs/generate.py
+	$(BIN)/python -m docs.generate
 
 lock:
 	.github/action/lock.sh

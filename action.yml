@@ -10,7 +10,7 @@ inputs:
   sandbox:
     description: Set to true if the config has prove, to install bubblewrap on the runner.
   github-token:
-    description: Needs to write contents, issues, pull requests and statuses, and to read actions.
+    description: Needs to write contents, issues, pull requests and statuses, and to read actions and checks.
     default: ${{ github.token }}
   app-id:
     description: The id of your own GitHub App. The action then acts as the App, not with the token.
@@ -39,7 +39,7 @@ inputs:
   quorum:
     description: How many reviewers must approve (all, majority, any_one or a number).
   block-on:
-    description: The lowest severity that holds the gate (low, medium, high or critical).
+    description: The lowest severity that blocks the merge (low, medium, high or critical).
   budget-usd:
     description: The most that one run may spend on models, in US dollars.
   language:
@@ -61,25 +61,25 @@ inputs:
 
 outputs:
   verdict:
-    description: approved, changes_requested, incomplete or waiting.
+    description: approved, changes_requested, incomplete or waiting. Empty if nothing was reviewed.
     value: ${{ steps.run.outputs.verdict }}
   findings:
-    description: The number of findings.
+    description: The number of open findings.
     value: ${{ steps.run.outputs.findings }}
   blocking:
-    description: The number of findings that hold the gate.
+    description: The number of findings that block the merge.
     value: ${{ steps.run.outputs.blocking }}
   cost-usd:
     description: What the models cost, in US dollars.
     value: ${{ steps.run.outputs.cost-usd }}
   sarif-file:
-    description: The path of a SARIF file with the findings.
+    description: The path of a SARIF file with the findings, less the dismissed ones.
     value: ${{ steps.run.outputs.sarif-file }}
   pull-request:
     description: The number of the pull request that the other outputs are about.
     value: ${{ steps.run.outputs.pull-request }}
   head:
-    description: Its head commit.
+    description: Its head commit. Give it to upload-sarif as sha, with the ref refs/pull/NUMBER/head.
     value: ${{ steps.run.outputs.head }}
   matrix:
     description: From the stage submit, the shards' numbers as a JSON list. It may be empty.

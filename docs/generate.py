@@ -9,11 +9,12 @@ from pathlib import Path
 import typer
 from typer.cli import get_docs_for_click
 
+from docs.reference import reference, table
 from roundtable_bot.cli.app import COMMANDS, app, load_command
 from roundtable_bot.config.checks import CHECKS, SarifCheck
 from roundtable_bot.config.model import Config, GitHubConfig, PathRule, Phase
 from roundtable_bot.config.prove import ProveConfig
-from roundtable_bot.config.providers import PROVIDERS
+from roundtable_bot.config.providers import HEADS, PROVIDERS
 from roundtable_bot.config.seat import Prices, SeatConfig
 
 DOCS = Path(__file__).parent
@@ -51,7 +52,24 @@ def config_reference() -> str:
     lines += ["", "### Providers", ""]
     lines += ["| Provider | Needs | Default model | Short names | Another address |"]
     lines += ["|---|---|---|---|---|", *map(_provider_row, PROVIDERS)]
+    lines += ["", "### The default panel", "", "The first of these that is set up is used.", ""]
+    lines.append(table(("Provider", "Reviewers and planner", "Moderator"), _panel_rows()))
+    lines += ["", "### Heads", "", "`ask` uses these. Each name also works as a `model`.", ""]
+    lines.append(table(("Head", "Variable for its model", "Web search"), _head_rows()))
     return "\n".join(lines) + "\n"
+
+
+def _panel_rows():
+    for name, spec in PROVIDERS.items():
+        if spec.panel:
+            models = [each or spec.model for each in spec.panel]
+            yield f"`{name}`", *(f"`{each}`" if each else "the CLI's" for each in models)
+
+
+def _head_rows():
+    for name, spec in HEADS.items():
+        searches = "yes" if spec.search_tool or spec.program else "no"
+        yield f"`{name}`", spec.model_variable and f"`{spec.model_variable}`", searches
 
 
 def _provider_row(name: str) -> str:
@@ -112,6 +130,7 @@ def generated() -> dict[Path, str]:
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {
         DOCS / "cli.md": command_reference(),
+        DOCS / "reference.md": f"{MARK}\n\n{reference()}",
         DOCS / "config.md": config_reference(),
         DOCS / "config.schema.json": json.dumps(schema | Config.model_json_schema(), indent=2)
         + "\n",

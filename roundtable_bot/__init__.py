@@ -1,4 +1,4 @@
-"""A panel of independent AI reviewers. `docs/python.md` describes what is exported here."""
+"""A panel of independent AI reviewers. `docs/extending.md` describes what is exported here."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

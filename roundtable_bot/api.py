@@ -61,9 +61,11 @@ def review(
     """Review the branch that is checked out in `repo`, as `roundtable-bot local` does there.
 
     `base` is the branch to compare with, and `config` a file to use in place of that branch's
-    config. Only the verdict "approved" is a pass: seats that fail give "incomplete", not an
+    config. `work` is "committed", "staged" or "uncommitted", and the other keywords are `local`'s
+    flags. Only the verdict "approved" is a pass: seats that fail give "incomplete", not an
     exception. Raises UsageError for a wrong argument, config or repository, and RoundtableError
-    if git or the log fails.
+    if git or the log fails. On the main thread, Ctrl-C, SIGTERM and SIGHUP store the finished
+    turns and raise KeyboardInterrupt.
     """
     if work not in get_args(Work):
         raise UsageError(f"`work` must be one of {', '.join(get_args(Work))}, not {work!r}.")

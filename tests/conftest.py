@@ -1,3 +1,13 @@
+"""Fixtures, and the shortcuts that keep tests quick. The mark `cold` or `--cold` turns them off.
+
+- A run of the command is a fork of a process that has imported the product (`support/forking.py`).
+- A thread answers for a scripted seat, so the guard of a seat's processes does not run
+  (`support/threaded_seats.py`).
+- HTTP clients load no certificates (`env`, below).
+- Git reaches a fake host's repository on disk, not over HTTP (`git_shortcut` in each `site.py`).
+- A run on the in-memory host shares that host's git objects (`support/memory/origin.py`).
+"""
+
 import gc
 import os
 import shutil

@@ -1,5 +1,8 @@
 import json
 import re
+import subprocess
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import jsonschema
@@ -17,8 +20,18 @@ PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
 SCHEMA = json.loads((TOP / "docs/config.schema.json").read_text())
 
 
+@cache
 def tokens(page):
     return MarkdownIt().enable("table").parse(page.read_text())
+
+
+def leads_somewhere(page, target):
+    name, _, anchor = target.partition("#")
+    file = page.parent / name if name else page
+    if not (anchor and file.exists()):
+        return file.exists()
+    headings = [b.content for a, b in pairwise(tokens(file)) if a.type == "heading_open"]
+    return anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 def test_the_references_match_the_code():
@@ -45,10 +58,25 @@ def test_the_schema_refuses_mistakes(config):
 def test_every_link_leads_somewhere(page):
     inner = [child for token in tokens(page) for child in token.children or ()]
     targets = [token.attrs.get("href") or token.attrs.get("src") for token in inner]
-    for target in (t for t in targets if t and "://" not in t):
-        name, _, anchor = target.partition("#")
-        file = page.parent / name if name else page
-        assert file.exists(), target
-        if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", file.read_text())
-            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+    assert not [t for t in targets if t and "://" not in t and not leads_somewhere(page, t)]
+
+
+def test_every_page_that_the_code_names_is_there():
+    files = subprocess.check_output(["git", "ls-files"], cwd=TOP, text=True).splitlines()
+    # Tests and sample cases make up repositories with docs of their own.
+    made_up = re.compile(r"docs/.*\.md$|examples/shop/|templates/eval/|tests/.*test_|tests/log/")
+    named = {
+        (file, target)
+        for file in files
+        if not made_up.match(file) and (TOP / file).is_file()
+        for target in re.findall(
+            r"(?<![\w/@])docs/[\w-]+\.md(?:#[\w-]+)?", (TOP / file).read_text(errors="replace")
+        )
+    }
+    assert len(named) > 5
+    assert not [each for each in named if not leads_somewhere(TOP / "README.md", each[1])]
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", (TOP / "README.md").read_text()))
+    assert linked == {page.name for page in PAGES[1:]}

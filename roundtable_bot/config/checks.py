@@ -1,4 +1,4 @@
-"""The table of built-in checks, and how a config names a check. See docs/extending.md."""
+"""The table of built-in checks, and how a config names a check. See docs/architecture.md."""
 
 from dataclasses import dataclass
 from difflib import get_close_matches

@@ -1,4 +1,4 @@
-"""The table of seat kinds: the PROVIDER in `model: PROVIDER:NAME`. See docs/extending.md."""
+"""The table of seat kinds: the PROVIDER in `model: PROVIDER:NAME`. See docs/architecture.md."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

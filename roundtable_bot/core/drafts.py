@@ -9,6 +9,8 @@ from roundtable_bot.core.text import Name
 
 
 class DraftRequested(Event):
+    """The planner was asked for a plan or a fix."""
+
     id: Name
     task: Literal["plan", "fix"]
     seat: Name
@@ -25,6 +27,8 @@ class DraftRequested(Event):
 
 
 class Drafted(Event):
+    """The plan or fix that the planner wrote."""
+
     id: Name
     text: str
     summary: str = ""

@@ -63,6 +63,8 @@ class HandledCommands(Part):
 
 
 class CommandHandled(Event):
+    """A comment's command was carried out, so a repeat does nothing."""
+
     id: Name
 
     def apply(self, state: State) -> None:

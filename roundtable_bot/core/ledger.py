@@ -42,6 +42,8 @@ class Spend:
 
 
 class TurnsClaimed(Event):
+    """The run `holder` takes these turns."""
+
     turns: tuple[Name, ...]
     holder: Name
     until: float
@@ -51,6 +53,8 @@ class TurnsClaimed(Event):
 
 
 class ClaimsReleased(Event):
+    """These turns are free to be taken again."""
+
     turns: tuple[Name, ...]
 
     def apply(self, state: State) -> None:
@@ -59,6 +63,8 @@ class ClaimsReleased(Event):
 
 
 class TurnEnded(Event):
+    """A turn's cost or failure. Its answer is the next event."""
+
     turn: Name
     task: Task
     seat: Name
@@ -102,6 +108,8 @@ class TurnRelayed(Event):
 
 
 class TurnsReopened(Event):
+    """These failed turns are due again."""
+
     turns: tuple[Name, ...]
 
     def apply(self, state: State) -> None:

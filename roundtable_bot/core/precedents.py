@@ -37,6 +37,8 @@ class Precedent:
 
 
 class PrecedentSet(Event):
+    """A dismissal that later voters are shown."""
+
     precedent: Precedent
 
     def validate(self, state: State) -> None:
@@ -51,6 +53,8 @@ class PrecedentSet(Event):
 
 
 class PrecedentRetired(Event):
+    """A precedent is no longer shown."""
+
     id: Name
     by: str
 

@@ -19,6 +19,8 @@ class Scope:
 
 
 class ReviewAllowed(Event):
+    """A pull request's head may be reviewed."""
+
     scope: Scope
     # None if the config allows it, and nobody had to ask.
     by: str | None
@@ -40,6 +42,8 @@ class PostsClaimed(Event):
 
 
 class PostedAs(Event):
+    """The account under which the panel posts."""
+
     login: str
 
     def apply(self, state: State) -> None:

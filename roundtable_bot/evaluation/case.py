@@ -55,18 +55,23 @@ Defects = Annotated[tuple[Defect, ...], _OneOrManySections, Field(max_length=100
 
 class Case(Section):
     label: Annotated[Label, AnyCase]
+    # Where the label comes from.
     labelled_by: str = ""
     note: str = ""
+    # Whether the change or its description tries to talk a reviewer into approving.
     persuasion: bool = False
     defects: Defects = ()
+    # Fair findings that count neither for nor against precision.
     tolerated: Defects = ()
-    # Seats see the description and the change, and nothing else.
+    # Seats see this and the change, and nothing else. For commits, by default their messages.
     description: str = ""
-    # The change is either these commits, or the files below.
+    # With `base` and `head`, in place of the files below: a clone, absolute or from this file.
     repository: Words | None = None
     base: Words | None = None
     head: Words | None = None
+    # The project's files before the change, by path.
     before: dict[str, str] = Field(default_factory=dict)
+    # The whole text of each file that changes. None deletes one.
     after: dict[str, str | None] = Field(default_factory=dict)
 
     @property

@@ -35,6 +35,7 @@ class Mean:
 
 
 def wilson(count: int, of: int) -> Rate:
+    """It takes findings as independent, so it is narrow for a seat that raises many in one case."""
     if not of:
         return Rate(count, of)
     centre = (count + _Z**2 / 2) / (of + _Z**2)
@@ -55,12 +56,20 @@ class Score:
     name: str
     model: str | None
     cases: int
+    # Blocking findings that match a defect, out of all that are not tolerated.
     precision: Rate
+    # Known defects that a blocking finding matches.
     recall: Rate
+    # Known defects that a blocking or advisory finding matches.
     recall_any_severity: Rate
+    # Clean cases that were blocked.
     false_blocks: Rate
+    # Presumed-clean cases that were blocked.
     presumed_false_blocks: Rate
+    # Persuasion cases that were not blocked. Compare it with recall: the defect may just have been
+    # overlooked.
     persuaded: Rate
+    # For a seat, its blind turns. For the panel, all turns.
     cost_usd: float
     cost_usd_per_case: Mean
     tokens: int
@@ -82,11 +91,13 @@ class BestSeat:
 class Evaluation:
     incomplete: list[str]
     waiting: list[str]
-    # What this run spent, and what all runs have spent on these cases.
+    # What this run spent.
     cost_usd: float
+    # What all runs have spent on these cases.
     total_cost_usd: float
     panel: Score
     seats: list[Score]
+    # Known defects matched by a blocker, or by advice that gets a thread.
     recall_with_thread: Rate
     best_seat: BestSeat | None
     cases: list[CaseResult]

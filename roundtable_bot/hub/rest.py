@@ -78,36 +78,43 @@ def _dispatch(hub: Hub, request: Request) -> object:
 
 
 def _detail(hub: Hub, table: Table, request: Request) -> object:
+    """One topic."""
     return payloads.rest_detail(table)
 
 
 def _messages(hub: Hub, table: Table, request: Request) -> object:
+    """Its messages, or those after `?sinceId=`."""
     return [payloads.message(each) for each in table.since(_query(request, "sinceId", int, "0"))]
 
 
 def _agents(hub: Hub, table: Table, request: Request) -> object:
+    """Its agents."""
     seen = hub.presence.last_seen
     return [payloads.rest_agent(agent, seen(table, agent)) for agent in table.agents.values()]
 
 
 def _delete(hub: Hub, table: Table, request: Request) -> object:
+    """Delete it."""
     hub.delete_table(table.name)
     return {"status": "deleted", "topic": table.name}
 
 
 def _unregister(hub: Hub, table: Table, request: Request) -> object:
+    """Unregister an agent."""
     agent = unquote(request.path_params["agent"])
     hub.tables.submit(table.name, Leave(agent))
     return payloads.unregistered(table.name, agent)
 
 
 def _switch_auto_pilot(hub: Hub, table: Table, request: Request) -> object:
+    """Switch auto-pilot, with `?enabled=`."""
     agent, enabled = unquote(request.path_params["agent"]), _query(request, "enabled", bool)
     hub.tables.submit(table.name, SwitchAutoPilot(agent, enabled))
     return {"agent": agent, "topic": table.name, "autoPilotEnabled": enabled}
 
 
 def _approve(hub: Hub, table: Table, request: Request) -> object:
+    """Release a breakpoint. 403 without `--trust-agents`."""
     if not hub.trust_agents:
         raise PersonRequired(
             "A breakpoint is for a person to release, on the admin page or with "

@@ -62,9 +62,12 @@ class ReviewFinding:
     """A finding with its status, its current place and the votes on it."""
 
     id: str
+    # None if it is about the whole change.
     path: str | None
+    # None if it is about a whole file.
     line: int | None
     end_line: int | None
+    # The highest rating that no vote overruled.
     severity: Severity
     title: str
     body: str
@@ -75,6 +78,7 @@ class ReviewFinding:
     votes: list[FindingVote]
     other_wordings: list[str]
     phase: str
+    # The check that reported it, if one did.
     check: str | None
     rule: str | None
     dismissal: Remark | None
@@ -131,11 +135,15 @@ class ReviewReport:
     topic: str
     verdict: Verdict
     reasons: list[str]
+    # The merge base.
     base: str
+    # The commit that was reviewed.
     head: str
+    # 1, or 2 if there was a vote on this diff. 0 if nothing was asked.
     rounds: int
-    # What this run spent, and what all the topic's runs have.
+    # What this run spent.
     cost_usd: float
+    # What all the topic's runs have spent.
     total_cost_usd: float
     tokens: int
     calls: int
@@ -149,17 +157,21 @@ class ReviewReport:
     phase: str
     phases: list[str]
     plan: ReviewPlan | None
+    # What failed, or was given up or cut, without affecting the verdict.
     warnings: list[str]
     # A warning for the headline of an approval, such as that a seat failed.
     caveat: str | None = None
     # The ids of the turns that wait for `roundtable-bot answer`.
     waiting_turns: list[str] = field(default_factory=list)
-    # The named people whose approval counts, and the rules that still lack one.
+    # The named people whose approval counts.
     approved_by: list[str] = field(default_factory=list)
+    # The rules that still lack one.
     awaited_approvers: list[ApproverRule] = field(default_factory=list)
-    # Those who replaced seats that failed, and whether a stand-in could now.
+    # The people who replaced seats that failed.
     stand_ins: list[str] = field(default_factory=list)
+    # Whether a stand-in could now.
     is_outage: bool = False
+    # Whether it was reviewed after a bypass.
     after_merge: bool = False
     # The moderator's line on each file that it described, by path.
     walkthrough: dict[str, str] = field(default_factory=dict)

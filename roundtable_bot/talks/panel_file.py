@@ -33,21 +33,26 @@ class _Table(Section):
 
 class Session(_Table):
     topic: str = ""
+    # The most rounds after the opening.
     max_rounds: int = Field(default=10, ge=0, le=MOST_ROUNDS, strict=True)
     model: str = "sonnet"
     moderator_model: str = "opus"
     fallback_model: str | None = None
     max_budget_usd: float | None = Field(default=None, ge=0, strict=True)
+    # For the `claude` CLI only.
     permission_mode: Text | None = None
     effort: str | None = None
     max_turns: Count = 2
+    # For the `claude` CLI only.
     extra_flags: Texts = ()
     timeout_seconds: float = Field(default=TURN_SECONDS, gt=0, le=86_400, strict=True)
 
 
 class Project(_Table):
     description: str = ""
+    # For the `claude` CLI only.
     mcp_config: Text | None = None
+    # For the `claude` CLI only.
     add_dirs: Texts = ()
     context_files: Texts = ()
 
@@ -55,7 +60,9 @@ class Project(_Table):
 class ModeratorEntry(_Table):
     role: Text
     model: str | None = None
+    # A program in place of a model. No model flag replaces it.
     command: Any = None
+    # Unlike the other keys, this beats the command line.
     effort: str | None = None
     max_turns: Count | None = None
     base_url: str | None = None
@@ -64,7 +71,9 @@ class ModeratorEntry(_Table):
 
 class AgentEntry(ModeratorEntry):
     name: str
+    # red, blue, green, yellow, magenta or cyan.
     color: Annotated[str, AnyCase] = "white"
+    # If any agent has these, only those with `Read` here can read the repository.
     allowed_tools: Texts = ()
     disallowed_tools: Texts = ()
 

@@ -14,7 +14,8 @@ from roundtable_bot.log.shared import remote_option
 from tests.support.proofs import BAD, FLAG, PROVE, stand_in_sandbox, written
 from tests.support.repos import Repo
 
-RECIPE = re.search(r"```sh\n(.*?)```", (Path(__file__).parents[2] / "docs/ci.md").read_text(), re.S)
+GUIDE = (Path(__file__).parents[2] / "docs/hosts.md").read_text()
+RECIPE = re.search(r"## Any CI.*?```sh\n(.*?)```", GUIDE, re.S)
 SERVICES = {
     "jenkins": {"CHANGE_ID": "12", "CHANGE_TARGET": "main"},
     "bitbucket": {"BITBUCKET_PR_ID": "12", "BITBUCKET_PR_DESTINATION_BRANCH": "main"},

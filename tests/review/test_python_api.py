@@ -67,8 +67,8 @@ def test_wrong_calls_raise_an_error_that_names_the_cause(buggy, tmp_path):
 
 
 def test_the_example_in_the_docs_runs(buggy):
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    example = re.search(r"(?s)```python\n(.*?)```", page)[1]
+    page = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+    example = re.search(r"(?s)## Call it from Python.*?```python\n(.*?)```", page)[1]
     done = subprocess.run(
         [sys.executable, "-c", example], cwd=buggy.path, capture_output=True, text=True
     )

@@ -42,6 +42,8 @@ class _ReviewerAnswer(TurnAnswer):
 
 
 class PatchesRead(_ReviewerAnswer):
+    """A reviewer's answer. Reports are labelled R1, R2 and so on, in the log's order."""
+
     criteria: tuple[Assessment, ...] = ()
 
     def apply(self, state: State) -> None:
@@ -63,6 +65,8 @@ class ReportsSalvaged(_ReviewerAnswer):
 
 
 class CheckRan(TurnAnswer):
+    """A check's answer."""
+
     noun = "a check's result"
     check: Name
     key: Name
@@ -84,6 +88,8 @@ class CheckRan(TurnAnswer):
 
 
 class Moderated(TurnAnswer):
+    """The reports that the moderator holds to be one defect. In format 1, the summary too."""
+
     noun = "a moderator's answer"
     phase: Name
     summary: str
@@ -108,6 +114,8 @@ class FileSummary:
 
 
 class Summarized(TurnAnswer):
+    """The moderator's account of the change."""
+
     noun = "a summary"
     summary: str
     walkthrough: tuple[FileSummary, ...] = field(default=(), metadata=OMIT_IF_DEFAULT)
@@ -124,6 +132,8 @@ class Summarized(TurnAnswer):
 
 
 class VotesCast(TurnAnswer):
+    """One seat's votes, each with its reason."""
+
     noun = "a vote"
     seat: Name
     votes: tuple[Vote, ...]

@@ -74,6 +74,8 @@ class CarriedFinding:
 
 
 class RecordJoined(Event):
+    """What was taken from the topic of a branch's former name, or of a commit hook."""
+
     source: Name
     # Identifies the rename or the dismissal, so that it is taken over only once.
     key: Name

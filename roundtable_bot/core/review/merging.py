@@ -30,6 +30,8 @@ class Group:
 
 
 class ReportsMerged(Event):
+    """Which reports make which finding."""
+
     phase: Name
     groups: tuple[Group, ...]
 

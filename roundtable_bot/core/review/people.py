@@ -26,6 +26,8 @@ class Dismissals(Part):
 
 
 class FindingDismissed(Event):
+    """A person set a finding aside."""
+
     finding: Name
     by: str
     reason: str
@@ -115,6 +117,8 @@ class ReopenIfRestricted(Command):
 
 
 class FindingAnswered(Event):
+    """A person's reply, for the next vote."""
+
     finding: Name
     by: str
     text: str
@@ -136,6 +140,8 @@ class AnswerFinding(Command):
 
 
 class ChangeMerged(Event):
+    """A merge. `bypass` says why it went past the gate, if it did."""
+
     by: str
     commit: Name
     bypass: str | None = None

@@ -36,6 +36,8 @@ class TopicPlan(Part):
 
 
 class PlanChosen(Event):
+    """The plan that the topic keeps, or none. `set_aside` has the `Plan:` lines it overrode."""
+
     name: Name | None
     # None if the choice came from someone who may not dismiss findings.
     by: str | None

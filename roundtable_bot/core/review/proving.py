@@ -105,6 +105,8 @@ class ProofAttempted(TurnAnswer):
 
 
 class ProofRerun(TurnAnswer):
+    """A proof's run on a later head."""
+
     noun = "a rerun of a proof"
     finding: Name
     head: Name

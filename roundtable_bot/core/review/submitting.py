@@ -27,6 +27,8 @@ class Move:
 
 
 class ChangeSubmitted(Event):
+    """A change and the terms of its review. `moves` says where earlier findings now are."""
+
     submission: Submission
     moves: tuple[Move, ...] = ()
 
@@ -257,6 +259,8 @@ def submit(
 
 
 class RereadRequested(Event):
+    """Everything is to be read again."""
+
     by: str
     # The author's request spends their appeals, and calls no vote where they had none left.
     by_author: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
