@@ -1,4 +1,4 @@
-"""What a review takes from GitHub, for docs/scale.md: `pytest -qs benchmarks/footprint.py`."""
+"""What a review takes from GitHub: `pytest -qs benchmarks/footprint.py`."""
 
 import re
 from contextlib import contextmanager

@@ -36,7 +36,7 @@ TYPE_NAMES = {
     str: "text",
     int: "number",
     float: "number",
-    bool: "true or false",
+    bool: "boolean",
     NoneType: "null",
     Any: "any",
 }

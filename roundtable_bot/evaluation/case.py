@@ -18,6 +18,8 @@ class DefectLocation(Section):
     """Lines of a file after the change, by quotation or by number. With neither, the whole file."""
 
     path: Words
+    # A quotation that occurs once in the file after the change. Give this or `line`, or neither for
+    # the whole file.
     code: Words | None = None
     line: Count | None = None
     end_line: Count | None = None
@@ -47,6 +49,7 @@ class Defect(Section):
     at: Annotated[tuple[DefectLocation, ...], _OneOrManySections] = Field(
         min_length=1, max_length=100
     )
+    # Words that a finding about it would use. `race` also matches "races".
     words: Annotated[tuple[Words, ...], OneOrMany] = Field(default=(), max_length=100)
 
 

@@ -132,8 +132,10 @@ class ReviewPlan:
 class ReviewReport:
     """The result of a review. Its fields are the JSON format: add to them, and change none."""
 
+    # The log's name for this work.
     topic: str
     verdict: Verdict
+    # Why the verdict is what it is.
     reasons: list[str]
     # The merge base.
     base: str
@@ -147,13 +149,17 @@ class ReviewReport:
     total_cost_usd: float
     tokens: int
     calls: int
+    # This run's calls of unknown price, which `cost_usd` leaves out.
     unpriced_calls: int
     quorum: QuorumCount
     seats: list[SeatResult]
     # Blocking findings first, then the others with a thread, each by severity.
     findings: list[ReviewFinding]
+    # Every changed file. `reviewed` means by a quorum.
     files: list[ReviewFile]
+    # The moderator's account of the change.
     summary: str
+    # The current phase.
     phase: str
     phases: list[str]
     plan: ReviewPlan | None
