@@ -14,7 +14,7 @@ from benchmarks.measuring import describe_machine
 from tests.support.namespace import OUTSIDE, TOP
 from tests.support.repos import scrubbed_environment
 
-PAGE = TOP / "docs" / "performance.md"
+PAGE = TOP / "docs" / "measurements.md"
 WITH_THE_PEER = ("race", "github")
 OF_THE_WHEEL = (*WITH_THE_PEER, "waiting", "billing", "growth", "releases")
 OF_THE_CHECKOUT = ("hub", "talk", "stats", "memory", "verify")

@@ -1,6 +1,14 @@
 """Score the matcher on recorded reviews, and time it: python benchmarks/matching.py DATA.jsonl
 
-docs/matching.md describes the data and the scoring.
+Each line of the data is a pull request, with its known issues and what each tool said:
+
+    {"pr": "URL", "goldens": [{"id": "g1"}],
+     "findings": [{"tool": "devin", "text": "...", "goldens": ["g1"]}]}
+
+Pairs are two findings that each match a known issue, and are the same defect if they share one.
+3-of-5 takes the groups that three or more tools raised: each known issue that a group's shown
+wording is first to match is a hit, and a group with no hit is a false alarm. Intervals come from
+resampling the pull requests. Pair precision cannot see a wrong join with an unmatched finding.
 """
 
 import argparse

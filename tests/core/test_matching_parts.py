@@ -1,4 +1,4 @@
-"""The rules of docs/matching.md that are exact: places, groups and terms."""
+"""The matcher's rules that are exact: places, groups and terms."""
 
 from math import inf, sqrt
 

@@ -1,4 +1,9 @@
-"""Play many histories: `python -m tests.differential --help`. See docs/differential.md."""
+"""Play many histories: `python -m tests.differential --help`.
+
+The command driver runs `local` and `dismiss` on real repositories. The core driver starts at
+`reviews/job.py`, with trees and the log in memory. `--pulls` plays conversations on the in-memory
+host. Seeds below 200 use no counted severity or path rules, so an older release can play them.
+"""
 
 import argparse
 import os

@@ -16,7 +16,7 @@ import roundtable_bot
 MUTMUT = "3.10.0"
 TOP = Path(__file__).resolve().parents[2]
 HOME = TOP / ".tools" / "mutation"
-# Left out unless named: its mutants mostly shift a score, which docs/matching.md measures.
+# Left out unless named: its mutants mostly shift a score, which a benchmark measures.
 MATCHER = "matching/"
 
 
