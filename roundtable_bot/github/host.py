@@ -101,7 +101,11 @@ class GitHubHost(Host):
         return str(self._default_branch)
 
     def check_rights(self, item: Item, rights: Collection[Right]) -> None:
-        """No route lists a token's permissions, so each is tried in a request that must fail."""
+        """No route lists a token's permissions, so each is tried in a request that must fail.
+
+        Only a refusal of the token counts. So if GitHub were to validate a request before it
+        checks permissions, the check would pass, and the real write would name what is missing.
+        """
         branch = self.default_branch()
         attempts = {
             "comment": (f"/issues/{item.number}/comments", {"body": ""}),

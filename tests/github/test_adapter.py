@@ -119,3 +119,33 @@ def test_another_run_is_known_to_be_over_only_with_the_permission_to_ask(github)
     assert github.adapter().has_ended(name)
     github.hide_ended_runs()
     assert not github.adapter().has_ended(name)
+
+
+RIGHTS = ("comment", "set_status", "open_pull")
+
+
+def test_the_check_of_rights_leaves_nothing_behind(github):
+    pr = github.open_pr(BUG)
+    github.adapter().check_rights(Item(pr.number), RIGHTS)
+    assert [request.status for request in github.requests if request.method != "GET"] == [422] * 3
+    assert (pr.comments, github.statuses, github.pulls()) == ([], [], [pr])
+
+
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [
+        (422, "Validation Failed"),
+        (403, "Unable to create comment because issue is locked."),
+        (403, "GitHub Actions is not permitted to create or approve pull requests."),
+        (404, "Not Found"),
+        (502, "Server Error"),
+    ],
+)
+def test_the_check_of_rights_refuses_only_when_a_permission_is_named(github, status, message):
+    pr = github.open_pr(BUG)
+    github.forbid_comments()
+    answered_first = github.faults.fail("POST", status, message, times=len(RIGHTS))
+    github.adapter().check_rights(Item(pr.number), RIGHTS)
+    assert answered_first.struck == len(RIGHTS)
+    with pytest.raises(UsageError, match="`pull-requests: write`"):
+        github.adapter().check_rights(Item(pr.number), RIGHTS)

@@ -3,6 +3,7 @@
 import json
 
 from roundtable_bot.log.topics import file_of
+from tests.support.hosts.faults import Operation
 
 CONFIG = ".roundtable/config.yml"
 BUG, FIXED = {"auth.py": "TTL = 0\n"}, {"auth.py": "TTL = 3600\n"}
@@ -37,6 +38,12 @@ def shown(pr):
 
 def answers(item):
     return [c.body for c in item.bot_comments() if not c.body.startswith("<!-- roundtable:summary")]
+
+
+def writes(run):
+    """On GitHub the background is read with a POST, as every GraphQL query is."""
+    sent = (each for each in run.requests if each.operation != Operation.READ_BACKGROUND)
+    return [str(each) for each in sent if each.method != "GET"]
 
 
 def logged(host, topic, kind):
