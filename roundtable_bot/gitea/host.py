@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -162,6 +162,10 @@ class GiteaHost(Host):
                 comments.append(self.comment_from({**data, "body": "/roundtable review"}))
             elif data["type"] == "pull_push":
                 push, at = json.loads(data["body"]), datetime.fromisoformat(data["created_at"])
+                # Times are in whole seconds. Within one, the ids tell what came first.
+                asked = (c for c in comments if c.id < data["id"] and not c.author.is_bot)
+                if any(comment.created_at == at for comment in asked):
+                    at += timedelta(microseconds=1)
                 # A force push lists the old head first.
                 commits = (push["commit_ids"] or [])[push["is_force_push"] :]
                 # Only the last push: a commit that comes back must not keep its old time.

@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
@@ -152,8 +151,6 @@ def test_a_fork_is_reviewed_on_a_maintainers_label_or_dispatch(gitea, panel):
 
     panel.new_calls()
     pr.add_comment("/roundtable review", "maintainer")
-    # Gitea's times are in whole seconds.
-    time.sleep(1)
     pr.push(FIXED)
     assert (pr.status().state, panel.new_calls()) == ("pending", [])
     assert "The author has pushed since" in pr.comments[-1].body
