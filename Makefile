@@ -34,7 +34,7 @@ lint: .venv/.installed-dev
 
 conformance: .venv/.installed-dev
 	set -e; for script in tests/conformance/install/*.sh; do bash $$script; done
-	$(BIN)/python -m pytest --quiet -m conformance tests/conformance
+	$(BIN)/python -m pytest --quiet -m "conformance$(if $(ALL),, and not stress)" tests/conformance
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks

@@ -23,7 +23,7 @@ FILES = {"auth.py": "TTL = 0\n", "run.py": "eval(x)\n"}
 PATCH = "--- a/auth.py\n+++ b/auth.py\n@@ -1 +1 @@\n-TTL = 0\n+TTL = 60\n"
 PLAN = "# Retry uploads\n\n## Acceptance criteria\n\n- It retries.\n"
 REFUSED = "Not all required status checks successful"
-# The whole suite takes too long on a real server. These reach what the story below does not.
+# These reach what the stories below do not. `make conformance ALL=1` runs the others too.
 CONVERSATIONS = [
     "test_host_contract.py::test_a_creation_is_sent_once_and_a_read_is_repeated",
     "test_host_contract.py::test_a_status_reads_back_as_status_text_gives_it",
@@ -246,11 +246,15 @@ def test_what_only_gitea_does(gitea):
     assert "Click" in page and not re.findall("<(?:a|img) [^>]*>|language-math", page)
 
 
+@pytest.mark.parametrize("part", ["chosen", pytest.param("others", marks=pytest.mark.stress)])
 @isolated
-def test_the_conversations_of_every_host(tmp_path, env):
-    with running(tmp_path / "gitea", env) as server:
-        options = ["-q", "-m", "", "-k", "gitea", f"--basetemp={tmp_path}/suite"]
-        tests = [f"tests/pulls/{name}" for name in CONVERSATIONS]
+def test_the_conversations_of_every_host(tmp_path, env, part):
+    chosen = [f"tests/pulls/{name}" for name in CONVERSATIONS]
+    others = ["tests/pulls", *(f"--deselect={name}" for name in chosen)]
+    # The stories above have all of Gitea's hooks, and reach it by HTTP alone.
+    with running(tmp_path / "gitea", env, checks_pushes=False) as server:
+        options = ["-q", "-m", "not not_on_gitea", "-k", "gitea", f"--basetemp={tmp_path}/suite"]
+        tests = chosen if part == "chosen" else others
         env = {**env, "GITEA_FOLDER": str(server.folder)}
         done = subprocess.run([sys.executable, "-m", "pytest", *options, *tests], cwd=TOP, env=env)
     assert done.returncode == 0

@@ -1,6 +1,6 @@
 """Findings that do not block, but that a person should see."""
 
-from tests.support.hosts.scenes import BUG, FIXED, HOSTILE, configure, summary
+from tests.support.hosts.scenes import BUG, FIXED, HOSTILE, configure, summary, writes
 
 
 def unfolded(pr):
@@ -18,7 +18,7 @@ def test_a_lowered_finding_keeps_a_thread_that_shows_both_sides(host, panel):
     for text in (thread.body, unfolded(pr)):
         assert "The reviewers disagree" in text and "medium, advisory" in text
         assert "rates it high: r1 checked" in text and "rates it medium: r2 checked" in text
-    assert {request.method for request in pr.run.event.deliver().requests} == {"GET"}
+    assert writes(pr.run.event.deliver()) == []
 
     panel.set("r2", rates="high")
     pr.push({"auth.py": "TTL = 0\nUSED = True\n"})

@@ -106,7 +106,7 @@ def test_a_strangers_appeal_costs_nothing_unless_the_config_allows_it(host, pane
 def test_commands_work_in_threads_and_are_answered_there(host, panel):
     panel.flags("TTL = 0")
     panel.set(replies={"speak": [{"text": "It expires at once."}]})
-    pr = host.open_pr(BUG)
+    pr = host.open_pr({**BUG, "b.py": "x = 1\n"})
     (thread,) = pr.threads
     pr.add_reply(thread, "/roundtable dismiss Mine.", by="stranger")
     pr.reply(thread, "/roundtable ask Why?").event.deliver()
@@ -115,7 +115,7 @@ def test_commands_work_in_threads_and_are_answered_there(host, panel):
 
     pr.reply(thread, "/roundtable dismiss It is meant.", by="maintainer")
     assert (pr.status().state, thread.resolved) == ("success", True)
-    pr.start_thread("/roundtable reopen\n/roundtable reopen F1", "auth.py", 1)
+    pr.start_thread("/roundtable reopen\n/roundtable reopen F1", "b.py", 1)
     assert "Name one finding" in said(pr.threads[1], host)[0]
     assert (pr.status().state, thread.resolved, answers(pr)) == ("failure", False, [])
     assert panel.calls("vote") == logged(host, "pr-1", "FindingAnswered") == []

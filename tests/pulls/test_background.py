@@ -3,6 +3,8 @@
 import math
 import re
 
+import pytest
+
 from tests.support.hosts.faults import Operation
 from tests.support.hosts.records import CheckRun
 from tests.support.hosts.scenes import BUG, HOSTILE, open_unseen, summary
@@ -10,6 +12,7 @@ from tests.support.hosts.scenes import BUG, HOSTILE, open_unseen, summary
 SECRET = "k9Xv2Qm7Lp" + "4Rt8Wz1Yb6Nc3"
 
 
+@pytest.mark.not_on_gitea("It has no check runs. test_gitea.py reads its statuses.")
 def test_seats_see_the_issue_the_commits_and_failed_checks_as_data(host, panel):
     issue = host.open_issue("Tokens never expire", f'{HOSTILE}\napi_key = "{SECRET}"')
     pr = open_unseen(host, BUG, body=f"Fixes #{issue.number}")
@@ -36,6 +39,7 @@ def test_seats_see_the_issue_the_commits_and_failed_checks_as_data(host, panel):
     assert "not shown 2 more failed CI checks" in summary(pr)
 
 
+@pytest.mark.not_on_gitea("It has no request of its own for them.")
 def test_a_review_goes_on_without_them_and_says_so(host, panel):
     host.faults.fail(Operation.READ_BACKGROUND, 403, times=math.inf)
     pr = host.open_pr(BUG)

@@ -116,7 +116,9 @@ def test_a_stranger_is_answered_once_and_a_later_promotion_revives_nothing(host,
 def test_an_edited_comment_and_our_own_are_no_commands(host, panel):
     pr = open_unseen(host, FIXED)
     pr.edit_comment(pr.add_comment("Nice.", "maintainer"), "/roundtable review")
-    assert pr.comment("/roundtable review", by=host.bot_login).requests == []
+    own = pr.comment("/roundtable review", by=host.bot_login)
+    # On Gitea, only the server can say whose the token is, and what it may do.
+    assert set(map(str, own.requests)) <= {"GET /api/v1/user", "GET /api/v1/repos/acme/shop"}
     pr.comment("/roundtable status")
     assert panel.calls() == []
 
@@ -124,7 +126,10 @@ def test_an_edited_comment_and_our_own_are_no_commands(host, panel):
     assert pr.status().state == "success"
 
 
-@pytest.mark.parametrize("listed", [True, False])
+UNLISTED = pytest.mark.not_on_gitea("The event of an unlisted comment looks like a thread's reply.")
+
+
+@pytest.mark.parametrize("listed", [True, pytest.param(False, marks=UNLISTED)])
 @except_on_gitlab
 def test_a_command_counts_as_it_was_given_whatever_is_listed_later(host, panel, listed):
     pr = open_unseen(host, FIXED)

@@ -27,6 +27,7 @@ def test_a_write_whose_answer_is_lost_is_made_exactly_once(host, panel, landed):
     assert all(fault.struck for fault in faults)
 
 
+@pytest.mark.not_on_gitea("It has no route to resolve a thread.")
 def test_a_server_without_the_optional_parts_still_gates(host, panel):
     panel.flags("TTL = 0")
     optional = Operation.RESOLVE_THREADS | Operation.REACT | Operation.CHANGE_LABELS

@@ -61,6 +61,7 @@ def test_a_branch_that_only_looks_like_a_fix_still_needs_its_plan(host, panel):
     ],
     ids=["replaced", "inserted", "deleted"],
 )
+@pytest.mark.not_on_gitea("It has no suggestions, so a fork gets the patch.")
 def test_a_fork_gets_suggestions_that_make_the_fix(host, patches, edit, wanted):
     patches(HEADER + edit)
     pr = open_unseen(host, FILES, fork=True)

@@ -1,5 +1,6 @@
 """What `Host` promises, asked of each adapter directly. It also keeps the in-memory host honest."""
 
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
@@ -66,6 +67,7 @@ def test_pull_requests_are_read_afresh_and_listed_whole(host, adapter):
         adapter.pull(99)
 
 
+@pytest.mark.not_on_gitea("It has no setting that forbids a writer to open one.")
 def test_a_branch_gets_one_pull_request_if_the_token_may_open_any(host, adapter):
     head = host.commit(BUG, branch="plan")
     host.may_open_pulls = False
@@ -94,7 +96,7 @@ def test_comments_are_created_edited_and_deleted(host, adapter):
     adapter.acknowledge(item, comments[0])
     assert (issue.comments[0].reactions(), adapter.issue(issue.number).body) == (["eyes"], "Body")
     adapter.create_comment(item, "x" * adapter.max_comment_length)
-    with pytest.raises(Rejected):
+    with pytest.raises(Rejected) if host.refuses_long_comments else nullcontext():
         adapter.create_comment(item, "x" * adapter.max_comment_length * 2)
 
 
@@ -116,6 +118,7 @@ def test_a_status_reads_back_as_status_text_gives_it(host, adapter):
     assert pr.status().target_url == adapter.run_url
 
 
+@pytest.mark.not_on_gitea("It takes any line, and has no ranges and no resolving.")
 def test_threads_open_all_or_none_and_take_replies(host, adapter):
     pr = host.open_pr({"a.py": "1\n2\n3\n"})
     pull = adapter.pull(pr.number)
@@ -143,6 +146,7 @@ def test_labels_change_and_the_others_stay(host, adapter):
     assert sorted(adapter.pull(pr.number).labels) == ["bug", "new"]
 
 
+@pytest.mark.not_on_gitea("It lists each push with its time.")
 def test_a_commit_is_first_seen_with_its_earliest_event(host, adapter):
     pr = host.open_pr(BUG, fork=True)
     pr.edit(title="Later")

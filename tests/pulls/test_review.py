@@ -1,5 +1,14 @@
 from tests.support.hosts.faults import Operation
-from tests.support.hosts.scenes import BUG, FIXED, answers, configure, logged, open_unseen, summary
+from tests.support.hosts.scenes import (
+    BUG,
+    FIXED,
+    answers,
+    configure,
+    logged,
+    open_unseen,
+    summary,
+    writes,
+)
 
 
 def test_a_finding_gets_a_thread_and_its_fix_resolves_it(host, panel):
@@ -11,7 +20,7 @@ def test_a_finding_gets_a_thread_and_its_fix_resolves_it(host, panel):
     assert [status.state for status in host.status_history(pr.head)] == ["pending", "failure"]
     (thread,) = pr.open_threads()
     assert (thread.path, thread.line) == ("auth.py", 1)
-    assert "```suggestion\nTTL = 3600\n```" in thread.body
+    assert f"```{'suggestion' * host.has_suggestions}\nTTL = 3600\n```" in thread.body
 
     pr.push(FIXED)
     assert (pr.status().state, pr.open_threads(), len(pr.bot_comments())) == ("success", [], 1)
@@ -25,7 +34,7 @@ def test_the_same_event_again_writes_nothing_and_pays_nothing(host, panel):
     log = host.remote.sha("roundtable/log")
 
     again = pr.run.event.deliver()
-    assert {request.method for request in again.requests} == {"GET"}
+    assert writes(again) == []
     assert (host.remote.sha("roundtable/log"), panel.new_calls()) == (log, [])
     assert again.verdict == "changes_requested"
 
@@ -60,7 +69,8 @@ def test_findings_that_cannot_be_anchored_go_to_the_summary(host, panel):
     panel.set(raises=raised)
     pr = host.open_pr({"a.py": "".join(lines)})
 
-    assert sorted((t.start_line or t.line, t.line) for t in pr.threads) == [(12, 12), (15, 16)]
+    cut = (15 if host.has_line_ranges else 16, 16)
+    assert sorted((t.start_line or t.line, t.line) for t in pr.threads) == [(12, 12), cut]
     assert not any("suggestion" in thread.body for thread in pr.threads)
     assert [summary(pr).count(f"{title}**") for title in places] == [1, 1, 1, 1]
     assert "Far below\\!" in summary(pr) and "Untouched file\\!" in summary(pr)

@@ -20,7 +20,7 @@ def test_advisory_mode_posts_findings_and_no_status_until_it_is_turned_off(host,
     assert pr.push(FIXED).exit_code == 3
     pr.comment("/roundtable status")
     assert "sets no status" in answers(pr)[0] and pr.labels() == ["roundtable:approved"]
-    assert host.statuses == []
+    assert host.all_statuses() == []
 
     configure(host, panel)
     panel.new_calls()

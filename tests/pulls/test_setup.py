@@ -1,5 +1,7 @@
 """A wrong setup is named with its remedy, and never passes."""
 
+import pytest
+
 from tests.pulls.conftest import except_on_gitlab
 from tests.support.hosts.scenes import BUG, CONFIG, FIXED, answers, summary
 from tests.support.identity_server import IdentityServer
@@ -66,6 +68,7 @@ def test_inputs_beat_the_config_and_wrong_ones_are_named(host, panel):
 
 
 @except_on_gitlab
+@pytest.mark.not_on_gitea("The product asks it for the token's account.")
 def test_a_token_that_posts_under_another_name_doubles_nothing(host, panel):
     host.bot_login = "our-app[bot]"
     panel.flags("TTL = 0")

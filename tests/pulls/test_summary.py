@@ -73,7 +73,7 @@ def test_advisory_mode_speaks_of_no_block_and_sets_no_status_on_a_broken_config(
 
     host.commit({CONFIG: "quorum: [\ngithub:\n  advisory: true\n"})
     assert pr.push(FIXED).exit_code == 2
-    assert "not valid YAML" in summary(pr) and host.statuses == []
+    assert "not valid YAML" in summary(pr) and host.all_statuses() == []
     assert "block" not in everything_said(pr).lower()
 
 

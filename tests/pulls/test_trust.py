@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 from functools import partial
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.hosts.faults import Operation
@@ -81,7 +82,7 @@ def test_who_is_reviewed_unasked(host, panel):
 
     assert state(1, by="stranger") == "pending"
     assert state(2, by="author", fork=True) == "success"
-    assert state(3, by="dependabot[bot]") == "success"
+    assert state(3, by="dependabot[bot]") == ("success" if host.has_apps else "pending")
     configure(host, panel, github={"auto_review": "Everyone", "labels": False})
     assert (state(4, fork=True), host.pulls()[-1].labels()) == ("success", [])
     host.pulls()[-1].merge()
@@ -114,7 +115,7 @@ def test_a_push_during_a_review_never_gets_the_old_verdict(host, panel):
         host.faults.hook(Operation.PUSH, lambda: pr.push(BUG), nth=2)
         events[0].deliver()
     assert pr.status().state == "failure"
-    assert "success" not in [status.state for status in host.statuses]
+    assert "success" not in [status.state for status in host.all_statuses()]
 
 
 def test_a_base_changed_as_the_status_turns_green_takes_it_back(host, panel):
@@ -148,6 +149,7 @@ def test_a_twin_that_appears_before_the_status_turns_green_takes_it_back(host, p
     assert first.status().state == "pending"
 
 
+@pytest.mark.not_on_gitea("It has no apps.")
 def test_a_strangers_own_app_cannot_have_failed_turns_paid_for_again(host, panel):
     panel.set(fails=True)
     pr = open_unseen(host, FIXED, fork=True)
@@ -191,4 +193,4 @@ def test_model_text_stays_text(host, panel):
         outside_code = re.sub(r"<code.*?</code>", "", page, flags=re.DOTALL)
         assert not re.search(r'@team|<img|href="https://evil|#1\b', outside_code)
         assert page.count("<details>") == page.count("</details>")
-    assert page.count("language-suggestion") == 1
+    assert page.count("language-suggestion") == host.has_suggestions

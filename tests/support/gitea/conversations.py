@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from tests.support.gitea.server import wait_for
 from tests.support.hosts.diffs import changed_files
 
+WRITERS = {"admin": "admin", "maintain": "write", "write": "write"}
 REVIEW_EVENTS = {"CHANGES_REQUESTED": "REQUEST_CHANGES", "COMMENTED": "COMMENT"}
 
 
@@ -20,6 +21,17 @@ class Comment:
         return [reaction["content"] for reaction in listed or ()]
 
 
+class Comments(list):
+    """As on the fake hosts, to take a comment from the list is to delete it."""
+
+    def remove(self, comment):
+        comment.host.api("DELETE", f"/issues/comments/{comment.id}")
+
+    def clear(self):
+        for comment in self:
+            self.remove(comment)
+
+
 class Thread:
     """A line comment that is no reply, and the later ones on its line."""
 
@@ -28,6 +40,9 @@ class Thread:
     def __init__(self, pull, first):
         self.pull, self.id, self.first = pull, first.id, first.data
         self.path, self.line = first.data["path"], first.data["position"]
+
+    def __eq__(self, other):
+        return self.id == other.id
 
     @property
     def comments(self):
@@ -43,7 +58,10 @@ class Thread:
 
     @property
     def resolved(self):
-        return self.comments[0].data["resolver"] is not None
+        """Gitea has no route to resolve a thread, so the panel's last word in it must do."""
+        ours = "\n".join(c.body for c in self.replies if c.user == self.pull.host.bot_login)
+        states = re.findall(r"^<!-- roundtable:state:\S+:(\w+) -->", ours, re.MULTILINE)
+        return bool(states) and states[-1] in ("fixed", "cleared", "dismissed")
 
 
 class Issue:
@@ -55,14 +73,23 @@ class Issue:
 
     @property
     def comments(self):
-        return [Comment(self.host, d) for d in self.host.api("GET", f"{self._path}/comments")]
+        listed = self.host.api("GET", f"{self._path}/comments")
+        return Comments(Comment(self.host, data) for data in listed)
 
     def bot_comments(self):
         return [comment for comment in self.comments if comment.user == self.host.bot_login]
 
     def comment(self, text, by="maintainer"):
         self.host.api("POST", f"{self._path}/comments", {"body": text}, by)
-        return self.host.run_job("issue_comment", by)
+        if self.host.roles.get(by, "read") is None:
+            # Gitea hands out no more jobs while one waits whose sender is gone.
+            self.host.take_job("issue_comment", by)
+            self.host.server.delete_user(by)
+            return self.host.schedule()
+        return self._run_job("issue_comment", by)
+
+    def _run_job(self, name, by):
+        return self.host.run_job(name, by)
 
     def add_comment(self, text, by):
         with self.host.held():
@@ -77,7 +104,7 @@ class Issue:
             return Comment(self.host, data).edited_at
 
         wait_for(edited, "the edit to show")
-        return self.host.timer()
+        return self.host.schedule()
 
     def labels(self):
         return sorted(label["name"] for label in self.host.api("GET", f"{self._path}/labels"))
@@ -107,6 +134,16 @@ class PullRequest(Issue):
     state = property(lambda self: self.data["state"])
     merged = property(lambda self: self.data["merged"])
     merge_commit = property(lambda self: self.data["merge_commit_sha"])
+
+    def _run_job(self, name, by):
+        if self.source != self.host.repository and self.host.roles.get(by) not in WRITERS:
+            # Gitea holds back the job until a maintainer approves it.
+            return self.host.schedule()
+        return super()._run_job(name, by)
+
+    def commits(self):
+        span = f"{self.data['merge_base']}..{self.head}"
+        return self.host.remote.git("rev-list", "--reverse", span).split()
 
     def status(self):
         return self.host.status(self.head)
@@ -180,11 +217,11 @@ class PullRequest(Issue):
             return None
         self.host.api("POST", f"{self._pull}/reviews", fields, by)
         suffix = "_comment" if state == "COMMENTED" else ""
-        return self.host.run_job(f"pull_request_review{suffix}", by)
+        return self._run_job(f"pull_request_review{suffix}", by)
 
     def dismiss_review(self, review, by="admin"):
         self.host.api("POST", f"{self._pull}/reviews/{review.id}/dismissals", {"message": "x"}, by)
-        return self.host.timer()
+        return self.host.schedule()
 
     def conversations(self):
         listed = [
@@ -218,7 +255,7 @@ class PullRequest(Issue):
         fields |= {"reply": thread.first["pull_request_review_id"], "latest_commit_id": self.head}
         path = f"/{self.host.repository}{self._pull}/files/reviews/comments"
         self.host.server.submit_form(path, fields, by)
-        return self.host.run_job("issue_comment", by)
+        return self._run_job("issue_comment", by)
 
     def add_reply(self, thread, text, by="author"):
         with self.host.held():

@@ -38,6 +38,8 @@ class Job:
     github: object = field(repr=False)
     task: dict = field(repr=False)
     index: int | None = None
+    # Tests move it to put events in order. Here they really happen in that order.
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def name(self):

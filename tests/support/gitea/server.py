@@ -32,6 +32,9 @@ PASSWORD_HASH_ALGO = pbkdf2$1$32
 MAX_RESPONSE_ITEMS = 5
 [indexer]
 ISSUE_INDEXER_TYPE = db
+[queue]
+; The default, on disk, is polled up to two seconds apart.
+TYPE = channel
 [time]
 DEFAULT_UI_LOCATION = Asia/Tokyo
 [cron.update_checker]
@@ -39,25 +42,38 @@ ENABLED = false
 [log]
 LEVEL = Warn
 """
+# Each of a push's three hooks starts the whole program again. Only this one makes events.
+ONLY_HOOK = """\
+#!/bin/sh
+[ "$GITEA_INTERNAL_PUSH" = true ] && exit
+pushed=$(grep -v ' refs/heads/roundtable/log$') || exit 0
+echo "$pushed" | GOGC=off exec hooks/post-receive.d/gitea
+"""
 
 
 def wait_for(find, what, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := find()):
         assert time.monotonic() < deadline, f"Waited in vain for {what}."
-        time.sleep(0.1)
+        time.sleep(0.15)
     return found
 
 
 @contextmanager
-def running(folder, env):
+def running(folder, env, *, checks_pushes=True):
+    """Without `checks_pushes` it is much quicker, but branch protection refuses no push."""
     assert is_isolated() and GITEA.exists(), "Run this through `make conformance`."
     folder.mkdir()
     (settings := folder / "app.ini").write_text(SETTINGS.format(folder=folder, url=URL))
+    if not checks_pushes:
+        (hooks := folder / "hooks").mkdir()
+        (hooks / "post-receive").write_text(ONLY_HOOK)
+        (hooks / "post-receive").chmod(0o755)
+        settings.write_text(f"{settings.read_text()}[git.config]\ncore.hooksPath = {hooks}\n")
     # It refuses to run as root, which is what the network namespace makes of us.
     unshare = shutil.which("unshare", path="/usr/bin:/bin")
     gitea = [unshare, "--map-user=1000", "--map-group=1000", GITEA, "-c", settings]
-    env = {**env, "PATH": "/usr/bin:/bin", "USER": "gitea"}
+    env = {**env, "PATH": "/usr/bin:/bin", "USER": "gitea", "GOGC": "400"}
     root = ["--username", "root", "--password", PASSWORD, "--email", "root@example.test"]
     with (folder / "log.txt").open("w") as log:
         quiet = {"env": env, "stdout": log, "stderr": log}
@@ -105,12 +121,18 @@ class Server:
         raise AssertionError(f"{path} has no end.")
 
     def user(self, name):
+        # Gitea has no apps, so a bot is one more account.
+        name = name.replace("[bot]", "-bot")
         if name not in self._users:
             account = {"username": name, "password": PASSWORD, "email": f"{name}@example.test"}
             reply = self.request("POST", "/admin/users", {**account, "must_change_password": False})
             assert reply.is_success or "already exists" in reply.text, reply.text
             self._users.add(name)
         return name
+
+    def delete_user(self, name):
+        self.api("DELETE", f"/admin/users/{name}")
+        self._users.remove(name)
 
     def token(self, name, *scopes):
         if (name, scopes) not in self._tokens:

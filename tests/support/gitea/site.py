@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from roundtable_bot.actions.context import JobContext
 from roundtable_bot.gitea.access import Access
 from roundtable_bot.gitea.host import GiteaHost
-from tests.support.gitea.conversations import Issue, PullRequest
+from tests.support.gitea.conversations import WRITERS, Issue, PullRequest
 from tests.support.gitea.jobs import Job
 from tests.support.gitea.proxy import Proxy
 from tests.support.gitea.server import PASSWORD, URL, Server, wait_for
@@ -19,7 +19,6 @@ from tests.support.repos import BIN, Repo
 WORKFLOW = ".gitea/workflows/roundtable.yml"
 SCOPES = ("write:repository", "write:issue", "read:user")
 LOOKUP_SCOPES = ("read:repository", "read:organization")
-PERMISSIONS = {"admin": "admin", "maintain": "write", "write": "write"}
 
 server_in = cache(Server)
 
@@ -48,6 +47,7 @@ class RealGitea(FakeHost):
     """What starts no job with secrets is followed by a run of the timer, if `timer_follows`."""
 
     bot_login = "roundtable"
+    has_apps = has_suggestions = has_line_ranges = refuses_long_comments = False
     server_folder = None
 
     def __init__(self, folder, env, *, server=None, with_faults=True):
@@ -67,6 +67,7 @@ class RealGitea(FakeHost):
             if team["name"] != "Owners":
                 server.api("DELETE", f"/teams/{team['id']}")
         self._id = server.api("POST", f"/orgs/{self.owner}/repos", {"name": self.name})["id"]
+        self.remote.git("config", "uploadpack.allowAnySHA1InWant", "true")
         self.roles = Synced(self._grant, self.roles | {self.bot_login: "write"})
         self.teams = Synced(self._create_team, {})
         self.token = server.token(self.bot_login, *SCOPES)
@@ -95,8 +96,9 @@ class RealGitea(FakeHost):
         self.api("PUT", f"/actions/secrets/{name}", {"data": value})
 
     def _grant(self, login, role):
-        permission = {"permission": PERMISSIONS.get(role, "read")}
-        self.api("PUT", f"/collaborators/{self.server.user(login)}", permission)
+        if role:
+            permission = {"permission": WRITERS.get(role, "read")}
+            self.api("PUT", f"/collaborators/{self.server.user(login)}", permission)
 
     def _create_team(self, name, members):
         fields = {"name": name.partition("/")[2], "permission": "read", "units": ["repo.code"]}
@@ -118,6 +120,9 @@ class RealGitea(FakeHost):
         return self.workshop().add_commit("refs/new", parent, files, message, by)
 
     def send(self, commit, branch, by="admin", repository=None):
+        if repository in (None, self.repository) and self.roles.get(by) not in WRITERS:
+            # The fake hosts let anyone's commits reach a branch.
+            by = "admin"
         url = URL.replace("//", f"//{self.server.user(by)}:{PASSWORD}@")
         target = f"{url}/{repository or self.repository}"
         self._workshop.git("push", "-qf", target, f"{commit}:refs/heads/{branch}")
@@ -165,6 +170,10 @@ class RealGitea(FakeHost):
             if data["context"] == context
         ]
 
+    def all_statuses(self):
+        commits = self.remote.git("rev-list", "--glob=refs/pull").split()
+        return [status for commit in commits for status in self.status_history(commit)]
+
     def claim_jobs(self):
         while task := self.server.as_runner("FetchTask").get("task"):
             job = Job(self, task)
@@ -189,22 +198,19 @@ class RealGitea(FakeHost):
         return job
 
     def run_job(self, name, by=None, **fields):
-        job = self.take_job(name, by, **fields)
-        return self.emit(job) if job.has_secrets or not self.timer_follows else self.timer()
+        job = self.take_job(name, by and self.server.user(by), **fields)
+        return self.emit(job) if job.has_secrets or not self.timer_follows else self.schedule()
 
     def dispatched(self, inputs, by="maintainer"):
         fields = {"ref": self.default_branch, "inputs": inputs}
         self.api("POST", "/actions/workflows/roundtable.yml/dispatches", fields, by)
         return self.take_job("workflow_dispatch", by)
 
-    def timer(self):
+    def schedule_event(self):
         """The workflow's schedule, without the wait."""
         task = copy.deepcopy(self.dispatched({}).task)
         task["context"]["event_name"] = "schedule"
-        return self.emit(Job(self, task))
-
-    def schedule_event(self):
-        return self.dispatched({})
+        return Job(self, task)
 
     def manual_event(self, pull, by):
         return self.dispatched({"pull-request": str(pull.number)}, by)
@@ -224,7 +230,16 @@ class RealGitea(FakeHost):
         self.faults.fail("GET .*/actions/runs/", 404, "Not Found", times=float("inf"))
 
     def git_shortcut(self, token):
-        return {}
+        """Fetches are most of git's requests, and can read from disk. Pushes still go to Gitea."""
+        if not self.may_skip_transport:
+            return {}
+        return {
+            "GIT_CONFIG_COUNT": "2",
+            "GIT_CONFIG_KEY_0": f"url.{self.remote.path.as_uri()}.insteadOf",
+            "GIT_CONFIG_VALUE_0": self.html_url,
+            "GIT_CONFIG_KEY_1": f"url.{self.html_url}.pushInsteadOf",
+            "GIT_CONFIG_VALUE_1": self.html_url,
+        }
 
     def _made_by_gitea(self, *_):
         raise NotImplementedError("Gitea makes its own events.")

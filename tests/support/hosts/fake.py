@@ -26,6 +26,7 @@ class FakeHost(ABC):
     pull_class = PullRequest
     # What stands before a pull request's number in a reference.
     pull_sign = "#"
+    has_apps = has_suggestions = has_line_ranges = refuses_long_comments = True
     # A subclass sets these.
     bot_login: str
     html_url: str
@@ -211,6 +212,9 @@ class FakeHost(ABC):
 
     def comments(self):
         return [comment for item in list(self.issues.values()) for comment in item.comments]
+
+    def all_statuses(self):
+        return self.statuses
 
     def status_history(self, sha, context=CONTEXT):
         return [s for s in self.statuses if (s.sha, s.context.lower()) == (sha, context.lower())]
