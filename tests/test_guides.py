@@ -128,7 +128,7 @@ def on_github(reader, github, repo):
     assert len(github.settings.apps) == 1
     reader.run("doctor --github")
     repo.write({CONFIG: "quorum: all\n"})
-    reader.run(stdin="y\n")
+    reader.run()
     workflow = (repo.path / ".github/workflows/roundtable.yml").read_text()
     assert "review-matrix.yml" in workflow and "environment: roundtable" in workflow
     assert (repo.path / CONFIG).read_text() == "quorum: all\n"

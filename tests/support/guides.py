@@ -83,7 +83,7 @@ class Reader:
         stated = re.search(r"# exits (\d)", command)
         expected = exits or (int(stated[1]) if stated else 0)
         assert done.returncode == expected, f"{command}{done.stdout}"
-        assert "Traceback" not in done.stdout, done.stdout
+        assert not re.search("(?m)^Traceback", done.stdout), done.stdout
         folder, _, variables = self._state.read_text().partition("\n")
         self.folder = Path(folder)
         self.env = dict(each.split("=", 1) for each in variables.split("\0") if each)
