@@ -17,6 +17,7 @@ from roundtable_bot.core.review.approvals import PersonReview, ReviewState
 from roundtable_bot.core.text import shortened
 from roundtable_bot.gitea.access import TOKEN, Access
 from roundtable_bot.gitea.background import read_background
+from roundtable_bot.gitea.client import GiteaRejected
 from roundtable_bot.gitea.threads import LineComment, in_threads
 from roundtable_bot.log.remote import Origin
 from roundtable_bot.pulls.ended_runs import EndedRuns
@@ -30,6 +31,7 @@ from roundtable_bot.pulls.host import (
     Item,
     Label,
     LineRange,
+    LinesRejected,
     Pull,
     Rejected,
     Right,
@@ -236,7 +238,13 @@ class GiteaHost(Host):
             {"path": lines.path, "new_position": lines.last, "body": text}
             for lines, text in threads
         ]
-        return self.account(self._post_review(pull.number, pull.head, body, comments)["user"])
+        try:
+            review = self._post_review(pull.number, pull.head, body, comments)
+        except GiteaRejected as error:
+            if error.status == 422:
+                raise LinesRejected(str(error)) from None
+            raise
+        return self.account(review["user"])
 
     def create_reply(self, number: int, first_id: int, body: str) -> Comment:
         if first_id not in self._line_comments:

@@ -43,7 +43,8 @@ def test_pull_requests_are_read_afresh_and_listed_whole(host, adapter):
     merged.merge(by="admin")
 
     now = adapter.pull(own.number)
-    assert (now.title, now.body, now.author, now.draft) == (
+    # On Gitea it is the title that makes a draft.
+    assert (now.title.removeprefix("WIP: "), now.body, now.author, now.draft) == (
         "Title",
         "Body",
         Account("author"),

@@ -105,7 +105,7 @@ def test_two_conversations_with_one_goal_get_a_plan_each(host, planner):
     host.open_issue().comment("/roundtable plan Expire tokens")
     code = open_unseen(host, FIXED)
     code.comment("/roundtable plan Expire tokens\n/roundtable revise This is code.")
-    branches = [pull.branch for pull in host.pulls() if pull is not code]
+    branches = [pull.branch for pull in host.pulls() if pull != code]
     assert branches == ["roundtable/plan/expire-tokens", "roundtable/plan/expire-tokens-3"]
     assert "has one plan and nothing else" in answers(code)[1]
 

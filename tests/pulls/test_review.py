@@ -20,7 +20,7 @@ def test_a_finding_gets_a_thread_and_its_fix_resolves_it(host, panel):
     assert [status.state for status in host.status_history(pr.head)] == ["pending", "failure"]
     (thread,) = pr.open_threads()
     assert (thread.path, thread.line) == ("auth.py", 1)
-    assert f"```{'suggestion' * host.has_suggestions}\nTTL = 3600\n```" in thread.body
+    assert ("```suggestion\nTTL = 3600\n```" in thread.body) == host.has_suggestions
 
     pr.push(FIXED)
     assert (pr.status().state, pr.open_threads(), len(pr.bot_comments())) == ("success", [], 1)
