@@ -16,7 +16,7 @@ from roundtable_bot.render import plain, render
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.run import Run
 from roundtable_bot.seats.seating import council_seats, default_chair, model_name, resolve_seats
-from roundtable_bot.seats.variables import find_program
+from roundtable_bot.seats.variables import find_program, value_of
 from roundtable_bot.talks.report import TalkReport
 from roundtable_bot.talks.setup import Participant, TalkSetup, as_moderator, participants_of
 
@@ -52,7 +52,8 @@ def council(
     configured = {member.seat.name: member for member in participants_of(own or ())}
     seats = council_seats(own or (), heads, environ, warn)
     members = [configured.get(seat.name) or _head(seat, environ) for seat in seats]
-    chair, notes = _chair(config.moderator, members, environ)
+    all_configured = all(member.seat.name in configured for member in members)
+    chair, notes = _chair(config.moderator, members, environ, all_configured)
     members = [replace(member, tree=tree) for member in members]
     form = DELIBERATION if rounds > 1 else ADVISORY
     return TalkSetup(form, question.strip(), members, chair, rounds, notes=notes)
@@ -71,16 +72,26 @@ def _head(seat: SeatConfig, environ: Mapping[str, str]) -> Participant:
 
 
 def _chair(
-    given: SeatConfig | None, members: Sequence[Participant], environ: Mapping[str, str]
+    given: SeatConfig | None,
+    members: Sequence[Participant],
+    environ: Mapping[str, str],
+    all_configured: bool,
 ) -> tuple[Participant, tuple[str, ...]]:
     chair, notes = Participant(given or default_chair(environ)), []
     able = [member for member in members if not member.why_unavailable(environ)]
-    if (problem := chair.why_unavailable(environ)) and able:
+    if able and all_configured and not (given or value_of(environ, "ROUNDTABLE_CHAIR_MODEL")):
+        # Answers can quote the code, so they go to no provider that the config does not name.
+        chair = _as_chair(able[0])
+    elif (problem := chair.why_unavailable(environ)) and able:
         notes.append(f"{able[0].seat.name} takes the chair, as the usual one cannot run: {problem}")
-        chair = replace(able[0], seat=able[0].seat.model_copy(update={"name": "", "focus": ""}))
+        chair = _as_chair(able[0])
     seat = as_moderator(chair.seat, chair.seat.name or "chair", members)
     label = f"🪑 Chair ({model_name(seat)})"
     return replace(chair, seat=seat, label=label, color="white"), tuple(notes)
+
+
+def _as_chair(member: Participant) -> Participant:
+    return replace(member, seat=member.seat.model_copy(update={"name": "", "focus": ""}))
 
 
 def placeholder(agenda: Agenda, message: TalkMessage) -> str:

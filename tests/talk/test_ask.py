@@ -154,6 +154,16 @@ def test_with_known_prices_the_cap_holds_although_every_head_says_all_it_may(ask
     assert 0.5 < result["cost_usd"] <= 0.9
 
 
+def test_a_config_with_no_moderator_sends_nothing_to_another_provider(here, panel, server, keys):
+    panel.set(replies={"speak": [{"text": "Use a queue."}]})
+    here.write({"council.yml": panel.config()})
+
+    done = here.run("ask", "Which?", "--config", "council.yml", "--format", "json", env=keys)
+
+    result = json.loads(done.stdout)
+    assert (result["recommendation"], result["notes"], server.calls) == ("Use a queue.", [], [])
+
+
 def test_with_no_answer_at_all_it_exits_3(here):
     done = here.run("ask", "Anyone?", "--rounds", 2)
 
