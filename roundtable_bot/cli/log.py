@@ -62,7 +62,8 @@ def _list_topics(format: LogFormat, remote: str | None) -> None:
     elif rows:
         outputs.print_text("topics", rows=rows)
     else:
-        print("There are no topics yet. For pull requests, run `git fetch`.", file=sys.stderr)
+        hint = " For pull requests, run `git fetch`. For a log that CI shares, give --log-remote."
+        print(f"There are no topics yet.{'' if remote else hint}", file=sys.stderr)
     if errors := [row.error for row in rows if row.error]:
         raise LogError("\n".join(errors))
 

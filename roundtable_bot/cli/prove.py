@@ -92,11 +92,11 @@ def _request(
     job = change.job
     if not job.trusted.config.prove:
         raise UsageError(HOW_TO_TURN_ON)
-    announce(change)
     journal = Journal(store, change.topic)
     request = RequestProof(name, repository.user_name() or "local", job.submission.head)
     if journal.read()[Review].submission is None:
         raise UsageError(f"{change.topic} has not been reviewed. Run `roundtable-bot local` first.")
+    announce(change)
     with showing_progress() as progress:
         commands = [*change.joins, request]
         report = review(store, change.topic, job, job.trusted.run(progress), commands)

@@ -307,6 +307,7 @@ def latest_topic(store: Store) -> str:
     if not latest.events:
         raise UsageError(
             "This branch has not been reviewed. Run `roundtable-bot local` first, "
-            "or name a topic that `roundtable-bot log` lists."
+            "or name a topic that `roundtable-bot log` lists. If it was reviewed with "
+            "--log-remote, give that here too."
         )
     return latest.topic

@@ -61,7 +61,8 @@ def why_unavailable(config: SeatConfig, environ: Mapping[str, str]) -> str | Non
     if not re.fullmatch("[!-~]*", target.key):
         return f"{target.key_variable} holds a space or an odd character. Copy the key again."
     if target.url and not _WEB_ADDRESS.fullmatch(target.url):
-        return f"The address of {target.label} is not a URL. Correct the variable that sets it."
+        source = "the seat's `base_url`" if config.base_url else "the variable that sets it"
+        return f"The address of {target.label} is not a URL. Correct {source}."
     if target.is_federated:
         return why_federation_unavailable(environ)
     return _why_cloud_unavailable(target, environ) if spec.extra_module else None

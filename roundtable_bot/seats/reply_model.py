@@ -41,7 +41,10 @@ def _describe(problem: Any) -> str:
     key = ".".join(part for part in problem["loc"] if isinstance(part, str))
     if problem["type"] == "missing":
         return f"`{key}` is missing"
-    rule = "must hold objects" if problem["type"] == "model_type" else problem["msg"]
+    rule = problem["msg"]
+    if problem["type"] == "model_type":
+        is_one = problem["loc"] and isinstance(problem["loc"][-1], str)
+        rule = "must be an object" if is_one else "must hold objects"
     rule = rule.removeprefix("Value error, ").replace("Input should", "must")
     return f"`{key}` {rule}, not {shortened(repr(problem['input']), 60)}"
 

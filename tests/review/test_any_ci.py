@@ -65,6 +65,7 @@ def test_the_recipe_shares_a_record_that_a_laptop_can_answer(start, panel):
     assert 'dismiss F1 --reason "..." --topic mr-12 --log-remote origin' in first.stdout
 
     assert "--log-remote" in laptop.run("dismiss", "F1", "--reason", "x", *SHARED[:2]).stderr
+    assert all("--log-remote" in laptop.run(command).stderr for command in ("findings", "log"))
     assert "approved" in laptop.run("dismiss", "F1", "--reason", "It is meant.", *SHARED).stdout
     assert server.run_recipe("bitbucket").returncode == 0
     assert "It is meant." in laptop.run("explain", "mr-12", "F1", *REMOTE).stdout

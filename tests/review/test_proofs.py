@@ -111,6 +111,8 @@ def test_a_relay_seat_can_prove(regression, runs):
 
 def test_with_no_sandbox_nothing_runs_and_doctor_says_why(regression, panel, env, tmp_path):
     repo = regression(PROOF)
+    too_early = repo.run("prove", "F1").stderr
+    assert "has not been reviewed" in too_early and "Reviewing" not in too_early
     report = repo.review()
     assert (report["exit"], report["findings"][0]["proof"], panel.calls("prove")) == (1, None, [])
     assert "bubblewrap" in report["warnings"][0]

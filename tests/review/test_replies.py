@@ -88,3 +88,8 @@ def test_an_invalid_reply_is_told_what_to_correct(findings, message):
     with pytest.raises(ValueError, match="findings") as raised:
         replies.FindingsReply.read({"findings": findings})
     assert str(raised.value) == message
+
+
+def test_a_field_for_one_object_does_not_ask_for_several():
+    with pytest.raises(ValueError, match="`control` must be an object, not 'pass'"):
+        replies.ProofReply.read({"path": "test_a.py", "text": "assert 0", "control": "pass"})

@@ -114,6 +114,7 @@ def test_the_default_model_is_the_first_that_is_there(env):
         ({"model": "grok", "api_key_env": "MINE"}, {"XAI_API_KEY": "x"}, "MINE is not set"),
         ({"model": "grok"}, {"XAI_API_KEY": "“x”"}, "Copy the key again"),
         ({"model": "glm"}, {"ZAI_API_KEY": "x", "ROUNDTABLE_GLM_URL": "nowhere"}, "not a URL"),
+        ({"model": "openai:m", "base_url": "http://localhost:/v1"}, {}, "seat's `base_url`"),
         ({"model": "codex"}, {}, "npm install -g @openai/codex"),
         ({"model": "bedrock:x"}, {}, "bedrock"),
         ({"model": "vertex:x"}, {}, "vertex"),
