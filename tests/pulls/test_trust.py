@@ -76,13 +76,14 @@ def test_a_detour_does_not_bring_back_the_pass_of_another_base(host, panel):
     assert pr.status().state == "failure"
 
 
+@pytest.mark.not_on_gitea("It has no apps, and a stranger can open only from a fork.")
 def test_who_is_reviewed_unasked(host, panel):
     def state(number, **how):
         return host.open_pr({f"{number}.py": "x\n"}, **how).status().state
 
     assert state(1, by="stranger") == "pending"
     assert state(2, by="author", fork=True) == "success"
-    assert state(3, by="dependabot[bot]") == ("success" if host.has_apps else "pending")
+    assert state(3, by="dependabot[bot]") == "success"
     configure(host, panel, github={"auto_review": "Everyone", "labels": False})
     assert (state(4, fork=True), host.pulls()[-1].labels()) == ("success", [])
     host.pulls()[-1].merge()

@@ -47,7 +47,7 @@ class RealGitea(FakeHost):
     """What starts no job with secrets is followed by a run of the timer, if `timer_follows`."""
 
     bot_login = "roundtable"
-    has_apps = has_suggestions = has_line_ranges = refuses_long_comments = False
+    has_suggestions = has_line_ranges = refuses_long_comments = False
     server_folder = None
 
     def __init__(self, folder, env, *, server=None, with_faults=True):

@@ -26,7 +26,7 @@ class FakeHost(ABC):
     pull_class = PullRequest
     # What stands before a pull request's number in a reference.
     pull_sign = "#"
-    has_apps = has_suggestions = has_line_ranges = refuses_long_comments = True
+    has_suggestions = has_line_ranges = refuses_long_comments = True
     # A subclass sets these.
     bot_login: str
     html_url: str
