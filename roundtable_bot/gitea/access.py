@@ -6,9 +6,13 @@ from urllib.parse import quote
 
 from roundtable_bot.actions.context import JobContext
 from roundtable_bot.errors import UsageError
-from roundtable_bot.gitea.client import GiteaClient, GiteaRejected, TokenRejected
-
-TOKEN, LOOKUP_TOKEN = "ROUNDTABLE_TOKEN", "ROUNDTABLE_LOOKUP_TOKEN"
+from roundtable_bot.gitea.client import (
+    LOOKUP_TOKEN,
+    TOKEN,
+    GiteaClient,
+    GiteaRejected,
+    TokenRejected,
+)
 
 
 class Access:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from roundtable_bot.actions.context import JobContext
 from roundtable_bot.actions.outputs import annotate, write_outputs
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.gitea.access import TOKEN, Access
+from roundtable_bot.gitea.access import Access
+from roundtable_bot.gitea.client import TOKEN
 from roundtable_bot.gitea.events import triggers_of
 from roundtable_bot.gitea.host import REVIEW_LABEL, GiteaHost
 from roundtable_bot.masking import Masker

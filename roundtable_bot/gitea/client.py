@@ -14,6 +14,7 @@ from roundtable_bot.pulls.host import HostError, Rejected, Unanswered
 
 ATTEMPTS = 4
 PAGE_SIZE = 50
+TOKEN, LOOKUP_TOKEN = "ROUNDTABLE_TOKEN", "ROUNDTABLE_LOOKUP_TOKEN"
 
 _MISSING_SCOPE = re.compile(r"scope.*?((?:read|write):\w+)")
 
@@ -88,8 +89,12 @@ class GiteaClient:
                 f"Gitea does not accept the token. Put a new one in the secret {self.secret}.", 401
             )
         if status == 403 and (scope := _MISSING_SCOPE.search(reply.text)):
+            # Gitea names only what this request needs. The panel goes on to write both.
+            needed = scope[1]
+            if self.secret == TOKEN and needed in ("read:issue", "read:repository"):
+                needed = needed.replace("read:", "write:")
             return TokenRejected(
-                f"The token lacks the scope `{scope[1]}`. Generate one that has it (the account's "
+                f"The token lacks the scope `{needed}`. Generate one that has it (the account's "
                 f"Settings > Applications), and put it in the secret {self.secret}.",
                 403,
             )

@@ -15,9 +15,9 @@ from roundtable_bot.actions.context import JobContext
 from roundtable_bot.actions.payloads import parse_account, parse_comment, parse_pull
 from roundtable_bot.core.review.approvals import PersonReview, ReviewState
 from roundtable_bot.core.text import shortened
-from roundtable_bot.gitea.access import TOKEN, Access
+from roundtable_bot.gitea.access import Access
 from roundtable_bot.gitea.background import read_background
-from roundtable_bot.gitea.client import GiteaRejected
+from roundtable_bot.gitea.client import TOKEN, GiteaRejected
 from roundtable_bot.gitea.threads import LineComment, in_threads
 from roundtable_bot.log.remote import Origin
 from roundtable_bot.pulls.ended_runs import EndedRuns

@@ -7,7 +7,8 @@ from roundtable_bot.config.model import Config
 from roundtable_bot.core.review.appeals import why_no_appeal
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import State
-from roundtable_bot.pulls.host import Host, HostError, Pull
+from roundtable_bot.errors import RoundtableError
+from roundtable_bot.pulls.host import Host, Pull
 from roundtable_bot.pulls.permissions import who_may_dismiss
 from roundtable_bot.pulls.replies import may_call_vote
 
@@ -23,11 +24,11 @@ class AuthorRights:
 def author_rights(host: Host, state: State, config: Config, pull: Pull) -> AuthorRights:
     # In doubt, a step is offered to maintainers, which is true whoever reads it.
     login, is_writer = pull.author.login, False
-    with suppress(HostError):
+    with suppress(RoundtableError):
         is_writer = host.may_write(login)
     findings = state[Review].findings.values() if may_call_vote(config, is_writer) else ()
     return AuthorRights(
         is_writer,
         frozenset(found.id for found in findings if not why_no_appeal(state, found, login)),
-        who_may_dismiss(config.dismiss, pull),
+        who_may_dismiss(config.dismiss, pull, author_may_write=is_writer),
     )

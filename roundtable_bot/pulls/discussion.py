@@ -149,21 +149,24 @@ class Discussion:
     def claim(self, missing: Callable[[], set[str]], fetch: Callable[[], None]) -> Iterator[None]:
         """Inside, only this run posts the `missing` keys. `fetch` is called after claiming them."""
         holder, pause = self._holder, 0.5
-        while keys := missing():
-            claim = ClaimPosts(tuple(sorted(keys)), holder.name, POSTING_SECONDS, holder.gone)
-            won = self._holds(self.state, keys) or any(
-                isinstance(event, PostsClaimed) for event in self.record(claim)
-            )
-            if not won:
-                time.sleep(pause := min(pause * 1.5, 15))
-                self.journal.refresh()
-            fetch()
-            if won and missing() <= keys:
-                break
+        held: set[str] = set()
         try:
+            while keys := missing():
+                claim = ClaimPosts(tuple(sorted(keys)), holder.name, POSTING_SECONDS, holder.gone)
+                won = self._holds(self.state, keys) or any(
+                    isinstance(event, PostsClaimed) for event in self.record(claim)
+                )
+                if won:
+                    held |= keys
+                else:
+                    time.sleep(pause := min(pause * 1.5, 15))
+                    self.journal.refresh()
+                fetch()
+                if won and missing() <= keys:
+                    break
             yield
         finally:
-            if unposted := tuple(sorted(keys & missing())):
+            if held and (unposted := tuple(sorted(held & missing()))):
                 # If this fails, the claim expires.
                 with suppress(RoundtableError):
                     self.journal.submit(ClaimPosts(unposted, holder.name, 0, holder.gone))

@@ -29,8 +29,8 @@ def why_may_not_dismiss(host: Host, rule: DismissConfig, pull: Pull, login: str)
     return None
 
 
-def who_may_dismiss(rule: DismissConfig, pull: Pull) -> str:
+def who_may_dismiss(rule: DismissConfig, pull: Pull, *, author_may_write: bool = True) -> str:
     if rule.by is None:
-        return "a maintainer" if rule.by_author else "another maintainer"
+        return "another maintainer" if author_may_write and not rule.by_author else "a maintainer"
     others = [name for name in rule.by if rule.by_author or not pull.is_by(name)]
     return " or ".join(others) or "someone whom a maintainer adds to `dismiss.by`"
