@@ -27,5 +27,6 @@ def test_the_workflow_is_written_filled_in_and_never_replaced_unasked(repo):
 
 def test_a_new_folder_does_not_turn_off_the_workflows_that_are_there(repo):
     repo.write({".github/workflows/tests.yml": "on: push\n"})
-    assert "Wrote .github/workflows/roundtable.yml" in repo.run("init", "--gitea").stdout
+    said = repo.run("init", "--gitea", "--action", "acme/bot@v1").stdout
+    assert "Wrote .github/workflows/roundtable.yml" in said and "v1, from github.com" in said
     assert not (repo.path / ".gitea").exists()

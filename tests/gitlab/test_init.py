@@ -7,6 +7,7 @@ def test_init_writes_the_component_and_replaces_nothing_of_yours(repo):
     component, ci_file = repo.path / COMPONENT, repo.path / ".gitlab-ci.yml"
     first = repo.run("init", "--gitlab")
     assert (first.returncode, "cannot run yet" in first.stdout) == (0, True)
+    assert "protect the branch `roundtable/log`" in first.stdout
     assert yaml.safe_load(ci_file.read_text()) == {"include": [{"local": COMPONENT}]}
 
     ci_file.write_text("test: {script: make}\n")

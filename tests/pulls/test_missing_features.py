@@ -61,6 +61,7 @@ def test_without_suggestions_a_forks_fix_is_a_patch(host, panel, feature, thread
     pr = open_unseen(host, BUG, fork=True)
     assert pr.comment("/roundtable fix").exit_code == 0
     assert len(pr.threads) == threads and "+TTL = 60" in answers(pr)[0]
+    assert "comes as a patch, since it cannot be offered as suggestions here" in answers(pr)[0]
     assert not any("```suggestion" in thread.body for thread in pr.threads)
 
 

@@ -39,6 +39,7 @@ def test_a_forks_author_is_not_told_to_give_commands(host, panel):
         steps = summary(pr).partition("**Next:**")[2]
         return re.findall(r"(?<!ask a maintainer to )comment `/roundtable", steps)
 
+    configure(host, panel, dismiss={"by_author": False})
     panel.set(fails=True)
     pr = host.open_pr(BUG, fork=True)
     pr.comment("/roundtable review")
@@ -49,6 +50,8 @@ def test_a_forks_author_is_not_told_to_give_commands(host, panel):
     pr.comment("/roundtable review")
     assert "push a fix and ask a maintainer to comment `/roundtable review`" in summary(pr)
     assert commands_for_the_author() == []
+    assert "a maintainer's reply in its thread has the reviewers vote again" in summary(pr)
+    assert "another maintainer" not in summary(pr) and "for maintainers" not in summary(pr)
 
 
 def test_a_pass_says_if_nobody_read_it_or_a_seat_failed(host, panel):
