@@ -1,6 +1,7 @@
 """A thread for each finding that gets one, and a reply in it to each appeal or change of state."""
 
 from roundtable_bot.change.model import Change
+from roundtable_bot.core.review.appeals import Appeals
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.pulls.author import AuthorRights
 from roundtable_bot.pulls.discussion import Discussion
@@ -147,10 +148,12 @@ class Threads:
     def _appeals_due(self, result: PullResult) -> list[tuple[ReviewFinding, str, AppealResult]]:
         """An appeal that was won needs no answer of its own, since the finding's state changed."""
         discussion = self._discussion
+        # An early claim's result is ahead of this state, and may have findings that it lacks.
+        appealed = discussion.state[Appeals].by_finding
         return [
             (finding, key, appeal)
             for finding, _ in self._with_threads(result)
-            if finding.blocks and self._host.can_reply
+            if finding.blocks and self._host.can_reply and finding.id in appealed
             for appeal in appeal_results(discussion.state, finding.id)
             if appeal.state not in ("pending", "won")
             and not discussion.find(key := f"appeal:{finding.id}:{appeal.number}:{appeal.state}")

@@ -36,7 +36,7 @@ def test_no_conversation_ends_in_a_status_that_was_not_earned():
 @pytest.mark.parametrize(
     ("rule", "answer", "seed", "kind"),
     [
-        ("core.review.appeals._refusal", None, 16, "a finding stands"),
+        ("core.review.appeals.why_no_appeal", None, 16, "a finding stands"),
         ("pulls.reconcile_pull.why_may_not_dismiss", None, 1, "a finding stands"),
         ("core.review.approvals.Approvals.unmet_rules", [], 6, "an approver is missing"),
         ("core.review.approvals.Approvals.follows", True, 27, "nobody read it"),

@@ -135,3 +135,11 @@ def test_a_command_in_a_persons_own_thread_is_found_by_a_later_run(host):
         pr.start_thread("/roundtable review", "auth.py", 1)
     host.schedule()
     assert pr.status().state == "success"
+
+
+def test_a_new_log_branch_starts_afresh_although_threads_are_there(host, panel):
+    configure(host, panel)
+    panel.flags("TTL = 0")
+    pr = host.open_pr(BUG)
+    again = pr.run.event.deliver({"ROUNDTABLE_LOG_BRANCH": "afresh"})
+    assert (again.verdict, pr.status().state) == ("changes_requested", "failure")
