@@ -14,6 +14,8 @@ TOP = Path(__file__).parents[2]
 def harness(env, *args):
     # The runs get a scrubbed PATH of their own. The harness itself needs `unshare` and `mount`.
     env = {**env, "PATH": f"{env['PATH']}:/usr/bin:/bin"}
+    # A test's own folder is too deep for the fork server's socket, whose path has about 100 bytes.
+    del env["TMPDIR"]
     command = [sys.executable, "-m", "tests.faults", *args]
     done = subprocess.run(command, cwd=TOP, env=env, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr
