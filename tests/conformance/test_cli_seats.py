@@ -303,7 +303,8 @@ def test_a_review_and_a_vote_with_both_clis(desk, server, claude, codex, configu
     configured.branch("work", {"auth.py": "TOKEN_TTL = -1\n"})
     bug = {"path": "auth.py", "line": 1, "end_line": None, "severity": "high", "suggestion": None}
     bug |= {"title": "Expired", "body": "It is negative."}
-    vote = {"id": "F1", "reason": "Seen.", "vote": "uphold", "fixed": False}
+    vote = {"id": "F1", "reason": "Seen.", "vote": "uphold", "severity": "high", "fixed": False}
+    vote |= {"undisputed": False, "rejects_proof": False}
 
     def script(call):
         if call.task == "vote":
