@@ -1,7 +1,7 @@
 """What goes into one model call: a batch of patches to read, or a ballot with its evidence."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from roundtable_bot.core.reports import Place
@@ -45,6 +45,18 @@ class Batch:
         self._size += size
         return True
 
+    def add_one(self, piece: str, size: int, guidelines: frozenset[str]) -> bool:
+        """Like `add`, but quicker, given the piece's size and the digests of its guidelines."""
+        if piece in self.pieces:
+            return True
+        if not (self.pieces and guidelines <= self._guidelines):
+            return self.add([piece])
+        if size and self._size + size > self.submission.batch_size:
+            return False
+        self.pieces[piece] = None
+        self._size += size
+        return True
+
 
 def batches(submission: Submission, groups: Iterable[Sequence[str]]) -> Iterator[tuple[str, ...]]:
     """Cut a run of pieces into calls. The pieces of one group stay together."""
@@ -82,6 +94,8 @@ class Evidence:
     def __init__(self, review: Review) -> None:
         self.review, self.submission = review, review.current
         self.is_whole_change = fits_one_call(self.submission)
+        # Every voter asks for the same evidence, and so do findings in the same piece.
+        self._chosen: dict[Hashable, Sequence[str]] = {}
 
     def for_ballot(self, findings: Iterable[Finding]) -> tuple[str, ...]:
         """In the change's order, so that a ballot can share the cached prompt of a reading."""
@@ -92,18 +106,28 @@ class Evidence:
         """Its own lines and what was read with them, and up to a batch more of related code."""
         if self.is_whole_change:
             return self.submission.piece_ids
-        read_in = [piece for piece in finding.read_in if piece in self._pieces]
-        own = pieces_at(self.submission, finding.place)
-        lines = own if finding.place.line else []
+        own = tuple(pieces_at(self.submission, finding.place))
+        lines = own if finding.place.line else ()
+        key = (own, lines, finding.read_in, tuple(self._related(finding)))
+        if key not in self._chosen:
+            self._chosen[key] = self._choose(*key)
+        return self._chosen[key]
+
+    def _choose(
+        self, own: Sequence[str], lines: Sequence[str], read: Sequence[str], related: Sequence[str]
+    ) -> Sequence[str]:
+        costs = self._costs
+        read_in = [piece for piece in read if piece in costs]
         first, second = Batch(self.submission), Batch(self.submission)
         # A place may span more than a call holds. Then the piece it was seen in comes first.
         for piece in (*([piece for piece in own if piece in read_in] or own)[:1], *lines, *read_in):
-            first.add([piece])
+            first.add_one(piece, *costs[piece])
         # The rest of a very long place would only crowd out other evidence.
         rest = set(lines).difference(read_in)
-        for piece in (*self._related(finding), *read_in, *own):
-            if piece not in rest and piece not in second.pieces and not first.add([piece]):
-                second.add([piece])
+        for piece in (*related, *read_in, *own):
+            is_new = piece not in first.pieces and piece not in second.pieces and piece not in rest
+            if is_new and not first.add_one(piece, *costs[piece]):
+                second.add_one(piece, *costs[piece])
         return (*first.pieces, *second.pieces) or self.submission.piece_ids[:1]
 
     def _related(self, finding: Finding) -> Iterator[str]:
@@ -118,8 +142,14 @@ class Evidence:
             yield from self.submission.readable[path].piece_ids
 
     @cached_property
-    def _pieces(self) -> frozenset[str]:
-        return frozenset(self.submission.piece_ids)
+    def _costs(self) -> dict[str, tuple[int, frozenset[str]]]:
+        """Each piece's size, and the digests of the guidelines that it brings."""
+        costs = {}
+        for path, file in self.submission.readable.items():
+            guidelines = frozenset(each.digest for each in self.submission.guidelines_for(path))
+            for piece, size in zip(file.piece_ids, file.pieces, strict=True):
+                costs[piece] = (size, guidelines)
+        return costs
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
