@@ -12,7 +12,7 @@ from roundtable_bot.core.review.findings import BLOCKING_STATUSES
 from roundtable_bot.core.review.joining import Joins
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.state import State
+from roundtable_bot.core.state import State, TopicKind
 from roundtable_bot.log.codec import Line, LineError
 from roundtable_bot.log.reader import Observer, Snapshot, stray_message
 
@@ -106,6 +106,8 @@ def stats_of(logs: Sequence[Snapshot]) -> Stats:
                 state, gate = topic.replay(counter)
             except LineError as damage:
                 total.damaged.append(f"{topic.id}: {damage}")
+                continue
+            if state.kind == TopicKind.PRECEDENTS:
                 continue
             if gate:
                 counter.stats.verdicts[gate.verdict] += 1

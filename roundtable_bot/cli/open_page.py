@@ -28,7 +28,8 @@ def open_page(
     file = timeline.topic.snapshot.repository.git_dir / "roundtable-pages" / f"{topic}.html"
     file.parent.mkdir(exist_ok=True)
     file.write_text(export(timeline, environ, remote), encoding="utf-8")
-    _say(f"Page: {file.as_uri()}", "This copy has no buttons.")
+    how = "" if remote else " For those, run this at a terminal, or `roundtable-bot serve`."
+    _say(f"Page: {file.as_uri()}", f"This copy has no buttons.{how}")
     _browse(file.as_uri())
 
 

@@ -1,11 +1,13 @@
 """What a page shows of logs and diffs. tests/conformance has the tests that need a browser."""
 
 import html
+import json
 import re
 from pathlib import Path
 
 import pytest
 
+from roundtable_bot import api
 from roundtable_bot.audit.timeline import timeline_of
 from roundtable_bot.log.store import LOCAL_REF
 from roundtable_bot.log.topics import file_of, topic_id, topic_name
@@ -69,3 +71,14 @@ def test_findings_stand_after_their_lines_and_secrets_are_masked(start, panel):
 )
 def test_a_topic_is_named_for_its_branch(branch, refs):
     assert topic_name(topic_id("branch", branch), refs) == branch
+
+
+def test_a_dismissal_is_not_shown_as_the_panels_answer_to_a_reply(start, panel):
+    panel.flags("TTL = 0")
+    repo = start({"app.py": "TTL = 0\n"})
+    repo.review()
+    api.reply(repo.path, "F1", "Zero means for ever.")
+    assert "votes on this reply" in repo.run("log", "work", "--format", "html").stdout
+    repo.run("dismiss", "F1", "--reason", "Intended.")
+    assert "The panel read the reply" not in repo.run("log", "work", "--format", "html").stdout
+    assert json.loads(repo.run("stats", "--format", "json").stdout)["topics"] == 1
