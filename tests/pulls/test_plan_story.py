@@ -7,11 +7,16 @@ from tests.support.hosts.scenes import answers, configure, logged, summary
 NAME = "retry-failed-uploads"
 PATH = f".roundtable/plans/{NAME}.md"
 FINAL = "# Retry uploads\n\n## Acceptance criteria\n\n- It retries.\n- It backs off.\n"
+NO_TIMED_START = pytest.mark.not_on_gitea("its schedule starts no review that nobody asked for")
 
 
 @pytest.mark.parametrize(
     "deliveries",
-    [1, *(pytest.param(times, marks=pytest.mark.stress) for times in (2, 0))],
+    [
+        1,
+        pytest.param(2, marks=pytest.mark.stress),
+        pytest.param(0, marks=[pytest.mark.stress, NO_TIMED_START]),
+    ],
     ids=["once", "twice", "each dropped"],
 )
 def test_the_whole_story(host, panel, deliveries):
