@@ -11,6 +11,7 @@
 import gc
 import os
 import shutil
+import signal
 import tempfile
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -43,6 +44,8 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
+    # A shell's background job ignores SIGINT, and so would the programs that tests stop with it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.option.tmpfs and not config.option.basetemp and _is_usable(TMPFS):
         config.option.basetemp = folder = tempfile.mkdtemp(prefix="pytest-", dir=TMPFS)
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))

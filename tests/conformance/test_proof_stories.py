@@ -130,8 +130,7 @@ def test_a_review_that_is_stopped_takes_its_sandbox_with_it(start, panel, env, t
     prove = {"run": "sh {test}", "mounts": [str(shared)]}
     repo = start({"calc.py": BAD}, {"calc.py": GOOD}, prove=prove)
     reader = os.open(shared / "pipe", os.O_RDONLY | os.O_NONBLOCK)
-    # A job that a shell runs in the background ignores SIGINT, and so would its children.
-    command = ["/usr/bin/env", "--default-signal=INT", BIN / "roundtable-bot", "local"]
+    command = [BIN / "roundtable-bot", "local"]
     with open(reader, "rb", 0) as pipe, subprocess.Popen(command, cwd=repo.path, env=env) as review:
         assert select.select([pipe], [], [], 60)[0] and pipe.read(10) == b"up\n"
         review.send_signal(stop)

@@ -106,7 +106,7 @@ def test_a_relay_seat_can_prove(regression, runs):
     assert "`path` is missing" in repo.run("answer", turn["id"], stdin='{"text": "x"}').stderr
     assert repo.run("answer", turn["id"], stdin=json.dumps(PROOF)).returncode == 0
     assert repo.run("prove", "F1").returncode == 0
-    assert "prover: This is a relay seat" in repo.run("findings").stdout
+    assert "prover: Answered by relay" in repo.run("findings").stdout
 
 
 def test_with_no_sandbox_nothing_runs_and_doctor_says_why(regression, panel, env, tmp_path):
