@@ -111,7 +111,7 @@ def test_a_damaged_topic_is_named_by_every_reader(reviewed, log, cli):
         done = cli(reviewed, *command)
         assert (done.code, f"{log.path}:{len(log.lines)} " in done.err) == (3, True)
     figures = json.loads(cli(reviewed, "stats", "--format", "json").out)
-    assert (figures["topics"], figures["seats"], len(figures["damaged"])) == (1, [], 1)
+    assert (figures["topics"], figures["seats"], len(figures["damaged"])) == (0, [], 1)
 
 
 def test_stats_count_each_seat(reviewed, cli):
