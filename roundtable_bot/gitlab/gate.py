@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from roundtable_bot.change.repository import GitFailed
-from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import UsageError
 from roundtable_bot.gitlab.client import GitLabRejected
 from roundtable_bot.gitlab.project import Project
@@ -27,6 +26,7 @@ _STATES: dict[StatusState, str] = {
     "failure": "failed",
     "error": "canceled",
 }
+_IS_PENDING = "Cannot transition"
 _EMPTY_COMMIT = b"""\
 tree 4b825dc642cb6eb9a060e54bf8d69288fbee4904
 author roundtable-bot <roundtable-bot@localhost> 0 +0000
@@ -98,10 +98,8 @@ class Gate:
         try:
             self._post(place, _STATES[status.state], **shown)
         except GitLabRejected as error:
-            if "Cannot transition" in str(error):
-                # A pending status takes no new text until it has ended.
-                self._post(place, "canceled")
-                self._post(place, _STATES[status.state], **shown)
+            if _IS_PENDING in str(error) and status.state == "pending":
+                self._reword_pending(place, **shown)
             elif "already been taken" in str(error):
                 problem = f"A job in this pipeline is named {STATUS_NAME}. Rename it."
                 # The author could not have known the pipeline's id.
@@ -117,6 +115,16 @@ class Gate:
                 raise
         self._release(place)
 
+    def _reword_pending(self, place: Place, **shown: str) -> None:
+        """A pending status takes no new text until it has ended."""
+        self._post(place, "canceled")
+        try:
+            self._post(place, "pending", **shown)
+        except GitLabRejected as error:
+            # Another run made it pending again first, and its text is as new as ours.
+            if _IS_PENDING not in str(error):
+                raise
+
     def _post(self, place: Place, state: str, name: str = STATUS_NAME, **shown: str) -> None:
         within = {"pipeline_id": place.pipeline} if place.pipeline else {}
         path = f"{self._project.path}/statuses/{place.commit}"
@@ -128,21 +136,21 @@ class Gate:
             return
         refs = f"{JOINED_REFS}/{place.number}"
         with TemporaryDirectory(prefix="roundtable-") as folder:
-            repository = self._project.git_remote(Path(folder)).repository
+            origin = self._project.git_remote(Path(folder))
             try:
-                git = repository.git
+                git = origin.repository.git
                 commit = git("hash-object", "-t", "commit", "-w", "--stdin", stdin=_EMPTY_COMMIT)
                 git("update-ref", f"{refs}/{place.pipeline}", commit.decode().strip())
-                # Pruning leaves each merge request one ref.
-                git("push", "--quiet", "--prune", "origin", f"+{refs}/*:{refs}/*", timeout=60)
+                # This leaves each merge request one ref.
+                origin.mirror(refs)
             except GitFailed as failure:
                 raise HostError(
                     f"Git could not push to {refs}, which the job `{GATE_JOB}` waits for: "
-                    f"{shortened(' '.join(failure.stderr.split()), 300)}. Exempt the bot's "
-                    "account from any push rule, and run again."
+                    f"{origin.stderr_of(failure)}. Exempt the bot's account from any push rule, "
+                    "and run again."
                 ) from None
             finally:
-                repository.close()
+                origin.repository.close()
         self._released.add(place)
 
 

@@ -64,7 +64,7 @@ class Remote:
                 self.repository.git(*command, timeout=FETCH_SECONDS)
                 return
             except GitFailed as failure:
-                output = self._stderr_of(failure)
+                output = self.stderr_of(failure)
             if missing := re.search(r"(?:couldn't find remote|not our) ref (\S+)", output):
                 raise NoSuchRef(f"{self.url} has no {missing[1]}. Restore it, then run again.")
             if _DENIED.search(output) or re.search("repository .*not found", output, re.IGNORECASE):
@@ -83,7 +83,7 @@ class Remote:
             self.repository.git(*command, timeout=PUSH_SECONDS)
             return True
         except GitFailed as failure:
-            output = self._stderr_of(failure)
+            output = self.stderr_of(failure)
         if _NAME_TAKEN.search(output):
             raise UsageError(
                 f"The branch {branch} cannot be made, since the name of one branch may not be the "
@@ -106,10 +106,23 @@ class Remote:
             f"too, the right to push may be missing. {self._how_to_allow}"
         )
 
+    def mirror(self, folder: str) -> None:
+        """Make the server's refs in `folder` equal ours. Raises GitFailed."""
+        command = ("push", "--quiet", "--prune", self._name, f"+{folder}/*:{folder}/*")
+        for attempt in range(ATTEMPTS):
+            time.sleep(attempt / 2)
+            try:
+                self.repository.git(*command, timeout=PUSH_SECONDS)
+                return
+            except GitFailed:
+                # Even a forced push is refused if another run changes the same ref meanwhile.
+                if attempt == ATTEMPTS - 1:
+                    raise
+
     def _use_current_token(self) -> None:
         """Called before each request."""
 
-    def _stderr_of(self, failure: GitFailed) -> str:
+    def stderr_of(self, failure: GitFailed) -> str:
         return shortened(" ".join(self._mask(failure.stderr).split()), 1000)
 
 

@@ -1,5 +1,7 @@
 """What "Pipelines must succeed" lets through."""
 
+import math
+
 import pytest
 
 from roundtable_bot.errors import UsageError
@@ -90,11 +92,33 @@ def test_a_fork_passes_only_in_a_pipeline_that_a_maintainer_runs_here(gitlab, ad
 
 def test_a_ref_that_could_not_be_pushed_is_named_and_the_next_run_pushes_it(gitlab, adapter):
     mr = gitlab.open_pr(FIXED)
-    gitlab.faults.fail("git-receive-pack", 500)
+    gitlab.faults.fail("git-receive-pack", 500, times=math.inf)
     with pytest.raises(HostError, match="roundtable-gate"):
         adapter.set_status(mr.head, PASSED, URL)
     assert not mr.may_merge()
+    gitlab.faults.clear()
     assert (gitlab.adapter().status(mr.head), mr.may_merge()) == (PASSED, True)
+
+
+def test_a_run_that_loses_the_race_to_push_the_ref_goes_on(gitlab, adapter):
+    mr = gitlab.open_pr(FIXED)
+    race = gitlab.faults.hook(
+        lambda request: b" refs/roundtable/joined/" in request.body,
+        lambda: gitlab.adapter().status(mr.head),
+    )
+    adapter.set_status(mr.head, PASSED, URL)
+    assert (race.struck, mr.may_merge()) == (1, True)
+
+
+def test_a_run_that_loses_the_race_to_reword_a_pending_status_goes_on(gitlab, adapter):
+    mr = gitlab.open_pr(FIXED)
+    adapter.set_status(mr.head, Status("pending", "Reviewing"), URL)
+    waiting = Status("pending", "Waiting for lead")
+    race = gitlab.faults.hook(
+        Operation.SET_STATUS, lambda: gitlab.adapter().set_status(mr.head, waiting, URL), nth=3
+    )
+    adapter.set_status(mr.head, waiting, URL)
+    assert (race.struck, adapter.status(mr.head), mr.may_merge()) == (1, waiting, False)
 
 
 @pytest.mark.stress
