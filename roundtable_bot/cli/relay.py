@@ -1,5 +1,6 @@
 """`turns`, `tool` and `answer`: what waits for a relay seat, its tools, and its reply."""
 
+import json
 import shlex
 import sys
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import Annotated
 
 import typer
 
-from roundtable_bot.change.content import as_utf8
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import PlainFormat, TextOrJson
 from roundtable_bot.errors import UsageError
@@ -95,7 +95,7 @@ def _standard_input(turn: PosedTurn) -> str:
     data = sys.stdin.buffer.read(LONGEST_REPLY_BYTES + 1)
     if len(data) > LONGEST_REPLY_BYTES:
         raise UsageError(f"The reply is over {LONGEST_REPLY_BYTES:,} bytes. Shorten it.")
-    return as_utf8("reply.json", data)[0].decode(errors="replace")
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def _store(state: Path | None) -> Store:

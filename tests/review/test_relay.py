@@ -1,12 +1,14 @@
 """The relay seat, through the commands that its answerer uses."""
 
 import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from tests.evaluation.conftest import Lab
+from tests.support.repos import BIN
 
 NOTHING = {"findings": [], "votes": []}
 
@@ -58,7 +60,10 @@ def test_a_panel_of_relay_seats_reads_merges_and_votes(start):
     assert "Sessions" not in json.dumps(report) + repo.run("turns", c["id"]).stdout
     assert "stale" in answer(repo, a, NOTHING).stderr
     answer(repo, c, f"\ufeff```json\r\n{json.dumps(NOTHING)}\r\n```")
-    answer(repo, summary, {"summary": "It sets a lifetime."})
+    # As Windows PowerShell writes it.
+    wide = json.dumps({"summary": "It sets a lifetime."}).encode("utf-16")
+    command = [BIN / "roundtable-bot", "answer", summary["id"]]
+    subprocess.run(command, input=wide, cwd=repo.path, env=repo.env, check=True)
     repo.review()
     (merge,) = waiting(repo)
     answer(repo, merge, {"summary": "", "duplicates": []})
