@@ -15,6 +15,7 @@ from roundtable_bot.log.local import find_topic, readable_stores
 from roundtable_bot.log.reader import Observer, Snapshot, TopicFiles, snapshots
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_name
+from roundtable_bot.reviews.renames import named_record
 from roundtable_bot.reviews.report import ReviewFinding, ReviewReport, report_of
 from roundtable_bot.runner.activity import Activity, RunState, activity_of
 
@@ -65,7 +66,8 @@ class Timeline:
 
 def timeline_of(folder: Path, name: str, remote: str | None = None) -> Timeline:
     """`name` is a topic's id or a reviewed branch."""
-    found = find_topic(name, readable_stores(folder, remote))
+    stores = readable_stores(folder, remote)
+    found = find_topic(named_record(stores[0], name), stores)
     return read_timeline(found.store, found.topic)
 
 

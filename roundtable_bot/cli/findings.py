@@ -23,7 +23,7 @@ from roundtable_bot.log.topics import topic_name
 from roundtable_bot.render import one_line
 from roundtable_bot.reviews import dismissal, precedents
 from roundtable_bot.reviews.dismissal import learn_local_review
-from roundtable_bot.reviews.local import record_name, topic_to_edit
+from roundtable_bot.reviews.local import latest_topic, topic_to_edit
 from roundtable_bot.reviews.precedents import all_precedents
 from roundtable_bot.reviews.shared import refuse_restricted_dismissal
 from roundtable_bot.seats.variables import load_environment
@@ -66,7 +66,8 @@ def explain(
     """Tell how a verdict or a finding came about: who raised what, each vote, what changed it."""
     if topic and finding is None and re.fullmatch(r"[Ff]\d+", topic):
         topic, finding = None, topic
-    timeline = timeline_of(Path.cwd(), record_name(_store(log_remote), topic), log_remote)
+    name = latest_topic(_store(log_remote)) if topic is None else topic
+    timeline = timeline_of(Path.cwd(), name, log_remote)
     outputs.print_text("explain", timeline=timeline if finding is None else timeline.about(finding))
 
 

@@ -26,6 +26,7 @@ from roundtable_bot.render import one_line
 from roundtable_bot.reviews.job import prepare_review
 from roundtable_bot.reviews.local import local_change, trusted_base_for
 from roundtable_bot.reviews.plan_files import checked_name, plan_path
+from roundtable_bot.reviews.renames import named_record
 from roundtable_bot.reviews.review import review
 from roundtable_bot.runner.redaction import learn_text, learn_trusted_base
 from roundtable_bot.seats.variables import load_environment
@@ -140,7 +141,8 @@ def _fix_recorded(
     remote: str | None,
 ) -> None:
     repository = Repository.discover(Path.cwd())
-    state = find_topic(topic, readable_stores(Path.cwd(), remote), only_reviews=True).read()
+    stores = readable_stores(Path.cwd(), remote)
+    state = find_topic(named_record(stores[0], topic), stores, only_reviews=True).read()
     _, trusted = trusted_base_for(repository, base, load_environment(os.environ), config)
     with showing_progress() as progress:
         written = fix_recorded(state, trusted, trusted.run(progress), named, guidance)

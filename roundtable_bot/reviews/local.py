@@ -17,7 +17,7 @@ from roundtable_bot.change.tree import Tree
 from roundtable_bot.core import precedents
 from roundtable_bot.core.review.joining import JoinRecord
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.state import Command, State, TopicKind
+from roundtable_bot.core.state import Command, TopicKind
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import NoSuchTopic, find_topic, project_store
@@ -29,7 +29,7 @@ from roundtable_bot.reviews.hook_dismissals import hook_dismissals
 from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local_plans import adds_only_approved_plans, local_request
 from roundtable_bot.reviews.plan_files import is_plan, plan_name, plan_topic, plans_in
-from roundtable_bot.reviews.renames import FormerRecord, follow_renames, former_records
+from roundtable_bot.reviews.renames import follow_renames, former_records, last_of, named_record
 from roundtable_bot.runner.trusted import TrustedBase, read_trusted_base
 
 Work = Literal["committed", "staged", "uncommitted"]
@@ -272,24 +272,8 @@ def topic_to_edit(store: Store, name: str | None, command: str, environ: Mapping
 
 
 def record_name(store: Store, name: str | None) -> str:
-    """Where the last review of `name` is: a renamed branch's stays put until its next review."""
-    if name is None:
-        return latest_topic(store)
-    topic = topic_id("branch", name)
-    if topic != name and is_topic_id(name) and store.has_topic(name):
-        return name
-    former = list(former_records(Journal(store, topic), name))
-    return _last_of([], former).topic if former else name
-
-
-def _last_of(states: list[State], former: list[FormerRecord]) -> State:
-    latest = max([*(each.replay() for each in former), *states], key=lambda state: state.updated_at)
-    if any(each.topic == latest.topic and each.name_was_reused for each in former):
-        raise UsageError(
-            "This branch was renamed, and other work has its old name. Run `roundtable-bot local` "
-            "first, on this branch, which brings its record along."
-        )
-    return latest
+    """Where the last review of `name` is, or without one, this branch's."""
+    return latest_topic(store) if name is None else named_record(store, name)
 
 
 def latest_topic(store: Store) -> str:
@@ -303,7 +287,7 @@ def latest_topic(store: Store) -> str:
             states.append(plan)
     former = list(former_records(Journal(store, states[0].topic)))
     # Until the next review, what the new name has on record is not this branch's last one.
-    latest = _last_of(states[1:] if former else states, former)
+    latest = last_of(states[1:] if former else states, former)
     if not latest.events:
         raise UsageError(
             "This branch has not been reviewed. Run `roundtable-bot local` first, "

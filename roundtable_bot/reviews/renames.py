@@ -17,10 +17,11 @@ from roundtable_bot.core.review.plan_choice import ChoosePlan, PlanChosen, PlanF
 from roundtable_bot.core.review.submitting import ChangeSubmitted, CloseRound
 from roundtable_bot.core.state import State
 from roundtable_bot.core.text import digest
+from roundtable_bot.errors import UsageError
 from roundtable_bot.log.codec import Line
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
-from roundtable_bot.log.topics import topic_id
+from roundtable_bot.log.topics import is_topic_id, topic_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +73,28 @@ def former_records(journal: Journal, branch: str | None = None) -> Iterator[Form
             if own := _own_lines(store.repository, lines, rename, reflog):
                 yield FormerRecord(topic, key, own, len(own) < len(lines))
         seen.add(topic)
+
+
+def named_record(store: Store, name: str) -> str:
+    """`name`, which is a topic's or a branch's, or the topic that has that branch's last review."""
+    is_topic = is_topic_id(name) and store.has_topic(name)
+    return name if is_topic else former_topic(store, name) or name
+
+
+def former_topic(store: Store, branch: str) -> str | None:
+    """A renamed branch's record stays under its old name until its next review."""
+    former = list(former_records(Journal(store, topic_id("branch", branch)), branch))
+    return last_of([], former).topic if former else None
+
+
+def last_of(states: list[State], former: list[FormerRecord]) -> State:
+    latest = max([*(each.replay() for each in former), *states], key=lambda state: state.updated_at)
+    if any(each.topic == latest.topic and each.name_was_reused for each in former):
+        raise UsageError(
+            "This branch was renamed, and other work has its old name. Run `roundtable-bot local` "
+            "first, on this branch, which brings its record along."
+        )
+    return latest
 
 
 def _key(rename: Rename) -> str:

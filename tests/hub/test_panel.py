@@ -26,6 +26,11 @@ def test_an_agent_has_its_branch_reviewed_and_answers_a_finding(start, panel):
         )
         assert hub.get_findings(branch="work")["findings"] == report["findings"]
         answered = hub.answer_finding(findingId="f1", answer="Zero means for ever.")
+        repo.git("branch", "-m", "renamed")
+        assert hub.get_findings(branch="renamed")["topic"] == "branch-work"
+        again = hub.answer_finding(findingId="F1", answer="As I said.", branch="renamed")
+        assert again["topic"] == "branch-work"
+        repo.git("branch", "-m", "work")
         assert answered["findingStatus"] == "confirmed"
         with pytest.raises(ToolFailed, match="no finding F9"):
             hub.answer_finding(findingId="F9", answer="No.")

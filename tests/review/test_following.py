@@ -69,6 +69,8 @@ def test_a_new_name_finds_the_record_and_not_the_pass_of_the_names_last_owner(st
     repo.git("branch", "-m", "work", "fix/ttl")
     assert repo.run("findings", "fix/ttl").returncode == 1
     assert BUG in repo.run("explain", "fix/ttl", "F1").stdout
+    assert BUG in repo.run("log", "fix/ttl").stdout
+    assert "Those that stand: F1" in repo.run("fix", "--topic", "fix/ttl", "F9").stderr
     repo.git("branch", "-M", "fix/ttl", "taken")
     assert repo.run("findings", "taken").returncode == 1
     assert repo.run("dismiss", "F1", "--reason", "Meant.", "--topic", "taken").returncode == 0

@@ -23,6 +23,7 @@ from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
 from roundtable_bot.reviews.dismissal import learn_local_review
 from roundtable_bot.reviews.local import LocalChange, Work, latest_topic
+from roundtable_bot.reviews.renames import former_topic
 from roundtable_bot.reviews.report import ReviewReport
 from roundtable_bot.seats.seating import HOW_TO_SEAT
 
@@ -63,6 +64,10 @@ class _AgentFrontend(api.Frontend):
             *change.notes,
             *([_ONLY_COMMITS] if change.work == "committed" and left_out else []),
         ]
+
+
+def _record_of(store: Store, branch: str) -> str:
+    return former_topic(store, branch) or topic_id("branch", branch)
 
 
 def register(server: MCPServer, hub: Hub) -> None:
@@ -107,8 +112,8 @@ def register(server: MCPServer, hub: Hub) -> None:
         no model. For a pull request, run `git fetch` first."""
         if branch and pullRequest:
             raise UsageError("Give branch or pullRequest, not both.")
-        hub.checkout()
-        topic = topic_id("branch", branch) if branch else None
+        store = Store(hub.checkout())
+        topic = _record_of(store, branch) if branch else None
         return api.findings(hub.folder, f"pr-{pullRequest}" if pullRequest else topic).as_json()
 
     def answer_finding(
@@ -121,7 +126,7 @@ def register(server: MCPServer, hub: Hub) -> None:
         if not answer.strip():
             raise Refused("The answer is blank. Say why the finding does not hold.")
         store = Store(hub.checkout(), masker=hub.masker)
-        journal = find_topic(topic_id("branch", branch) if branch else latest_topic(store), [store])
+        journal = find_topic(_record_of(store, branch) if branch else latest_topic(store), [store])
         learn_local_review(journal, hub.environ)
         journal.submit(AnswerFinding(findingId, f"{agentName} (a coding agent)", answer))
         review = journal.state[Review]
