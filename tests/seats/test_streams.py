@@ -70,11 +70,23 @@ def test_a_whole_answer_in_a_stream_that_ends_early_fails(desk, server, no_backo
     assert "ended early" in desk.failure(model="openai:x")
 
 
-@pytest.mark.parametrize(("reason", "problem"), [("MAX_TOKENS", "cut off"), ("ERROR", "broke off")])
-def test_a_bad_ending_counts_in_any_letter_case(desk, server, no_backoff, reason, problem):
+@pytest.mark.parametrize(
+    ("reason", "problem"),
+    [("MAX_TOKENS", "cut off"), ("ERROR", "broke off"), ("time_limit", "ended with `time_limit`")],
+)
+def test_a_bad_or_unknown_ending_fails_in_any_case(
+    desk, server, no_backoff, reason, problem
+):
     events = [chunk(content=json.dumps(CLEAN)), chunk(reason), "[DONE]"]
     server.script = in_turn(Raw(b"".join(map(sse_frame, events)), "text/event-stream"))
     assert problem in desk.failure(model="openai:x")
+
+
+@pytest.mark.parametrize("reason", [None, "STOP", "eos", "eos_token", "end_turn"])
+def test_the_good_endings_of_other_servers_count(desk, server, reason):
+    choice = {"message": {"content": json.dumps(FOUND)}, "finish_reason": reason}
+    server.script = in_turn(Raw(json.dumps({"choices": [choice]}).encode(), "application/json"))
+    assert desk.put(model="openai:x").reply == FOUND
 
 
 @given(

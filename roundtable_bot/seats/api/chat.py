@@ -20,14 +20,19 @@ from roundtable_bot.seats.api.http import DONE, WireModel, post, validated
 from roundtable_bot.seats.prompt import joined
 from roundtable_bot.seats.untrusted import amount, as_dict, count
 
+# By `finish_reason`. With any other, the reply broke off.
 _STOPS: dict[str, Stop] = {
+    # Some servers give none with a reply that is not streamed.
+    **dict.fromkeys(("", "stop", "tool_calls", "function_call"), "done"),
+    # Self-hosted servers and gateways pass on their model's own word.
+    **dict.fromkeys(("eos", "eos_token", "stop_sequence", "end_turn", "tool_use"), "done"),
+    **dict.fromkeys(("tool_call", "complete", "completed"), "done"),
     "length": "length",
     "max_tokens": "length",
     "content_filter": "refusal",
     "sensitive": "refusal",
     "model_context_window_exceeded": "overflow",
 }
-_INTERRUPTED = ("error", "abort", "network_error", "insufficient_system_resource")
 _GLM_SEARCH = {"type": "web_search", "web_search": {"enable": True, "search_result": True}}
 # These come a piece at a time. Any other field comes whole, and some servers repeat it.
 _STREAMED_FIELDS = {
@@ -150,11 +155,10 @@ class Chat:
         record_openai_usage(completion.usage, partial, "prompt", "completion")
         # Gemini adds its own word, as in `content_filter: PROHIBITED_CONTENT`.
         reason = (choice.finish_reason or "").partition(":")[0].strip().lower()
-        if reason in _INTERRUPTED:
-            raise RequestFailure("stream", f"it ended with `{reason}`")
         if message.refusal:
             return ModelResponse(message.refusal, "refusal")
-        stop = _STOPS.get(reason, "done")
+        if (stop := _STOPS.get(reason)) is None:
+            raise RequestFailure("stream", f"it ended with `{reason}`")
         return ModelResponse(
             message.text,
             stop,
