@@ -16,6 +16,7 @@ with open(os.environ["HOME"] + "/runs", "a") as runs:
     runs.write(json.dumps(run | {"files": os.listdir()}) + "\\n")
 """
 REVIEWED = {"type": "result", "result": "", "structured_output": FOUND, "total_cost_usd": 0.1}
+COMPLETED = {"type": "turn.completed"}
 
 
 class StandIns:
@@ -50,7 +51,7 @@ def after(flag, run):
 
 def test_seats_share_one_export_which_goes_with_the_run(desk, clis, repo):
     clis.claude(REVIEWED)
-    clis.codex(said(json.dumps(FOUND)))
+    clis.codex(said(json.dumps(FOUND)), COMPLETED)
     repo.write({".env": "not committed"})
     turns = [desk.turn(review(tree=tree_of(repo)), model=m) for m in ("claude-code", "codex")]
     assert [answer.reply for answer in desk.run(*turns)] == [FOUND, FOUND]
@@ -136,9 +137,10 @@ def test_claude_running_out_of_money_is_charged_and_stops(desk, clis):
             0,
             "Quota",
         ),
-        ([said(json.dumps(CLEAN))], 1, "exit status 1"),
-        ([said(json.dumps(CLEAN)), said("Wait, I cannot.")], 0, "no JSON object"),
-        ([7, {"type": "item.completed", "item": []}, {"type": "turn.completed"}], 0, "empty"),
+        ([said(json.dumps(CLEAN)), COMPLETED], 1, "exit status 1"),
+        ([said(json.dumps(CLEAN))], 0, "did not complete"),
+        ([said(json.dumps(CLEAN)), said("Wait, I cannot."), COMPLETED], 0, "no JSON object"),
+        ([7, {"type": "item.completed", "item": []}, COMPLETED], 0, "empty"),
     ],
 )
 def test_codex_fails_by_its_cause(desk, clis, events, status, cause):
@@ -156,7 +158,7 @@ def test_codex_fails_by_its_cause(desk, clis, events, status, cause):
     ],
 )
 def test_codex_gets_the_openai_key_only_if_it_has_no_login(desk, clis, variables, logged_in, key):
-    clis.codex(said(json.dumps(CLEAN)))
+    clis.codex(said(json.dumps(CLEAN)), COMPLETED)
     if logged_in:
         (clis.home / ".codex").mkdir()
         (clis.home / ".codex/auth.json").write_text("{}")

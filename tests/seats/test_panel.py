@@ -35,7 +35,8 @@ def test_five_kinds_of_seat_agree(repo, configure, server, env):
     server.script, folder = script, env["PATH"].partition(":")[0]
     program(folder, "claude", printing({"structured_output": FLAGGED, "total_cost_usd": 1}))
     item = {"type": "agent_message", "text": json.dumps(FLAGGED)}
-    program(folder, "codex", printing({"type": "item.completed", "item": item}))
+    events = [{"type": "item.completed", "item": item}, {"type": "turn.completed"}]
+    program(folder, "codex", "\n".join(map(printing, events)))
     house = program(folder, "house", printing(FLAGGED | {"cost_usd": 2}))
     models = ["anthropic:claude-sonnet-5-6", "openai:gpt-5.5", "claude-code", "codex"]
     config = configure(*({"model": m} for m in models), {"command": [house]}, budget_usd=50)

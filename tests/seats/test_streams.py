@@ -74,9 +74,7 @@ def test_a_whole_answer_in_a_stream_that_ends_early_fails(desk, server, no_backo
     ("reason", "problem"),
     [("MAX_TOKENS", "cut off"), ("ERROR", "broke off"), ("time_limit", "ended with `time_limit`")],
 )
-def test_a_bad_or_unknown_ending_fails_in_any_case(
-    desk, server, no_backoff, reason, problem
-):
+def test_a_bad_or_unknown_ending_fails_in_any_case(desk, server, no_backoff, reason, problem):
     events = [chunk(content=json.dumps(CLEAN)), chunk(reason), "[DONE]"]
     server.script = in_turn(Raw(b"".join(map(sse_frame, events)), "text/event-stream"))
     assert problem in desk.failure(model="openai:x")

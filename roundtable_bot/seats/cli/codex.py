@@ -59,7 +59,7 @@ class CodexSeat(CliSeat):
                 report_spend(self._spend(events, request))
             last = scratch / "reply"
             text = last.read_text(encoding="utf-8", errors="replace") if last.exists() else ""
-        if finished.code or "turn.failed" in events:
+        if finished.code or "turn.failed" in events or "turn.completed" not in events:
             raise self._failure(events, finished)
         session = events.get("thread.started", {}).get("thread_id")
         return RawReply(
@@ -124,7 +124,7 @@ class CodexSeat(CliSeat):
     def _failure(self, events: dict[str, dict[str, Any]], finished: ProgramResult) -> TurnError:
         error = events.get("turn.failed", {}).get("error")
         message = error.get("message") if isinstance(error, dict) else error
-        reason = self.reason(message or finished.stderr.strip() or "it printed no reason")
+        reason = self.reason(message or finished.stderr.strip() or "its turn did not complete")
         is_temporary = bool(message and _TEMPORARY.search(reason))
         hint = " (`codex login`, or CODEX_API_KEY)"
         return self.error(finished.code, reason, is_temporary=is_temporary, hint=hint)
