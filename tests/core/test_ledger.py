@@ -10,6 +10,7 @@ from roundtable_bot.core.ledger import (
     Ledger,
     Spend,
     TurnEnded,
+    TurnRelayed,
     TurnsClaimed,
     TurnsReopened,
 )
@@ -49,6 +50,17 @@ def test_a_turn_that_ends_is_no_longer_claimed_and_one_that_succeeds_has_not_fai
     assert (ledger.claims, list(ledger.failures)) == ({}, [turn.id])
     bench.finish(turn)
     assert ledger.failures == {}
+
+
+def test_a_relayed_turn_has_no_claim_and_waits_until_it_ends():
+    bench = claimed()
+    (turn,) = bench.due()
+    relayed = TurnRelayed(turn.id, turn.seat, "ticket")
+    ledger = apply(bench.state, relayed, 0)[Ledger]
+    assert (ledger.claims, ledger.relayed) == ({}, {turn.id: relayed})
+    apply(bench.state, relayed, 0)
+    bench.finish(turn)
+    assert bench.state[Ledger].relayed == {}
 
 
 @pytest.mark.parametrize("event", [ClaimsReleased(("gone",)), TurnsReopened(("gone",))])
