@@ -37,8 +37,6 @@ class Target:
     # Where the key has to be, or None if the seat needs none.
     key_variable: str | None = None
     key: str = field(default="", repr=False)
-    # A head's own limit for an answer in prose.
-    max_tokens: int | None = None
     # The seat or its head has an address of its own, which may be any vendor's server.
     has_own_url: bool = False
     # The seat's own, with names in lower case and variables filled in.
@@ -85,7 +83,6 @@ def resolve(config: SeatConfig, environ: Mapping[str, str]) -> Target:
         url,
         variable,
         value_of(environ, variable or ""),
-        spec.max_tokens,
         has_own_url,
         {
             name: HEADER_VARIABLE.sub(lambda found: value_of(environ, found[1]), value)

@@ -6,8 +6,8 @@ import math
 import re
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
-from functools import lru_cache
+from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import cache, lru_cache
 
 from roundtable_bot.core.text import digest
 from roundtable_bot.seats.api.conversation import TurnContext, estimate_tokens
@@ -40,9 +40,7 @@ def prefix_digest(turn: TurnContext) -> str:
 
 
 # The seats that read one batch ask together, and each of them twice.
-@lru_cache(maxsize=4)
-def _digest(has_tools: bool, rules: str, material: str, schema: str) -> str:
-    return digest(has_tools, rules, material, schema)
+_digest = lru_cache(maxsize=4)(digest)
 
 
 class Warmup:
@@ -70,30 +68,21 @@ class Warmup:
     @asynccontextmanager
     async def attempt(self, meter: Meter) -> AsyncIterator[Callable[[], None]]:
         """Yields a callback for when the reply begins. If it never does, the next call writes."""
-        writes = has_started = False
+        with ExitStack() as writing:
+            # Every event of a stream calls it, but the entry's lifetime counts from the first.
+            @cache
+            def on_start() -> None:
+                self._used_at = time.monotonic()
+                writing.close()
 
-        def release() -> None:
-            nonlocal writes
-            if writes:
-                writes = False
-                self._writing.release()
-
-        def on_start() -> None:
-            nonlocal has_started
-            if not has_started:
-                has_started, self._used_at = True, time.monotonic()
-                release()
-
-        try:
             if self._longest_wait and self._is_cold():
                 with meter.timer_paused(), suppress(TimeoutError):
                     async with asyncio.timeout(self._longest_wait):
-                        writes = await self._writing.acquire()
+                        await self._writing.acquire()
+                        writing.callback(self._writing.release)
                 if not self._is_cold():
-                    release()
+                    writing.close()
             yield on_start
-        finally:
-            release()
 
     def _is_cold(self) -> bool:
         return time.monotonic() - self._used_at > _LIFETIME_SECONDS

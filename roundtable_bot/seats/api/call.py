@@ -57,8 +57,8 @@ class Caller:
         self.truncation.add(*turn.prompt())
         self._conversation = _open(turn)
         self._first_call, self._adapted = True, False
-        # The output limit and the reply of the latest attempt.
-        self._limit, self._incoming = 0, PartialReply(Usage(), lambda: None)
+        # The output limit of the latest attempt.
+        self._limit = 0
 
     async def call(self, *, last: bool) -> ModelResponse:
         retries = Retries(self.turn, self._meter)
@@ -70,10 +70,13 @@ class Caller:
                 if self._first_call and not self._adapted:
                     self._switch_to(self._accepted.get(self._server, self.turn.features))
                 try:
-                    return self._verified(await self._send_metered(last, on_start))
+                    return await self._send_metered(last, on_start)
                 except RequestFailure as failure:
-                    delay = 0 if self._adapt_to(failure) else retries.delay_after(failure)
-                    if delay is None:
+                    if other := adapt(self.turn, failure, self._limit, first_call=self._first_call):
+                        self._adapted = True
+                        self._switch_to(other)
+                        continue
+                    if (delay := retries.delay_after(failure)) is None:
                         raise explain(failure, self.turn) from None
             await asyncio.sleep(delay)
 
@@ -88,17 +91,10 @@ class Caller:
         if features.api != before.api or features.cache_hints != before.cache_hints:
             self._conversation = _open(self.turn)
 
-    def _adapt_to(self, failure: RequestFailure) -> bool:
-        features = adapt(self.turn, failure, self._limit, first_call=self._first_call)
-        if features:
-            self._adapted = True
-            self._switch_to(features)
-        return features is not None
-
-    def _verified(self, response: ModelResponse) -> ModelResponse:
-        turn, partial, limit = self.turn, self._incoming, self._limit
+    def _verified(self, response: ModelResponse, partial: PartialReply) -> ModelResponse:
+        turn, limit = self.turn, self._limit
         if response.stop != "refusal":
-            self.truncation.check(partial.usage.input if partial.input_counted else None, turn)
+            self.truncation.check(partial.usage.input or None, turn)
         if response.stop in ("done", "paused"):
             return response
         turn.request.salvage(partial.text)
@@ -125,7 +121,7 @@ class Caller:
         async with AsyncExitStack() as stack:
             charge = await self._reserve(stack, size)
             # A call that is cancelled or broken off is billed too, so it is charged the estimate.
-            self._incoming = partial = PartialReply(Usage(input=size), on_start)
+            partial = PartialReply(Usage(), on_start)
             sent_at, billed, ended = time.monotonic(), True, False
             try:
                 response = await self._conversation.send(turn, body, self._limit, partial)
@@ -134,15 +130,15 @@ class Caller:
                 billed = failure.kind in ("stream", "garbled") or partial.characters > 0
                 raise
             finally:
-                if not partial.output_counted:
-                    by_time = 0 if ended else (time.monotonic() - sent_at) * _TOKENS_PER_SECOND
-                    by_size = partial.characters // BYTES_PER_TOKEN
-                    partial.usage.output = min(max(by_size, int(by_time)), self._limit)
-                charge(prices.spend(turn.target, partial.usage if billed else Usage()))
+                by_time = 0 if ended else (time.monotonic() - sent_at) * _TOKENS_PER_SECOND
+                by_size = partial.characters // BYTES_PER_TOKEN
+                written = partial.usage.output or min(max(by_size, int(by_time)), self._limit)
+                usage = replace(partial.usage, input=partial.usage.input or size, output=written)
+                charge(prices.spend(turn.target, usage if billed else Usage()))
                 if not ended and partial.pieces:
                     turn.request.salvage(partial.text)
         on_start()
-        return response
+        return self._verified(response, partial)
 
     async def _reserve(self, stack: AsyncExitStack, size: int) -> Callable[[Spend], None]:
         """Sets the output limit, and waits until the budget has room for the call."""
@@ -170,7 +166,7 @@ def _open(turn: TurnContext) -> ApiConversation:
 def wanted_limit(turn: TurnContext) -> int:
     config = turn.config
     brief = turn.request.wants_prose and config.effort not in _HIGH_EFFORTS
-    wanted = config.max_tokens or (turn.target.max_tokens if brief else None) or MAX_TOKENS
+    wanted = config.max_tokens or (turn.target.spec.max_tokens if brief else None) or MAX_TOKENS
     return min(wanted, turn.features.highest_limit or wanted)
 
 

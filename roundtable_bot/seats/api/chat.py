@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from io import StringIO
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from roundtable_bot.seats.api.caching import CACHE_CONTROL, takes_cache_marks
 from roundtable_bot.seats.api.conversation import (
@@ -17,6 +17,7 @@ from roundtable_bot.seats.api.conversation import (
 )
 from roundtable_bot.seats.api.failures import RequestFailure
 from roundtable_bot.seats.api.http import DONE, WireModel, post, validated
+from roundtable_bot.seats.prices import Usage
 from roundtable_bot.seats.prompt import joined
 from roundtable_bot.seats.untrusted import amount, as_dict, count
 
@@ -46,6 +47,15 @@ _STREAMED_FIELDS = {
 }
 
 
+def _text_only(content: object) -> object:
+    if not (isinstance(content, list) and all(isinstance(part, dict) for part in content)):
+        return content
+    return "".join(str(p.get("text") or "") for p in content if p.get("type", "text") == "text")
+
+
+_Content = Annotated[str, BeforeValidator(_text_only)]
+
+
 class _Lenient(WireModel):
     # Some vendors sign their reasoning in fields of their own, and want them back.
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
@@ -61,21 +71,10 @@ class _ToolCall(_Lenient):
     function: _Function
 
 
-class _Part(_Lenient):
-    type: str = "text"
-    text: str = ""
-
-
 class _Message(_Lenient):
-    content: str | list[_Part] | None = None
+    content: _Content | None = None
     refusal: str | None = None
     tool_calls: list[_ToolCall] | None = None
-
-    @property
-    def text(self) -> str:
-        if isinstance(self.content, list):
-            return "".join(part.text for part in self.content if part.type == "text")
-        return self.content or ""
 
 
 class _Choice(_Lenient):
@@ -89,7 +88,7 @@ class _Completion(_Lenient):
 
 
 class _Delta(WireModel, extra="allow"):
-    content: str | list[dict[str, Any]] | None = None
+    content: _Content | None = None
     tool_calls: list[dict[str, Any]] | None = None
     reasoning_details: list[dict[str, Any]] | None = None
 
@@ -115,7 +114,6 @@ class Chat:
         self._messages: list[dict[str, Any]] = [{"role": "user", "content": question}]
         if system:
             self._messages.insert(0, {"role": "system", "content": system})
-        self._last_output: dict[str, Any] = {}
 
     def body(self, turn: TurnContext, *, last: bool) -> dict[str, Any]:
         features = turn.features
@@ -145,29 +143,25 @@ class Chat:
         message, calls = choice.message, choice.message.tool_calls or []
         for index, call in enumerate(calls):
             call.id = call.id or f"call_{len(self._messages)}_{index}"
-        self._last_output = {
-            "content": None,
-            **message.model_dump(exclude_none=True),
-            "role": "assistant",
-        }
         if whole is not None:
-            partial.add(message.text, is_text=True)
-        record_openai_usage(completion.usage, partial, "prompt", "completion")
+            partial.add(message.content or "", is_text=True)
+        record_openai_usage(completion.usage, partial.usage, "prompt", "completion")
         # Gemini adds its own word, as in `content_filter: PROHIBITED_CONTENT`.
         reason = (choice.finish_reason or "").partition(":")[0].strip().lower()
         if message.refusal:
             return ModelResponse(message.refusal, "refusal")
         if (stop := _STOPS.get(reason)) is None:
             raise RequestFailure("stream", f"it ended with `{reason}`")
+        output = message.model_dump(exclude_none=True)
+        self._messages.append({"content": None, **output, "role": "assistant"})
         return ModelResponse(
-            message.text,
+            message.content or "",
             stop,
             tuple(ToolCall(str(c.id), c.function.name, c.function.arguments) for c in calls),
             category=str(choice.finish_reason) if stop == "refusal" else "",
         )
 
     def add_tool_results(self, results: Sequence[ToolResult]) -> None:
-        self._messages.append(self._last_output)
         self._messages += [
             {"role": "tool", "tool_call_id": r.id, "content": r.text} for r in results
         ]
@@ -213,10 +207,7 @@ class ChatStream:
         return {"choices": [choice], "usage": self._usage}
 
     def _add_delta(self, delta: _Delta) -> None:
-        text = delta.content
-        if isinstance(text, list):
-            text = "".join(str(p.get("text", "")) for p in text if p.get("type", "text") == "text")
-        self._merge(self._message, {**(delta.model_extra or {}), "content": text})
+        self._merge(self._message, {**(delta.model_extra or {}), "content": delta.content})
         for piece in delta.tool_calls or ():
             self._merge(self._call_for(piece), piece)
         for piece in delta.reasoning_details or ():
@@ -266,11 +257,8 @@ def named_schema(turn: TurnContext) -> dict[str, Any]:
     return {"name": "reply", "strict": True, "schema": dict(turn.request.schema)}
 
 
-def record_openai_usage(
-    reported: object, partial: PartialReply, input_name: str, output_name: str
-) -> None:
-    """Where a server leaves a count out, the estimate stays."""
-    counts, usage = as_dict(reported), partial.usage
+def record_openai_usage(reported: object, usage: Usage, input_name: str, output_name: str) -> None:
+    counts = as_dict(reported)
     details = as_dict(counts.get(f"{input_name}_tokens_details"))
     read = count(counts.get(f"{input_name}_tokens"))
     written = count(counts.get(f"{output_name}_tokens"))
@@ -287,11 +275,9 @@ def record_openai_usage(
     cached = usage.cache_read + usage.cache_write
     if cached > read or total == read + cached + written:
         read += cached
-    if read:
-        usage.input, partial.input_counted = read, True
+    usage.input = read
     # Some vendors count thinking only in the total.
-    if written := max(written, total - read if read else 0):
-        usage.output, partial.output_counted = written, True
+    usage.output = max(written, total - read if read else 0)
     # With a key of one's own at OpenRouter, `cost` is only its fee.
     upstream = as_dict(counts.get("cost_details")).get("upstream_inference_cost")
     cost = (amount(counts.get("cost")) or 0) + (amount(counts.get("is_byok") and upstream) or 0)

@@ -109,15 +109,13 @@ class ModelResponse:
 class PartialReply:
     """What has arrived of a reply, for billing and salvage after a failure or a time-out."""
 
-    # Starts as an estimate, and is corrected as the server's counts come in.
+    # The server's own counts so far. One that it has not given is 0.
     usage: Usage
     # To be called once the server has read the prompt.
     on_start: Callable[[], None]
     pieces: list[str] = field(default_factory=list)
     # Of all output, thinking and tool calls included.
     characters: int = 0
-    input_counted: bool = False
-    output_counted: bool = False
 
     def add(self, piece: str, *, is_text: bool) -> None:
         self.characters += len(piece)
@@ -136,10 +134,10 @@ class ApiConversation(Protocol):
     async def send(
         self, turn: TurnContext, body: dict[str, Any], max_tokens: int, partial: PartialReply
     ) -> ModelResponse:
-        """Raises RequestFailure."""
+        """Adds the reply to the conversation, or raises RequestFailure."""
 
     def add_tool_results(self, results: Sequence[ToolResult]) -> None:
-        """Append the model's last message and the results of its tools."""
+        """Answer the tool calls of the last reply."""
 
 
 def estimate_tokens(value: object) -> int:

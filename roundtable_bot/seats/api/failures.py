@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from roundtable_bot.errors import TurnError
@@ -12,20 +13,15 @@ from roundtable_bot.seats.environment import excerpt
 _CONTEXT_REMEDY = "Seat a model with a larger context, or lower `batch_chars`."
 
 
+@dataclass(eq=False)
 class RequestFailure(Exception):
     """One request failed. `status` is the HTTP status, if that was what went wrong."""
 
-    def __init__(
-        self,
-        kind: Literal["status", "connection", "stream", "garbled", "credentials"],
-        detail: str,
-        status: int = 0,
-        headers: Mapping[str, str] | None = None,
-        code: str = "",
-    ) -> None:
-        super().__init__(detail)
-        self.kind, self.detail, self.status, self.code = kind, detail, status, code
-        self.headers = headers or {}
+    kind: Literal["status", "connection", "stream", "garbled", "credentials"]
+    detail: str
+    status: int = 0
+    headers: Mapping[str, str] = field(default_factory=dict)
+    code: str = ""
 
     @classmethod
     def reported(cls, body: object, status: int, headers: Mapping[str, str]) -> "RequestFailure":

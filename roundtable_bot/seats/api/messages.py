@@ -23,6 +23,7 @@ from roundtable_bot.seats.api.conversation import (
 )
 from roundtable_bot.seats.api.failures import RequestFailure
 from roundtable_bot.seats.environment import anthropic_custom_headers
+from roundtable_bot.seats.prices import Usage
 from roundtable_bot.seats.prompt import joined, with_sources
 from roundtable_bot.seats.target import Target
 from roundtable_bot.seats.untrusted import count
@@ -53,7 +54,6 @@ class Messages:
         self._messages: list[dict[str, Any]] = [
             {"role": "user", "content": [*_text(shared, **self._mark), *_text(own)]}
         ]
-        self._last_output: list[dict[str, Any]] = []
         # Where a search runs its code. A paused turn goes on only there.
         self._container: str | None = None
 
@@ -109,7 +109,6 @@ class Messages:
             raise RequestFailure("credentials" if signing else "garbled", str(error)) from error
 
     def add_tool_results(self, results: Sequence[ToolResult]) -> None:
-        self._messages.append({"role": "assistant", "content": self._last_output})
         blocks = [
             {"type": "tool_result", "tool_use_id": r.id, "content": r.text, "is_error": r.is_error}
             for r in results
@@ -138,7 +137,7 @@ class Messages:
         texts = [block for block in message.content if block.type == "text"]
         cited = [getattr(c, "url", None) for block in texts for c in block.citations or ()]
         calls = [ToolCall(b.id, b.name, b.input) for b in message.content if b.type == "tool_use"]
-        self._last_output = [
+        output = [
             block.model_dump(
                 mode="json", exclude_none=True, exclude={"parsed_output"}, warnings=False
             )
@@ -146,6 +145,7 @@ class Messages:
             # The API sends empty text blocks, but does not take them back.
             if block.type != "text" or block.text
         ]
+        self._messages.append({"role": "assistant", "content": output})
         text = with_sources("".join(block.text for block in texts), cited)
         return ModelResponse(text, _STOPS[message.stop_reason], tuple(calls))
 
@@ -160,7 +160,7 @@ async def _stream(client: Client, arguments: dict[str, Any], partial: PartialRep
                 for name in ("text", "thinking", "partial_json"):
                     partial.add(getattr(event.delta, name, ""), is_text=name == "text")
             elif event.type in ("message_start", "message_delta"):
-                _record_usage(message.usage, partial, final=event.type == "message_delta")
+                _record_usage(message.usage, partial.usage, final=event.type == "message_delta")
             if stream.response.num_bytes_downloaded > http.MOST_STREAM_BYTES:
                 raise RequestFailure("garbled", "its reply had no end")
     if message is None and "stream" not in stream.response.headers.get("content-type", ""):
@@ -174,7 +174,7 @@ async def _unstreamed(client: Client, arguments: dict[str, Any], partial: Partia
     message = await client.messages.create(**arguments)
     for block in message.content:
         partial.add(getattr(block, "text", ""), is_text=True)
-    _record_usage(message.usage, partial, final=True)
+    _record_usage(message.usage, partial.usage, final=True)
     return message
 
 
@@ -182,17 +182,14 @@ def _text(text: str, **marks: object) -> list[dict[str, Any]]:
     return [{"type": "text", "text": joined(text), **marks}] if text.strip() else []
 
 
-def _record_usage(reported: object, partial: PartialReply, *, final: bool) -> None:
+def _record_usage(reported: object, usage: Usage, *, final: bool) -> None:
     def number(name: str, holder: object = reported) -> int:
         return count(getattr(holder, name, None))
 
-    usage = partial.usage
     usage.cache_read = number("cache_read_input_tokens")
     usage.cache_write = number("cache_creation_input_tokens")
-    if read := number("input_tokens") + usage.cache_read + usage.cache_write:
-        usage.input, partial.input_counted = read, True
-    if final and (written := number("output_tokens")):
-        usage.output, partial.output_counted = written, True
+    usage.input = number("input_tokens") + usage.cache_read + usage.cache_write or usage.input
+    usage.output = number("output_tokens") if final else 0
     usage.searches = number("web_search_requests", getattr(reported, "server_tool_use", None))
 
 

@@ -56,7 +56,6 @@ class Responses:
         self._items: list[dict[str, Any]] = [{"role": "user", "content": parts}]
         if system:
             self._items.insert(0, {"role": "system", "content": system})
-        self._last_output: list[dict[str, Any]] = []
 
     def body(self, turn: TurnContext, *, last: bool) -> dict[str, Any]:
         features, from_openai = turn.features, turn.target.spec.api == "responses"
@@ -89,13 +88,12 @@ class Responses:
         whole = await post(turn, url, {**body, "max_output_tokens": max_tokens}, stream.add)
         response = stream.response() if whole is None else whole
         reply = validated(_Response, response)
-        self._last_output = response["output"]
         parts = [p for item in reply.output if item.type == "message" for p in item.content or ()]
         text = "\n\n".join(part.text for part in parts)
         if not partial.pieces:
             partial.add(text, is_text=True)
         partial.usage.searches = sum(item.type == "web_search_call" for item in reply.output)
-        record_openai_usage(reply.usage, partial, "input", "output")
+        record_openai_usage(reply.usage, partial.usage, "input", "output")
         if reply.error:
             raise RequestFailure.reported(reply.error, 200, {})
         reason = (reply.incomplete_details or {}).get("reason")
@@ -105,6 +103,7 @@ class Responses:
             return ModelResponse(text, "length")
         if reply.status != "completed":
             raise RequestFailure("stream", f"it ended as `{reason or reply.status}`")
+        self._items += response["output"]
         cited = [note.get("url") for part in parts for note in part.annotations or ()]
         calls = [item for item in reply.output if item.type == "function_call"]
         return ModelResponse(
@@ -114,7 +113,6 @@ class Responses:
         )
 
     def add_tool_results(self, results: Sequence[ToolResult]) -> None:
-        self._items += self._last_output
         self._items += [
             {"type": "function_call_output", "call_id": r.id, "output": r.text} for r in results
         ]
