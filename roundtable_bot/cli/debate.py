@@ -4,6 +4,7 @@ import os
 import sys
 import tomllib
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -229,7 +230,7 @@ class _Debate(TalkProgress):
 
     def show_message(self, message: TalkMessage) -> None:
         title = f"{message.seat} · {f'round {message.round}' if message.round else 'opening'}"
-        with self.between_spinners():
+        with self.spinners.paused() if self.spinners else nullcontext():
             if message.error:
                 if self._screen:
                     self._line(f"{title}: {message.error}", "red")

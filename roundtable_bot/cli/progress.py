@@ -1,10 +1,9 @@
-"""A review's progress on standard error: spinners in a terminal, and plain lines elsewhere."""
+"""Progress on standard error: spinners in a terminal, and plain lines elsewhere."""
 
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import closing, contextmanager
 
 from roundtable_bot.core.ledger import TurnEnded
 from roundtable_bot.core.review.answers import CheckRan, PatchesRead, VotesCast
@@ -12,9 +11,6 @@ from roundtable_bot.core.state import Task, Turn
 from roundtable_bot.core.text import counted
 from roundtable_bot.render import one_line
 from roundtable_bot.runner.run import Outcome, Progress
-
-if TYPE_CHECKING:
-    import rich.progress
 
 _DOING = {
     Task.REVIEW: "reading",
@@ -26,69 +22,62 @@ _DOING = {
 }
 
 
+class TurnProgress(Progress):
+    """What a review and a talk share: each turn's clock and spinner, and lines above them."""
+
+    def __init__(self) -> None:
+        self.began: dict[str, float] = {}
+        self.spinners = None
+        if sys.stderr.isatty():
+            from roundtable_bot.cli.spinners import Spinners
+
+            self.spinners = Spinners()
+
+    def begin(self, turn: Turn, doing: str, color: str = "default") -> None:
+        self.began[turn.id] = time.monotonic()
+        if self.spinners:
+            self.spinners.add(turn, doing, color)
+
+    def took(self, turn: Turn) -> str:
+        return f"{time.monotonic() - self.began.pop(turn.id):.1f} s"
+
+    def show(self, line: str, style: str = "yellow") -> None:
+        if self.spinners:
+            self.spinners.print_above(f"  {one_line(line)}", style)
+        else:
+            print(f"  {one_line(line)}", file=sys.stderr, flush=True)
+
+    def show_end(self, turn: Turn, line: str, ended: TurnEnded, outcome: Outcome) -> None:
+        if line:
+            self.show(line, "red" if ended.error else "dim")
+        for note in outcome.notes:
+            self.show(f"{turn.seat}: {note}")
+
+    def close(self) -> None:
+        if self.spinners:
+            self.spinners.close()
+
+
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
     try:
-        with _display() as progress:
+        with closing(_ReviewProgress()) as progress:
             yield progress
     except KeyboardInterrupt:
         print("Stopped. Finished turns are kept: run the same command to go on.", file=sys.stderr)
         raise
 
 
-@contextmanager
-def _display() -> Iterator[Progress]:
-    if not sys.stderr.isatty():
-        yield _Lines()
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (
-        progress.SpinnerColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-        progress.TimeElapsedColumn(),
-    )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as display:
-        yield _Live(display)
-
-
-class _Lines(Progress):
-    def __init__(self) -> None:
-        self._began: dict[str, float] = {}
-
+class _ReviewProgress(TurnProgress):
     def started(self, turn: Turn) -> None:
-        self._began[turn.id] = time.monotonic()
+        self.begin(turn, _DOING.get(turn.task, "writing"))
 
     def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
-        seconds = time.monotonic() - self._began.pop(turn.id)
+        if self.spinners:
+            self.spinners.remove(turn)
+        took = self.took(turn)
         result = f"failed: {ended.error}" if ended.error else _result(turn, outcome)
-        if result:
-            self.show(f"{turn.seat}: {result} ({seconds:.1f} s)", "red" if ended.error else "dim")
-        for note in outcome.notes:
-            self.show(f"{turn.seat}: {note}")
-
-    def show(self, line: str, style: str = "yellow") -> None:
-        print(f"  {one_line(line)}", file=sys.stderr, flush=True)
-
-
-class _Live(_Lines):
-    def __init__(self, display: "rich.progress.Progress") -> None:
-        super().__init__()
-        self._display = display
-        self._rows: dict[str, rich.progress.TaskID] = {}
-
-    def started(self, turn: Turn) -> None:
-        super().started(turn)
-        doing = f"{one_line(turn.seat)}: {_DOING.get(turn.task, 'writing')}"
-        self._rows[turn.id] = self._display.add_task(doing, total=None)
-
-    def ended(self, turn: Turn, ended: TurnEnded, outcome: Outcome) -> None:
-        self._display.remove_task(self._rows.pop(turn.id))
-        super().ended(turn, ended, outcome)
-
-    def show(self, line: str, style: str = "yellow") -> None:
-        self._display.console.out(f"  {one_line(line)}", style=style, highlight=False)
+        self.show_end(turn, result and f"{turn.seat}: {result} ({took})", ended, outcome)
 
 
 def _result(turn: Turn, outcome: Outcome) -> str:

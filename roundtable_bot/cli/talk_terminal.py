@@ -1,19 +1,15 @@
 """A talk on a screen: a colour for each seat, rendered Markdown, and answers side by side."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from math import ceil
 
 from markdown_it import MarkdownIt
-from rich import progress
 from rich.console import Console, Group
-from rich.live import Live
 from rich.markdown import Markdown
 from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from roundtable_bot.core.talk.agenda import Speaker
 from roundtable_bot.render import one_line, plain
 
 NARROWEST_COLUMN = 44
@@ -24,61 +20,6 @@ _TEXT_ONLY = (
     .enable(["table", "strikethrough"])
     .disable(["link", "image", "autolink", "reference", "entity"])
 )
-
-
-class Spinners:
-    def __init__(self) -> None:
-        self._rows: dict[str, progress.TaskID] = {}
-        self._live: Live | None = None
-        self._table = progress.Progress(
-            progress.SpinnerColumn(finished_text="·"),
-            _Name(),
-            progress.TextColumn("{task.description}", style="dim", markup=False),
-            progress.TimeElapsedColumn(),
-            console=Console(stderr=True),
-        )
-
-    def add(self, turn: str, speaker: Speaker, doing: str) -> None:
-        self._rows[turn] = self._table.add_task(doing, total=1, speaker=speaker)
-        self._show()
-
-    def finish(self, turn: str, result: str) -> None:
-        self._table.update(self._rows[turn], description=result, completed=1)
-
-    def close(self) -> None:
-        self._hide()
-        while self._rows:
-            self._table.remove_task(self._rows.popitem()[1])
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        self._hide()
-        yield
-        self._show()
-
-    def _show(self) -> None:
-        # A new one each time: one that is started again erases as many lines as it last drew.
-        if self._rows and not self._live:
-            self._live = Live(
-                self._table,
-                console=self._table.console,
-                refresh_per_second=10,
-                transient=True,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            )
-            self._live.start(refresh=True)
-
-    def _hide(self) -> None:
-        if self._live:
-            self._live.stop()
-            self._live = None
-
-
-class _Name(progress.ProgressColumn):
-    def render(self, task: progress.Task) -> Text:
-        speaker = task.fields["speaker"]
-        return Text(one_line(speaker.name), f"bold {speaker.color}")
 
 
 class Screen:
