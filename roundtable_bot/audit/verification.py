@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from roundtable_bot.audit.history import history_of
 from roundtable_bot.change import filenames
@@ -21,6 +22,7 @@ from roundtable_bot.log.codec import BadLine, Line, LineError
 from roundtable_bot.log.local import NoSuchTopic, readable_stores
 from roundtable_bot.log.reader import Observer, TopicFiles, snapshots, stray_message
 from roundtable_bot.log.topics import is_topic_id, topic_id
+from roundtable_bot.render import render
 
 NO_LOG = (
     "There is no log here, so there is nothing to verify. Review a branch first, or for pull "
@@ -37,6 +39,8 @@ class DiffVerdict:
     log: str
     submission: Submission
     verdict: Verdict
+    # In a CommitProof, the commit from which the diff leads to the one that was asked about.
+    base: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +70,17 @@ class Verification:
     @property
     def passed(self) -> bool:
         return not self.problems and not any(topic.problem for topic in self.topics)
+
+    def as_json(self, proof: "CommitProof | None") -> dict[str, Any]:
+        return {
+            "holds": self.passed,
+            "logs": self.logs,
+            "topics": [asdict(topic) for topic in self.topics],
+            "problems": self.problems,
+            "notes": self.notes,
+            "commit": proof and proof.as_json(),
+            "limits": " ".join(render("audit/limits.txt").split()),
+        }
 
 
 def verify(folder: Path, name: str | None, remote: str | None = None) -> Verification:
@@ -154,21 +169,26 @@ class _RuleChecker(Observer):
 
 
 @dataclass(frozen=True, slots=True)
-class DiffMatch:
-    """A verdict on the diff from `base` to the commit."""
-
-    base: str
-    review: DiffVerdict
-
-
-@dataclass(frozen=True, slots=True)
 class CommitProof:
     commit: str
-    matches: list[DiffMatch]
+    matches: list[DiffVerdict]
 
     @property
     def approved(self) -> bool:
-        return any(match.review.verdict == "approved" for match in self.matches)
+        return any(match.verdict == "approved" for match in self.matches)
+
+    def as_json(self) -> dict[str, Any]:
+        reviews = [
+            {
+                "topic": match.topic,
+                "log": match.log,
+                "verdict": match.verdict,
+                "base": match.base,
+                "reviewed_head": match.submission.head,
+            }
+            for match in self.matches
+        ]
+        return {"commit": self.commit, "approved": self.approved, "reviews": reviews}
 
 
 def commit_named(repository: Repository, ref: str) -> str:
@@ -197,7 +217,7 @@ def prove(
 
 def _whole_branch_matches(
     repository: Repository, commit: str, reviews: Sequence[DiffVerdict]
-) -> list[DiffMatch]:
+) -> list[DiffVerdict]:
     """Verdicts on a whole unmerged branch. They override an approval of its last commits."""
     # With no default branch, or too little history, only the recorded bases can be tried.
     with suppress(UsageError):
@@ -209,12 +229,12 @@ def _whole_branch_matches(
 
 def _matches(
     repository: Repository, start: str, commit: str, reviews: Sequence[DiffVerdict]
-) -> list[DiffMatch]:
+) -> list[DiffVerdict]:
     change = read_change(repository, start, commit)
     # The files too: a line that names the right diff could list fewer of them.
     ours = (change.digest, [(path, file.digest) for path, file in change.files.items()])
     return [
-        DiffMatch(change.before.commit, review)
+        replace(review, base=change.before.commit)
         for review in reviews
         if ours == (review.submission.diff, [(f.path, f.digest) for f in review.submission.files])
     ]

@@ -11,7 +11,8 @@ from typing import Annotated
 import typer
 
 from roundtable_bot.cli.options import MaxBudget, Timeout
-from roundtable_bot.cli.talk_progress import INTERRUPTED, TalkProgress, cost, warn
+from roundtable_bot.cli.output import note, warn
+from roundtable_bot.cli.talk_progress import INTERRUPTED, TalkProgress, cost
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import Config
 from roundtable_bot.core.talk.protocol import TalkMessage
@@ -99,13 +100,18 @@ def ask(
         _write(out, "", "a", UsageError)
 
     on_screen = format is AskFormat.text and sys.stdout.isatty()
-    progress = (_OnScreen if on_screen else _Piped)(setup, environ)
+    progress = (_OnScreen if on_screen else TalkProgress)(setup, environ)
     report, interrupted = progress.run_talk(council.run_for(config), project=project)
     if format is AskFormat.json:
         written = json_text(council.as_json(report), indent=2) + "\n"
     else:
         written = council.as_markdown(report)
-    progress.finish(report, written)
+    closing = f"Cost: {cost(report.spend)}. Logged as {report.topic}."
+    if isinstance(progress, _OnScreen):
+        progress.finish(report, closing)
+    else:
+        print(written, end="", flush=True)
+        note(closing)
     if out:
         _write(out, written, "w", RoundtableError)
     if interrupted:
@@ -120,14 +126,6 @@ def _write(path: Path, text: str, mode: str, failure: type[RoundtableError]) -> 
             file.write(text)
     except OSError as error:
         raise failure(f"Cannot write {path}: {error.strerror}. Give another --out.") from None
-
-
-class _Piped(TalkProgress):
-    """The transcript is printed whole, at the end."""
-
-    def finish(self, report: TalkReport, written: str) -> None:
-        print(written, end="", flush=True)
-        print(f"Cost: {cost(report.spend)}. Logged as {report.topic}.", file=sys.stderr)
 
 
 class _OnScreen(TalkProgress):
@@ -171,9 +169,9 @@ class _OnScreen(TalkProgress):
         if cards:
             self._screen.side_by_side(cards)
 
-    def finish(self, report: TalkReport, written: str) -> None:
+    def finish(self, report: TalkReport, closing: str) -> None:
         if self._answers:
             self._show_answers()
         for line in (*report.notes, report.why_stopped):
             self._screen.line(line)
-        self._screen.line(f"Cost: {cost(report.spend)}. Logged as {report.topic}.", "dim")
+        self._screen.line(closing, "dim")

@@ -11,7 +11,8 @@ from typing import Annotated
 import typer
 
 from roundtable_bot.cli.options import MaxBudget, Timeout
-from roundtable_bot.cli.talk_progress import INTERRUPTED, TalkProgress, cost, warn
+from roundtable_bot.cli.output import say, warn
+from roundtable_bot.cli.talk_progress import INTERRUPTED, TalkProgress, cost
 from roundtable_bot.config.model import TURN_SECONDS
 from roundtable_bot.core.talk.protocol import TalkMessage
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -243,7 +244,7 @@ class _Debate(TalkProgress):
         if self._screen:
             self._screen.line(text, style)
         elif not self._quiet:
-            print(one_line(text), flush=True)
+            say(text)
 
     def _frame(self, title: str, color: str, text: str, notes: tuple[str, ...] = ()) -> None:
         if self._screen:

@@ -11,6 +11,7 @@ import typer
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import ConfigFile, PlainFormat, TextOrJson
+from roundtable_bot.cli.output import note
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.evaluation.files import BUILTIN, read_cases, write_cases
@@ -20,7 +21,7 @@ from roundtable_bot.evaluation.preparation import prepared_cases
 from roundtable_bot.evaluation.record import record_of
 from roundtable_bot.evaluation.regressions import regression_cases
 from roundtable_bot.evaluation.run import forecast, measure, require_seats
-from roundtable_bot.render import one_line, render
+from roundtable_bot.render import render
 from roundtable_bot.reviews.local import commit_of
 from roundtable_bot.reviews.report import EXIT_CODES
 from roundtable_bot.seats.variables import load_environment
@@ -110,7 +111,7 @@ def evaluate(
             if ask and not typer.confirm("Go on?", err=True):
                 raise RoundtableError("Nothing was measured or spent. Run again to start.")
         with showing_progress() as progress:
-            result = measure(store, records, progress, _say)
+            result = measure(store, records, progress, note)
     if format is TextOrJson.json:
         print(json.dumps({**asdict(result), "forecast": asdict(expected)}, indent=2))
     else:
@@ -130,7 +131,3 @@ def _build_cases(most: int, out: Path, base: str | None, regressions: bool) -> N
     write_cases(cases, out)
     built = {"cases": [*cases.values()], "most": most, "regressions": regressions}
     print(render("eval/built.txt", folder=str(out), **built), end="")
-
-
-def _say(line: str) -> None:
-    print(one_line(line), file=sys.stderr, flush=True)

@@ -2,17 +2,16 @@
 
 import os
 import re
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from roundtable_bot import api
-from roundtable_bot.audit import outputs
 from roundtable_bot.audit.timeline import timeline_of
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import Format, LogRemote, PlainFormat, ReportFormat, TextOrJson
+from roundtable_bot.cli.output import note, print_json, print_text, say
 from roundtable_bot.cli.reports import print_report
 from roundtable_bot.core.review.gate import gate
 from roundtable_bot.errors import UsageError
@@ -20,7 +19,6 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import local_store, open_store
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_name
-from roundtable_bot.render import one_line
 from roundtable_bot.reviews import dismissal, precedents
 from roundtable_bot.reviews.dismissal import learn_local_review
 from roundtable_bot.reviews.local import latest_topic, topic_to_edit
@@ -31,16 +29,16 @@ from roundtable_bot.seats.variables import load_environment
 precedents_app = typer.Typer(name="precedents")
 
 FindingId = Annotated[str, typer.Argument(help="The finding's id, such as F3.")]
+Topic = Annotated[
+    str | None, typer.Argument(help="A topic, such as pr-7, or a branch. By default, this branch.")
+]
 TopicOption = Annotated[
     str | None, typer.Option(help="A topic or a branch. By default, this branch's last review.")
 ]
 
 
 def findings(
-    topic: Annotated[
-        str | None,
-        typer.Argument(help="A topic, such as pr-7, or a branch. By default, this branch."),
-    ] = None,
+    topic: Topic = None,
     format: Format = ReportFormat.text,
     log_remote: LogRemote = None,
 ) -> None:
@@ -50,16 +48,13 @@ def findings(
     """
     report = api.findings(Path.cwd(), topic, log_remote=log_remote)
     name = topic_name(report.topic, Repository.discover(Path.cwd()).branches())
-    print(one_line(f"{name} was last reviewed at {report.head[:12]}."), file=sys.stderr)
+    note(f"{name} was last reviewed at {report.head[:12]}.")
     print_report(report, format, remote=log_remote)
     raise typer.Exit(report.exit_code)
 
 
 def explain(
-    topic: Annotated[
-        str | None,
-        typer.Argument(help="A topic, such as pr-7, or a branch. By default, this branch."),
-    ] = None,
+    topic: Topic = None,
     finding: Annotated[str | None, typer.Argument(help="A finding's id, such as F3.")] = None,
     log_remote: LogRemote = None,
 ) -> None:
@@ -68,7 +63,7 @@ def explain(
         topic, finding = None, topic
     name = latest_topic(_store(log_remote)) if topic is None else topic
     timeline = timeline_of(Path.cwd(), name, log_remote)
-    outputs.print_text("explain", timeline=timeline if finding is None else timeline.about(finding))
+    print_text("explain", timeline=timeline if finding is None else timeline.about(finding))
 
 
 def dismiss(
@@ -107,7 +102,7 @@ def _open_review(topic: str | None, command: str, remote: str | None) -> tuple[J
 def _print_outcome(journal: Journal, finding: str, said: str) -> None:
     verdict = gate(journal.state).verdict.replace("_", " ")
     name = topic_name(journal.topic, journal.store.repository.branches())
-    print(one_line(f"{finding.upper()} {said}. The verdict on {name} is now: {verdict}."))
+    say(f"{finding.upper()} {said}. The verdict on {name} is now: {verdict}.")
 
 
 def _store(remote: str | None) -> Store:
@@ -131,9 +126,9 @@ def list_precedents(
     known = all_precedents(_store(log_remote), os.environ)
     rows = [each.as_json() for each in known if everything or each.retired_by is None]
     if format is TextOrJson.json:
-        outputs.print_json(rows)
+        print_json(rows)
     else:
-        outputs.print_text("precedents", precedents=rows)
+        print_text("precedents", precedents=rows)
 
 
 @precedents_app.command()
@@ -149,4 +144,4 @@ def retire(
         )
     store = _store(log_remote)
     retired = precedents.retire(store, name, store.repository.user_name() or "local")
-    print(f"{one_line(name.upper())} {'is' if retired else 'was already'} retired.")
+    say(f"{name.upper()} {'is' if retired else 'was already'} retired.")

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from roundtable_bot.change.repository import Repository
+from roundtable_bot.cli.output import say
 from roundtable_bot.cli.workflows import Workflows, log_branch_in
 from roundtable_bot.config.load import read_config
 from roundtable_bot.config.model import CONFIG_PATH
@@ -13,7 +14,6 @@ from roundtable_bot.github.admin.changes import Setup
 from roundtable_bot.github.admin.inspection import inspect_gate
 from roundtable_bot.github.admin.registration import SavedApp, register
 from roundtable_bot.github.admin.site import HOW_TO_SIGN_IN, Site
-from roundtable_bot.render import one_line
 
 
 def set_up(
@@ -32,23 +32,23 @@ def set_up(
         if protect or not saved:
             raise UsageError(f"--protect changes the settings of {site.name}. {HOW_TO_SIGN_IN}")
         # Workflows that use an App already must not get a second one.
-        app = saved.load() or (None if workflows.used_app else register(site, saved, _say))
+        app = saved.load() or (None if workflows.used_app else register(site, saved, say))
         return workflows.write(unstored=app and {"app": app, "key_file": saved.key_file})
 
     if workflows.log_branch is None:
         raise UsageError("The workflow computes `log-branch`. Write the branch's name there.")
     advisory = read_config(top / CONFIG_PATH).github.advisory
-    changes = Setup(site, saved, _say).changes(workflows.log_branch, require_check=not advisory)
+    changes = Setup(site, saved, say).changes(workflows.log_branch, require_check=not advisory)
     if changes:
         print(f"\nOn {site.url}, this will:\n")
         for number, change in enumerate(changes, 1):
-            _say(f"{number}. {change.description}")
+            say(f"{number}. {change.description}")
         if not (yes or _agrees()):
             raise UsageError("Nothing was changed on GitHub. Answer y, or pass --yes, to go ahead.")
     for number, change in enumerate(changes, 1):
         change.apply()
-        _say(f"Step {number} of {len(changes)} is done.")
-    _say(f"{site.url} is set up." if changes else f"{site.url} is already set up.")
+        say(f"Step {number} of {len(changes)} is done.")
+    say(f"{site.url} is set up." if changes else f"{site.url} is already set up.")
     return workflows.write(protected=True, advisory=advisory)
 
 
@@ -57,25 +57,21 @@ def diagnose_gate(repo: str | None) -> bool:
     clone = Repository.discover(Path.cwd())
     site = Site(clone, repo, os.environ)
     answers = inspect_gate(site, log_branch_in(clone.top or clone.git_dir))
-    _say(f"Repository: {site.url}")
+    say(f"Repository: {site.url}")
     for answer in answers:
-        _say(f"{answer.state}: {answer.text}")
+        say(f"{answer.state}: {answer.text}")
     states = {answer.state for answer in answers}
     if "open" in states:
-        _say("The gate can be forged or bypassed.")
+        say("The gate can be forged or bypassed.")
     elif "unknown" in states:
-        _say("It is unknown whether the gate can be forged.")
+        say("It is unknown whether the gate can be forged.")
     else:
-        _say("Only the App can set the check.")
+        say("Only the App can set the check.")
     for remedy in dict.fromkeys(answer.remedy for answer in answers if answer.remedy):
-        _say(remedy)
+        say(remedy)
     return not states & {"open", "unknown"}
 
 
 def _agrees() -> bool:
     print("\nGo ahead? [y/N] ", end="", flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-def _say(text: str) -> None:
-    print(one_line(text), flush=True)

@@ -2,7 +2,6 @@
 
 import codecs
 import shlex
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -13,13 +12,13 @@ from roundtable_bot import api
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.snapshot import has_edits
 from roundtable_bot.cli.options import Base, ConfigFile, Format, LogRemote, PlanName, ReportFormat
+from roundtable_bot.cli.output import note
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.cli.reports import print_report
 from roundtable_bot.config.model import CONFIG_PATH
 from roundtable_bot.core.text import counted
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.topics import topic_name
-from roundtable_bot.render import one_line
 from roundtable_bot.reviews.local import LocalChange, Work
 from roundtable_bot.seats.seating import HOW_TO_SEAT
 
@@ -138,4 +137,4 @@ def announce(change: LocalChange) -> None:
                 f"The config comes from the base branch, not from your copy of {CONFIG_PATH}. "
                 f"To try yours, add --config {CONFIG_PATH}."
             )
-    print(*map(one_line, lines), sep="\n", file=sys.stderr, flush=True)
+    note(*lines)

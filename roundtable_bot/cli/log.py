@@ -6,23 +6,21 @@ import sys
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from roundtable_bot.audit import outputs, verification
+from roundtable_bot.audit import verification
 from roundtable_bot.audit.stats import stats_of
 from roundtable_bot.audit.timeline import rows_of, timeline_of
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import LogRemote, PlainFormat, TextOrJson
+from roundtable_bot.cli.output import print_json, print_text
 from roundtable_bot.errors import LogError, UsageError
 from roundtable_bot.log.codec import json_text
 from roundtable_bot.log.local import readable_stores
 from roundtable_bot.log.reader import snapshots
 from roundtable_bot.seats.variables import load_environment
-
-if TYPE_CHECKING:
-    from roundtable_bot.audit.reruns import Rerun
 
 
 class LogFormat(StrEnum):
@@ -56,11 +54,11 @@ def _list_topics(format: LogFormat, remote: str | None) -> None:
 
     rows = rows_of(snapshots(readable_stores(Path.cwd(), remote)))
     if format is LogFormat.json:
-        outputs.print_json([asdict(row) for row in rows])
+        print_json([asdict(row) for row in rows])
     elif format is LogFormat.jsonl:
         sys.stdout.writelines(json_text(asdict(row)) + "\n" for row in rows)
     elif rows:
-        outputs.print_text("topics", rows=rows)
+        print_text("topics", rows=rows)
     else:
         hint = " For pull requests, run `git fetch`. For a log that CI shares, give --log-remote."
         print(f"There are no topics yet.{'' if remote else hint}", file=sys.stderr)
@@ -73,14 +71,14 @@ def _print_topic(name: str, format: LogFormat, remote: str | None) -> None:
     if format is LogFormat.jsonl:
         sys.stdout.buffer.writelines(entry.line.stored + b"\n" for entry in timeline.entries)
     elif format is LogFormat.json:
-        outputs.print_json([json.loads(entry.line.stored) for entry in timeline.entries])
+        print_json([json.loads(entry.line.stored) for entry in timeline.entries])
     elif format is LogFormat.html:
         # Markdown and syntax highlighting are slow to import, and only this format needs them.
         from roundtable_bot.pages.export import export
 
         print(export(timeline, load_environment(os.environ), remote), end="")
     else:
-        outputs.print_text("events", entries=timeline.entries)
+        print_text("events", entries=timeline.entries)
 
 
 def verify(
@@ -118,25 +116,23 @@ def verify(
         raise UsageError("--config says how proofs are run, so it needs --rerun.")
 
     result, proof = verification.verify(Path.cwd(), topic, log_remote), None
-    reruns = _rerun(topic, config, log_remote) if rerun and result.passed else None
-    result.problems += [each.text for each in reruns or () if not each.agrees]
+    reruns = None
+    if rerun and result.passed:
+        # Reading a log needs neither the config nor the sandbox, which are slow to load.
+        from roundtable_bot.audit.reruns import rerun_proofs
+
+        reruns = list(rerun_proofs(Path.cwd(), topic, config, os.environ, log_remote))
+        result.problems += [each.text for each in reruns if not each.agrees]
     if commit is not None and result.passed:
         repository = Repository.discover(Path.cwd())
         named = verification.commit_named(repository, commit)
         proof = verification.prove(repository, named, base, result.reviews)
     if format is TextOrJson.json:
         rows = None if reruns is None else list(map(asdict, reruns))
-        outputs.print_json({**outputs.verification_json(result, proof), "reruns": rows})
+        print_json({**result.as_json(proof), "reruns": rows})
     else:
-        outputs.print_text("verify", result=result, proof=proof, reruns=reruns)
+        print_text("verify", result=result, proof=proof, reruns=reruns)
     raise typer.Exit(0 if result.passed and (proof is None or proof.approved) else 1)
-
-
-def _rerun(topic: str | None, file: Path | None, remote: str | None) -> "list[Rerun]":
-    # Reading a log needs neither the config nor the sandbox, which are slow to load.
-    from roundtable_bot.audit.reruns import rerun_proofs
-
-    return list(rerun_proofs(Path.cwd(), topic, file, os.environ, remote))
 
 
 def stats(format: PlainFormat = TextOrJson.text, log_remote: LogRemote = None) -> None:
@@ -146,8 +142,8 @@ def stats(format: PlainFormat = TextOrJson.text, log_remote: LogRemote = None) -
     """
     figures = stats_of(snapshots(readable_stores(Path.cwd(), log_remote)))
     if format is TextOrJson.json:
-        outputs.print_json(figures.as_json())
+        print_json(figures.as_json())
     else:
-        outputs.print_text("stats", stats=figures)
+        print_text("stats", stats=figures)
     if figures.damaged:
         raise LogError("\n".join(["These figures leave out what is damaged:", *figures.damaged]))

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from roundtable_bot.audit.timeline import timeline_of
+from roundtable_bot.cli.output import note
 from roundtable_bot.hub.access import HOW_TO_SIGN_IN, TOKEN_VARIABLE
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.http_server import serve_page
@@ -29,7 +30,7 @@ def open_page(
     file.parent.mkdir(exist_ok=True)
     file.write_text(export(timeline, environ, remote), encoding="utf-8")
     how = "" if remote else " For those, run this at a terminal, or `roundtable-bot serve`."
-    _say(f"Page: {file.as_uri()}", f"This copy has no buttons.{how}")
+    note(f"Page: {file.as_uri()}", f"This copy has no buttons.{how}")
     _browse(file.as_uri())
 
 
@@ -37,7 +38,7 @@ def _serve(hub: Hub, topic: str) -> None:
     def announce(address: str) -> None:
         page = f"{address}/topics/{topic}"
         sign_in = [HOW_TO_SIGN_IN] if hub.environ.get(TOKEN_VARIABLE, "").strip() else []
-        _say(f"Page: {page}", *sign_in, "Ctrl-C closes it.")
+        note(f"Page: {page}", *sign_in, "Ctrl-C closes it.")
         # Some browsers return only when they are closed, and they need the server meanwhile.
         threading.Thread(target=_browse, args=[page], daemon=True).start()
 
@@ -46,8 +47,4 @@ def _serve(hub: Hub, topic: str) -> None:
 
 def _browse(address: str) -> None:
     if not webbrowser.open(address):
-        _say("No browser could be started. Open that address yourself, or set BROWSER.")
-
-
-def _say(*lines: str) -> None:
-    print(*lines, sep="\n", file=sys.stderr, flush=True)
+        note("No browser could be started. Open that address yourself, or set BROWSER.")

@@ -11,10 +11,10 @@ import typer
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.local import announce
 from roundtable_bot.cli.options import Base, ConfigFile, Format, LogRemote, PlanName, ReportFormat
+from roundtable_bot.cli.output import print_json
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.cli.reports import print_report
 from roundtable_bot.errors import UsageError
-from roundtable_bot.log.codec import json_text
 from roundtable_bot.log.local import find_topic, readable_stores
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
@@ -155,7 +155,7 @@ def _fix_recorded(
             "findings": written.findings,
             "summary": written.summary,
         }
-        print(json_text({"topic": state.topic, "fix": made}, indent=2))
+        print_json({"topic": state.topic, "fix": made})
     elif written:
         print(
             f"{_notes_on(written)}The fix for {', '.join(written.findings)} is on {branch}. "

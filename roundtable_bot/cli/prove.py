@@ -13,6 +13,7 @@ from roundtable_bot.change.filenames import parents
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.local import announce
 from roundtable_bot.cli.options import Base, ConfigFile, LogRemote, PlainFormat, TextOrJson
+from roundtable_bot.cli.output import print_json
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.cli.reports import proof_lines
 from roundtable_bot.core.ledger import Ledger
@@ -20,7 +21,6 @@ from roundtable_bot.core.review.proofs import is_test_path
 from roundtable_bot.core.review.proving import RequestProof
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.log.codec import json_text
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.render import one_line
@@ -67,7 +67,7 @@ def prove(
     if found is None:
         raise UsageError(f"{report.topic} has no finding {one_line(name[:20])}.")
     if format is TextOrJson.json:
-        print(json_text(asdict(found), indent=2))
+        print_json(asdict(found))
     else:
         print(one_line(f"{found.id} {found.severity}, {found.status}: {found.title}"))
         lines = list(proof_lines(found, report.topic, log_remote)) or ["  It has no proof."]

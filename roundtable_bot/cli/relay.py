@@ -10,8 +10,8 @@ import typer
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import PlainFormat, TextOrJson
+from roundtable_bot.cli.output import print_json
 from roundtable_bot.errors import UsageError
-from roundtable_bot.log.codec import json_text
 from roundtable_bot.log.store import Store
 from roundtable_bot.render import plain, render
 from roundtable_bot.reviews.relay import answer_turn, run_tool, waiting_turn, waiting_turns
@@ -47,14 +47,14 @@ def turns(
         prompt = Path(found.prompt_file).read_bytes().decode()
         if format is TextOrJson.json:
             whole = {**_row(found), "schema": found.schema, "tools": found.tools, "prompt": prompt}
-            print(json_text(whole, indent=2))
+            print_json(whole)
         else:
             print(plain(render("relay/turn.txt", turn=found, prompt=prompt, option=option)), end="")
         return
     waiting = waiting_turns(store)
     listed = [each for each in waiting if seat is None or each.seat.lower() == seat.lower()]
     if format is TextOrJson.json:
-        print(json_text(list(map(_row, listed)), indent=2))
+        print_json(list(map(_row, listed)))
     else:
         others = list(dict.fromkeys(each.seat for each in waiting))
         print(render("relay/turns.txt", turns=listed, others=others, option=option), end="")

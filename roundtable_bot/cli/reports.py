@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 import typer
 
 from roundtable_bot.cli.options import ReportFormat
+from roundtable_bot.cli.output import print_json
 from roundtable_bot.core.text import counted
-from roundtable_bot.log.codec import json_text
 from roundtable_bot.log.shared import remote_option
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line, plain, render
@@ -55,11 +55,11 @@ def print_report(
     `remote` is where the log is shared, which the commands that it suggests must name.
     """
     if form is ReportFormat.json:
-        print(json_text(report.as_json(), indent=2))
+        print_json(report.as_json())
     elif form is ReportFormat.sarif:
-        print(json_text(sarif_of(report), indent=2))
+        print_json(sarif_of(report))
     elif form is ReportFormat.codequality:
-        print(json_text(code_quality_of(report), indent=2))
+        print_json(code_quality_of(report))
     elif form is ReportFormat.line:
         for finding in report.standing:
             print(_editor_line(report, finding))

@@ -1,6 +1,5 @@
 """Running a talk from the command line, with progress on standard error."""
 
-import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,6 @@ from roundtable_bot.core.talk.protocol import Spoke, TalkMessage, failure_messag
 from roundtable_bot.core.text import counted
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import local_store
-from roundtable_bot.render import one_line
 from roundtable_bot.runner.run import Outcome, Run
 from roundtable_bot.runner.trusted import TrustedBase
 from roundtable_bot.seats.base import SeatContext
@@ -23,10 +21,6 @@ from roundtable_bot.talks.talk import learn_talk_secrets, new_topic, run_talk
 
 INTERRUPTED = 130
 _DOING = {"seat": "thinking", "moderator": "weighing the answers", "synthesis": "summing up"}
-
-
-def warn(text: str) -> None:
-    print(f"warning: {one_line(text)}", file=sys.stderr, flush=True)
 
 
 def cost(spend: Spend) -> str:

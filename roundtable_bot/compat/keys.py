@@ -8,7 +8,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from getpass import getpass
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +16,7 @@ from typing import Annotated
 import typer
 from dotenv.parser import parse_stream
 
+from roundtable_bot.cli.output import say, table
 from roundtable_bot.config.providers import HEADS, Provider
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.errors import UsageError
@@ -45,7 +46,7 @@ def auth(
 ) -> None:
     """Show which keys are set, or store one from a prompt or a piped line."""
     if provider is None:
-        _table([("HEAD", "AUTH SOURCE"), *((n, _source(head)) for n, head in HEADS.items())])
+        print(table([("HEAD", "AUTH SOURCE"), *((n, _source(h)) for n, h in HEADS.items())], 2))
         print("\nTo store a key, run `roundtable auth HEAD`.")
         return
     name = _BY_VENDOR.get(provider.lower(), provider.lower())
@@ -88,7 +89,7 @@ def config(action: Annotated[str | None, typer.Argument(metavar="[edit]")] = Non
     """Print config.env with its secrets masked, or open it in $EDITOR."""
     path = config_env_path(os.environ)
     if action is None:
-        print(one_line(f"# {path}{'' if path.exists() else ' is not there yet'}"))
+        say(f"# {path}{'' if path.exists() else ' is not there yet'}")
         print(_masked_file(path).rstrip("\n"))
         return
     if action != "edit":
@@ -115,7 +116,7 @@ def doctor() -> None:
     async def rows() -> list[tuple[str, ...]]:
         return await asyncio.gather(*map(row, HEADS))
 
-    _table([("HEAD", "AUTH SOURCE", "CONFIGURED", "REACHABILITY"), *asyncio.run(rows())])
+    print(table([("HEAD", "AUTH SOURCE", "CONFIGURED", "REACHABILITY"), *asyncio.run(rows())], 4))
 
 
 def _source(head: Provider) -> str:
@@ -143,15 +144,9 @@ def _store(changes: dict[str, str | None]) -> None:
         print("Nothing was changed.")
         return
     _update_file(path := config_env_path(os.environ), changes)
-    print(one_line(f"Saved {', '.join(changes)} in {path}."))
+    say(f"Saved {', '.join(changes)} in {path}.")
     for name in filter(os.environ.get, changes):
         print(f"{name} is also set in the environment, which wins over the file.")
-
-
-def _table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def _masked_file(path: Path) -> str:
