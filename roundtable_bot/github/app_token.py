@@ -52,6 +52,7 @@ class AppToken(Auth.Auth):
             ) from None
         self._installation = installation["id"]
         self.login = f"{installation['app_slug']}[bot]"
+        self.permissions: dict[str, str] = installation.get("permissions") or {}
 
     @property
     def token_type(self) -> str:

@@ -19,6 +19,8 @@ class Session:
     auth: Auth.Auth
     login: str
     how_to_allow_pushes: str
+    # Such as {"statuses": "write"}. GitHub tells them only to an App.
+    permissions: Mapping[str, str]
 
 
 class ActionContext(JobContext):
@@ -38,6 +40,7 @@ class ActionContext(JobContext):
                 token,
                 self.get("ROUNDTABLE_BOT_LOGIN", "github-actions[bot]"),
                 "Give the workflow's job the permission `contents: write`.",
+                {},
             )
         if not all(self._app):
             raise UsageError(
@@ -53,4 +56,5 @@ class ActionContext(JobContext):
             bad_token="GitHub no longer accepts the App's token. See that the App is installed.",
             how_to_allow=HOW_TO_ALLOW,
         )
-        return Session(client, app, app.login, f"It needs `contents: write`. {HOW_TO_ALLOW}")
+        how_to_allow_pushes = f"It needs `contents: write`. {HOW_TO_ALLOW}"
+        return Session(client, app, app.login, how_to_allow_pushes, app.permissions)

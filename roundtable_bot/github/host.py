@@ -101,7 +101,7 @@ class GitHubHost(Host):
         return str(self._default_branch)
 
     def check_rights(self, item: Item, rights: Collection[Right]) -> None:
-        """No route lists a token's permissions, so each is tried in a request that must fail.
+        """Each right that the token is not known to have is tried in a request that must fail.
 
         Only a refusal of the token counts. So if GitHub were to validate a request before it
         checks permissions, the check would pass, and the real write would name what is missing.
@@ -112,7 +112,14 @@ class GitHubHost(Host):
             "set_status": (f"/statuses/{'0' * 40}", {"state": "pending"}),
             "open_pull": ("/pulls", {"head": branch, "base": branch, "title": "Nothing"}),
         }
+        needs = {
+            "comment": "pull_requests" if item.is_pull else "issues",
+            "set_status": "statuses",
+            "open_pull": "pull_requests",
+        }
         for right in sorted(rights):
+            if self._session.permissions.get(needs[right]) == "write":
+                continue
             try:
                 self.client.create(*attempts[right])
             except TokenRejected:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from itertools import islice
 from math import ceil
@@ -13,6 +14,7 @@ from roundtable_bot.core.engine import Retry, next_turns
 from roundtable_bot.core.ledger import Cause, Ledger, Spend
 from roundtable_bot.core.pulls import PullState
 from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.submitting import ChangeSubmitted
 from roundtable_bot.core.state import Command, Event, State, Task, Turn
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.github.context import ActionContext
@@ -22,9 +24,10 @@ from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.pulls.console import Console
 from roundtable_bot.pulls.host import Item, Pull
-from roundtable_bot.pulls.jobs import job_for
+from roundtable_bot.pulls.jobs import job_for, job_without_background
 from roundtable_bot.pulls.reconcile import Reconciler, open_reconciler
 from roundtable_bot.pulls.reconcile_pull import TurnStrategy
+from roundtable_bot.pulls.setup import PanelSetup
 from roundtable_bot.pulls.triggers import Trigger
 from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.review import review, take_review_turns
@@ -117,7 +120,7 @@ def _resume(turns: set[str], *, budget_stops: bool = False) -> Retry:
 
 
 def run_submit(context: ActionContext, console: Console) -> dict[str, object]:
-    """The first job: submit the change, if it may be reviewed, and divide the readings.
+    """The first job: submit a large change, if it may be reviewed, and divide the readings.
 
     It calls no model and posts no verdict. All that it leaves undone, the last job does.
     """
@@ -148,12 +151,35 @@ def _submit(reconciler: Reconciler, trigger: Trigger, attempt: str, shards: int)
         submitted.append(job)
 
     one = reconciler.pull_reconciler(trigger, TurnStrategy(take_none))
-    if one.pull.is_open:
-        one.review_unpublished()
+    if not one.pull.is_open or _is_new_and_small(
+        reconciler.setup, one.discussion.journal, one.pull
+    ):
+        return None
+    one.review_unpublished()
     state = one.discussion.state
     if not submitted or not state[Review].current.is_same(submitted[-1].submission):
         return None
     return _divide(state, one.pull.number, attempt, shards, submitted[-1].trusted.config.parallel)
+
+
+def _is_new_and_small(setup: PanelSetup, journal: Journal, pull: Pull) -> bool:
+    """Then the last job does it all, which saves a push to the log and a third of the requests."""
+    submitted = journal.refresh()[Review].submission
+    # A head that was reviewed may have a green status, which should turn pending at once.
+    if submitted and submitted.head == pull.head:
+        return False
+    # Submitting it meets the same error, and deals with it.
+    with suppress(RoundtableError):
+        trusted, _ = setup.load(pull.base, pull.head)
+        job = job_without_background(setup.host, setup.clone, journal, pull, trusted)
+        # As if nothing had been read, since a command may ask for all of it again.
+        ChangeSubmitted(job.submission).apply(unread := State(journal.state.topic))
+        review = unread[Review]
+        return all(
+            len(reading.batches) <= trusted.config.parallel or len(_batches(review, phase)) < 2
+            for phase, reading in review.readings.items()
+        )
+    return False
 
 
 def run_share(context: ActionContext, console: Console) -> dict[str, object]:

@@ -29,6 +29,14 @@ _FIX = re.compile(rf"{FIX_BRANCH}pr-(\d{{1,9}})-")
 def job_for(
     host: Host, clone: Clone, journal: Journal, pull: Pull, trusted: TrustedBase
 ) -> ReviewJob:
+    job = job_without_background(host, clone, journal, pull, trusted)
+    return replace(job, background=_background(host, pull, trusted).for_seats(journal.mask))
+
+
+def job_without_background(
+    host: Host, clone: Clone, journal: Journal, pull: Pull, trusted: TrustedBase
+) -> ReviewJob:
+    """Enough to tell what there is to read, without asking the host for issues and CI checks."""
     if trusted.config.require_plan and _is_fix_for_open_pull(host, pull):
         # The pull request that it goes into needs a plan for both.
         trusted = replace(trusted, config=trusted.config.model_copy(update={"require_plan": ()}))
@@ -39,7 +47,7 @@ def job_for(
     )
     job = with_people(job) if pull.is_open else _after_merge(job)
     learn_change(journal.store.masker, job.change)
-    return replace(job, background=_background(host, pull, trusted).for_seats(journal.mask))
+    return job
 
 
 def _after_merge(job: ReviewJob) -> ReviewJob:

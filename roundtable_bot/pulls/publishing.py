@@ -42,21 +42,25 @@ class Publisher:
         self._discussion, self._setup, self._config = discussion, setup, setup.config_or_defaults
         self._host, self._optional = discussion.host, discussion.console.optional
         self.threads = Threads(discussion)
-        # Each commit's status as it was last seen.
-        self._statuses: dict[str, Status | None] = {}
+        # The status that this run last gave each commit.
+        self._statuses: dict[str, Status] = {}
 
-    def show_start(self, commit: str) -> None:
-        self._statuses[commit] = self._host.status(commit)
-        if self._statuses[commit] is None:
-            self.set_status(commit, REVIEWING)
+    def show_reviewing(self, commit: str) -> None:
+        """Without looking first: a review that is due seldom finds this status there."""
+        if self._statuses.get(commit) != REVIEWING:
+            self._write_status(commit, REVIEWING, None)
 
     def set_status(self, commit: str, status: Status, url: str | None = None) -> None:
         """A commit takes only so many statuses, so one that is there is not set again."""
-        if self._statuses.get(commit) != status:
-            # If the answer is lost, nobody knows which it has.
-            self._statuses[commit] = None
-            self._setup.set_status(commit, status, url or self._host.run_url)
-            self._statuses[commit] = status
+        # Even if this run has set it, another may have set something else since.
+        if self._statuses.get(commit, status) != status or self._host.status(commit) != status:
+            self._write_status(commit, status, url)
+
+    def _write_status(self, commit: str, status: Status, url: str | None) -> None:
+        # If the answer is lost, nobody knows which it has.
+        self._statuses.pop(commit, None)
+        self._setup.set_status(commit, status, url or self._host.run_url)
+        self._statuses[commit] = status
 
     def publish(self, result: PullResult) -> PullResult:
         pull, host = result.pull, self._host
@@ -69,9 +73,6 @@ class Publisher:
             url = summary_url(self._discussion)
         self._discussion.record()
         if pull.is_open:
-            if self._statuses.get(pull.head) == result.status(host):
-                # Another run may have set something else since.
-                self._statuses[pull.head] = host.status(pull.head)
             self.set_status(pull.head, result.status(host), url)
         with self._optional("set the labels"):
             _publish_labels(host, self._config(), result)

@@ -1,8 +1,8 @@
 """Reconcile one pull request: decide whether to review it, review it, and publish the result."""
 
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from roundtable_bot.core.engine import Once, next_turns
@@ -25,13 +25,7 @@ from roundtable_bot.pulls.permissions import why_may_not_dismiss
 from roundtable_bot.pulls.proving import request_proof
 from roundtable_bot.pulls.publishing import Publisher
 from roundtable_bot.pulls.replies import new_replies
-from roundtable_bot.pulls.result import (
-    CRASHED,
-    REVIEWING,
-    PullResult,
-    ResultKind,
-    pulls_with_same_head,
-)
+from roundtable_bot.pulls.result import CRASHED, PullResult, ResultKind, pulls_with_same_head
 from roundtable_bot.pulls.setup import NoModel, PanelSetup
 from roundtable_bot.pulls.triggers import Trigger
 from roundtable_bot.render import render
@@ -238,14 +232,26 @@ class PullReconciler:
                     return self._review_merged()
             return PullResult(pull, "merged" if pull.merged else "closed", self._report())
         try:
+            return self._review_open()
+        except Superseded:
+            discussion.journal.refresh()
+            return None
+
+    @contextmanager
+    def _using_head(self) -> Iterator[None]:
+        """A force push may have taken the commit away, which is no failure."""
+        try:
+            yield
+        except RoundtableError:
+            if self._host.pull(self.pull.number).is_same_change(self.pull):
+                raise
+            raise Superseded(self.discussion.state.topic) from None
+
+    def _review_open(self) -> PullResult:
+        pull, discussion = self.pull, self.discussion
+        with self._using_head():
             # By its id, since a host updates a pull request's own ref some time after a push.
             trusted, _ = self._setup.load(pull.base, pull.head)
-            self.publisher.show_start(pull.head)
-        except RoundtableError:
-            # A force push may have taken the commit away.
-            if self._host.pull(pull.number).is_same_change(pull):
-                raise
-            return None
         skipped = self._reason_to_skip(trusted)
         if skipped and not self._may_be_unchanged():
             note_base(discussion, pull, trusted.config)
@@ -253,14 +259,10 @@ class PullReconciler:
         job = job_for(self._host, self._setup.clone, discussion.journal, pull, trusted)
         if skipped and job.submission.binding != discussion.state[Review].current.binding:
             return PullResult(pull, skipped, self._report())
-        try:
+        self._review(job)
+        # A stand-in's approval of one phase starts the next.
+        while record_approvals(discussion, pull) and next_turns(discussion.state):
             self._review(job)
-            # A stand-in's approval of one phase starts the next.
-            while record_approvals(discussion, pull) and next_turns(discussion.state):
-                self._review(job)
-        except Superseded:
-            discussion.journal.refresh()
-            return None
         report = report_of(discussion.state)
         automatic = False
         # This only affects the summary's wording, so it must not cost the verdict.
@@ -322,7 +324,8 @@ class PullReconciler:
         is_new = before != job.submission or state[PullState].allowed != pull.scope
         is_due = is_new or retry or bool(next_turns(state))
         if pull.is_open and is_due:
-            self.publisher.set_status(pull.head, REVIEWING)
+            with self._using_head():
+                self.publisher.show_reviewing(pull.head)
         replies = list(new_replies(discussion, pull, job.trusted.config))
         if is_due or replies or discussion.deferred:
             self._setup.require_rights(discussion.item, "comment", "set_status")

@@ -107,8 +107,7 @@ def test_after_set_up_only_the_panel_passes_the_gate(github, panel, repo, env, r
     assert settings.checks_pass("main", pr.head), reviewed
     assert "Approved" in summary(pr) and reviewed.warnings == []
     assert github.token not in {request.token for request in reviewed.requests}
-    # Colouring a new label happens once in a repository's life.
-    assert sum("/labels/" not in request.path for request in reviewed.requests) <= 20
+    assert len(reviewed.requests) <= 20
 
 
 def test_without_an_app_the_check_is_required_and_doctor_says_that_it_can_be_forged(github, run):
