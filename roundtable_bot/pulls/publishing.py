@@ -1,7 +1,6 @@
 """Make a pull request's threads, summary, status and labels show its result."""
 
 from dataclasses import replace
-from functools import partial
 
 from roundtable_bot.config.model import Config
 from roundtable_bot.core.ledger import Ledger
@@ -128,13 +127,13 @@ class Publisher:
             if not state[Review].current.is_same(job.submission):
                 return set()
             report = report_of(state)
-            return self._missing(PullResult(pull, report.verdict, report, job))
+            return self._missing(PullResult(pull, report.verdict, report, job), state)
 
         return self._discussion.early_claim(missing)
 
-    def _missing(self, result: PullResult) -> set[str]:
+    def _missing(self, result: PullResult, state: State) -> set[str]:
         keys = {SUMMARY_KEY} if self._summary_is_missing(result) else set()
-        return keys | (self.threads.missing(result) if result.job else set())
+        return keys | (self.threads.missing(result, state) if result.job else set())
 
     def _summary_is_missing(self, result: PullResult) -> bool:
         """A pull request that nobody reviewed gets no comment."""
@@ -157,7 +156,8 @@ class Publisher:
         discussion, threads = self._discussion, self.threads
         threaded = result.job is not None
 
-        missing = partial(self._missing, result)
+        def missing() -> set[str]:
+            return self._missing(result, discussion.state)
 
         def fetch() -> None:
             discussion.fetch_comments()

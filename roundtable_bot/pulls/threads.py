@@ -1,8 +1,8 @@
 """A thread for each finding that gets one, and a reply in it to each appeal or change of state."""
 
 from roundtable_bot.change.model import Change
-from roundtable_bot.core.review.appeals import Appeals
 from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.state import State
 from roundtable_bot.pulls.author import AuthorRights
 from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.host import Account, Comment, Host, LineRange, LinesRejected
@@ -61,10 +61,10 @@ class Threads:
     def links(self) -> dict[str, str]:
         return {finding: comments[0].url for finding, comments in self._threads.items()}
 
-    def missing(self, result: PullResult) -> set[str]:
-        """The keys of the comments that `publish` would create."""
+    def missing(self, result: PullResult, state: State) -> set[str]:
+        """The keys of the comments that `publish` would create. `result` comes from `state`."""
         opening = {_opening_key(finding) for finding, _ in self._threads_due(result)}
-        appeals = {key for _, key, _ in self._appeals_due(result)}
+        appeals = {key for _, key, _ in self._appeals_due(result, state)}
         return opening | appeals | {key for _, key in self._replies_due(result)}
 
     def publish(self, result: PullResult, author: AuthorRights) -> None:
@@ -84,7 +84,7 @@ class Threads:
             again = "open" in self._states(self._threads[finding.id])
             text = render("pulls/thread-reply.md", f=finding, again=again, **self._values)
             self._reply(finding, key, text)
-        for finding, key, appeal in self._appeals_due(result):
+        for finding, key, appeal in self._appeals_due(result, self._discussion.state):
             text = render("pulls/appeal.md", f=finding, appeal=appeal, **self._values)
             self._reply(finding, key, text)
         # If a person wrote the last comment, it is for people to resolve the thread.
@@ -145,18 +145,18 @@ class Threads:
                 due.append((finding, f"state:{finding.id}:{len(reported)}:{now}"))
         return due
 
-    def _appeals_due(self, result: PullResult) -> list[tuple[ReviewFinding, str, AppealResult]]:
+    def _appeals_due(
+        self, result: PullResult, state: State
+    ) -> list[tuple[ReviewFinding, str, AppealResult]]:
         """An appeal that was won needs no answer of its own, since the finding's state changed."""
-        discussion = self._discussion
-        # An early claim's result is ahead of this state, and may have findings that it lacks.
-        appealed = discussion.state[Appeals].by_finding
+        find = self._discussion.find
         return [
             (finding, key, appeal)
             for finding, _ in self._with_threads(result)
-            if finding.blocks and self._host.can_reply and finding.id in appealed
-            for appeal in appeal_results(discussion.state, finding.id)
+            if finding.blocks and self._host.can_reply
+            for appeal in appeal_results(state, finding.id)
             if appeal.state not in ("pending", "won")
-            and not discussion.find(key := f"appeal:{finding.id}:{appeal.number}:{appeal.state}")
+            and not find(key := f"appeal:{finding.id}:{appeal.number}:{appeal.state}")
         ]
 
     def _open(self, result: PullResult) -> None:

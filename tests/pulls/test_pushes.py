@@ -39,6 +39,16 @@ def test_a_first_review_with_a_merge_and_a_vote_takes_three_pushes(
     assert host.clone(tmp_path / "clone").run("verify").returncode == 0
 
 
+def test_the_answer_to_an_appeal_is_claimed_with_its_votes(host, panel):
+    panel.flags("TTL = 0")
+    pr = host.open_pr(BUG)
+    before = len(pushes(host))
+    pr.reply(pr.threads[0], "Zero means no expiry.")
+    assert "still blocks" in pr.threads[0].replies[-1].body
+    _, last = pushes(host)[before:]
+    assert {"VotesCast", "PostsClaimed"} <= last
+
+
 @pytest.mark.stress
 @pytest.mark.parametrize("host", [IN_MEMORY], indirect=True)
 def test_a_result_waits_only_so_long_for_a_slow_seat(host, panel, monkeypatch):
