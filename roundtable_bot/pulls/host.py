@@ -292,7 +292,7 @@ class Host(Protocol):
     def suggestion(self, text: str, line_count: int) -> str | None:
         """Markdown that offers `text` in place of a thread's lines, to commit with a click.
 
-        Without this, a thread has no suggestion, and a fork's fix is only a patch.
+        Without this, a thread shows the text as a code block, and a fork's fix is only a patch.
         """
         return None
 

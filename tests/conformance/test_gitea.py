@@ -33,6 +33,7 @@ CONVERSATIONS = [
     "test_approvals.py::test_a_stand_in_replaces_seats_only_after_they_failed",
     "test_dismissing.py::test_the_authors_own_dismissal_is_shown_as_such_and_can_be_undone",
     "test_fix.py::test_a_fork_gets_the_patch_where_suggestions_cannot_reach",
+    "test_review.py::test_a_finding_gets_a_thread_and_its_fix_resolves_it",
     "test_review.py::test_the_same_event_again_writes_nothing_and_pays_nothing",
     "test_review.py::test_an_unusual_file_name_is_anchored_and_linked",
     "test_review.py::test_a_force_push_never_inherits_a_pass_and_a_clean_rebase_is_free",

@@ -62,7 +62,9 @@ def test_without_suggestions_a_forks_fix_is_a_patch(host, panel, feature, thread
     assert pr.comment("/roundtable fix").exit_code == 0
     assert len(pr.threads) == threads and "+TTL = 60" in answers(pr)[0]
     assert "comes as a patch, since it cannot be offered as suggestions here" in answers(pr)[0]
-    assert not any("```suggestion" in thread.body for thread in pr.threads)
+    for thread in pr.threads:
+        assert "Suggested in place of `auth.py:1`:\n\n```\nTTL = 3600\n```" in thread.body
+        assert "```suggestion" not in thread.body
 
 
 def test_without_push_times_a_late_command_pays_for_the_head_that_it_finds(host):

@@ -21,6 +21,9 @@ def test_a_finding_gets_a_thread_and_its_fix_resolves_it(host, panel):
     (thread,) = pr.open_threads()
     assert (thread.path, thread.line) == ("auth.py", 1)
     assert ("```suggestion\nTTL = 3600\n```" in thread.body) == host.has_suggestions
+    assert (
+        "in place of `auth.py:1`:\n\n```\nTTL = 3600\n```" in thread.body
+    ) != host.has_suggestions
 
     pr.push(FIXED)
     assert (pr.status().state, pr.open_threads(), len(pr.bot_comments())) == ("success", [], 1)
@@ -72,6 +75,7 @@ def test_findings_that_cannot_be_anchored_go_to_the_summary(host, panel):
     cut = (15 if host.has_line_ranges else 16, 16)
     assert sorted((t.start_line or t.line, t.line) for t in pr.threads) == [(12, 12), cut]
     assert not any("suggestion" in thread.body for thread in pr.threads)
+    assert any("place of `a.py:15-41`:\n\n```\npass\n```" in thread.body for thread in pr.threads)
     assert [summary(pr).count(f"{title}**") for title in places] == [1, 1, 1, 1]
     assert "Far below\\!" in summary(pr) and "Untouched file\\!" in summary(pr)
     assert pr.status().state == "failure"
