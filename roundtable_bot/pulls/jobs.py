@@ -45,13 +45,14 @@ def job_without_background(
     job = prepare_review(
         trusted, pull.head, pull.description, request=request, from_fork=pull.from_fork
     )
-    job = with_people(job) if pull.is_open else _after_merge(job)
+    job = with_people(job) if pull.is_open else _after_merge(with_people(job))
     learn_change(journal.store.masker, job.change)
     return job
 
 
 def _after_merge(job: ReviewJob) -> ReviewJob:
-    return replace(job, submission=replace(job.submission, after_merge=True))
+    """Nothing is held up any more, so nobody stands in for a seat. `approvers` still count."""
+    return replace(job, submission=replace(job.submission, after_merge=True, stand_ins=()))
 
 
 def _background(host: Host, pull: Pull, trusted: TrustedBase) -> Background:

@@ -277,6 +277,7 @@ class PullReconciler:
             trusted, _ = self._setup.load(self._host.default_branch())
             trusted = replace(trusted, base=base_before_merge(clone, pull))
             self._review(job := job_for(self._host, clone, discussion.journal, pull, trusted))
+            record_approvals(discussion, pull)
         except RoundtableError as error:
             self._asked_for = None
             discussion.console.failures.append(error)

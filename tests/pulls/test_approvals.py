@@ -125,6 +125,20 @@ def test_what_was_merged_past_the_gate_can_be_reviewed_afterwards(host, panel, m
     assert len(logged(host, "pr-1", "ChangeMerged")) == 1
 
 
+def test_a_review_after_the_merge_names_the_approval_that_is_missing(host, panel):
+    rules = [{"paths": "*.py", "approvers": "lead"}, {"paths": "*.md", "approvers": "maintainer"}]
+    configure(host, panel, rules=rules)
+    pr = open_unseen(host, {**FIXED, "notes.md": "x\n"})
+    with host.held():
+        pr.review("maintainer")
+        pr.merge()
+    run = pr.comment("/roundtable review")
+    assert (run.exit_code, run.verdict) == (0, "waiting")
+    assert logged(host, "pr-1", "VerdictReached")[-1]["verdict"] == "waiting"
+    assert "but an approval is missing" in summary(pr)
+    assert "asks for lead to" in summary(pr) and "asks for maintainer" not in summary(pr)
+
+
 @pytest.mark.stress
 def test_a_merge_that_passed_is_not_reviewed_again(host):
     pr = host.open_pr(FIXED)
