@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -15,8 +14,8 @@ from roundtable_bot.core.table.members import NotFound
 from roundtable_bot.core.table.state import BREAKPOINT_STATUSES
 from roundtable_bot.core.table.topics import ReleasePause, RemoveBreakpoint
 from roundtable_bot.errors import UsageError
-from roundtable_bot.hub import install as installer
 from roundtable_bot.hub.context import Hub
+from roundtable_bot.hub.install import GENERIC, ServerLaunch, clients, set_up
 from roundtable_bot.hub.tables import Tables
 from roundtable_bot.log.local import local_store
 from roundtable_bot.render import one_line
@@ -87,46 +86,46 @@ def approve(
     print(one_line(f"{done}. {table.name} is {table.status}, in phase {table.phase}."))
 
 
-def install_command(program: str, *args: str) -> Callable[..., None]:
-    """The `install` command, for clients to start the server as `program args`."""
-
-    def install(
-        harness: Annotated[
-            list[str] | None,
-            typer.Option(
-                "--harness",
-                metavar="NAMES",
-                help="claude, codex, cursor or generic, with commas. By default, those found here.",
-            ),
-        ] = None,
-        every: Annotated[bool, typer.Option("--all", help="Every client, found or not.")] = False,
-        print_only: Annotated[
-            bool, typer.Option("--print", "--print-only", help="Show what to add; write nothing.")
-        ] = False,
-        use_claude_cli: Annotated[
-            bool, typer.Option("--use-claude-cli", help="Add it with `claude mcp add`.")
-        ] = False,
-        url: Annotated[
-            str | None,
-            typer.Option(
-                "--url", help="Connect to a running hub, as at http://127.0.0.1:4545/mcp."
-            ),
-        ] = None,
-    ) -> None:
-        """Add the MCP server and its skills to Claude Code, Codex and Cursor."""
-        if url is not None and not url.startswith(("http://", "https://")):
-            raise UsageError("Give --url as `serve` prints it, such as http://127.0.0.1:4545/mcp.")
-        names = ",".join(harness or ()).lower().replace(",", " ").split()
-        for line in installer.install(
-            installer.ServerLaunch.of(program, *args, url=url),
-            os.environ,
-            [*names, *installer.clients(os.environ)] if every else names,
-            print_only=print_only,
-            use_claude_cli=use_claude_cli,
-        ):
-            print(line)
-
-    return install
-
-
-install = install_command("roundtable-bot", "serve", "--stdio")
+def install(
+    context: typer.Context,
+    harness: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--harness",
+            metavar="NAMES",
+            help="claude, codex, cursor or generic, with commas. By default, those found here.",
+        ),
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every client, found or not.")] = False,
+    print_only: Annotated[
+        bool, typer.Option("--print", "--print-only", help="Show what to add; write nothing.")
+    ] = False,
+    use_claude_cli: Annotated[
+        bool, typer.Option("--use-claude-cli", help="Add it with `claude mcp add`.")
+    ] = False,
+    url: Annotated[
+        str | None,
+        typer.Option("--url", help="Connect to a running hub, as at http://127.0.0.1:4545/mcp."),
+    ] = None,
+) -> None:
+    """Add the MCP server and its skills to Claude Code, Codex and Cursor."""
+    if url is not None and not url.startswith(("http://", "https://")):
+        raise UsageError("Give --url as `serve` prints it, such as http://127.0.0.1:4545/mcp.")
+    names = ",".join(harness or ()).lower().replace(",", " ").split()
+    launch = ServerLaunch.of(str(context.find_root().info_name), url)
+    known = clients(os.environ)
+    if unknown := [name for name in names if name not in (*known, GENERIC)]:
+        raise UsageError(
+            f"There is no harness {unknown[0]!r}. Use {', '.join(known)} or {GENERIC}."
+        )
+    names += known if every else ()
+    chosen = [c for c in known.values() if (c.name in names if names else c.is_installed())]
+    if not (chosen or names):
+        print("Found none of Claude Code, Codex and Cursor. --harness NAME sets one up anyway.")
+    if print_only:
+        for client in chosen:
+            print(client.instructions(launch))
+    elif chosen:
+        set_up(chosen, launch, use_claude_cli)
+    if GENERIC in names or not chosen:
+        print(f"For any other MCP client:\n{launch.snippet()}")

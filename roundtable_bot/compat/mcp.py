@@ -1,4 +1,4 @@
-"""`roundtable mcp` and `roundtable install`. Only two actions import the slow MCP SDK."""
+"""`roundtable mcp`. Only two actions import the slow MCP SDK."""
 
 import asyncio
 import os
@@ -8,13 +8,11 @@ from typing import Annotated
 
 import typer
 
-from roundtable_bot.cli.hub import install_command
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.install import ServerLaunch
 from roundtable_bot.seats.variables import load_environment
 
-SERVE = ("roundtable", "mcp", "serve")
 _SELFTEST_SECONDS = 60
 
 app = typer.Typer()
@@ -28,7 +26,7 @@ def mcp(action: Annotated[str, typer.Argument(metavar="serve|config|selftest")])
 
         serve_stdio(Hub(Path.cwd(), load_environment(os.environ)))
     elif action == "config":
-        print(ServerLaunch.of(*SERVE).snippet())
+        print(ServerLaunch.of("roundtable").snippet())
     elif action in ("selftest", "--selftest"):
         tools = asyncio.run(_tools_served())
         if "roundtable" not in tools:
@@ -38,15 +36,12 @@ def mcp(action: Annotated[str, typer.Argument(metavar="serve|config|selftest")])
         raise UsageError(f"There is no `mcp {action}`. Use serve, config or selftest.")
 
 
-install = install_command(*SERVE)
-
-
 async def _tools_served() -> list[str]:
     from mcp import Client, StdioServerParameters
     from mcp.shared.exceptions import MCPError
 
     server = StdioServerParameters(
-        command=sys.executable, args=[sys.argv[0], *SERVE[1:]], env=dict(os.environ)
+        command=sys.executable, args=[sys.argv[0], "mcp", "serve"], env=dict(os.environ)
     )
     try:
         async with asyncio.timeout(_SELFTEST_SECONDS), Client(server, mode="legacy") as client:

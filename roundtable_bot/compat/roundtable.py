@@ -35,7 +35,7 @@ COMMANDS: Commands = {
     "config": ("compat.keys:config", "Print config.env, or edit it."),
     "doctor": ("compat.keys:doctor", "Say which heads are set up and reachable."),
     "mcp": ("compat.mcp:app", "Run, describe or test the MCP server."),
-    "install": ("compat.mcp:install", BOT_COMMANDS["install"][1]),
+    "install": BOT_COMMANDS["install"],
 }
 
 # `debate` is also a panel's name, so here it needs no topic.

@@ -4,7 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,8 @@ from roundtable_bot.hub.skills import skills
 from roundtable_bot.seats.variables import SEAT_VARIABLES
 
 GENERIC = "generic"
+# How each of our commands starts the server.
+SERVE = {"roundtable-bot": ("serve", "--stdio"), "roundtable": ("mcp", "serve")}
 CODEX_DEFAULTS = {
     # Codex gives up on a call after a minute, and a review takes longer.
     "tool_timeout_sec": 900,
@@ -33,10 +35,10 @@ class ServerLaunch:
     url: str | None = None
 
     @classmethod
-    def of(cls, program: str, *args: str, url: str | None = None) -> "ServerLaunch":
+    def of(cls, program: str, url: str | None = None) -> "ServerLaunch":
         # A client that was started from a desktop does not have the shell's PATH.
         found = shutil.which(program, path=Path(sys.executable).parent) or shutil.which(program)
-        return cls(str(Path(found).absolute()) if found else program, args, url)
+        return cls(str(Path(found).absolute()) if found else program, SERVE[program], url)
 
     def entry(self) -> dict[str, Any]:
         return {"url": self.url} if self.url else {"command": self.command, "args": [*self.args]}
@@ -60,6 +62,12 @@ class CodingClient:
         defaults = CODEX_DEFAULTS if self.name == "codex" else {}
         return with_server(self.config, text, {**kind, **launch.entry()}, defaults)
 
+    def instructions(self, launch: ServerLaunch) -> str:
+        names = ", ".join(skill.name for skill in skills())
+        snippet = self.with_server("", launch).strip()
+        where = f"{self.name}: add this to {self.config}"
+        return f"{where}\n{snippet}\nSkills for {self.skills}: {names}\n"
+
 
 def clients(environ: Mapping[str, str]) -> dict[str, CodingClient]:
     home = Path.home()
@@ -74,59 +82,25 @@ def clients(environ: Mapping[str, str]) -> dict[str, CodingClient]:
     return {client.name: client for client in found}
 
 
-def install(
-    launch: ServerLaunch,
-    environ: Mapping[str, str],
-    harnesses: Sequence[str] = (),
-    *,
-    print_only: bool = False,
-    use_claude_cli: bool = False,
-) -> Iterator[str]:
-    """Yields what to tell the person. With no `harnesses`, it sets up the clients it finds."""
-    known = clients(environ)
-    if unknown := [name for name in harnesses if name not in (*known, GENERIC)]:
-        raise UsageError(
-            f"There is no harness {unknown[0]!r}. Use {', '.join(known)} or {GENERIC}."
-        )
-    chosen = [c for c in known.values() if (c.name in harnesses if harnesses else c.is_installed())]
-    if not (chosen or harnesses):
-        yield "Found none of Claude Code, Codex and Cursor. --harness NAME sets one up anyway."
-    if print_only:
-        yield from (_instructions(client, launch) for client in chosen)
-    elif chosen:
-        yield from _set_up(chosen, launch, use_claude_cli)
-    if GENERIC in harnesses or not chosen:
-        yield f"For any other MCP client:\n{launch.snippet()}"
-
-
-def _instructions(client: CodingClient, launch: ServerLaunch) -> str:
-    names = ", ".join(skill.name for skill in skills())
-    snippet = client.with_server("", launch).strip()
-    where = f"{client.name}: add this to {client.config}"
-    return f"{where}\n{snippet}\nSkills for {client.skills}: {names}\n"
-
-
-def _set_up(
-    chosen: Sequence[CodingClient], launch: ServerLaunch, use_claude_cli: bool
-) -> Iterator[str]:
+def set_up(chosen: Sequence[CodingClient], launch: ServerLaunch, use_claude_cli: bool) -> None:
     # Every file is read first, so that a broken one stops the run before anything has changed.
     updates = [planned_update(c.config, partial(c.with_server, launch=launch)) for c in chosen]
     for client, config in zip(chosen, updates, strict=True):
         if config and use_claude_cli and client.name == "claude":
             _add_through_claude(launch)
-            yield "claude: added the server with `claude mcp add`."
+            print("claude: added the server with `claude mcp add`.")
         elif config:
             kept = write(client.config, config)
             backup = f" The old file is {kept}." if kept else ""
-            yield f"{client.name}: added the server to {client.config}.{backup}"
+            print(f"{client.name}: added the server to {client.config}.{backup}")
         else:
-            yield f"{client.name}: {client.config} already has the server."
+            print(f"{client.name}: {client.config} already has the server.")
         for skill in skills():
             path = client.skills / skill.name / "SKILL.md"
             if not path.exists() or path.read_bytes() != skill.file:
                 write(path, skill.file)
-        yield f"{client.name}: the skills are in {client.skills}."
-    yield "Restart each client in your repository, then try /rt-plan ($rt-plan in Codex)."
+        print(f"{client.name}: the skills are in {client.skills}.")
+    print("Restart each client in your repository, then try /rt-plan ($rt-plan in Codex).")
 
 
 def _add_through_claude(launch: ServerLaunch) -> None:
