@@ -6,7 +6,6 @@ The hash chain cannot show that lines were removed from its end; the ref's histo
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from roundtable_bot.log.codec import BadLine, ChainEnd, LineError, NewerLine, decode
@@ -115,22 +114,18 @@ def _check_file(snapshot: Snapshot, topic: str, number: int, edits: list[_Edit])
 
 def _valid_prefix(content: bytes) -> bytes:
     """The lines before the first broken one. Taking the rest away is a repair, not a loss."""
-    return b"".join(line + b"\n" for line in _valid_lines(content.split(b"\n")[:-1]))
-
-
-def _valid_lines(lines: list[bytes]) -> Iterator[bytes]:
+    lines = [line + b"\n" for line in content.split(b"\n")[:-1]]
     try:
         first = json.loads(lines[0])
         end = ChainEnd(first["seq"] - 1, first["prev"])
     except (LookupError, ValueError, TypeError, RecursionError):
-        return
+        return b""
     for index, line in enumerate(lines):
         try:
-            end = decode(line, end, Position(0, 0, "")).end
+            end = decode(line[:-1], end, Position(0, 0, "")).end
         except BadLine:
-            return
+            return b"".join(lines[:index])
         except NewerLine:
-            # A newer release wrote these, so they may well be valid.
-            yield from lines[index:]
-            return
-        yield line
+            # A newer release wrote the rest, so it may well be valid.
+            break
+    return b"".join(lines)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from platformdirs import user_data_path
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.options import ConfigFile, PlainFormat, TextOrJson
@@ -16,11 +17,12 @@ from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.errors import RoundtableError, UsageError
 from roundtable_bot.evaluation.files import BUILTIN, read_cases, write_cases
 from roundtable_bot.evaluation.history import undone_fix_cases
-from roundtable_bot.evaluation.panel import configured_panel, state_folder, state_store
+from roundtable_bot.evaluation.panel import configured_panel
 from roundtable_bot.evaluation.preparation import prepared_cases
 from roundtable_bot.evaluation.record import record_of
 from roundtable_bot.evaluation.regressions import regression_cases
 from roundtable_bot.evaluation.run import forecast, measure, require_seats
+from roundtable_bot.log.store import Store
 from roundtable_bot.render import render
 from roundtable_bot.reviews.local import commit_of
 from roundtable_bot.reviews.report import EXIT_CODES
@@ -96,8 +98,9 @@ def evaluate(
 
     files = read_cases(BUILTIN if cases is None else cases)
     eval_panel = configured_panel(config, base, budget_usd, load_environment(os.environ))
-    store = state_store(state)
-    with prepared_cases(eval_panel, files, state_folder(state)) as case_reviews:
+    state = state or user_data_path("roundtable-bot")
+    store = Store(Repository.create_bare(state / "eval.git"))
+    with prepared_cases(eval_panel, files, state) as case_reviews:
         records = [record_of(store, case_review) for case_review in case_reviews]
         expected = forecast(eval_panel, records)
         outlook = render("eval/forecast.txt", expected=expected).strip()

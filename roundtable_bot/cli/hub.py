@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -41,14 +42,11 @@ def serve(
 ) -> None:
     """Run the hub, where coding agents plan and review together over MCP."""
     # The MCP SDK takes a second to import, and the other commands here do not need it.
-    from roundtable_bot.hub.access import HOW_TO_SIGN_IN, TOKEN_VARIABLE
     from roundtable_bot.hub.http_server import serve_http
     from roundtable_bot.hub.mcp_server import serve_stdio
 
-    def announce(address: str) -> None:
-        lines = [f"Page: {address}/", f"MCP:  {address}/mcp", "Ctrl-C stops it."]
-        if hub.environ.get(TOKEN_VARIABLE, "").strip():
-            lines.insert(2, HOW_TO_SIGN_IN)
+    def announce(address: str, sign_in: Sequence[str]) -> None:
+        lines = [f"Page: {address}/", f"MCP:  {address}/mcp", *sign_in, "Ctrl-C stops it."]
         print(*lines, sep="\n", file=sys.stderr, flush=True)
 
     if config:
@@ -57,7 +55,7 @@ def serve(
     if stdio:
         serve_stdio(hub)
     else:
-        serve_http(hub, host, port, allow_host or (), announce)
+        serve_http(hub, announce, host, port, allow_host or ())
 
 
 def approve(

@@ -3,14 +3,13 @@
 import sys
 import threading
 import webbrowser
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from roundtable_bot.audit.timeline import timeline_of
 from roundtable_bot.cli.output import note
-from roundtable_bot.hub.access import HOW_TO_SIGN_IN, TOKEN_VARIABLE
 from roundtable_bot.hub.context import Hub
-from roundtable_bot.hub.http_server import serve_page
+from roundtable_bot.hub.http_server import serve_http
 from roundtable_bot.pages.export import export
 
 
@@ -35,14 +34,13 @@ def open_page(
 
 
 def _serve(hub: Hub, topic: str) -> None:
-    def announce(address: str) -> None:
+    def announce(address: str, sign_in: Sequence[str]) -> None:
         page = f"{address}/topics/{topic}"
-        sign_in = [HOW_TO_SIGN_IN] if hub.environ.get(TOKEN_VARIABLE, "").strip() else []
         note(f"Page: {page}", *sign_in, "Ctrl-C closes it.")
         # Some browsers return only when they are closed, and they need the server meanwhile.
         threading.Thread(target=_browse, args=[page], daemon=True).start()
 
-    serve_page(hub, announce)
+    serve_http(hub, announce, page_only=True)
 
 
 def _browse(address: str) -> None:

@@ -90,7 +90,8 @@ def config(action: Annotated[str | None, typer.Argument(metavar="[edit]")] = Non
     path = config_env_path(os.environ)
     if action is None:
         say(f"# {path}{'' if path.exists() else ' is not there yet'}")
-        print(_masked_file(path).rstrip("\n"))
+        text = _SECRET.sub(rf"\1{MASK}", _text(path))
+        print(plain(Masker(read_variables(path)).mask(text)).rstrip("\n"))
         return
     if action != "edit":
         raise UsageError(f"There is no `config {action}`. Use `config` or `config edit`.")
@@ -147,10 +148,6 @@ def _store(changes: dict[str, str | None]) -> None:
     say(f"Saved {', '.join(changes)} in {path}.")
     for name in filter(os.environ.get, changes):
         print(f"{name} is also set in the environment, which wins over the file.")
-
-
-def _masked_file(path: Path) -> str:
-    return plain(Masker(read_variables(path)).mask(_SECRET.sub(rf"\1{MASK}", _text(path))))
 
 
 def _update_file(path: Path, changes: Mapping[str, str | None]) -> None:

@@ -1,4 +1,4 @@
-"""The panel to measure, and where its turns are kept."""
+"""The panel to measure."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from roundtable_bot.config.model import Config
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import UsageError
-from roundtable_bot.log.store import Store
 from roundtable_bot.reviews.local import commit_of
 from roundtable_bot.runner.trusted import config_in
 from roundtable_bot.seats.seating import HOW_TO_SEAT, resolve_seats
@@ -93,13 +92,3 @@ def _read(tree: Tree | None, path: str) -> bytes | None:
     if tree:
         return tree.read(path, follow=True)
     return Path(path).read_bytes() if Path(path).is_file() else None
-
-
-def state_folder(folder: Path | None) -> Path:
-    from platformdirs import user_data_path
-
-    return folder or user_data_path("roundtable-bot")
-
-
-def state_store(folder: Path | None) -> Store:
-    return Store(Repository.create_bare(state_folder(folder) / "eval.git"))

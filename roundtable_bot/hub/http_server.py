@@ -4,7 +4,7 @@ import asyncio
 import signal
 import socket
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 
 import uvicorn
 from mcp.server.transport_security import TransportSecuritySettings
@@ -12,7 +12,7 @@ from starlette.applications import Starlette
 
 from roundtable_bot.errors import UsageError
 from roundtable_bot.hub import rest
-from roundtable_bot.hub.access import TOKEN_VARIABLE, AccessControl, is_loopback
+from roundtable_bot.hub.access import HOW_TO_SIGN_IN, TOKEN_VARIABLE, AccessControl, is_loopback
 from roundtable_bot.hub.context import Hub
 from roundtable_bot.hub.mcp_server import build_server
 from roundtable_bot.hub.page.routes import AdminPage
@@ -24,39 +24,28 @@ LARGEST_BODY = 32 * 1024 * 1024
 
 
 def serve_http(
-    hub: Hub, host: str, port: int, names: Sequence[str], announce: Callable[[str], None]
-) -> None:
-    """`announce` is given the page's address once connections are accepted."""
-    app = build_server(hub).streamable_http_app(
-        max_request_body_size=LARGEST_BODY,
-        # The SDK would check /mcp alone. AccessControl checks every route.
-        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
-    )
-    app.router.routes += [*rest.routes(hub), *AdminPage(hub).routes()]
-    _serve(hub, app, host, port, names, announce, background_scheduler(hub))
-
-
-def serve_page(hub: Hub, announce: Callable[[str], None]) -> None:
-    """The page alone, on a free port of loopback. No agent can connect, and no seat is called."""
-    app = Starlette(routes=AdminPage(hub).routes())
-    _serve(hub, app, "127.0.0.1", 0, (), announce, nullcontext())
-
-
-def _serve(
     hub: Hub,
-    app: Starlette,
-    host: str,
-    port: int,
-    names: Sequence[str],
-    announce: Callable[[str], None],
-    background: AbstractContextManager[object],
+    announce: Callable[[str, Sequence[str]], None],
+    host: str = "127.0.0.1",
+    port: int = 0,
+    names: Sequence[str] = (),
+    *,
+    page_only: bool = False,
 ) -> None:
+    """`announce` is given the address and any word on signing in, once connections are accepted.
+
+    With `page_only`, no agent can connect and no seat is called.
+    """
+
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             await asyncio.to_thread(hub.stop)
             await super().shutdown(sockets)
 
     token = _token(hub.environ, is_loopback(host) and all(map(is_loopback, names)))
+    app = Starlette() if page_only else _app_for_agents(hub)
+    app.router.routes += AdminPage(hub).routes()
+    background = nullcontext() if page_only else background_scheduler(hub)
     for error, handler in rest.EXCEPTION_HANDLERS.items():
         app.add_exception_handler(error, handler)
     app.add_middleware(
@@ -69,8 +58,19 @@ def _serve(
         signal.signal(number, signal.default_int_handler)
     with _listen(host, port) as listener, background, suppress(KeyboardInterrupt):
         shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        announce(f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}")
+        address = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}"
+        announce(address, [HOW_TO_SIGN_IN] if token else [])
         Server(settings).run([listener])
+
+
+def _app_for_agents(hub: Hub) -> Starlette:
+    app = build_server(hub).streamable_http_app(
+        max_request_body_size=LARGEST_BODY,
+        # The SDK would check /mcp alone. AccessControl checks every route.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+    app.router.routes += rest.routes(hub)
+    return app
 
 
 def _token(environ: Mapping[str, str], private: bool) -> str | None:

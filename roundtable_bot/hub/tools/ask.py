@@ -71,7 +71,11 @@ def register(server: MCPServer, hub: Hub) -> None:
         """The SDK would answer these with a tool's error. Clients expect the protocol's."""
         params = ctx.params or {}
         if ctx.method == "tools/call" and params.get("name") == TOOL:
-            _validate(params.get("arguments") or {})
+            try:
+                _Arguments.model_validate(params.get("arguments") or {})
+            except ValidationError as error:
+                problems = (f"{'.'.join(map(str, p['loc']))}: {p['msg']}" for p in error.errors())
+                raise MCPError(INVALID_PARAMS, "; ".join(problems)) from None
         elif ctx.method == "tools/call":
             known = [tool.name for tool in await server.list_tools()]
             if params.get("name") not in known:
@@ -79,14 +83,6 @@ def register(server: MCPServer, hub: Hub) -> None:
         return await call_next(ctx)
 
     server.middleware.append(refuse_bad_calls)
-
-
-def _validate(arguments: object) -> None:
-    try:
-        _Arguments.model_validate(arguments)
-    except ValidationError as error:
-        problems = (f"{'.'.join(map(str, p['loc']))}: {p['msg']}" for p in error.errors())
-        raise MCPError(INVALID_PARAMS, "; ".join(problems)) from None
 
 
 def _ask(
