@@ -94,7 +94,7 @@ def review(
             commands.append(Reread(repository.user_name() or "local"))
         run = change.job.trusted.run(frontend.progress)
         with shared_run(run) if log_remote else nullcontext(run) as run:
-            report = reviews.review(store, change.topic, change.job, run, commands)
+            report = reviews.review(change.journal, change.job, run, commands)
     return replace(report, warnings=[*report.warnings, *warnings])
 
 

@@ -15,6 +15,7 @@ from roundtable_bot.cli.output import print_json
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.cli.reports import print_report
 from roundtable_bot.errors import UsageError
+from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.local import find_topic, readable_stores
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
@@ -109,19 +110,20 @@ def fix(
         raise UsageError("--log-remote needs the review's topic, as in --topic mr-12.")
     repository = Repository.discover(Path.cwd())
     store, environ = Store(repository), load_environment(os.environ)
-    change = local_change(repository, environ, base=base, config=config, plan=plan)
+    change = local_change(repository, environ, base=base, config=config, plan=plan, store=store)
     announce(change)
     job, closing = change.job, "No finding stands, so there is nothing to fix."
     with showing_progress() as progress:
         run = job.trusted.run(progress)
-        report = review(store, change.topic, job, run, change.joins)
+        report = review(change.journal, job, run, change.joins)
         if report.verdict in ("waiting", "incomplete"):
             closing = "The review is not complete, so there is no finding to fix yet."
         if chosen := findings_to_fix(report, findings or ()):
             written = write_fix(store, change.topic, job, run, chosen, guidance=guidance)
             branch = place_fix(repository, change.topic, written)
             job = fix_job(job, written, chosen)
-            report = review(store, topic_id("fix", branch.removeprefix(FIX_BRANCH)), job, run)
+            fix_topic = topic_id("fix", branch.removeprefix(FIX_BRANCH))
+            report = review(Journal(store, fix_topic), job, run)
             closing = _notes_on(written) + (
                 f"The fix for {', '.join(written.findings)} is on {branch}; the verdict above is "
                 f"on the fix alone.\nRead it: git diff HEAD {branch}\nTake it: git merge {branch}"

@@ -21,8 +21,6 @@ from roundtable_bot.core.review.proofs import is_test_path
 from roundtable_bot.core.review.proving import RequestProof
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.errors import RoundtableError, UsageError
-from roundtable_bot.log.journal import Journal
-from roundtable_bot.log.store import Store
 from roundtable_bot.render import one_line
 from roundtable_bot.reviews.local import Work, local_change
 from roundtable_bot.reviews.proof_report import HOW_TO_TURN_ON, ReviewProof, proof_failure
@@ -87,19 +85,19 @@ def prove(
 def _request(
     repository: Repository, name: str, base: str | None, config: Path | None, work: Work
 ) -> ReviewReport:
-    store, environ = Store(repository), load_environment(os.environ)
+    environ = load_environment(os.environ)
     change = local_change(repository, environ, base=base, config=config, work=work)
     job = change.job
     if not job.trusted.config.prove:
         raise UsageError(HOW_TO_TURN_ON)
-    journal = Journal(store, change.topic)
+    journal = change.journal
     request = RequestProof(name, repository.user_name() or "local", job.submission.head)
     if journal.read()[Review].submission is None:
         raise UsageError(f"{change.topic} has not been reviewed. Run `roundtable-bot local` first.")
     announce(change)
     with showing_progress() as progress:
         commands = [*change.joins, request]
-        report = review(store, change.topic, job, job.trusted.run(progress), commands)
+        report = review(journal, job, job.trusted.run(progress), commands)
     state = journal.read()
     if error := proof_failure(state[Review], state[Ledger], state[Review].finding(name)):
         raise RoundtableError(f"No test was run for {name}: {error}")

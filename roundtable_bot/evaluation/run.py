@@ -8,6 +8,7 @@ from roundtable_bot.errors import UsageError
 from roundtable_bot.evaluation.panel import EvalPanel
 from roundtable_bot.evaluation.record import CaseRecord, record_of, seat_label
 from roundtable_bot.evaluation.scores import Evaluation, evaluation_of
+from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.reviews.prompts import Prompts
 from roundtable_bot.reviews.review import review
@@ -101,7 +102,7 @@ def measure(
             record = replace(record, gaps=["the budget ran out before this case"])
         elif record.gaps:
             say(f"[{number}/{len(records)}] {case_review.file.name}")
-            review(store, case_review.topic, case_review.job, run)
+            review(Journal(store, case_review.topic), case_review.job, run)
             case_review.job.change.after.repository.close()
             record = record_of(store, case_review)
             stopped = record.stopped_by_budget

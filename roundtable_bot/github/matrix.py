@@ -21,7 +21,6 @@ from roundtable_bot.github.context import ActionContext
 from roundtable_bot.github.events import triggers_of
 from roundtable_bot.github.host import GitHubHost
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.log.store import Store
 from roundtable_bot.pulls.console import Console
 from roundtable_bot.pulls.host import Item, Pull
 from roundtable_bot.pulls.jobs import job_for, job_without_background
@@ -143,11 +142,9 @@ def _submit(reconciler: Reconciler, trigger: Trigger, attempt: str, shards: int)
     """Who may have what reviewed is decided by the same code as in any other run."""
     submitted: list[ReviewJob] = []
 
-    def take_none(
-        store: Store, topic: str, job: ReviewJob, run: Run, commands: Sequence[Command]
-    ) -> None:
+    def take_none(journal: Journal, job: ReviewJob, run: Run, commands: Sequence[Command]) -> None:
         run = replace(run, share=lambda turn: False, closing=())
-        take_review_turns(store, topic, job, run, commands)
+        take_review_turns(journal, job, run, commands)
         submitted.append(job)
 
     one = reconciler.pull_reconciler(trigger, TurnStrategy(take_none))
@@ -255,9 +252,7 @@ class _AfterShards:
             return False
         return True
 
-    def take(
-        self, store: Store, topic: str, job: ReviewJob, run: Run, commands: Sequence[Command]
-    ) -> None:
+    def take(self, journal: Journal, job: ReviewJob, run: Run, commands: Sequence[Command]) -> None:
         # The first job reopened the failed turns. Those that have failed since wait for a re-run.
         retry = run.retry_failed and self._is_rerun and not self._shard_lost
         run = replace(run, retry_failed=retry)
@@ -265,4 +260,4 @@ class _AfterShards:
             run = replace(run, share=lambda turn: False)
         resume = _resume(self._shared_turns, budget_stops=not self._shard_lost)
         self._shared_turns = set()
-        review(store, topic, job, run, [*commands, resume])
+        review(journal, job, run, [*commands, resume])

@@ -70,14 +70,14 @@ def review_submission(hub: Hub, name: str) -> None:
 def _run_review(hub: Hub, table: Table, seats: list[str]) -> list[SeatVote]:
     # Not the tables' store, whose lock every agent's call waits for.
     store = Store(hub.checkout(), masker=hub.masker)
-    topic = review_topics(table)[len(table.approved_before)]
-    job = _prepare(hub, table, Journal(store, topic))
+    journal = Journal(store, review_topics(table)[len(table.approved_before)])
+    job = _prepare(hub, table, journal)
     # A seat that is slow on one submission must not hold up the review of the next.
     run = job.trusted.run(hub.runs.progress(lambda: hub.tables.awaits_review(table)))
-    report = review(store, topic, job, run)
+    report = review(journal, job, run)
     report = replace(report, warnings=[*report.warnings, *job.plan_notes])
     # The report lists the seats of one phase of the config, and a seat may have failed in another.
-    gates = phase_gates(Journal(store, topic).read())
+    gates = phase_gates(journal.state)
     reached = gates[: report.phases.index(report.phase) + 1]
     results = [result for gate in reached for result in gate.seats]
     errors = {result.name: result.error for result in results if result.error}

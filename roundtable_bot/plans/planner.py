@@ -163,7 +163,7 @@ class _Planner:
 
     def review(self, tip: str) -> ReviewReport:
         job = prepare_review(self.trusted, tip, f"The goal: {self.goal}" if self.goal else "")
-        return review(self.store, self.branch.topic(), job, self.run)
+        return review(Journal(self.store, self.branch.topic()), job, self.run)
 
     def write(self, tip: str | None, report: ReviewReport | None, number: int) -> str:
         """Commit a draft on top of whatever is there, a person's commits included."""

@@ -13,7 +13,7 @@ from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command, State
 from roundtable_bot.errors import Refused, RoundtableError
-from roundtable_bot.log.store import Store
+from roundtable_bot.log.journal import Journal
 from roundtable_bot.pulls.approvals import note_base, record_approvals
 from roundtable_bot.pulls.commands import SlashCommand
 from roundtable_bot.pulls.discussion import Discussion
@@ -47,7 +47,7 @@ _FREE_VERBS = ("help", "status", "retire")
 class TurnStrategy:
     """How a review's turns are taken. By default, this run takes them all."""
 
-    take: Callable[[Store, str, ReviewJob, Run, Sequence[Command]], object] = review
+    take: Callable[[Journal, ReviewJob, Run, Sequence[Command]], object] = review
     # Called once the log is read. If it returns False, commands that cost money are left for later.
     prepare: Callable[[Pull, State, Budget], bool] = lambda pull, state, budget: True
     # An earlier job of this run submitted the change, so the log cannot tell if its plan is new.
@@ -333,7 +333,7 @@ class PullReconciler:
         commands = [*discussion.deferred, AllowReview(pull.scope), *replies]
         run = self._setup.run(job.trusted, retry=retry)
         run = replace(run, closing=[self.publisher.early_claim(pull, job)])
-        self._strategy.take(discussion.store, state.topic, job, run, commands)
+        self._strategy.take(Journal(discussion.store, state.topic), job, run, commands)
         discussion.deferred.clear()
         self._asked_for, self._trigger = None, replace(self._trigger, may_retry=lambda: False)
         discussion.record()

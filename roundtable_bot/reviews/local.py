@@ -1,10 +1,10 @@
 """Choosing the base, head and topic for a local review of a branch, the index or working tree."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -39,7 +39,8 @@ _RESERVED = re.compile(rf"(staged|uncommitted|plan|fix|table|review)-.*|{precede
 
 @dataclass(frozen=True, slots=True)
 class LocalChange:
-    topic: str
+    # The topic's, as far as it has been read. A long topic is not worth replaying twice.
+    journal: Journal
     # The base as a person would name it.
     against: str
     job: ReviewJob
@@ -48,6 +49,10 @@ class LocalChange:
     notes: tuple[str, ...] = ()
     # They take over other records of this work, once the change is submitted.
     joins: tuple[Command, ...] = ()
+
+    @property
+    def topic(self) -> str:
+        return self.journal.topic
 
 
 def commit_of(repository: Repository, ref: str) -> str:
@@ -97,7 +102,7 @@ def branch_topic(repository: Repository, work: Work = "committed") -> str:
     return topic_id("branch", branch) if branch else topic_id("commit", head[:12])
 
 
-def named_topic(store: Store, name: str) -> str:
+def _named_topic(journal_of: Callable[[str], Journal], name: str) -> str:
     """A name that cannot be a review's id is taken for a branch's, as `find_topic` does."""
     if not name.strip() or name.endswith(("-", "/")):
         raise UsageError(
@@ -105,7 +110,7 @@ def named_topic(store: Store, name: str) -> str:
             "check that this job sets it."
         )
     if is_topic_id(name) and not _RESERVED.fullmatch(name):
-        state = Journal(store, name).read()
+        state = journal_of(name).read()
         if not state.events or state.kind in (TopicKind.REVIEW, TopicKind.PLAN_CHOICE):
             return name
     return topic_id("branch", name)
@@ -156,16 +161,17 @@ def local_change(
             against = start
             notes.append("No remote has any of this history, so all since its start is reviewed.")
 
-    named = None if topic is None else named_topic(store, topic)
+    journal_of = cache(partial(Journal, store))
+    named = None if topic is None else _named_topic(journal_of, topic)
     own = named or branch_topic(repository)
     topic = named or branch_topic(repository, work if against_head else "committed")
-    colliding = [] if named else follow_renames(store, own)
+    colliding = [] if named else follow_renames(journal_of(own))
     request = local_request(
         trusted.base,
         commit,
         plan,
-        branch=Journal(store, own).read(),
-        work=Journal(store, topic).read() if topic != own else None,
+        branch=journal_of(own).read(),
+        work=journal_of(topic).read() if topic != own else None,
         is_default_base=base is None,
         may_drop=may_drop_plan and not no_dismissals,
         description=description,
@@ -195,7 +201,8 @@ def local_change(
             # An amend or a rebase takes the commits that a hook saw out of the history.
             commits += branch_reflog(repository).commits
         joins += hook_dismissals(store, topic, job.change, list(dict.fromkeys(commits)))
-    return LocalChange(topic, against, job, work, (*notes, *job.plan_notes), tuple(joins))
+    notes += job.plan_notes
+    return LocalChange(journal_of(topic), against, job, work, tuple(notes), tuple(joins))
 
 
 def _refuse_unsharable_work(repository: Repository, work: Work, topic: str | None) -> None:

@@ -22,7 +22,7 @@ def record_merges(store: Store, change: LocalChange) -> None:
         and change.topic.startswith("branch-")
         and _is_another_branch(base, change.against)
     ):
-        _record_branch(Journal(store, change.topic), base, job.change.after.commit)
+        _record_branch(change.journal, base, job.change.after.commit)
 
 
 def _is_another_branch(base: Tree, against: str) -> bool:

@@ -42,9 +42,9 @@ class FormerRecord:
         return state
 
 
-def follow_renames(store: Store, topic: str) -> list[FormerRecord]:
-    """Bring the checked-out branch's records to its `topic`. Returns those that collide."""
-    colliding, journal = [], Journal(store, topic)
+def follow_renames(journal: Journal) -> list[FormerRecord]:
+    """Bring the checked-out branch's records to its `journal`. Returns those that collide."""
+    colliding = []
     for former in former_records(journal):
         ours, theirs = [line.event for line in journal.history()], former.lines
         if ours == [line.event for line in theirs[: len(ours)]]:

@@ -14,7 +14,6 @@ from roundtable_bot.core.state import Command
 from roundtable_bot.errors import RoundtableError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.remote import RemoteStore
-from roundtable_bot.log.store import Store
 from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.precedents import live_precedents, set_precedents
 from roundtable_bot.reviews.relay import refuse_relay_seats
@@ -35,26 +34,26 @@ class Superseded(RoundtableError):
 
 
 def review(
-    store: Store, topic: str, job: ReviewJob, run: Run, commands: Sequence[Command] = ()
+    journal: Journal, job: ReviewJob, run: Run, commands: Sequence[Command] = ()
 ) -> ReviewReport:
     """Submit the change, then the `commands`, and take every turn that is due."""
     closing = (RecordVerdict(), *run.closing)
-    journal = take_review_turns(store, topic, job, replace(run, closing=closing), commands)
+    take_review_turns(journal, job, replace(run, closing=closing), commands)
     # The loop also ends with turns due that this run may not take.
     journal.submit(RecordVerdict())
     if not journal.state[Review].current.is_same(job.submission):
-        raise Superseded(topic)
+        raise Superseded(journal.topic)
     return report_of(journal.state, run.budget.spent)
 
 
 def take_review_turns(
-    store: Store, topic: str, job: ReviewJob, run: Run, commands: Sequence[Command]
-) -> Journal:
+    journal: Journal, job: ReviewJob, run: Run, commands: Sequence[Command]
+) -> None:
     """As `review`, but records no verdict: a later run, such as a matrix's gate job, does."""
+    store = journal.store
     if isinstance(store, RemoteStore):
         refuse_relay_seats(all_seats(job.trusted.config))
     learn_trusted_base(store.masker, job.trusted, job.change)
-    journal = Journal(store, topic)
     # First, because submitting a changed file can cancel a dismissal.
     set_precedents(journal)
     precedents = cache(partial(live_precedents, store, job.trusted.environ))
@@ -68,4 +67,3 @@ def take_review_turns(
     taker = ReviewTurns(journal, job)
     take_turns(journal, taker, run, opening, WithCitations(Settle(), precedents))
     taker.relay.remove_finished()
-    return journal

@@ -147,7 +147,6 @@ class CoreDriver:
             "reviews.turns.open_seat": self._seat,
             "reviews.job.read_change": lambda *_: self.read,
             "runner.trusted.parse_config": _config,
-            "reviews.review.Journal": MemoryJournal,
             "reviews.precedents.Journal": MemoryJournal,
             "checks.sarif.check.workspace_of": lambda *_: nullcontext(),
         }.items():
@@ -172,7 +171,7 @@ class CoreDriver:
             job = prepare_review(trusted, self.read.after.commit, "Work", request=request)
             run = replace(trusted.run(), holder=Holder("test", lambda other: False))
             commands = [Reread("Test")] if step.full else []
-            report = review(self.store, TOPIC, job, run, commands).as_json()
+            report = review(MemoryJournal(self.store, TOPIC), job, run, commands).as_json()
         except RoundtableError as error:
             report = {"verdict": "an error", "reasons": [str(error)], "findings": []}
         return report, self.readings

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from roundtable_bot.change.repository import Repository
+from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.reviews.local import local_change
 from roundtable_bot.reviews.review import review
@@ -73,7 +74,8 @@ def test_a_fetched_pull_request_is_read_and_shown(start, panel):
     repo = start({"auth.py": "TTL = 0\n"})
     repository = Repository.discover(repo.path)
     job = local_change(repository, repo.env).job
-    review(Store(repository, "refs/remotes/origin/roundtable/log"), "pr-7", job, job.trusted.run())
+    fetched = Store(repository, "refs/remotes/origin/roundtable/log")
+    review(Journal(fetched, "pr-7"), job, job.trusted.run())
     repo.git("remote", "add", "origin", str(repo.path))
     with Served(repo) as served:
         assert served.connect().get_findings(pullRequest=7)["findings"][0]["title"] == "TTL = 0"
