@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,15 +42,6 @@ _LOGIN_COMMANDS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcp
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-@dataclass(frozen=True, slots=True)
-class Login:
-    """From the user's own `claude` settings, which a confined run does not load by itself."""
-
-    # For `--settings`.
-    settings: Mapping[str, object] = field(default_factory=dict)
-    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
-
-
 class ClaudeSeat(CliSeat):
     async def send(self, request: Request[Any], meter: Meter) -> RawReply:
         # Whatever was granted, code under review is read under confinement.
@@ -63,13 +54,13 @@ class ClaudeSeat(CliSeat):
         prompt = cli_prompt(request if options else replace(request, rules=""))
         # Unconfined, the CLI finds the login itself.
         needs_login = not (options or self.has_own_login)
-        login = read_login(self.seat_context.environ) if needs_login else Login()
+        settings, login = _read_login(self.seat_context.environ) if needs_login else ({}, {})
         with scratch_folder() as scratch:
             flags = (
                 _permissions(options, request) if options else self._confinement(request, scratch)
             )
-            if login.settings:
-                (scratch / "login.json").write_text(json.dumps(login.settings))
+            if settings:
+                (scratch / "login.json").write_text(json.dumps(settings))
                 flags += ["--settings", str(scratch / "login.json")]
             async with metered(meter) as report_spend:
                 finished = await run_program(
@@ -109,8 +100,8 @@ class ClaudeSeat(CliSeat):
             flags.append("--no-session-persistence")
         return flags
 
-    def _environment(self, login: Login) -> dict[str, str]:
-        environ = cli_environment({**self.seat_context.environ, **login.variables})
+    def _environment(self, login: dict[str, str]) -> dict[str, str]:
+        environ = cli_environment({**self.seat_context.environ, **login})
         environ |= _QUIET
         # Its own ten tries would outlast the turn. A fallback begins after the third.
         environ.setdefault("CLAUDE_CODE_MAX_RETRIES", "3")
@@ -125,7 +116,11 @@ class ClaudeSeat(CliSeat):
         return one_call(usd, read, count(counts.get("output_tokens")))
 
     def _reply(
-        self, result: dict[str, Any], finished: ProgramResult, request: Request[Any], login: Login
+        self,
+        result: dict[str, Any],
+        finished: ProgramResult,
+        request: Request[Any],
+        login: dict[str, str],
     ) -> RawReply:
         label, subtype = self.target.label, str(result.get("subtype"))
         structured, text = result.get("structured_output"), result.get("result")
@@ -138,7 +133,10 @@ class ClaudeSeat(CliSeat):
             raise TurnError(f"{label} {what}. Run again, or seat another model.")
         answered = isinstance(structured, dict) or isinstance(text, str)
         if finished.code or result.get("is_error") or subtype.startswith("error") or not answered:
-            raise self._failure(result, finished, login)
+            output = result.get("errors") or text or finished.stderr.strip()
+            reason = self.reason(output or finished.stdout.strip() or "it printed nothing", login)
+            code = count(result.get("api_error_status"))
+            raise self.error(finished.code, reason, is_temporary=code in (404, 429) or code >= 500)
         session, used = result.get("session_id"), as_dict(result.get("modelUsage"))
         if len(used) == 1:
             label = f"{self.target.provider}:{next(iter(used))}"
@@ -148,13 +146,6 @@ class ClaudeSeat(CliSeat):
             session if isinstance(session, str) else None,
             is_prose=request.wants_prose and not isinstance(structured, dict),
         )
-
-    def _failure(self, result: dict[str, Any], finished: ProgramResult, login: Login) -> TurnError:
-        output = result.get("errors") or result.get("result") or finished.stderr.strip()
-        output = output or finished.stdout.strip() or "it printed nothing"
-        reason = self.reason(output, login.variables)
-        status = count(result.get("api_error_status"))
-        return self.error(finished.code, reason, is_temporary=status in (404, 429) or status >= 500)
 
 
 def _own_fallback(config: SeatConfig) -> str | None:
@@ -190,12 +181,13 @@ def _result(output: str) -> dict[str, Any]:
     return as_dict(printed)
 
 
-def read_login(environ: Mapping[str, str]) -> Login:
+def _read_login(environ: Mapping[str, str]) -> tuple[dict[str, object], dict[str, str]]:
+    """The user's own `claude` settings and variables, which a confined run does not load."""
     folder = settings_folder(environ, "CLAUDE_CONFIG_DIR", ".claude")
     stored = _read_settings(folder / "settings.json")
     # The CLI runs these in the code under review, where `./key.sh` would be that code's.
     change_folder = f"cd {shlex.quote(str(home_folder(environ)))} || exit\n"
-    settings = {
+    settings: dict[str, object] = {
         name: f"{change_folder}{stored[name]}" for name in _LOGIN_COMMANDS if stored.get(name)
     }
     if "modelOverrides" in stored:
@@ -204,7 +196,7 @@ def read_login(environ: Mapping[str, str]) -> Login:
         name: value if isinstance(value, str) else json.dumps(value)
         for name, value in stored.get("env", {}).items()
     }
-    return Login(settings, variables)
+    return settings, variables
 
 
 def _read_settings(path: Path) -> dict[str, Any]:

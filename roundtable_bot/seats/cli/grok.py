@@ -26,9 +26,7 @@ class OrGrokCli:
         except BudgetStop:
             raise
         except TurnError as failure:
-            return await self._ask_cli(request, meter, str(failure))
-
-    async def _ask_cli(self, request: Request[Any], meter: Meter, cause: str) -> RawReply:
+            cause = str(failure)
         environ, prose = self.seat_context.environ, request.wants_prose
         prompt = cli_prompt(replace(request, change=None)).replace("\0", "")
         if len(prompt.encode()) > _LONGEST_PROMPT_BYTES:
