@@ -13,7 +13,6 @@ link files. Its other layers (as of 3.2) do not serve, so git is asked directly:
 import os
 import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -175,11 +174,8 @@ class GitProcess:
         if self._process.poll() is not None:
             return
         # SIGTERM lets git remove its lock files; the group includes its transport helpers.
-        if sys.platform == "win32":
-            self._process.terminate()
-        else:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGTERM)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGTERM)
 
     def _write_stdin(self, data: bytes) -> None:
         # A git that stops reading explains itself by its exit status.

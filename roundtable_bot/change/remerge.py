@@ -6,7 +6,7 @@ from roundtable_bot.change import filenames
 from roundtable_bot.change.commits import removal, store_blobs, temporary_index
 from roundtable_bot.change.process import GitFailed, config_options
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.change.tree import SUBMODULE, Tree, TreeEntry
+from roundtable_bot.change.tree import Tree, TreeEntry
 
 _MESSAGE = "The merge as git makes it"
 _UNKNOWN_OPTION = 129
@@ -59,8 +59,8 @@ def _merge_tree(repository: Repository, ours: str, theirs: str) -> tuple[str, li
 
 
 def _version_not_kept(path: str, result: Tree, merged: Tree, ours: Tree, theirs: Tree) -> TreeEntry:
-    marked = _content(merged, path)
-    text = _without_markers(marked, _content(result, path), ours.commit, theirs.commit)
+    marked = merged.read(path) or b""
+    text = _without_markers(marked, result.read(path) or b"", ours.commit, theirs.commit)
     if text != marked:
         return TreeEntry(merged.entries[path].mode, store_blobs(result.repository, [text])[0])
     # The conflict is over the whole file: it is binary, say, or one side deleted it.
@@ -83,8 +83,3 @@ def _without_markers(marked: bytes, resolved: bytes, ours: str, theirs: str) -> 
         return found[2] if before + found[1] + after in resolved else found[1]
 
     return conflict.sub(side_not_kept, marked)
-
-
-def _content(tree: Tree, path: str) -> bytes:
-    entry = tree.entries.get(path)
-    return tree.repository.blob(entry.id) if entry and entry.mode != SUBMODULE else b""

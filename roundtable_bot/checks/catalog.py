@@ -16,15 +16,9 @@ from roundtable_bot.plugins import CheckedFile, CheckFinding
 
 
 def configured_checks(
-    entries: Sequence[str | SarifCheck],
-    folder: Path,
-    change: Change | None = None,
-    environ: Mapping[str, str] | None = None,
+    entries: Sequence[str | SarifCheck], folder: Path, change: Change, environ: Mapping[str, str]
 ) -> list[Check]:
-    """One check for each distinct entry. SARIF files are read now, from `folder`.
-
-    Without `change`, a SARIF file is a scan of no known commit. Plugins get only `environ`.
-    """
+    """One check for each distinct entry. SARIF files are read now. Plugins get only `environ`."""
     names = frozenset(entry for entry in entries if isinstance(entry, str))
     outputs = {(folder / e.sarif).resolve() for e in entries if isinstance(e, SarifCheck)}
 
@@ -37,7 +31,7 @@ def configured_checks(
         if entry in CHECKS:
             return Check(entry, partial(_run_built_in, entry, names))
         plugin = _plugin(entry)
-        return Check(entry, partial(_run_plugin, plugin, environ or {}), digest(plugin.release))
+        return Check(entry, partial(_run_plugin, plugin, environ), digest(plugin.release))
 
     return [check_for(entry) for entry in dict.fromkeys(entries)]
 

@@ -1,7 +1,6 @@
 """Runs ruff on the two sides of a change, away from the repository and any config."""
 
 import json
-import os
 import re
 import subprocess
 import tempfile
@@ -129,13 +128,12 @@ def _run_ruff(folder: str) -> list[dict[str, Any]]:
         *("--exit-zero", "--output-format=json", f"--target-version={_NEWEST_PYTHON}"),
         f"--select={','.join(['E902', *_RULES])}",
     ]
-    # RUFF_* variables would redirect the output.
-    env = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
     try:
         done = subprocess.run(
             command,
             cwd=folder,
-            env=env,
+            # RUFF_* variables would redirect the output.
+            env={},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_TIMEOUT_SECONDS,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 PRIVATE_KEY = "private key"
@@ -121,10 +121,8 @@ def _compiled(pattern: CredentialPattern) -> re.Pattern[str]:
 @cache
 def library_plugin(name: str) -> Any:
     """A detect-secrets detector, used without the library's global settings or verification."""
-    # The package first: threads that enter it through different modules can deadlock.
-    import_module("detect_secrets")
-    module, detector = name.split(".")
-    return getattr(import_module(f"detect_secrets.plugins.{module}"), detector)()
+    # This imports the package first. Threads that enter it by different modules can deadlock.
+    return resolve_name(f"detect_secrets.plugins.{name}")()
 
 
 def find_credentials(text: str) -> Iterator[CredentialMatch]:

@@ -46,7 +46,7 @@ def reports(repo, change):
     def reports(*entries, ignored=()):
         current = change()
         files = [file for file in current.files.values() if file.path not in ignored]
-        checks = configured_checks(entries, repo.path, current)
+        checks = configured_checks(entries, repo.path, current, {})
         return [report for check in checks for report in check.run(current, files)]
 
     return reports

@@ -32,7 +32,8 @@ def work(repo):
 
 def test_the_revision_and_the_checkout_say_which_commit_was_scanned(work, change):
     def refusal(expected=""):
-        [check] = configured_checks([SarifCheck(sarif="out.sarif")], work.path, current := change())
+        current = change()
+        [check] = configured_checks([SarifCheck(sarif="out.sarif")], work.path, current, {})
         if check.scanned == current.after.commit:
             return None
         assert check.scanned == expected

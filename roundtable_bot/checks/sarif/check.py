@@ -3,8 +3,8 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence, Set
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Sequence, Set
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -26,13 +26,12 @@ _MAX_BYTES = 100_000_000
 _COMMIT_ID = re.compile("[0-9a-f]{7,64}")
 
 
-def sarif_check(file: str, folder: Path, outputs: Set[Path], change: Change | None) -> Check:
-    name, top = f"sarif:{file}", None
+def sarif_check(file: str, folder: Path, outputs: Set[Path], change: Change) -> Check:
+    name = f"sarif:{file}"
     try:
         data, written_ns = _read(folder / file, file)
     except TurnError as error:
         return Check(name, partial(_fail, error), scanned="")
-    digest = hashlib.sha256(data).hexdigest()
     # A broken file names no commit, so it is judged by its checkout alone.
     runs: list[SarifRun] = []
     problem = None
@@ -41,18 +40,15 @@ def sarif_check(file: str, folder: Path, outputs: Set[Path], change: Change | No
         require_finished(runs, file)
     except TurnError as error:
         problem = error
-    scanned = ""
-    if change:
-        with workspace_of(folder / file, folder, change.after.repository) as workspace:
-            top = workspace.top if workspace else None
-            try:
-                _require_scan_of_head(file, runs, change, workspace, outputs, written_ns)
-                scanned = change.after.commit
-            except OtherScan as error:
-                problem, scanned = problem or error, error.commit
-    if problem:
-        return Check(name, partial(_fail, problem), digest, scanned)
-    return Check(name, partial(reports, name, runs, top=top), digest, scanned)
+    with workspace_of(folder / file, folder, change.after.repository) as workspace:
+        try:
+            _require_scan_of_head(file, runs, change, workspace, outputs, written_ns)
+            scanned = change.after.commit
+        except OtherScan as error:
+            problem, scanned = problem or error, error.commit
+    top = workspace.top if workspace else None
+    judge = partial(_fail, problem) if problem else partial(reports, name, runs, top)
+    return Check(name, judge, hashlib.sha256(data).hexdigest(), scanned)
 
 
 def _read(path: Path, file: str) -> tuple[bytes, int]:
@@ -146,22 +142,17 @@ def _other_commit(file: str, evidence: str, commit: str, head: str) -> str:
     )
 
 
-@contextmanager
-def workspace_of(file: Path, folder: Path, reviewed: Repository) -> Iterator[Repository | None]:
+def workspace_of(
+    file: Path, folder: Path, reviewed: Repository
+) -> AbstractContextManager[Repository | None]:
     """The checkout under review. A host's job has none: there, the one that holds the file."""
     if reviewed.top:
-        yield reviewed
-    elif found := _discover(file.parent) or _discover(folder):
-        with closing(found):
-            yield found if found.top else None
-    else:
-        yield None
-
-
-def _discover(folder: Path) -> Repository | None:
-    with suppress(UsageError):
-        return Repository.discover(folder)
-    return None
+        return nullcontext(reviewed)
+    for place in (file.parent, folder):
+        with suppress(UsageError):
+            if (found := Repository.discover(place)).top:
+                return closing(found)
+    return nullcontext()
 
 
 def _differing_files(workspace: Repository, tree: str) -> list[str]:

@@ -31,7 +31,7 @@ def location_uri(run: SarifRun, location: ArtifactLocation) -> str | None:
 
 
 class PathResolver:
-    def __init__(self, change: Change, top: Path | None = None) -> None:
+    def __init__(self, change: Change, top: Path | None) -> None:
         self._entries = change.after.entries
         self._top = f"{top.as_posix()}/" if top else None
         self._found: dict[str, list[str]] = {}

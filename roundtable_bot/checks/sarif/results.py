@@ -18,14 +18,10 @@ _SCORES: tuple[tuple[float, Severity], ...] = ((9, "critical"), (7, "high"), (4,
 
 
 def reports(
-    source: str,
-    runs: Sequence[SarifRun],
-    change: Change,
-    files: Sequence[FileChange],
-    top: Path | None = None,
+    source: str, runs: list[SarifRun], top: Path | None, change: Change, files: Sequence[FileChange]
 ) -> list[Report]:
     """`top` is the top folder of the checkout that holds the SARIF file."""
-    paths, keys = PathResolver(change, top or change.after.repository.top), ReportKeys()
+    paths, keys = PathResolver(change, top), ReportKeys()
     blamer = Blamer(change, files, paths)
     found: list[Report] = []
     for run in runs:
