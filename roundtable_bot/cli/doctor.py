@@ -28,7 +28,7 @@ from roundtable_bot.reviews.local import commit_of
 from roundtable_bot.runner.budget import Budget
 from roundtable_bot.runner.trusted import config_in
 from roundtable_bot.seats.budget_gaps import budget_gaps
-from roundtable_bot.seats.catalog import can_be_probed, probe, why_unavailable, with_fallback
+from roundtable_bot.seats.catalog import probe, why_unavailable, with_fallback
 from roundtable_bot.seats.environment import cli_environment, for_check
 from roundtable_bot.seats.seating import (
     HOW_TO_SEAT,
@@ -202,9 +202,9 @@ async def _look_at(
             return SeatStatus(False, f"cannot run. {error}")
         if not target.spec.api:
             return SeatStatus(True, "installed, but its login is not checked")
-        if offline or not can_be_probed(seat, environ):
+        if offline or not (answer := await probe(seat, environ)):
             return SeatStatus(True, "set up, but its credentials are not checked")
-        probed = _PROBED[await probe(seat, environ)]
+        probed = _PROBED[answer]
         key = target.key_variable or "the seat's `api_key_env`"
         return replace(probed, text=probed.text.format(key=key))
 

@@ -112,7 +112,7 @@ def doctor() -> None:
         seat = SeatConfig(model=name)
         if problem := why_unavailable(seat, environ):
             return name, _source(HEADS[name]), "no", f"- ({problem})"
-        return name, _source(HEADS[name]), "yes", await probe(seat, environ)
+        return name, _source(HEADS[name]), "yes", await probe(seat, environ) or "ok"
 
     async def rows() -> list[tuple[str, ...]]:
         return await asyncio.gather(*map(row, HEADS))

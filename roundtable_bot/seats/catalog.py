@@ -68,25 +68,18 @@ def why_unavailable(config: SeatConfig, environ: Mapping[str, str]) -> str | Non
     return _why_cloud_unavailable(target, environ) if spec.extra_module else None
 
 
-def can_be_probed(config: SeatConfig, environ: Mapping[str, str]) -> bool:
-    """Programs, clouds and federation have no free request that tries their login."""
-    if config.command:
-        return False
-    target = resolve(config, environ)
-    return bool(target.spec.api) and not (target.spec.extra_module or target.is_federated)
-
-
-async def probe(config: SeatConfig, environ: Mapping[str, str]) -> str:
+async def probe(config: SeatConfig, environ: Mapping[str, str]) -> str | None:
     """`ok`, `key rejected`, `reachable` or `unreachable`, from a request that costs nothing.
 
-    A seat that cannot be probed is `ok` unless `why_unavailable` gives a reason.
+    None for CLIs, clouds and federation, which have no free request that tries their login.
     """
-    if not can_be_probed(config, environ):
-        return "unreachable" if why_unavailable(config, environ) else "ok"
+    target = resolve(config, environ)
+    if not target.spec.api or target.spec.extra_module or target.is_federated:
+        return None
     # httpx2 is slow to import, and a panel of programs does not need it.
     from roundtable_bot.seats.api.http import try_key
 
-    return await try_key(resolve(config, environ))
+    return await try_key(target)
 
 
 @dataclass(frozen=True, slots=True)
