@@ -10,6 +10,8 @@ from pydantic import ValidationError
 
 from roundtable_bot.config.checks import SarifCheck
 from roundtable_bot.config.model import Config, GitHubConfig, PathRule, Phase
+from roundtable_bot.config.people import DismissConfig
+from roundtable_bot.config.prove import ProveConfig
 from roundtable_bot.config.reading import InvalidFile, explain, load_yaml, with_lines
 from roundtable_bot.config.seat import Prices, SeatConfig
 from roundtable_bot.config.section import Section
@@ -25,6 +27,9 @@ _SECTIONS: dict[str, type[Section]] = {
     "seats": SeatConfig,
     "moderator": SeatConfig,
     "planner": SeatConfig,
+    "prover": SeatConfig,
+    "prove": ProveConfig,
+    "dismiss": DismissConfig,
     "prices": Prices,
     "checks": SarifCheck,
     "rules": PathRule,
