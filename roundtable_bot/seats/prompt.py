@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from roundtable_bot.render import render
@@ -22,10 +23,14 @@ def shared_and_own(request: Request[Any]) -> tuple[str, str]:
     """The question for an API. The schema is in the shared part, so that it is cached too."""
     prose = request.wants_prose
     schema = None if prose else _schema_text(request)
-    return (
-        joined(render("seats/shared.md", material=request.material, schema=schema)),
-        joined(render("seats/own.md", instruction=request.instruction, prose=prose)),
-    )
+    own = joined(render("seats/own.md", instruction=request.instruction, prose=prose))
+    return _shared(request.material, schema), own
+
+
+@lru_cache(maxsize=4)
+def _shared(material: str, schema: str | None) -> str:
+    """The calls that run side by side hold one copy of it."""
+    return joined(render("seats/shared.md", material=material, schema=schema))
 
 
 def _schema_text(request: Request[Any]) -> str:
@@ -38,7 +43,7 @@ def joined(*parts: str) -> str:
 
 def encodable(text: str) -> str:
     """Without lone surrogates, which come from file names, arguments and JSON escapes."""
-    return text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def no_search(model: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.seats.base import Request, SeatContext
 from roundtable_bot.seats.prices import Usage
@@ -140,5 +142,13 @@ class ApiConversation(Protocol):
         """Answer the tool calls of the last reply."""
 
 
+def json_bytes(value: object) -> bytes:
+    """Pydantic's encoder is twice as quick on a long prompt, but takes no lone surrogate."""
+    try:
+        return to_json(value)
+    except PydanticSerializationError:
+        return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
 def estimate_tokens(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False).encode(errors="replace")) // BYTES_PER_TOKEN
+    return len(json_bytes(value)) // BYTES_PER_TOKEN

@@ -4,14 +4,13 @@ OpenAI's SDK would add a second to every run, and checks nothing in the replies.
 """
 
 import asyncio
-import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import httpx2
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from roundtable_bot.seats.api.conversation import TurnContext
+from roundtable_bot.seats.api.conversation import TurnContext, json_bytes
 from roundtable_bot.seats.api.failures import RequestFailure
 from roundtable_bot.seats.base import SeatContext
 from roundtable_bot.seats.target import CHAT_PATH, Target
@@ -93,8 +92,7 @@ async def post(
     """
     client, target = http_client(turn.seat_context), turn.target
     headers = {"content-type": "application/json", **bearer(target.key), **target.headers}
-    body = with_extra_body(body, turn)
-    content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+    content = json_bytes(with_extra_body(body, turn))
     try:
         async with client.stream("POST", url, content=content, headers=headers) as response:
             kind = response.headers.get("content-type", "").lower()
