@@ -1,5 +1,6 @@
 """A reported defect, with its severity and its place in the change."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -7,10 +8,7 @@ from roundtable_bot.core.text import Name
 
 Severity = Literal["low", "medium", "high", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
-
-
-def rank(severity: Severity) -> int:
-    return SEVERITIES.index(severity)
+rank: Callable[[Severity], int] = SEVERITIES.index
 
 
 @dataclass(frozen=True, slots=True)

@@ -79,7 +79,7 @@ def _seats(state: State, report: ReviewReport, activity: Activity) -> dict[str, 
     tasks, seats = dict(activity.turns), {}
     relayed = {turn.seat for turn in relayed_turns(state)}
     is_judging = activity.run and not set(tasks.values()) <= {Task.PLAN, Task.FIX}
-    reported = {r.source for each in state[Review].readings.values() for r in each.pending.values()}
+    reported = state[Review].readings[report.phase].uncounted_seats
     for seat in report.seats:
         has_read = seat.status in ("approved", "rejected") or (
             seat.status == "waiting" and seat.name in reported

@@ -242,6 +242,7 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
         )
     )
     was_reviewed = submission.readable or review.voted
+    phases = phase_gates(state) if len(submission.panels) > 1 else [result]
     return ReviewReport(
         topic=state.topic,
         verdict=result.verdict,
@@ -263,13 +264,11 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
         phases=[panel.phase for panel in submission.panels],
         plan=_plan(review, result),
         warnings=_warnings(state),
-        caveat=_caveat(state) if result.verdict == "approved" else None,
+        caveat=_caveat(submission, phases) if result.verdict == "approved" else None,
         waiting_turns=[relayed.ticket for relayed in relayed_turns(state)],
         approved_by=[each.by for each in state[Approvals].counting(submission)],
         awaited_approvers=[] if submission.waiting else state[Approvals].unmet_rules(submission),
-        stand_ins=list(
-            dict.fromkeys(each.stand_in for each in phase_gates(state) if each.stand_in)
-        ),
+        stand_ins=list(dict.fromkeys(each.stand_in for each in phases if each.stand_in)),
         is_outage=result.is_outage and result.verdict == "incomplete",
         after_merge=submission.after_merge,
         walkthrough={
@@ -307,10 +306,9 @@ def _warnings(state: State) -> list[str]:
     ]
 
 
-def _caveat(state: State) -> str | None:
-    seats = [seat for phase in phase_gates(state) for seat in phase.seats]
-    failed = sum(seat.status == "failed" for seat in seats)
-    total = sum(len(panel.reviewers) for panel in state[Review].current.panels)
+def _caveat(submission: Submission, phases: list[Gate]) -> str | None:
+    failed = sum(seat.status == "failed" for phase in phases for seat in phase.seats)
+    total = sum(len(panel.reviewers) for panel in submission.panels)
     return f"{failed} of {total} reviewers failed" if failed else None
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from roundtable_bot.core.reports import Place
 from roundtable_bot.core.review.findings import Finding
@@ -95,27 +96,42 @@ class Evidence:
         self.review, self.submission = review, review.current
         self.is_whole_change = fits_one_call(self.submission)
         # Every voter asks for the same evidence, and so do findings in the same piece.
-        self._chosen: dict[Hashable, Sequence[str]] = {}
+        self._chosen: dict[Hashable, tuple[str, ...]] = {}
+        self._readings: dict[tuple[str, ...], frozenset[str]] = {}
 
     def for_ballot(self, findings: Iterable[Finding]) -> tuple[str, ...]:
         """In the change's order, so that a ballot can share the cached prompt of a reading."""
-        wanted = {piece for finding in findings for piece in self.for_finding(finding)}
+        wanted = {piece for pieces in set(map(self.for_finding, findings)) for piece in pieces}
         return tuple(piece for piece in self.submission.piece_ids if piece in wanted)
 
-    def for_finding(self, finding: Finding) -> Sequence[str]:
+    def for_finding(self, finding: Finding) -> tuple[str, ...]:
         """Its own lines and what was read with them, and up to a batch more of related code."""
         if self.is_whole_change:
             return self.submission.piece_ids
         own = tuple(pieces_at(self.submission, finding.place))
         lines = own if finding.place.line else ()
-        key = (own, lines, finding.read_in, tuple(self._related(finding)))
+        related, read = tuple(self._related(finding)), self._reading(finding.read_in)
+        if read and read.issuperset((*own, *related)):
+            # The usual case: all of it was in the call that raised it, so nothing must be left out.
+            return finding.read_in
+        key = (own, lines, finding.read_in, related)
         if key not in self._chosen:
             self._chosen[key] = self._choose(*key)
         return self._chosen[key]
 
+    def _reading(self, pieces: tuple[str, ...]) -> frozenset[str]:
+        """The pieces, if they are all still there and fit one call in any order. Otherwise none."""
+        if pieces not in self._readings:
+            costs = [self._costs[piece] for piece in pieces if piece in self._costs]
+            size = sum(size for size, _ in costs)
+            size += sum(each.size for each in self.submission.guidelines)
+            fits = len(costs) == len(pieces) and size <= self.submission.batch_size
+            self._readings[pieces] = frozenset(pieces if fits else ())
+        return self._readings[pieces]
+
     def _choose(
         self, own: Sequence[str], lines: Sequence[str], read: Sequence[str], related: Sequence[str]
-    ) -> Sequence[str]:
+    ) -> tuple[str, ...]:
         costs = self._costs
         read_in = [piece for piece in read if piece in costs]
         first, second = Batch(self.submission), Batch(self.submission)
@@ -137,7 +153,8 @@ class Evidence:
         text = " ".join(f"{wording.title} {wording.body}" for wording in finding.wordings)
         named = (path for name in _FILE_NAME.findall(text) for path in self._by_name.get(name, ()))
         # A fix, or the undoing of one, is in a file that has changed since.
-        changed = (path for last, path in self._last_changed if last > finding.raised_at)
+        since = takewhile(lambda each: each[0] > finding.raised_at, self._last_changed)
+        changed = (path for _, path in since)
         for path in dict.fromkeys((*named, *changed)):
             yield from self.submission.readable[path].piece_ids
 
@@ -181,9 +198,10 @@ def ballots(review: Review, panel: Panel) -> Iterator[list[Finding]]:
 
 def _by_evidence(evidence: Evidence, findings: list[Finding]) -> Iterator[list[Finding]]:
     group: list[Finding] = []
-    batch = Batch(evidence.submission)
+    batch, pieces = Batch(evidence.submission), None
     for finding in sorted(findings, key=lambda f: (f.place.path or "", f.place.line or 0)):
-        if not batch.add(pieces := evidence.for_finding(finding)):
+        last, pieces = pieces, evidence.for_finding(finding)
+        if pieces != last and not batch.add(pieces):
             yield group
             group, batch = [], Batch(evidence.submission)
             batch.add(pieces)

@@ -101,8 +101,8 @@ class Finding:
     @property
     def severity(self) -> Severity:
         """The highest that it was raised at, or upheld at before the current vote."""
-        raised = (wording.severity for wording in self.wordings)
-        return max((*raised, *self.raised_by.values()), key=rank)
+        raised = [wording.severity for wording in self.wordings]
+        return max([*raised, *self.raised_by.values()], key=rank)
 
     def copy(self) -> "Finding":
         """The copy shares the replies and the proof, so that restoring it loses neither."""
@@ -134,8 +134,8 @@ class Finding:
 
     def blocked_by(self, submission: Submission) -> list[str]:
         """The seats that uphold it at a severity that blocks."""
-        ratings = self.ratings(submission).items()
-        return [seat for seat, rating in ratings if submission.can_block(rating, self.place.path)]
+        lowest = rank(submission.block_on_for(self.place.path))
+        return [seat for seat, rating in self.ratings(submission).items() if rank(rating) >= lowest]
 
     def is_lowered(self, submission: Submission) -> bool:
         """Whether a vote made it advisory, though a seat had rated it high enough to block."""
@@ -187,10 +187,10 @@ class Finding:
     def _count(self, submission: Submission) -> Status:
         """What the seats make of a finding that someone rated high enough to block."""
         panel = submission.panel(self.phase)
-        seats, quorum = len(panel.reviewers), submission.quorum_for(panel, self.place.path)
-        blocking = self.blocked_by(submission)
+        seats, blocking = len(panel.reviewers), self.blocked_by(submission)
         if self.check or is_majority(len(blocking), seats):
             return "confirmed"
+        quorum = submission.quorum_for(panel, self.place.path)
         # A failing proof settles that it is real, so a refutation counts for nothing.
         void = self.refuted_by(submission) if self.proof.holds(submission) else []
         if not void and clears(len(self.refuted_by(submission)), quorum, seats):

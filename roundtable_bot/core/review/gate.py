@@ -3,6 +3,7 @@
 Every report, comment and status renders this one value.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -11,7 +12,7 @@ from roundtable_bot.core.hiding import is_hidden
 from roundtable_bot.core.ledger import Cause, Ledger, TurnEnded, TurnRelayed
 from roundtable_bot.core.quorum import Quorum, needed
 from roundtable_bot.core.review.approvals import Approvals, SeatFailure
-from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
+from roundtable_bot.core.review.findings import BLOCKING_STATUSES
 from roundtable_bot.core.review.proof_turns import PROOF_TASKS
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import Panel
@@ -74,15 +75,15 @@ def _panel_gate(state: State) -> Gate:
     if relayed := relayed_turns(state):
         return _waiting_for_replies(result, relayed)
     # A later phase's finding blocks even while an earlier phase is unfinished.
-    blocking = [found for found in review.findings.values() if _is_blocking(review, found)]
-    if not blocking:
-        return result
     reasons = tuple(
-        f"{found.id} is {found.status(review.current)}"
+        f"{found.id} is {status}"
         + (", and its proof has not passed" if found.proof.holds(review.current) else "")
         + f": {shortened(found.lead_report.title, 100)}"
-        for found in blocking
+        for found in review.findings.values()
+        if (status := found.status(review.current)) in BLOCKING_STATUSES
     )
+    if not reasons:
+        return result
     return replace(result, verdict="changes_requested", reasons=reasons + result.reasons)
 
 
@@ -131,8 +132,9 @@ def seat_failures(review: Review, result: Gate) -> list[SeatFailure]:
 def _with_stand_in(state: State, panel: Panel) -> Gate:
     review, approvals = state[Review], state[Approvals]
     result = _phase_gate(review, state[Ledger], panel)
-    given = approvals.by_stand_ins(review.current) if result.is_outage else []
-    failures = seat_failures(review, result)
+    if not result.is_outage:
+        return result
+    given, failures = approvals.by_stand_ins(review.current), seat_failures(review, result)
     if by := next((each.by for each in given if approvals.follows(each, failures)), None):
         stood_in = f"{by} reviewed it in place of {counted(len(failures), 'reviewer')} that failed"
         causes = (f"{seat.name} failed: {seat.error}" for seat in result.seats if seat.error)
@@ -146,10 +148,6 @@ def _with_stand_in(state: State, panel: Panel) -> Gate:
         )
     early = tuple(f"{each.by} approved before the failure, so must do so again" for each in given)
     return replace(result, reasons=result.reasons + early)
-
-
-def _is_blocking(review: Review, finding: Finding) -> bool:
-    return finding.status(review.current) in BLOCKING_STATUSES
 
 
 def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
@@ -167,33 +165,29 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     # A proof that cannot be made changes nothing, and one that cannot be rerun still holds.
     counted_turns = (turn.id for turn in open_turns if turn.task not in PROOF_TASKS)
     failures = tuple(ledger.failures[turn] for turn in counted_turns if turn in ledger.failures)
-    blocking = [found for found in review.findings_in(panel.phase) if _is_blocking(review, found)]
-    read = review.readings[panel.phase].read
-    readers = {
-        path: {seat for seat in panel.names if read.get(seat, set()).issuperset(file.piece_ids)}
-        for path, file in submission.readable.items()
-    }
+    findings, reading = review.findings_in(panel.phase), review.readings[panel.phase]
+    blocking = [found for found in findings if found.status(submission) in BLOCKING_STATUSES]
+    unread = {seat: reading.unread_files(seat, submission) for seat in panel.names}
     upholders = {seat for found in blocking for seat in found.blocked_by(submission)}
-    unread = {seat for seat in panel.names if not all(seat in who for who in readers.values())}
-    # Until its reports are counted, nobody knows whether a seat approves.
-    uncounted = {report.source for report in review.readings[panel.phase].pending.values()}
+    unfinished = {seat for seat, paths in unread.items() if paths} | reading.uncounted_seats
     results = tuple(
-        _seat_result(seat, seat not in unread | uncounted, seat in upholders, failures)
+        _seat_result(seat, seat not in unfinished, seat in upholders, failures)
         for seat in panel.names
     )
     count = replace(count, approvals=sum(seat.status == "approved" for seat in results))
+    absent = Counter(path for paths in unread.values() for path in paths)
     unreviewed = tuple(
         path
-        for path, who in readers.items()
-        if len(who) < needed(submission.quorum_for(panel, path), seats)
+        for path in submission.readable
+        if len(unread) - absent[path] < needed(submission.quorum_for(panel, path), seats)
     )
 
     due, unmerged = len(ledger.without_failed(open_turns)), review.unmerged_in(panel)
     gaps = _gaps(failures, unreviewed, due, unmerged)
     summary = f"{count.approvals} of {seats} reviewers approved ({count.needed} needed)"
     failed = [f"{seat.name} failed: {seat.error}" for seat in results if seat.status == "failed"]
-    reading = (s.name for s in results if s.status == "waiting" and s.name in unread)
-    failed += [f"{seat} has not read every patch yet" for seat in reading]
+    behind = (s.name for s in results if s.status == "waiting" and unread[s.name])
+    failed += [f"{seat} has not read every patch yet" for seat in behind]
     gaps += [
         f"{seat.name} is required, so there is no approval without it"
         for reviewer, seat in zip(panel.reviewers, results, strict=True)

@@ -286,8 +286,9 @@ def _stale_advice(review: Review, panel: Panel) -> Iterator[str]:
     submission, reading = review.current, review.readings[panel.phase]
     advice = [
         found
-        for found in review.findings_in(panel.phase)
-        if found.epoch < review.epoch and not found.check and found.status(submission) == "advisory"
+        for found in review.findings.values()
+        if found.epoch < review.epoch and submission.panel(found.phase) is panel
+        if not found.check and found.status(submission) == "advisory"
         # What a vote lowered, it also found real. Only another vote clears that.
         if not found.blocks(submission) and not found.proof.holds(submission)
     ]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from roundtable_bot.core.reports import Report
 from roundtable_bot.core.review.findings import Finding, Status
-from roundtable_bot.core.review.submission import Panel, Submission
+from roundtable_bot.core.review.submission import Panel, Submission, split_piece_id
 from roundtable_bot.core.state import Event, Part, TopicKind, Turn
 from roundtable_bot.errors import Refused
 
@@ -37,6 +37,16 @@ class BlindRound:
     moderated_answers: int = 0
     # By seat and criterion: its state, and the pieces from which that was judged.
     criteria: dict[tuple[str, int], tuple[str, tuple[str, ...]]] = field(default_factory=dict)
+
+    @property
+    def uncounted_seats(self) -> set[str]:
+        """Those whose reports wait for the merge. Until then nobody knows whether they approve."""
+        return {report.source for report in self.pending.values()}
+
+    def unread_files(self, seat: str, submission: Submission) -> set[str]:
+        """The paths of which a seat has yet to read a piece."""
+        read = self.read.get(seat, ())
+        return {split_piece_id(piece)[0] for piece in submission.piece_ids if piece not in read}
 
 
 @dataclass(frozen=True, slots=True)

@@ -199,6 +199,8 @@ class Submission:
 
     def block_on_for(self, path: str | None) -> Severity:
         """The lowest severity that blocks in a file, or in any part of the change."""
+        if not self.policies:
+            return self.block_on
         asked = (policy.block_on for policy in self._policies_for(path) if policy.block_on)
         return min((self.block_on, *asked), key=rank)
 
@@ -245,7 +247,10 @@ class Submission:
 
     def panel(self, phase: str) -> Panel:
         """A phase that was removed from the config falls back to the first phase's panel."""
-        return next((panel for panel in self.panels if panel.phase == phase), self.panels[0])
+        for panel in self.panels:
+            if panel.phase == phase:
+                return panel
+        return self.panels[0]
 
     @cached_property
     def scan_key(self) -> str:

@@ -1,12 +1,13 @@
 """The turns that a phase still needs: checks, readings, the moderator, proofs and votes."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.batches import ballots, batches
 from roundtable_bot.core.review.proof_turns import proof_turns
 from roundtable_bot.core.review.state import Review
-from roundtable_bot.core.review.submission import CheckInput, Panel, Reviewer, Submission
+from roundtable_bot.core.review.submission import CheckInput, Panel, Submission
 from roundtable_bot.core.state import Task, Turn
 from roundtable_bot.core.text import digest
 
@@ -19,20 +20,24 @@ def plan_batches(review: Review, panel: Panel) -> dict[str, Turn]:
 
     They are fixed when a change is submitted, so that every runner sees the same ones.
     """
+
+    @cache
+    def batches_left(read: frozenset[str], whole_files: bool) -> list[tuple[str, ...]]:
+        return list(batches(review.current, _unread(review.current, read, whole_files)))
+
     turns = []
     for reviewer in panel.reviewers:
-        read = review.readings[panel.phase].read.get(reviewer.name, set())
-        unread = _unread(review.current, reviewer, read)
-        for index, pieces in enumerate(batches(review.current, unread)):
+        read = frozenset(review.readings[panel.phase].read.get(reviewer.name, ()))
+        for index, pieces in enumerate(batches_left(read, reviewer.whole_files)):
             turn_id = digest("review", review.epoch, panel.phase, reviewer.name, pieces)
             turns.append((index, Turn(turn_id, Task.REVIEW, reviewer.name, 1, panel.phase, pieces)))
     # Seats that read the same batch go together, while its prompt is still cached.
     return {turn.id: turn for _, turn in sorted(turns, key=lambda entry: entry[0])}
 
 
-def _unread(submission: Submission, reviewer: Reviewer, read: set[str]) -> Iterator[list[str]]:
+def _unread(submission: Submission, read: frozenset[str], whole_files: bool) -> Iterator[list[str]]:
     for file in submission.readable.values():
-        if file.long_line or not reviewer.whole_files:
+        if file.long_line or not whole_files:
             yield from ([piece] for piece in file.piece_ids if piece not in read)
         elif not read.issuperset(file.piece_ids):
             yield file.piece_ids
