@@ -11,13 +11,10 @@ from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.review.people import ReopenIfRestricted
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command
-from roundtable_bot.errors import Refused, UsageError
+from roundtable_bot.errors import UsageError
 from roundtable_bot.log.local import find_topic, open_store, project_store
-from roundtable_bot.log.store import Store
 from roundtable_bot.masking import Masker
 from roundtable_bot.reviews import review as reviews
-from roundtable_bot.reviews.appeals import AppealResult, reply_to
-from roundtable_bot.reviews.dismissal import learn_local_review
 from roundtable_bot.reviews.local import LocalChange, Work, local_change, record_name
 from roundtable_bot.reviews.local_merges import record_merges
 from roundtable_bot.reviews.report import ReviewReport, report_of
@@ -96,32 +93,6 @@ def review(
         with shared_run(run) if log_remote else nullcontext(run) as run:
             report = reviews.review(change.journal, change.job, run, commands)
     return replace(report, warnings=[*report.warnings, *warnings])
-
-
-def reply(
-    repo: str | os.PathLike[str],
-    finding: str,
-    text: str,
-    *,
-    topic: str | None = None,
-    by: str | None = None,
-    _frontend: Frontend | None = None,
-) -> AppealResult | None:
-    """Reply to a finding of a local review, as in its thread. It is not public.
-
-    No model is called. If the result's state is "pending", the next `review` votes on that finding
-    and reads nothing again. None if there is no news, as for a reply that only agrees.
-    """
-    if not text.strip():
-        raise Refused("The reply is blank. Say why the finding does not hold.")
-    frontend = _frontend or Frontend()
-    repository = frontend.repository or Repository.discover(Path(repo))
-    with nullcontext() if frontend.repository else closing(repository):
-        store = Store(repository, masker=frontend.masker)
-        name = record_name(store, topic)
-        journal = find_topic(name, [store], only_reviews=True)
-        learn_local_review(journal, frontend.environ)
-        return reply_to(journal, finding, by or repository.user_name() or "local", text)
 
 
 def findings(

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from roundtable_bot import api
 from roundtable_bot.audit.timeline import timeline_of
 from roundtable_bot.log.store import LOCAL_REF
 from roundtable_bot.log.topics import file_of, topic_id, topic_name
 from roundtable_bot.pages.export import export
+from tests.support.replies import reply
 
 SAMPLES = Path(__file__).parents[1] / "log"
 ROW = r'class="row (\w+)( marked)?" data-old="(\d*)" data-new="(\d*)">(.*)</div>|<article .* id="(F\d)"'  # noqa: E501
@@ -77,7 +77,7 @@ def test_a_dismissal_is_not_shown_as_the_panels_answer_to_a_reply(start, panel):
     panel.flags("TTL = 0")
     repo = start({"app.py": "TTL = 0\n"})
     repo.review()
-    api.reply(repo.path, "F1", "Zero means for ever.")
+    reply(repo, "F1", "Zero means for ever.")
     assert "votes on this reply" in repo.run("log", "work", "--format", "html").stdout
     repo.run("dismiss", "F1", "--reason", "Intended.")
     assert "The panel read the reply" not in repo.run("log", "work", "--format", "html").stdout

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import roundtable_bot
-from roundtable_bot import api
+from tests.support.replies import reply
 
 
 @pytest.fixture
@@ -97,8 +97,8 @@ def test_help_imports_no_engine():
 
 def test_a_reply_makes_the_next_review_vote_on_that_finding_alone(buggy, panel):
     roundtable_bot.review(buggy.path)
-    assert api.reply(buggy.path, "f1", "Thanks.") is None
-    assert api.reply(buggy.path, "f1", "Zero is meant.").state == "pending"
+    assert reply(buggy, "f1", "Thanks.") is None
+    assert reply(buggy, "f1", "Zero is meant.").state == "pending"
     panel.set(votes="refute")
     report = roundtable_bot.review(buggy.path)
     assert (report.verdict, len(panel.calls("vote")), report.calls) == ("approved", 3, 3)
