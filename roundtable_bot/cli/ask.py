@@ -4,9 +4,8 @@ import os
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -23,12 +22,6 @@ from roundtable_bot.talks import council
 from roundtable_bot.talks.project import head_tree, project_panel
 from roundtable_bot.talks.report import TalkReport
 from roundtable_bot.talks.setup import TalkSetup, read_text
-
-
-class AskFormat(StrEnum):
-    text = "text"
-    markdown = "markdown"
-    json = "json"
 
 
 def ask(
@@ -59,9 +52,9 @@ def ask(
         Path | None, typer.Option("--out", metavar="FILE", help="Also write the transcript here.")
     ] = None,
     format: Annotated[
-        AskFormat,
+        Literal["text", "markdown", "json"],
         typer.Option(case_sensitive=False, help="When piped, text is Markdown."),
-    ] = AskFormat.text,
+    ] = "text",
     config_file: Annotated[
         Path | None,
         typer.Option(
@@ -99,10 +92,10 @@ def ask(
     if out:
         _write(out, "", "a", UsageError)
 
-    on_screen = format is AskFormat.text and sys.stdout.isatty()
+    on_screen = format == "text" and sys.stdout.isatty()
     progress = (_OnScreen if on_screen else TalkProgress)(setup, environ)
     report, interrupted = progress.run_talk(council.run_for(config), project=project)
-    if format is AskFormat.json:
+    if format == "json":
         written = json_text(council.as_json(report), indent=2) + "\n"
     else:
         written = council.as_markdown(report)

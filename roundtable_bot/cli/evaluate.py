@@ -11,7 +11,7 @@ import typer
 from platformdirs import user_data_path
 
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.cli.options import ConfigFile, PlainFormat, TextOrJson
+from roundtable_bot.cli.options import ConfigFile, PlainFormat
 from roundtable_bot.cli.output import note
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.errors import RoundtableError, UsageError
@@ -44,7 +44,7 @@ def evaluate(
             "and HEAD's history.",
         ),
     ] = None,
-    format: PlainFormat = TextOrJson.text,
+    format: PlainFormat = "text",
     budget_usd: Annotated[
         float | None,
         typer.Option(help="The most that this run may spend, on all its cases."),
@@ -88,7 +88,7 @@ def evaluate(
     """
     if from_history or out or regressions:
         measuring = cases or config or dry_run or state or budget_usd is not None
-        if not from_history or not out or measuring or format is not TextOrJson.text:
+        if not from_history or not out or measuring or format != "text":
             raise UsageError(
                 "Build cases with `eval --from-history N --out DIR` and at most --base and "
                 "--regressions. Then measure with `eval DIR`."
@@ -105,7 +105,7 @@ def evaluate(
         expected = forecast(eval_panel, records)
         outlook = render("eval/forecast.txt", expected=expected).strip()
         if dry_run:
-            print(outlook if format is TextOrJson.text else json.dumps(asdict(expected), indent=2))
+            print(outlook if format == "text" else json.dumps(asdict(expected), indent=2))
             return
         print(outlook, file=sys.stderr)
         if expected.cases_left:
@@ -115,7 +115,7 @@ def evaluate(
                 raise RoundtableError("Nothing was measured or spent. Run again to start.")
         with showing_progress() as progress:
             result = measure(store, records, progress, note)
-    if format is TextOrJson.json:
+    if format == "json":
         print(json.dumps({**asdict(result), "forecast": asdict(expected)}, indent=2))
     else:
         print(render("eval/report.txt", result=result), end="")

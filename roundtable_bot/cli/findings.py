@@ -10,7 +10,7 @@ import typer
 from roundtable_bot import api
 from roundtable_bot.audit.timeline import timeline_of
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.cli.options import Format, LogRemote, PlainFormat, ReportFormat, TextOrJson
+from roundtable_bot.cli.options import Format, LogRemote, PlainFormat
 from roundtable_bot.cli.output import note, print_json, print_text, say
 from roundtable_bot.cli.reports import print_report
 from roundtable_bot.core.review.gate import gate
@@ -39,7 +39,7 @@ TopicOption = Annotated[
 
 def findings(
     topic: Topic = None,
-    format: Format = ReportFormat.text,
+    format: Format = "text",
     log_remote: LogRemote = None,
 ) -> None:
     """Print the report of a review in the log. No model is called.
@@ -116,7 +116,7 @@ def _store(remote: str | None) -> Store:
 def list_precedents(
     context: typer.Context,
     everything: Annotated[bool, typer.Option("--all", help="Also list retired ones.")] = False,
-    format: PlainFormat = TextOrJson.text,
+    format: PlainFormat = "text",
     log_remote: LogRemote = None,
 ) -> None:
     """List the dismissals that later panels are shown, or retire one."""
@@ -125,7 +125,7 @@ def list_precedents(
 
     known = all_precedents(_store(log_remote), os.environ)
     rows = [each.as_json() for each in known if everything or each.retired_by is None]
-    if format is TextOrJson.json:
+    if format == "json":
         print_json(rows)
     else:
         print_text("precedents", precedents=rows)

@@ -11,7 +11,7 @@ import typer
 from roundtable_bot import api
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.snapshot import has_edits
-from roundtable_bot.cli.options import Base, ConfigFile, Format, LogRemote, PlanName, ReportFormat
+from roundtable_bot.cli.options import Base, ConfigFile, Format, LogRemote, PlanName
 from roundtable_bot.cli.output import note
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.cli.reports import print_report
@@ -33,7 +33,7 @@ _OTHER_WORK = {
 def local(
     base: Base = None,
     config: ConfigFile = None,
-    format: Format = ReportFormat.text,
+    format: Format = "text",
     staged: Annotated[bool, typer.Option("--staged", help="Review what is staged.")] = False,
     uncommitted: Annotated[
         bool, typer.Option("--uncommitted", help="Review the working tree, new files included.")

@@ -4,9 +4,8 @@ import json
 import os
 import sys
 from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,7 +13,7 @@ from roundtable_bot.audit import verification
 from roundtable_bot.audit.stats import stats_of
 from roundtable_bot.audit.timeline import rows_of, timeline_of
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.cli.options import LogRemote, PlainFormat, TextOrJson
+from roundtable_bot.cli.options import LogRemote, PlainFormat
 from roundtable_bot.cli.output import print_json, print_text
 from roundtable_bot.errors import LogError, UsageError
 from roundtable_bot.log.codec import json_text
@@ -22,12 +21,7 @@ from roundtable_bot.log.local import readable_stores
 from roundtable_bot.log.reader import snapshots
 from roundtable_bot.seats.variables import load_environment
 
-
-class LogFormat(StrEnum):
-    text = "text"
-    json = "json"
-    jsonl = "jsonl"
-    html = "html"
+LogFormat = Literal["text", "json", "jsonl", "html"]
 
 
 def log(
@@ -38,7 +32,7 @@ def log(
             case_sensitive=False,
             help="jsonl prints a topic's lines as stored; html, one page to share.",
         ),
-    ] = LogFormat.text,
+    ] = "text",
     log_remote: LogRemote = None,
 ) -> None:
     """List the topics, or print one topic's events."""
@@ -49,13 +43,13 @@ def log(
 
 
 def _list_topics(format: LogFormat, remote: str | None) -> None:
-    if format is LogFormat.html:
+    if format == "html":
         raise UsageError("A page shows one topic. Name one that `roundtable-bot log` lists.")
 
     rows = rows_of(snapshots(readable_stores(Path.cwd(), remote)))
-    if format is LogFormat.json:
+    if format == "json":
         print_json([asdict(row) for row in rows])
-    elif format is LogFormat.jsonl:
+    elif format == "jsonl":
         sys.stdout.writelines(json_text(asdict(row)) + "\n" for row in rows)
     elif rows:
         print_text("topics", rows=rows)
@@ -68,11 +62,11 @@ def _list_topics(format: LogFormat, remote: str | None) -> None:
 
 def _print_topic(name: str, format: LogFormat, remote: str | None) -> None:
     timeline = timeline_of(Path.cwd(), name, remote)
-    if format is LogFormat.jsonl:
+    if format == "jsonl":
         sys.stdout.buffer.writelines(entry.line.stored + b"\n" for entry in timeline.entries)
-    elif format is LogFormat.json:
+    elif format == "json":
         print_json([json.loads(entry.line.stored) for entry in timeline.entries])
-    elif format is LogFormat.html:
+    elif format == "html":
         # Markdown and syntax highlighting are slow to import, and only this format needs them.
         from roundtable_bot.pages.export import export
 
@@ -100,7 +94,7 @@ def verify(
         Path | None,
         typer.Option(help="For --rerun: a config file in place of the default branch's."),
     ] = None,
-    format: PlainFormat = TextOrJson.text,
+    format: PlainFormat = "text",
     log_remote: LogRemote = None,
 ) -> None:
     """Check the log, and work out every verdict again, with no model.
@@ -127,7 +121,7 @@ def verify(
         repository = Repository.discover(Path.cwd())
         named = verification.commit_named(repository, commit)
         proof = verification.prove(repository, named, base, result.reviews)
-    if format is TextOrJson.json:
+    if format == "json":
         rows = None if reruns is None else list(map(asdict, reruns))
         print_json({**result.as_json(proof), "reruns": rows})
     else:
@@ -135,13 +129,13 @@ def verify(
     raise typer.Exit(0 if result.passed and (proof is None or proof.approved) else 1)
 
 
-def stats(format: PlainFormat = TextOrJson.text, log_remote: LogRemote = None) -> None:
+def stats(format: PlainFormat = "text", log_remote: LogRemote = None) -> None:
     """Show what each seat and model found, how often it failed or agreed, and what it cost.
 
     Exits 3 if a damaged topic had to be left out.
     """
     figures = stats_of(snapshots(readable_stores(Path.cwd(), log_remote)))
-    if format is TextOrJson.json:
+    if format == "json":
         print_json(figures.as_json())
     else:
         print_text("stats", stats=figures)

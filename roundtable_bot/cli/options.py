@@ -1,24 +1,11 @@
 """Options that several commands share."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-
-class ReportFormat(StrEnum):
-    text = "text"
-    json = "json"
-    markdown = "markdown"
-    sarif = "sarif"
-    line = "line"
-    codequality = "codequality"
-
-
-class TextOrJson(StrEnum):
-    text = "text"
-    json = "json"
+ReportFormat = Literal["text", "json", "markdown", "sarif", "line", "codequality"]
 
 
 def _seconds(value: float | None) -> float | None:
@@ -49,7 +36,8 @@ Format = Annotated[
     ReportFormat, typer.Option("--format", case_sensitive=False, help="The form of the report.")
 ]
 PlainFormat = Annotated[
-    TextOrJson, typer.Option("--format", case_sensitive=False, help="The form of the output.")
+    Literal["text", "json"],
+    typer.Option("--format", case_sensitive=False, help="The form of the output."),
 ]
 LogRemote = Annotated[
     str | None,

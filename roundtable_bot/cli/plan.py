@@ -43,7 +43,7 @@ def plan(
     ] = "",
     base: Base = None,
     config: ConfigFile = None,
-    format: Format = ReportFormat.text,
+    format: Format = "text",
 ) -> None:
     """Have a plan written, and revised until the panel approves it.
 
@@ -83,7 +83,7 @@ def fix(
     ] = "",
     base: Base = None,
     config: ConfigFile = None,
-    format: Format = ReportFormat.text,
+    format: Format = "text",
     plan: PlanName = None,
     topic: Annotated[
         str | None,
@@ -100,7 +100,7 @@ def fix(
     if topic is None and findings and re.fullmatch(r"[a-z]+-.+", findings[0]):
         topic, *findings = findings
     if topic is not None:
-        if plan is not None or format not in (ReportFormat.text, ReportFormat.json):
+        if plan is not None or format not in ("text", "json"):
             raise UsageError(
                 "With a topic there is no review, so no --plan, and only text or json."
             )
@@ -149,7 +149,7 @@ def _fix_recorded(
     with showing_progress() as progress:
         written = fix_recorded(state, trusted, trusted.run(progress), named, guidance)
     branch = place_fix(repository, state.topic, written) if written else ""
-    if format is ReportFormat.json:
+    if format == "json":
         made = written and {
             "branch": branch,
             "commit": written.commit,

@@ -12,7 +12,7 @@ from roundtable_bot import api
 from roundtable_bot.change.filenames import parents
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.cli.local import announce
-from roundtable_bot.cli.options import Base, ConfigFile, LogRemote, PlainFormat, TextOrJson
+from roundtable_bot.cli.options import Base, ConfigFile, LogRemote, PlainFormat
 from roundtable_bot.cli.output import print_json
 from roundtable_bot.cli.progress import showing_progress
 from roundtable_bot.cli.reports import proof_lines
@@ -42,7 +42,7 @@ def prove(
     config: ConfigFile = None,
     staged: Annotated[bool, typer.Option("--staged", help="As for `local`.")] = False,
     uncommitted: Annotated[bool, typer.Option("--uncommitted", help="As for `local`.")] = False,
-    format: PlainFormat = TextOrJson.text,
+    format: PlainFormat = "text",
     log_remote: LogRemote = None,
 ) -> None:
     """Have the prover write a test that fails because of a finding, and run it in the sandbox.
@@ -64,7 +64,7 @@ def prove(
     found = next((each for each in report.findings if each.id == name), None)
     if found is None:
         raise UsageError(f"{report.topic} has no finding {one_line(name[:20])}.")
-    if format is TextOrJson.json:
+    if format == "json":
         print_json(asdict(found))
     else:
         print(one_line(f"{found.id} {found.severity}, {found.status}: {found.title}"))

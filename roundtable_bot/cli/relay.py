@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from roundtable_bot.change.repository import Repository
-from roundtable_bot.cli.options import PlainFormat, TextOrJson
+from roundtable_bot.cli.options import PlainFormat
 from roundtable_bot.cli.output import print_json
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.store import Store
@@ -38,14 +38,14 @@ def turns(
         str | None, typer.Option("--seat", metavar="NAME", help="List only this seat's turns.")
     ] = None,
     state: StateFolder = None,
-    format: PlainFormat = TextOrJson.text,
+    format: PlainFormat = "text",
 ) -> None:
     """List the turns that wait for a relay seat, or show one with its prompt."""
     store, option = _store(state), _state_option(state)
     if turn is not None:
         found = waiting_turn(store, turn)
         prompt = Path(found.prompt_file).read_bytes().decode()
-        if format is TextOrJson.json:
+        if format == "json":
             whole = {**_row(found), "schema": found.schema, "tools": found.tools, "prompt": prompt}
             print_json(whole)
         else:
@@ -53,7 +53,7 @@ def turns(
         return
     waiting = waiting_turns(store)
     listed = [each for each in waiting if seat is None or each.seat.lower() == seat.lower()]
-    if format is TextOrJson.json:
+    if format == "json":
         print_json(list(map(_row, listed)))
     else:
         others = list(dict.fromkeys(each.seat for each in waiting))

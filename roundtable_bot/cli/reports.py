@@ -54,21 +54,21 @@ def print_report(
 
     `remote` is where the log is shared, which the commands that it suggests must name.
     """
-    if form is ReportFormat.json:
+    if form == "json":
         print_json(report.as_json())
-    elif form is ReportFormat.sarif:
+    elif form == "sarif":
         print_json(sarif_of(report))
-    elif form is ReportFormat.codequality:
+    elif form == "codequality":
         print_json(code_quality_of(report))
-    elif form is ReportFormat.line:
+    elif form == "line":
         for finding in report.standing:
             print(_editor_line(report, finding))
-    elif form is ReportFormat.markdown:
+    elif form == "markdown":
         print(render("review/report.md", report=report, remote=remote_option(remote)), end="")
     else:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         typer.echo("\n".join(_lines(report, job, remote)), color=colour)
-    if form in (ReportFormat.line, ReportFormat.codequality):
+    if form in ("line", "codequality"):
         # These formats have no place for the verdict.
         typer.echo("\n".join(_verdict(report, remote)), err=True, color=False)
 
