@@ -108,6 +108,21 @@ def test_only_one_live_run_may_post_a_comment(keys, holder, now, gone, taken):
     assert bool(topic.do(ClaimPosts(keys, holder, 60, {gone}.__contains__), now=now)) is taken
 
 
+@pytest.mark.parametrize(
+    ("keys", "holder", "until", "holds"),
+    [
+        (["summary"], "one", 59, True),
+        (["summary"], "one", 60, False),
+        (["summary"], "two", 59, False),
+        (["summary", "thread"], "one", 59, False),
+    ],
+)
+def test_a_run_holds_its_posts_only_if_it_claimed_all_for_long_enough(keys, holder, until, holds):
+    topic = Topic()
+    topic.do(ClaimPosts(("summary",), "one", 60, bool), now=0)
+    assert topic.state[PullState].is_claimed_by(holder, keys, until) is holds
+
+
 def test_a_login_is_noted_once():
     topic = Topic()
     assert len(topic.do(NoteLogin("bot"), NoteLogin("bot"))) == 1

@@ -4,6 +4,7 @@ import pytest
 
 from roundtable_bot.core.drafts import Drafted, DraftRequested, Drafts, RequestDraft
 from roundtable_bot.core.pulls import AllowReview, ReviewAllowed, Scope
+from roundtable_bot.core.review.approvals import Approvals
 from roundtable_bot.core.review.findings import Remark
 from roundtable_bot.core.review.people import (
     LONGEST_REMARK,
@@ -115,6 +116,7 @@ def test_an_approval_is_not_carried_to_another_base_branch(scope, by, recorded, 
     expected = [ReviewAllowed(scope, by)] * recorded + reread
     assert bench.do(AllowReview(scope, by)) == expected
     assert bench.verdict == ("incomplete" if reread_by else "approved")
+    assert bench.state[Approvals].base == scope.base
 
 
 def test_only_the_latest_draft_is_owed_and_none_is_paid_for_twice():
