@@ -40,6 +40,12 @@ TYPE_NAMES = {
     NoneType: "null",
     Any: "any",
 }
+HUB_ERRORS = """\
+A refused call stores nothing. Scripts can match its error on `TOPIC_COMPLETED:`, `NOT_REGISTERED:`,
+`INVALID_STATE_TRANSITION:`, `ROUND_DECIDED:`, `STALE_STATE:`, `NOT_IN_REVIEWER_SET:` or
+`PLANNER_ALREADY_ASSIGNED:`, or on `not found`, `already exists`, `already registered`,
+`already set`, `No breakpoint` or `not at a breakpoint`. Over REST, an unknown topic or agent is a
+404, and a slash in a name is `%2F`."""
 
 
 def reference() -> str:
@@ -59,7 +65,7 @@ def reference() -> str:
         "The JSON report": [_keys(ReviewReport)],
         "Python functions": [_function(api.review), _function(api.findings)],
         "Plugin types": [_plugin_type(getattr(plugins, name)) for name in plugins.__all__],
-        "The hub": [_skills(), _tools(), _routes()],
+        "The hub": [_skills(), _tools(), _routes(), HUB_ERRORS],
         "The roundtable command": [
             table(("Command", "Does"), ((f"`{n}`", does) for n, (_, does) in COMMANDS.items()))
         ],

@@ -97,7 +97,6 @@ def get_started(reader, model, tmp_path):
     assert "No / 100" in reader.run("explain")
     reader.run("git commit -am")
     assert re.search("F1.* fixed", reader.run("roundtable-bot local"))
-    reader.run()
 
 
 @story("red-pull-request.md")

@@ -70,6 +70,11 @@ def ask(
 
     Each answers blind, and the chair gives a recommendation. Exits 2 for a wrong call, and 3 if
     there is no answer or no recommendation.
+
+    The JSON has `topic`, `question`, `mode`, `heads`, `chair`, `rounds` (each with `round`,
+    `answered`, `answers`, `verdict`, `chair_note`), `consensus`, `recommendation`, `notes`,
+    `errors`, `cost_usd`, `unpriced_calls` and `stop_reason`, which is `agreed`, `round_limit`,
+    `budget`, `too_few_answers`, `moderator_failed` or `interrupted`.
     """
     if question is not None and words:
         raise typer.BadParameter("give the question once: after -q in quotes, or as bare words.")

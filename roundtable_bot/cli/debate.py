@@ -113,6 +113,11 @@ def debate(
 
     Exits 1 for a wrong config or a failed opening, 2 for a wrong call, and 3 if a later call
     failed or no model could write the synthesis.
+
+    The JSON has `topic`, `total_cost_usd`, `transcript_path`, `synthesis`, `agents`, `rounds`
+    (which counts messages), `rounds_completed`, `stop_reason` (as for `ask`), `errors`,
+    `unpriced_calls` and `log_topic`. A transcript's line has `timestamp`, `agent`, `round` (0 is
+    the opening) and `message`.
     """
     flags = debates.Flags(
         topic=topic,

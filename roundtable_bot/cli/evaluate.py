@@ -84,7 +84,9 @@ def evaluate(
 
     Exits 0 if every case was reviewed, whatever the figures, 1 if a case waits for a relay seat,
     2 for a wrong call, config or case, and 3 if a case is incomplete.
-    Run it again to go on where it stopped.
+    Run it again to go on where it stopped. Answers are kept until the case, the panel or the
+    release changes, so for a second sample, give a new --state. A case file may have 2 MB, and a
+    run 2,000 cases.
     """
     if from_history or out or regressions:
         measuring = cases or config or dry_run or state or budget_usd is not None

@@ -106,7 +106,12 @@ def install(
         typer.Option("--url", help="Connect to a running hub, as at http://127.0.0.1:4545/mcp."),
     ] = None,
 ) -> None:
-    """Add the MCP server and its skills to Claude Code, Codex and Cursor."""
+    """Add the MCP server and its skills to Claude Code, Codex and Cursor.
+
+    It changes only the server `roundtable`, and keeps the old file as `.bak`. Codex passes a
+    server only the variables in its `env_vars`, so add any that your seats need beyond the
+    providers' keys.
+    """
     if url is not None and not url.startswith(("http://", "https://")):
         raise UsageError("Give --url as `serve` prints it, such as http://127.0.0.1:4545/mcp.")
     names = ",".join(harness or ()).lower().replace(",", " ").split()

@@ -58,8 +58,11 @@ def local(
     """Review the current branch.
 
     Exits 0 if approved, 1 if changes are requested or a plan or reply is awaited, 2 for a wrong
-    call or config, and 3 if the review is incomplete. With --staged or --uncommitted and no --base,
-    only the work since HEAD is reviewed; during a merge, only what differs from git's own result.
+    call or config (no model was called), and 3 if the review is incomplete. If it is interrupted
+    (130) or its output is closed (141), finished work is kept.
+
+    With --staged or --uncommitted and no --base, only the work since HEAD is reviewed; during a
+    merge, only what differs from git's own result, which needs git 2.39.
     """
     if staged and uncommitted:
         raise UsageError("Give --staged or --uncommitted, not both.")

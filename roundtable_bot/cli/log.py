@@ -102,6 +102,10 @@ def verify(
     Exits 0 if the record holds, whatever the verdict, and 1 if it does not, or if the diff of
     --commit was not approved, or if a proof gives another result. With --rerun, the config's
     `prove.setup` may use the network.
+
+    --commit looks for an approval of that commit's diff, so a squash or a clean rebase passes. For
+    a rebase merge, name its last commit. Without a topic, a local approval is enough, so a script
+    should name the pull request.
     """
     if base is not None and commit is None:
         raise UsageError("--base says where a commit's diff begins, so it needs --commit.")
@@ -131,6 +135,12 @@ def verify(
 
 def stats(format: PlainFormat = "text", log_remote: LogRemote = None) -> None:
     """Show what each seat and model found, how often it failed or agreed, and what it cost.
+
+    For each seat, model and check, it counts the findings that it `raised`, and how many are now
+    `fixed`, `cleared`, `dismissed`, `open` or `advisory`. `alone` are those that no other raised.
+    `alone_fixed` are those of them that were fixed: evidence of a real defect, but not proof. It
+    also gives `turns`, `failed`, `cost_usd`, `tokens`, `unpriced_calls`, and each pair's
+    `agreement` on blocking findings.
 
     Exits 3 if a damaged topic had to be left out.
     """

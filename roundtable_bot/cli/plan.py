@@ -95,7 +95,9 @@ def fix(
 
     The patch goes on a branch of its own, and is reviewed like any other change. The report and
     the exit codes are those of that review. With a topic, as in `fix pr-7 F3`, only the planner
-    is called: the patch is for the commit that was reviewed, and nothing is reviewed again.
+    is called: the patch is for the commit that was reviewed, and nothing is reviewed again. The
+    JSON is then `{topic, fix}`, where `fix` is null or `{branch, commit, parent, findings,
+    summary}`.
     """
     if topic is None and findings and re.fullmatch(r"[a-z]+-.+", findings[0]):
         topic, *findings = findings

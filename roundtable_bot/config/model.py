@@ -49,7 +49,9 @@ class PathRule(Section):
     quorum: QuorumSetting | None = None
     """The quorum for a change to these files, if it is above the panel's own."""
     approvers: People = ()
-    """Logins and teams (`"@org/team"`), of whom one must also approve the pull request."""
+    """Logins and teams (`"@org/team"`), of whom one must also approve the pull request. They need
+    write access. An approval counts only for the commit and base branch that it was given on, and
+    the author's never counts. `local` only warns."""
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:
@@ -122,13 +124,16 @@ class Config(Section):
     context_files: Texts = ()
     """More guidelines, read from the base side beside `AGENTS.md`, `CLAUDE.md` and `REVIEW.md`."""
     rules: tuple[PathRule, ...] = ()
-    """Rules for given paths. They only tighten, and the strictest match wins."""
+    """Rules for given paths. They only tighten, and the strictest match wins. They match a file's
+    old and new path, even if it is deleted, binary or ignored."""
     phases: tuple[PhaseSetting, ...] = Field(default=(), max_length=10)
     """The phases in order, as names or sections. By default: `planning`, `implementation`."""
     require_plan: PathPatterns = ()
     """Gitignore patterns for files that may not change without a merged plan."""
     stand_ins: People = ()
-    """Logins and teams whose approval of a pull request replaces reviewers that failed."""
+    """Logins and teams whose approval of a pull request replaces reviewers that failed. It replaces
+    no check or `required` reviewer, and does not help after a budget stop, a cancelled run or a
+    broken config."""
     dismiss: DismissConfig = Field(default_factory=DismissConfig)
     """Who may dismiss a finding on a pull request, or drop its plan."""
     timeout_seconds: float = Field(default=TURN_SECONDS, gt=0, le=86_400, strict=True)

@@ -23,7 +23,9 @@ class ProveConfig(Section):
     run: Command
     """The shell command that runs one test file, such as `python -m pytest {test}`."""
     setup: Command | None = None
-    """The shell command that installs dependencies. It alone may reach the network."""
+    """The shell command that installs dependencies. It alone may reach the network. Its result is
+    kept in `.git/roundtable-setups` until it has been unused for 14 days, or on a runner for one
+    job."""
     mounts: Annotated[tuple[Annotated[str, AfterValidator(_mount)], ...], OneOrMany] = ()
     """Toolchains outside `/usr`, such as `~/.pyenv`. The code under review can read them."""
     dependency_files: Annotated[tuple[str, ...], OneOrMany, AfterValidator(patterns.checked)] = ()

@@ -153,7 +153,8 @@ class SeatConfig(Section):
     fallback_model: Annotated[str, AfterValidator(_named_fallback)] | None = None
     """Asked when `model` is overloaded, unavailable or refuses: `PROVIDER:NAME`, or just a name."""
     base_url: Annotated[str, AfterValidator(_web_address)] | None = None
-    """Another server that speaks the provider's API."""
+    """Another server that speaks the provider's API. It is sent a vendor's key only for that
+    vendor's models. An `openai:` seat sends it no key unless `api_key_env` names one."""
     api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
     """The name of the variable that holds the key."""
     max_tokens: Count | None = None
