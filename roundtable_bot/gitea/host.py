@@ -57,7 +57,6 @@ class GiteaHost(Host):
     # Gitea takes more, but nobody would read it.
     max_comment_length = 60_000
     max_threads = 50
-    can_reply = True
     where_to_add_secrets = "(Settings > Actions > Secrets) and pass it to the action"
 
     def __init__(self, context: JobContext, access: Access) -> None:

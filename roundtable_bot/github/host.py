@@ -69,7 +69,6 @@ class GitHubHost(Host):
     # GitHub takes 65,536 characters.
     max_comment_length = 60_000
     max_threads = 50
-    can_reply = True
     where_to_add_secrets = "(Settings > Secrets and variables > Actions) and pass it to the action"
 
     def __init__(self, context: ActionContext, *, is_last_job: bool = False) -> None:

@@ -53,7 +53,6 @@ class GitLabHost(Host):
     # GitLab takes a million, but nobody would read it.
     max_comment_length = 60_000
     max_threads = 50
-    can_reply = True
     exit_code_is_gate = True
     where_to_add_secrets = "as a protected variable of the panel's project (Settings > CI/CD)"
 

@@ -102,10 +102,9 @@ class Discussion:
 
     def answer(self, asked: Comment, key: str, text: str) -> None:
         """Post once: in the thread of the comment `asked`, if it has one."""
-        in_thread = asked.in_thread and self.host.can_reply
-        fetch = self.fetch_threads if in_thread else self.fetch_comments
+        fetch = self.fetch_threads if asked.in_thread else self.fetch_comments
         with self.claim(lambda: set() if self.find(key) else {key}, fetch):
-            if in_thread:
+            if asked.in_thread:
                 self.reply(asked.reply_to or asked.id, key, text)
             else:
                 self.post(key, text)

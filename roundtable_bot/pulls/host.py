@@ -251,24 +251,18 @@ class Host(Protocol):
 
     def reviews(self, number: int) -> list[PersonReview]:
         """People's reviews, as they are now. Called only if the config names people to approve."""
-        raise UsageError("This host has no reviews. Remove `approvers` and `stand_ins`.")
 
     def team_members(self, team: str) -> Collection[str]:
         """The logins, in lower case, in a team such as "@acme/payments". It may be cached.
 
         A team that cannot be read is an error that names the remedy, never an empty team.
         """
-        raise UsageError(f"This host has no teams. In the config, name the people of {team}.")
 
     # The rest is optional. A host that lacks a feature keeps the default, and this is what
     # happens then. None of it changes a verdict or the status.
 
     # Without threads, the summary shows each finding in full, and a fork's fix is only a patch.
     max_threads: int = 0
-    # Without replies, a thread's first comment is edited to show what became of its finding,
-    # a blocking finding's thread is reopened whoever resolved it, and a command in a thread is
-    # answered outside it.
-    can_reply: bool = False
 
     def thread_comments(self, number: int) -> list[Comment]:
         return []
@@ -283,7 +277,8 @@ class Host(Protocol):
         raise Rejected("This host has no threads.")
 
     def create_reply(self, number: int, first_id: int, body: str) -> Comment:
-        raise Rejected("This host has no replies.")
+        """A host with threads and no replies posts a new comment on the same line."""
+        raise Rejected("This host has no threads.")
 
     def resolve_threads(self, number: int, resolved: Mapping[int, bool]) -> None:
         """Threads are named by their first comment's id. Without this, they stay open."""

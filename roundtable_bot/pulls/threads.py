@@ -76,9 +76,6 @@ class Threads:
         }
         self._open(result)
         reopened = [finding for finding, _ in self._replies_due(result) if finding.has_thread]
-        if not self._host.can_reply and result.report:
-            # No reply records that a finding was ever closed, so any of these may have come back.
-            reopened = list(result.report.blockers)
         console = self._discussion.console
         for finding, key in self._replies_due(result):
             again = "open" in self._states(self._threads[finding.id])
@@ -99,7 +96,7 @@ class Threads:
                 self._host.resolve_threads(self._number, resolved)
         with console.optional("update a thread"):
             for finding, comments in self._with_threads(result):
-                if finding.has_thread or not self._host.can_reply:
+                if finding.has_thread:
                     self._update(finding, comments[0])
 
     def _with_threads(self, result: PullResult) -> list[tuple[ReviewFinding, list[Comment]]]:
@@ -139,7 +136,7 @@ class Threads:
     def _replies_due(self, result: PullResult) -> list[tuple[ReviewFinding, str]]:
         """Findings whose thread last reported another state, each with its next reply's key."""
         due = []
-        for finding, comments in self._with_threads(result) if self._host.can_reply else ():
+        for finding, comments in self._with_threads(result):
             reported, now = self._states(comments), _state(finding)
             if now != reported[-1]:
                 due.append((finding, f"state:{finding.id}:{len(reported)}:{now}"))
@@ -153,7 +150,7 @@ class Threads:
         return [
             (finding, key, appeal)
             for finding, _ in self._with_threads(result)
-            if finding.blocks and self._host.can_reply
+            if finding.blocks
             for appeal in appeal_results(state, finding.id)
             if appeal.state not in ("pending", "won")
             and not find(key := f"appeal:{finding.id}:{appeal.number}:{appeal.state}")

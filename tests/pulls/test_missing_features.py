@@ -28,21 +28,6 @@ def test_with_no_optional_feature_the_summary_has_the_whole_finding(host, panel)
     assert len(pr.bot_comments()) == 1
 
 
-def test_without_replies_the_first_comment_says_what_became_of_the_finding(host, panel):
-    host.lacks = {"replies"}
-    panel.flags("TTL = 0")
-    pr = host.open_pr(BUG)
-    (thread,) = pr.threads
-    run = pr.push(FIXED)
-    assert (run.warnings, thread.replies, thread.resolved) == ([], [], True)
-    assert "high, fixed" in thread.body
-    assert {request.method for request in run.event.deliver().requests} == {"GET"}
-
-    pr.push(BUG)
-    assert "high, fixed" not in thread.body
-    assert pr.open_threads() == [thread]
-
-
 def test_without_resolving_a_fixed_finding_gets_one_reply_and_stays_open(host, panel):
     host.lacks = {"resolving"}
     panel.flags("TTL = 0")

@@ -36,9 +36,8 @@ MAX_TITLE_LENGTH = 256
 FEATURES = {
     "threads": (
         *("max_threads", "thread_comments", "create_threads", "edit_thread_comment"),
-        *("can_reply", "create_reply", "resolve_threads", "suggestion"),
+        *("create_reply", "resolve_threads", "suggestion"),
     ),
-    "replies": ("can_reply", "create_reply"),
     "resolving": ("resolve_threads",),
     "suggestions": ("suggestion",),
     "labels": ("change_labels",),
@@ -87,7 +86,7 @@ def request(method, operation=Operation.OTHER):
 
 class MemoryAdapter(Host):
     where_to_add_secrets = "(in the host's settings)"
-    can_reply, poll_seconds = True, 0.05
+    poll_seconds = 0.05
 
     def __init__(self, host, run):
         self._host, self._run = host, run
