@@ -6,13 +6,8 @@ from urllib.parse import quote
 
 from roundtable_bot.actions.context import JobContext
 from roundtable_bot.errors import UsageError
-from roundtable_bot.gitea.client import (
-    LOOKUP_TOKEN,
-    TOKEN,
-    GiteaClient,
-    GiteaRejected,
-    TokenRejected,
-)
+from roundtable_bot.gitea.client import LOOKUP_TOKEN, TOKEN, GiteaClient
+from roundtable_bot.pulls.host import Rejected, TokenRejected, suppress_status
 
 
 class Access:
@@ -39,11 +34,8 @@ class Access:
         return self._repository_for(self.client)
 
     def _repository_for(self, client: GiteaClient) -> Any:
-        try:
+        with suppress_status(404):
             return client.get(self.repo)
-        except GiteaRejected as error:
-            if error.status != 404:
-                raise
         raise UsageError(
             f"The token in the secret {client.secret} cannot see {self._name}. Add its account "
             "under the repository's Settings > Collaborators."
@@ -70,16 +62,17 @@ class Access:
         try:
             # A list is no valid body for any of them.
             self.client.write("POST", self.repo + path, [])
-        except GiteaRejected as error:
-            if isinstance(error, TokenRejected):
-                raise
+        except TokenRejected:
+            raise
+        except Rejected:
+            return
 
     def may_write(self, login: str) -> bool:
         if login not in self._writers:
             path, permission = f"/collaborators/{quote(login, safe='')}/permission", None
             try:
                 permission = self.lookup.get(self.repo + path)["permission"]
-            except GiteaRejected as error:
+            except Rejected as error:
                 if error.status == 403 and not isinstance(error, TokenRejected):
                     raise self._cannot_look_up() from None
                 if error.status != 404:
@@ -102,7 +95,7 @@ class Access:
                 found = next(data["id"] for data in teams if data["name"].lower() == name)
                 members = self.lookup.items(f"/teams/{found}/members")
                 self._teams[team] = {data["login"].lower() for data in members}
-            except (GiteaRejected, StopIteration):
+            except (Rejected, StopIteration):
                 raise UsageError(
                     f"The token cannot read the team {team}. Check its name in the config. The "
                     f"token in the secret {self.lookup.secret} needs the scope "

@@ -10,23 +10,13 @@ import httpx2
 
 from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import UsageError
-from roundtable_bot.pulls.host import HostError, Rejected, Unanswered
+from roundtable_bot.pulls.host import HostError, Rejected, TokenRejected, Unanswered
 
 ATTEMPTS = 4
 PAGE_SIZE = 50
 TOKEN, LOOKUP_TOKEN = "ROUNDTABLE_TOKEN", "ROUNDTABLE_LOOKUP_TOKEN"
 
 _MISSING_SCOPE = re.compile(r"scope.*?((?:read|write):\w+)")
-
-
-class GiteaRejected(Rejected):
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class TokenRejected(GiteaRejected, UsageError):
-    pass
 
 
 class GiteaClient:
@@ -82,7 +72,7 @@ class GiteaClient:
             problem = f"status {reply.status_code}"
         raise Unanswered(f"Gitea did not answer {method} {path} ({problem}). Run again.")
 
-    def _rejection(self, what: str, reply: httpx2.Response) -> GiteaRejected:
+    def _rejection(self, what: str, reply: httpx2.Response) -> Rejected:
         status = reply.status_code
         if status == 401:
             return TokenRejected(
@@ -99,7 +89,7 @@ class GiteaClient:
                 403,
             )
         reason = shortened(reply.text.strip(), 400)
-        return GiteaRejected(f"Gitea refused {what} with status {status}: {reason}", status)
+        return Rejected(f"Gitea refused {what} with status {status}: {reason}", status)
 
     def _list(self, reply: httpx2.Response) -> list[Any]:
         # An empty list can come as null.

@@ -17,7 +17,7 @@ from roundtable_bot.core.review.approvals import PersonReview, ReviewState
 from roundtable_bot.core.text import shortened
 from roundtable_bot.gitea.access import Access
 from roundtable_bot.gitea.background import read_background
-from roundtable_bot.gitea.client import TOKEN, GiteaRejected
+from roundtable_bot.gitea.client import TOKEN
 from roundtable_bot.gitea.threads import LineComment, in_threads
 from roundtable_bot.log.remote import Origin
 from roundtable_bot.pulls.ended_runs import EndedRuns
@@ -239,7 +239,7 @@ class GiteaHost(Host):
         ]
         try:
             review = self._post_review(pull.number, pull.head, body, comments)
-        except GiteaRejected as error:
+        except Rejected as error:
             if error.status == 422:
                 raise LinesRejected(str(error)) from None
             raise

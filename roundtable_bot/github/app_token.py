@@ -8,7 +8,8 @@ from github import Auth
 from jwt import PyJWTError
 
 from roundtable_bot.errors import UsageError
-from roundtable_bot.github.client import GitHubClient, GitHubRejected
+from roundtable_bot.github.client import GitHubClient
+from roundtable_bot.pulls.host import Rejected
 
 # A token lasts an hour and a job may last longer. A fetch may take a quarter of an hour.
 RENEW_SECONDS_EARLY = 20 * 60
@@ -44,7 +45,7 @@ class AppToken(Auth.Auth):
         self._client = GitHubClient(api_url, repository, auth, bad_token=bad_key)
         try:
             installation = self._client.get("/installation")
-        except GitHubRejected as error:
+        except Rejected as error:
             if error.status != 404:
                 raise
             raise NotInstalled(

@@ -16,23 +16,12 @@ from github import Auth, Github, GithubException
 from github.PaginatedList import PaginatedList
 
 from roundtable_bot.core.text import shortened
-from roundtable_bot.errors import UsageError
-from roundtable_bot.pulls.host import HostError, Rejected, Unanswered
+from roundtable_bot.pulls.host import HostError, Rejected, TokenRejected, Unanswered
 
 ATTEMPTS = 4
 LONGEST_WAIT_SECONDS = 120
 
 _RATE_LIMIT = re.compile("rate limit|abuse|too quickly", re.IGNORECASE)
-
-
-class GitHubRejected(Rejected):
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class TokenRejected(GitHubRejected, UsageError):
-    pass
 
 
 class GitHubClient:
@@ -144,9 +133,7 @@ def _rate_limit_wait(error: GithubException, attempt: int) -> float | None:
     return 60.0 * attempt if limited else None
 
 
-def _rejection(
-    what: str, error: GithubException, bad_token: str, how_to_allow: str
-) -> GitHubRejected:
+def _rejection(what: str, error: GithubException, bad_token: str, how_to_allow: str) -> Rejected:
     status, data = error.status, error.data if isinstance(error.data, dict) else {}
     reasons = f"{data.get('message', 'no reason given')} {data.get('errors') or ''}"
     reason = shortened(reasons.strip(), 400)
@@ -161,4 +148,4 @@ def _rejection(
             f"The token lacks the permission {needed}. {how_to_allow} GitHub refused {what}.",
             403,
         )
-    return GitHubRejected(f"GitHub refused {what} with status {status}: {reason}", status)
+    return Rejected(f"GitHub refused {what} with status {status}: {reason}", status)

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -14,7 +14,6 @@ from roundtable_bot.actions.payloads import parse_account, parse_comment, parse_
 from roundtable_bot.core.review.approvals import PersonReview, ReviewState
 from roundtable_bot.errors import UsageError
 from roundtable_bot.github.background import read_background
-from roundtable_bot.github.client import GitHubRejected, TokenRejected
 from roundtable_bot.github.comments import list_comments
 from roundtable_bot.github.context import ActionContext
 from roundtable_bot.log.remote import Origin
@@ -35,6 +34,8 @@ from roundtable_bot.pulls.host import (
     Rejected,
     Right,
     Status,
+    TokenRejected,
+    suppress_status,
 )
 from roundtable_bot.render import fence, one_line
 from roundtable_bot.reviews.background import Background
@@ -129,7 +130,7 @@ class GitHubHost(Host):
     def may_write(self, login: str) -> bool:
         if login not in self._writers:
             permission = None
-            with _ignoring_not_found():
+            with suppress_status(404):
                 path = f"/collaborators/{quote(login, safe='')}/permission"
                 permission = self.client.get(path).get("permission")
             self._writers[login] = permission in ("admin", "maintain", "write")
@@ -151,7 +152,7 @@ class GitHubHost(Host):
             try:
                 members = self.client.items("/members", root=root)
                 self._teams[team] = {data["login"].lower() for data in members}
-            except GitHubRejected:
+            except Rejected:
                 raise UsageError(
                     f"The token cannot read the team {team}. Check its name in the config. The "
                     "job's own token can read no team: use an App (`init --github --app`) with "
@@ -189,11 +190,8 @@ class GitHubHost(Host):
 
     def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": title, "body": body}
-        try:
+        with suppress_status(403):
             return parse_pull(self.client.create("/pulls", fields), self._context.repository)
-        except GitHubRejected as error:
-            if error.status != 403:
-                raise
         raise MayNotOpenPull(
             f"The branch {branch} is pushed, but the token may not open its pull request. Turn on "
             '"Allow GitHub Actions to create and approve pull requests" (Settings > Actions > '
@@ -245,7 +243,7 @@ class GitHubHost(Host):
         fields = {"commit_id": pull.head, "event": "COMMENT", "body": body, "comments": comments}
         try:
             review = self.client.create(f"/pulls/{pull.number}/reviews", fields)
-        except GitHubRejected as error:
+        except Rejected as error:
             if error.status == 422:
                 raise LinesRejected(str(error)) from None
             raise
@@ -285,7 +283,7 @@ class GitHubHost(Host):
     def change_labels(self, number: int, add: Sequence[Label], remove: Sequence[str]) -> None:
         path = f"/issues/{number}/labels"
         for name in remove:
-            with _ignoring_not_found():
+            with suppress_status(404):
                 self.client.write("DELETE", f"{path}/{quote(name, safe='')}")
         added = {label.name: label for label in add}
         present = self.client.write("POST", path, {"labels": sorted(added)}) if added else None
@@ -325,15 +323,6 @@ class GitHubHost(Host):
             return is_rerun or data.get("status") == "completed"
 
         return self._runs.has_ended(run_name, ask)
-
-
-@contextmanager
-def _ignoring_not_found() -> Iterator[None]:
-    try:
-        yield
-    except GitHubRejected as error:
-        if error.status != 404:
-            raise
 
 
 def _position(lines: LineRange) -> dict[str, object]:

@@ -10,7 +10,13 @@ import requests
 from roundtable_bot.core.text import shortened
 from roundtable_bot.errors import UsageError
 from roundtable_bot.gitlab.quick_actions import without_quick_actions
-from roundtable_bot.pulls.host import HostError, Rejected, Unanswered
+from roundtable_bot.pulls.host import (
+    HostError,
+    Rejected,
+    TokenRejected,
+    Unanswered,
+    suppress_status,
+)
 
 TOKEN = "ROUNDTABLE_TOKEN"
 NEW_TOKEN = (
@@ -21,16 +27,6 @@ ATTEMPTS = 4
 
 # The fields in which GitLab looks for quick actions.
 _MARKDOWN_FIELDS = ("body", "description")
-
-
-class GitLabRejected(Rejected):
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-class TokenRejected(GitLabRejected, UsageError):
-    pass
 
 
 class GitLabClient:
@@ -46,12 +42,9 @@ class GitLabClient:
 
     def find(self, path: str) -> Any:
         """None if there is no such thing."""
-        try:
+        with suppress_status(404):
             return self.get(path)
-        except GitLabRejected as error:
-            if error.status != 404:
-                raise
-            return None
+        return None
 
     def items(self, path: str, **query: object) -> Iterator[Any]:
         """Every item of a listing. A page is asked for only when it is reached."""
@@ -116,11 +109,11 @@ class GitLabClient:
             raise Unanswered("GitLab's answer is not JSON. Run again.") from None
 
 
-def _rejection(what: str, status: int, reason: str) -> GitLabRejected:
+def _rejection(what: str, status: int, reason: str) -> Rejected:
     if status == 401:
         message = f"GitLab does not accept the token, which may have expired. {NEW_TOKEN}"
         return TokenRejected(message, status)
     if reason == "insufficient_scope":
         return TokenRejected(f"The token lacks the scope `api`. {NEW_TOKEN}", status)
     message = f"GitLab refused {what} with status {status}: {shortened(reason, 400)}"
-    return GitLabRejected(message, status)
+    return Rejected(message, status)

@@ -11,9 +11,8 @@ from typing import Any
 
 from roundtable_bot.change.repository import GitFailed
 from roundtable_bot.errors import UsageError
-from roundtable_bot.gitlab.client import GitLabRejected
 from roundtable_bot.gitlab.project import Project
-from roundtable_bot.pulls.host import STATUS_NAME, HostError, Item, Status, StatusState
+from roundtable_bot.pulls.host import STATUS_NAME, HostError, Item, Rejected, Status, StatusState
 
 # The component's job, which looks for JOINED_REFS/MERGE_REQUEST/PIPELINE.
 GATE_JOB = "roundtable-gate"
@@ -97,7 +96,7 @@ class Gate:
         shown = {"description": status.description, "target_url": url}
         try:
             self._post(place, _STATES[status.state], **shown)
-        except GitLabRejected as error:
+        except Rejected as error:
             if _IS_PENDING in str(error) and status.state == "pending":
                 self._reword_pending(place, **shown)
             elif "already been taken" in str(error):
@@ -120,7 +119,7 @@ class Gate:
         self._post(place, "canceled")
         try:
             self._post(place, "pending", **shown)
-        except GitLabRejected as error:
+        except Rejected as error:
             # Another run made it pending again first, and its text is as new as ours.
             if _IS_PENDING not in str(error):
                 raise

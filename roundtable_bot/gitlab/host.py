@@ -14,7 +14,6 @@ from roundtable_bot.core.review.approvals import PersonReview
 from roundtable_bot.core.text import CUT, shortened
 from roundtable_bot.errors import Refused
 from roundtable_bot.gitlab.approvals import head_since, read_reviews
-from roundtable_bot.gitlab.client import GitLabRejected
 from roundtable_bot.gitlab.gate import GATE_JOB, Gate, Place
 from roundtable_bot.gitlab.notes import Notes
 from roundtable_bot.gitlab.positions import positions
@@ -38,6 +37,7 @@ from roundtable_bot.pulls.host import (
     Rejected,
     Right,
     Status,
+    suppress_status,
 )
 from roundtable_bot.render import fence, one_line
 from roundtable_bot.reviews.background import Background, Excerpt
@@ -162,18 +162,14 @@ class GitLabHost(Host):
     def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         branches = {"source_branch": branch, "target_branch": base}
         path = f"{self._project.path}/merge_requests"
-        try:
-            return self._pull_of(
-                self._client.create(path, **branches, title=title, description=body)
-            )
-        except GitLabRejected as error:
-            if error.status != 403:
-                raise
-            query = urlencode({f"merge_request[{name}]": each for name, each in branches.items()})
-            raise MayNotOpenPull(
-                f"The token may not open merge requests. Give {self.bot_login} the Developer role.",
-                f"{self._project.url}/-/merge_requests/new?{query}",
-            ) from None
+        with suppress_status(403):
+            data = self._client.create(path, **branches, title=title, description=body)
+            return self._pull_of(data)
+        query = urlencode({f"merge_request[{name}]": each for name, each in branches.items()})
+        raise MayNotOpenPull(
+            f"The token may not open merge requests. Give {self.bot_login} the Developer role.",
+            f"{self._project.url}/-/merge_requests/new?{query}",
+        )
 
     def comments(self, item: Item) -> list[Comment]:
         return self._notes.comments(item, in_threads=False)
@@ -191,7 +187,7 @@ class GitLabHost(Host):
     def acknowledge(self, item: Item, comment: Comment) -> None:
         try:
             self._client.create(f"{self._note_path(item, comment)}/award_emoji", name="eyes")
-        except GitLabRejected as error:
+        except Rejected as error:
             if "already been taken" not in str(error):
                 raise
 
@@ -248,7 +244,7 @@ class GitLabHost(Host):
             for comment in self.thread_comments(pull.number) if len(texts) > 1 else ():
                 if comment.author.login == self.bot_login and comment.body in texts:
                     self.delete_comment(item, comment)
-            if isinstance(error, GitLabRejected) and error.status in (400, 422):
+            if isinstance(error, Rejected) and error.status in (400, 422):
                 raise LinesRejected(str(error)) from None
             raise
         return Account(self.bot_login, is_bot=True)

@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import quote
 
 from roundtable_bot.errors import UsageError
-from roundtable_bot.gitlab.client import NEW_TOKEN, TOKEN, GitLabClient, GitLabRejected
+from roundtable_bot.gitlab.client import NEW_TOKEN, TOKEN, GitLabClient
 from roundtable_bot.log.remote import Origin
-from roundtable_bot.pulls.host import Account, Item
+from roundtable_bot.pulls.host import Account, Item, Rejected
 
 DEVELOPER = 30
 
@@ -81,7 +81,7 @@ class Project:
         if team not in self._teams:
             try:
                 members = list(self.client.items(f"/groups/{quote(team[1:], safe='')}/members"))
-            except GitLabRejected:
+            except Rejected:
                 raise UsageError(
                     f"The token cannot read the team {team}. Add {self.bot_login} to that group "
                     "as a Guest, or name its people in the config."

@@ -1,6 +1,7 @@
 """The `Host` protocol, with its records and errors: all that we ask of a code hosting service."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -30,6 +31,14 @@ class Unanswered(HostError):
 class Rejected(HostError):
     """The host understood the request and did not carry it out. Repeating it will not help."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class TokenRejected(Rejected, UsageError):
+    """The token is not valid, or lacks a permission. The message has the remedy."""
+
 
 class LinesRejected(Rejected):
     """The host does not take comments on these lines, and opened none of the threads."""
@@ -41,6 +50,16 @@ class MayNotOpenPull(Rejected, UsageError):
     def __init__(self, message: str, link: str) -> None:
         super().__init__(message)
         self.link = link
+
+
+@contextmanager
+def suppress_status(status: int) -> Iterator[None]:
+    """Go on after the block if the host rejects a request with this HTTP status."""
+    try:
+        yield
+    except Rejected as error:
+        if error.status != status:
+            raise
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,8 @@
 import httpx2
 import pytest
 
-from roundtable_bot.gitea.client import LOOKUP_TOKEN, TOKEN, GiteaClient, TokenRejected
+from roundtable_bot.gitea.client import LOOKUP_TOKEN, TOKEN, GiteaClient
+from roundtable_bot.pulls.host import TokenRejected
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,8 @@ from roundtable_bot.github.admin.site import (
     lacks_rulesets,
 )
 from roundtable_bot.github.app_token import HOW_TO_ALLOW, AppToken, NotInstalled
-from roundtable_bot.github.client import GitHubClient, GitHubRejected
+from roundtable_bot.github.client import GitHubClient
+from roundtable_bot.pulls.host import Rejected, suppress_status
 
 POLL_SECONDS = 2
 
@@ -64,7 +65,7 @@ class Setup:
     def _ruleset_ids(self) -> dict[str, int]:
         try:
             listed = list(self._client.items("/rulesets", includes_parents="false"))
-        except GitHubRejected as error:
+        except Rejected as error:
             if lacks_rulesets(error):
                 raise UsageError(HOW_TO_GET_RULES) from None
             raise
@@ -99,12 +100,10 @@ class Setup:
             "default_workflow_permissions": default,
             "can_approve_pull_request_reviews": True,
         }
-        try:
+        with suppress_status(409):
             self._client.write("PUT", _WORKFLOW_PERMISSIONS, settings)
-        except GitHubRejected as error:
-            if error.status != 409:
-                raise
-            self._say("The organisation forbids that, so `plan` and `fix` will answer with a link.")
+            return
+        self._say("The organisation forbids that, so `plan` and `fix` will answer with a link.")
 
     def _for_app(self, saved: SavedApp) -> Iterator[Change]:
         site = self._site

@@ -15,8 +15,7 @@ from roundtable_bot.github.admin.site import (
     Site,
     lacks_rulesets,
 )
-from roundtable_bot.github.client import GitHubRejected
-from roundtable_bot.pulls.host import STATUS_NAME
+from roundtable_bot.pulls.host import STATUS_NAME, Rejected
 
 RUN_SETUP = "To close this, run `roundtable-bot init --github --app` with an admin's token."
 
@@ -54,7 +53,7 @@ def inspect_gate(site: Site, log_branch: str | None) -> list[Answer]:
             for answer in ask():
                 answers.append(answer)
         except RoundtableError as error:
-            if isinstance(error, GitHubRejected) and lacks_rulesets(error):
+            if isinstance(error, Rejected) and lacks_rulesets(error):
                 return [Answer("open", HOW_TO_GET_RULES)]
             answers.append(Answer("unknown", f"Cannot tell {question}. {error}"))
     return answers

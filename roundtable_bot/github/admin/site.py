@@ -11,7 +11,8 @@ from github import Auth
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.errors import UsageError
-from roundtable_bot.github.client import GitHubClient, GitHubRejected
+from roundtable_bot.github.client import GitHubClient
+from roundtable_bot.pulls.host import Rejected, suppress_status
 
 # The workflows for an App name these three too.
 ENVIRONMENT = "roundtable"
@@ -59,14 +60,9 @@ class Site:
 
     @cached_property
     def details(self) -> Any:
-        try:
+        with suppress_status(404):
             return self.client.get("")
-        except GitHubRejected as error:
-            if error.status != 404:
-                raise
-            raise UsageError(
-                f"{self.url} does not exist, or is private. {HOW_TO_SIGN_IN}"
-            ) from None
+        raise UsageError(f"{self.url} does not exist, or is private. {HOW_TO_SIGN_IN}")
 
     @property
     def default_branch(self) -> str:
@@ -115,7 +111,7 @@ class Site:
         return found
 
 
-def lacks_rulesets(error: GitHubRejected) -> bool:
+def lacks_rulesets(error: Rejected) -> bool:
     return error.status == 403 and "upgrade to github" in str(error).lower()
 
 
