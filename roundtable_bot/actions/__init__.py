@@ -1,1 +1,1 @@
-"""What GitHub Actions shares with its copies in Gitea and Forgejo: variables, JSON, outputs."""
+"""What GitHub shares with Gitea and Forgejo, which copy it: variables, JSON, calls, outputs."""

@@ -1,6 +1,6 @@
 """Who the token is, what it may do, and what people may do."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -18,11 +18,12 @@ class Access:
     """
 
     def __init__(self, context: JobContext) -> None:
-        self._name, self.repo = context.repository, f"/repos/{context.repository}"
-        self.client = self.lookup = GiteaClient(context.api_url, context.get("GITHUB_TOKEN"), TOKEN)
+        self._name = context.repository
+        connect = partial(GiteaClient, context.api_url, context.repository)
+        self.client = self.lookup = connect(context.get("GITHUB_TOKEN"), TOKEN)
         if token := context.get(LOOKUP_TOKEN):
-            self.lookup = GiteaClient(context.api_url, token, LOOKUP_TOKEN)
-        user = self.client.get("/user")
+            self.lookup = connect(token, LOOKUP_TOKEN)
+        user = self.client.user()
         self.login: str = user["login"]
         # The job's own token belongs to no real account.
         self.is_job_token: bool = user["id"] < 0
@@ -35,7 +36,7 @@ class Access:
 
     def _repository_for(self, client: GiteaClient) -> Any:
         with suppress_status(404):
-            return client.get(self.repo)
+            return client.get("")
         raise UsageError(
             f"The token in the secret {client.secret} cannot see {self._name}. Add its account "
             "under the repository's Settings > Collaborators."
@@ -61,7 +62,7 @@ class Access:
     def _probe(self, path: str) -> None:
         try:
             # A list is no valid body for any of them.
-            self.client.write("POST", self.repo + path, [])
+            self.client.write("POST", path, [])
         except TokenRejected:
             raise
         except Rejected:
@@ -71,7 +72,7 @@ class Access:
         if login not in self._writers:
             path, permission = f"/collaborators/{quote(login, safe='')}/permission", None
             try:
-                permission = self.lookup.get(self.repo + path)["permission"]
+                permission = self.lookup.get(path)["permission"]
             except Rejected as error:
                 if error.status == 403 and not isinstance(error, TokenRejected):
                     raise self._cannot_look_up() from None
@@ -91,9 +92,9 @@ class Access:
         if team not in self._teams:
             organization, _, name = team.removeprefix("@").lower().partition("/")
             try:
-                teams = self.lookup.items(f"/orgs/{organization}/teams")
+                teams = self.lookup.items("/teams", root=f"/orgs/{organization}")
                 found = next(data["id"] for data in teams if data["name"].lower() == name)
-                members = self.lookup.items(f"/teams/{found}/members")
+                members = self.lookup.items("/members", root=f"/teams/{found}")
                 self._teams[team] = {data["login"].lower() for data in members}
             except (Rejected, StopIteration):
                 raise UsageError(

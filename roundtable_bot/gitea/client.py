@@ -20,25 +20,29 @@ _MISSING_SCOPE = re.compile(r"scope.*?((?:read|write):\w+)")
 
 
 class GiteaClient:
-    """Paths start at the API's root. `secret` is the token's name in messages."""
+    """Paths start at the repository, or at `root` if that is given. `secret` names the token."""
 
-    def __init__(self, api_url: str, token: str, secret: str) -> None:
+    def __init__(self, api_url: str, repository: str, token: str, secret: str) -> None:
         if not (token.isascii() and token.isalnum()):
             raise UsageError(f"The secret {secret} must hold an access token and nothing else.")
-        self.secret = secret
+        self._root, self.secret = f"/repos/{repository}", secret
         headers = {"Authorization": f"token {token}"}
         self._http = httpx2.Client(base_url=api_url, headers=headers, timeout=60)
 
     def get(self, path: str, **query: str | int) -> Any:
-        return self._json(self._request("GET", path, params=query))
+        return self._json(self._request("GET", self._root + path, params=query))
+
+    def user(self) -> Any:
+        """The token's own account."""
+        return self._json(self._request("GET", "/user"))
 
     def whole_list(self, path: str) -> list[Any]:
         """A listing that comes in one answer."""
-        return self._list(self._request("GET", path))
+        return self._list(self._request("GET", self._root + path))
 
-    def items(self, path: str, **query: str | int) -> Iterator[Any]:
+    def items(self, path: str, *, root: str = "", **query: str | int) -> Iterator[Any]:
         """Every item of a paged listing. A page is asked for only when it is reached."""
-        seen = 0
+        path, seen = (root or self._root) + path, 0
         for page in count(1):
             reply = self._request("GET", path, params={**query, "limit": PAGE_SIZE, "page": page})
             yield from (items := self._list(reply))
@@ -49,11 +53,11 @@ class GiteaClient:
 
     def write(self, method: str, path: str, body: object = None) -> None:
         """A change that does no harm if it is made twice."""
-        self._request(method, path, json=body)
+        self._request(method, self._root + path, json=body)
 
     def create(self, path: str, body: object) -> Any:
         """After `Unanswered`, look for it before you create it again."""
-        return self._json(self._request("POST", path, json=body, attempts=1))
+        return self._json(self._request("POST", self._root + path, json=body, attempts=1))
 
     def _request(
         self, method: str, path: str, *, attempts: int = ATTEMPTS, **content: Any

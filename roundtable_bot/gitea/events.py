@@ -70,7 +70,7 @@ def _waiting(host: GiteaHost, console: Console) -> list[Item]:
     items = {Item(pull.number) for pull in host.open_pulls()}
     since = (datetime.now(UTC) - CATCH_UP).strftime("%Y-%m-%dT%H:%M:%SZ")
     with console.optional("search the recent comments for commands"):
-        for data in host.client.items(f"{host.repo}/issues/comments", since=since):
+        for data in host.client.items("/issues/comments", since=since):
             comment, pull_url = host.comment_from(data), data["pull_request_url"]
             if commands_in(comment):
                 number = (pull_url or data["issue_url"]).rpartition("/")[2]

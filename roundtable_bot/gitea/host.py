@@ -12,12 +12,13 @@ from typing import Any
 from urllib.parse import quote
 
 from roundtable_bot.actions.context import JobContext
-from roundtable_bot.actions.payloads import parse_account, parse_comment, parse_pull
+from roundtable_bot.actions.host import ActionsHost
+from roundtable_bot.actions.payloads import parse_account
 from roundtable_bot.core.review.approvals import PersonReview, ReviewState
 from roundtable_bot.core.text import shortened
 from roundtable_bot.gitea.access import Access
 from roundtable_bot.gitea.background import read_background
-from roundtable_bot.gitea.client import TOKEN
+from roundtable_bot.gitea.client import TOKEN, GiteaClient
 from roundtable_bot.gitea.threads import LineComment, in_threads
 from roundtable_bot.log.remote import Origin
 from roundtable_bot.pulls.ended_runs import EndedRuns
@@ -25,9 +26,7 @@ from roundtable_bot.pulls.host import (
     STATUS_NAME,
     Account,
     Comment,
-    Host,
     HostError,
-    Issue,
     Item,
     Label,
     LineRange,
@@ -53,20 +52,17 @@ _RENDERED = (".md", ".markdown", ".org", ".csv", ".tsv", ".svg")
 _RUN_NAME = re.compile(r"gitea-(\d+)-\w+")
 
 
-class GiteaHost(Host):
-    # Gitea takes more, but nobody would read it.
-    max_comment_length = 60_000
-    max_threads = 50
+class GiteaHost(ActionsHost):
+    client: GiteaClient
     where_to_add_secrets = "(Settings > Actions > Secrets) and pass it to the action"
 
     def __init__(self, context: JobContext, access: Access) -> None:
+        super().__init__(context)
         self._context, self._access = context, access
-        self.client, self.repo, self.bot_login = access.client, access.repo, access.login
+        self.client, self.bot_login = access.client, access.login
         number = context.get("GITHUB_RUN_NUMBER")
         self.run_url = f"{context.url}/actions{f'/runs/{number}' if number else ''}"
         self.run_name = f"gitea-{context.run_id}-{secrets.token_hex(4)}"
-        self.workspace = Path(context.get("GITHUB_WORKSPACE", "."))
-        self.temp_dir = context.temp_dir
         # What the listings of this run have shown.
         self._line_comments: dict[int, LineComment] = {}
         self._label_events: set[int] = set()
@@ -81,10 +77,10 @@ class GiteaHost(Host):
         return Account(login, login == self.bot_login or (data or {}).get("id", 0) < 0)
 
     def comment_from(self, data: Any) -> Comment:
-        return replace(parse_comment(data), author=self.account(data.get("user")))
+        return replace(super().comment_from(data), author=self.account(data.get("user")))
 
     def pull_of(self, data: Any) -> Pull:
-        pull = parse_pull(data, self._context.repository)
+        pull = super().pull_of(data)
         # `base.sha` is the branch's tip, even after the merge.
         return replace(pull, author=self.account(data["user"]), base_commit=data["merge_base"])
 
@@ -120,7 +116,7 @@ class GiteaHost(Host):
         ]
 
     def _reviews(self, number: int) -> list[Any]:
-        return list(self.client.items(f"{self.repo}/pulls/{number}/reviews"))
+        return list(self.client.items(f"/pulls/{number}/reviews"))
 
     def file_url(self, ref: str, path: str, line: int | None = None) -> str:
         kind = "commit" if re.fullmatch("[0-9a-f]{40,64}", ref) else "branch"
@@ -128,32 +124,15 @@ class GiteaHost(Host):
         place = f"{source}#L{line}" if line else ""
         return f"{self._context.url}/src/{kind}/{quote(ref)}/{quote(path)}{place}"
 
-    def issue(self, number: int) -> Issue:
-        data = self.client.get(f"{self.repo}/issues/{number}")
-        return Issue(f"#{number}", data["title"], data.get("body") or "")
-
-    def pull(self, number: int) -> Pull:
-        return self.pull_of(self.client.get(f"{self.repo}/pulls/{number}"))
-
-    def open_pulls(self) -> Iterator[Pull]:
-        return self._pulls(state="open")
-
     def recent_pulls(self, *, is_open: bool) -> Iterator[Pull]:
         return self._pulls(state="open" if is_open else "closed", sort="recentupdate")
 
     def pull_from(self, branch: str) -> Pull | None:
         return next((p for p in self.open_pulls() if p.branch == branch and not p.from_fork), None)
 
-    def _pulls(self, **query: str) -> Iterator[Pull]:
-        return map(self.pull_of, self.client.items(f"{self.repo}/pulls", **query))
-
-    def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
-        fields = {"head": branch, "base": base, "title": title, "body": body}
-        return self.pull_of(self.client.create(f"{self.repo}/pulls", fields))
-
     def comments(self, item: Item) -> list[Comment]:
         """Adding `REVIEW_LABEL` is listed as the command that it stands for."""
-        path = f"{self.repo}/issues/{item.number}"
+        path = f"/issues/{item.number}"
         comments = list(map(self.comment_from, self.client.whole_list(f"{path}/comments")))
         self._pushed_at = {}
         for data in self.client.whole_list(f"{path}/timeline") if item.is_pull else ():
@@ -177,23 +156,12 @@ class GiteaHost(Host):
         """When it was last pushed. A push that is not listed yet has only just happened."""
         return self._pushed_at.get(commit) or datetime.now(UTC)
 
-    def create_comment(self, item: Item, body: str) -> Comment:
-        path = f"{self.repo}/issues/{item.number}/comments"
-        return self.comment_from(self.client.create(path, {"body": body}))
-
-    def edit_comment(self, item: Item, comment: Comment, body: str) -> None:
-        self.client.write("PATCH", f"{self.repo}/issues/comments/{comment.id}", {"body": body})
-
-    def delete_comment(self, item: Item, comment: Comment) -> None:
-        self.client.write("DELETE", f"{self.repo}/issues/comments/{comment.id}")
-
     def acknowledge(self, item: Item, comment: Comment) -> None:
         if comment.id in self._label_events:
             # So that it can be added again.
             self.change_labels(item.number, [], [REVIEW_LABEL.name])
         else:
-            path = f"{self.repo}/issues/comments/{comment.id}/reactions"
-            self.client.create(path, {"content": "eyes"})
+            self.client.create(f"/issues/comments/{comment.id}/reactions", {"content": "eyes"})
 
     def status(self, commit: str) -> Status | None:
         with suppress(HostError):
@@ -203,13 +171,7 @@ class GiteaHost(Host):
         return None
 
     def _statuses(self, commit: str) -> list[Any]:
-        return self.client.get(f"{self.repo}/commits/{commit}/status", limit=50)["statuses"] or []
-
-    def set_status(self, commit: str, status: Status, url: str) -> None:
-        """Never Gitea's own state `warning`, which would let a merge through."""
-        fields = {"state": status.state, "description": self.status_text(status.description)}
-        path = f"{self.repo}/statuses/{commit}"
-        self.client.write("POST", path, {**fields, "context": STATUS_NAME, "target_url": url})
+        return self.client.get(f"/commits/{commit}/status", limit=50)["statuses"] or []
 
     def status_text(self, text: str) -> str:
         return shortened(one_line(text), LONGEST_STATUS)
@@ -224,7 +186,7 @@ class GiteaHost(Host):
         return list(in_threads(listed))
 
     def _comments_of(self, number: int, review: Any) -> list[LineComment]:
-        path = f"{self.repo}/pulls/{number}/reviews/{review['id']}/comments"
+        path = f"/pulls/{number}/reviews/{review['id']}/comments"
         listed = [LineComment.of(self.comment_from(d), d) for d in self.client.whole_list(path)]
         self._line_comments |= {each.comment.id: each for each in listed}
         return listed
@@ -255,7 +217,7 @@ class GiteaHost(Host):
     def _post_review(
         self, number: int, commit: str, body: str, comments: list[dict[str, object]]
     ) -> Any:
-        path = f"{self.repo}/pulls/{number}/reviews"
+        path = f"/pulls/{number}/reviews"
         for review in self._reviews(number):
             # A request that failed half way leaves drafts, which this one would publish.
             if (
@@ -270,7 +232,7 @@ class GiteaHost(Host):
         self.edit_comment(Item(number), comment, body)
 
     def change_labels(self, number: int, add: Sequence[Label], remove: Sequence[str]) -> None:
-        path = f"{self.repo}/issues/{number}/labels"
+        path = f"/issues/{number}/labels"
         for data in self.client.whole_list(path) if remove else ():
             if data["name"].lower() in remove:
                 self.client.write("DELETE", f"{path}/{data['id']}")
@@ -279,7 +241,7 @@ class GiteaHost(Host):
 
     def label_ids(self, labels: Sequence[Label]) -> list[int]:
         """Creates those that the repository lacks."""
-        path = f"{self.repo}/labels"
+        path = "/labels"
         known = {data["name"].lower(): data["id"] for data in self.client.items(path)}
         for label in labels:
             if label.name not in known:
@@ -294,5 +256,5 @@ class GiteaHost(Host):
     def has_ended(self, run_name: str) -> bool:
         if not (found := _RUN_NAME.fullmatch(run_name)):
             return False
-        get, path = self._access.lookup.get, f"{self.repo}/actions/runs/{found[1]}"
+        get, path = self._access.lookup.get, f"/actions/runs/{found[1]}"
         return self._runs.has_ended(run_name, lambda: get(path).get("status") == "completed")

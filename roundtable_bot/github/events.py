@@ -7,12 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
 
-from roundtable_bot.actions.payloads import (
-    head_repository,
-    parse_account,
-    parse_comment,
-    parse_pull,
-)
+from roundtable_bot.actions.payloads import head_repository, parse_account, parse_comment
 from roundtable_bot.errors import UsageError
 from roundtable_bot.github.context import ActionContext
 from roundtable_bot.github.host import GitHubHost
@@ -51,12 +46,12 @@ def triggers_of(
         # GitHub alone says what started a run, so a branch that is named like a queue's is none.
         yield _queued(run["head_branch"], run["head_sha"])
     elif event == "workflow_run":
-        yield from _relayed(host, context.repository, payload["workflow_run"])
+        yield from _relayed(host, payload["workflow_run"])
     elif event == "push":
         if not payload.get("deleted"):
             with console.optional("find the pull request behind this push"):
                 for data in host.client.items(f"/commits/{payload['after']}/pulls"):
-                    if parse_pull(data, context.repository).merged:
+                    if host.pull_of(data).merged:
                         yield Trigger(Item(data["number"]))
         yield from (Search.UNRECORDED_MERGES, Search.RELEASED_PULLS)
     elif (number := context.dispatched_pull()) is not None:
@@ -71,7 +66,7 @@ def _comment_of(payload: Mapping[str, Any]) -> Comment:
 
 
 def _pull_changed(context: ActionContext, host: GitHubHost) -> Trigger | None:
-    pull = parse_pull(context.payload["pull_request"], context.repository)
+    pull = host.pull_of(context.payload["pull_request"])
     sender = parse_account(context.payload.get("sender"))
     restricted = pull.from_fork or sender.login == "dependabot[bot]"
     if restricted and context.event != "pull_request_target":
@@ -92,7 +87,7 @@ def _queued(ref: str, commit: str) -> QueueEntry:
     return QueueEntry(int(found[2]), found[1], commit) if found else QueueEntry(None, ref, commit)
 
 
-def _relayed(host: GitHubHost, repository: str, run: Mapping[str, Any]) -> Iterator[AnyTrigger]:
+def _relayed(host: GitHubHost, run: Mapping[str, Any]) -> Iterator[AnyTrigger]:
     """A fork controls the run that relays its event, so that tells only where to look."""
     fork, branch = (run.get("head_repository") or {}).get("full_name", ""), run.get("head_branch")
     if run.get("event") in _REVIEW_EVENTS:
@@ -103,7 +98,7 @@ def _relayed(host: GitHubHost, repository: str, run: Mapping[str, Any]) -> Itera
         return
     actor = parse_account(run.get("triggering_actor") or run.get("actor"))
     for data in host.client.items("/pulls", state="all", head=f"{fork.partition('/')[0]}:{branch}"):
-        pull = parse_pull(data, repository)
+        pull = host.pull_of(data)
         same_branch = (head_repository(data), pull.branch) == (fork, branch)
         if same_branch and (pull.is_open or pull.head == run["head_sha"]):
             yield replace(pull_trigger(host, pull, actor), head=None)

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from roundtable_bot.actions.payloads import parse_account, parse_comment, parse_pull
+from roundtable_bot.actions.host import ActionsHost
+from roundtable_bot.actions.payloads import parse_account, parse_comment
 from roundtable_bot.core.review.approvals import PersonReview, ReviewState
 from roundtable_bot.errors import UsageError
 from roundtable_bot.github.background import read_background
+from roundtable_bot.github.client import GitHubClient
 from roundtable_bot.github.comments import list_comments
 from roundtable_bot.github.context import ActionContext
 from roundtable_bot.log.remote import Origin
@@ -22,9 +24,7 @@ from roundtable_bot.pulls.host import (
     STATUS_NAME,
     Account,
     Comment,
-    Host,
     HostError,
-    Issue,
     Item,
     Label,
     LineRange,
@@ -66,22 +66,19 @@ _SET_RESOLVED = {
 }
 
 
-class GitHubHost(Host):
-    # GitHub takes 65,536 characters.
-    max_comment_length = 60_000
-    max_threads = 50
+class GitHubHost(ActionsHost):
+    client: GitHubClient
     where_to_add_secrets = "(Settings > Secrets and variables > Actions) and pass it to the action"
 
     def __init__(self, context: ActionContext, *, is_last_job: bool = False) -> None:
         """A last job starts only when all the other jobs of its workflow run have ended."""
+        super().__init__(context)
         self._context, self._is_last_job, self._session = context, is_last_job, context.sign_in()
         self.client, self.bot_login = self._session.client, self._session.login
         run_page = f"/runs/{context.run_id}" if context.get("GITHUB_RUN_ID") else ""
         self.run_url = f"{context.url}/actions{run_page}"
         # The jobs of one run share its id.
         self.run_name = f"github-{context.run_id}-{context.attempt}-{secrets.token_hex(4)}"
-        self.workspace = Path(context.get("GITHUB_WORKSPACE", "."))
-        self.temp_dir = context.temp_dir
         self._default_branch = (context.payload.get("repository") or {}).get("default_branch")
         self._writers: dict[str, bool] = {"": False}
         self._teams: dict[str, set[str]] = {}
@@ -164,17 +161,8 @@ class GitHubHost(Host):
     def file_url(self, ref: str, path: str, line: int | None = None) -> str:
         return f"{self._context.url}/blob/{quote(ref)}/{quote(path)}{f'#L{line}' if line else ''}"
 
-    def issue(self, number: int) -> Issue:
-        data = self.client.get(f"/issues/{number}")
-        return Issue(f"#{number}", data["title"], data.get("body") or "")
-
-    def pull(self, number: int) -> Pull:
-        data = self.client.get(f"/pulls/{number}")
-        pull = parse_pull(data, self._context.repository)
-        return replace(pull, may_have_threads=data.get("review_comments") != 0)
-
-    def open_pulls(self) -> Iterator[Pull]:
-        return self._pulls(state="open")
+    def pull_of(self, data: Any) -> Pull:
+        return replace(super().pull_of(data), may_have_threads=data.get("review_comments") != 0)
 
     def recent_pulls(self, *, is_open: bool) -> Iterator[Pull]:
         return self._pulls(state="open" if is_open else "closed", sort="updated", direction="desc")
@@ -184,14 +172,9 @@ class GitHubHost(Host):
         pulls = self._pulls(state="open", head=f"{owner}:{branch}")
         return next((pull for pull in pulls if pull.branch == branch and not pull.from_fork), None)
 
-    def _pulls(self, **query: str) -> Iterator[Pull]:
-        listed = self.client.items("/pulls", **query)
-        return (parse_pull(data, self._context.repository) for data in listed)
-
     def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
-        fields = {"head": branch, "base": base, "title": title, "body": body}
         with suppress_status(403):
-            return parse_pull(self.client.create("/pulls", fields), self._context.repository)
+            return super().create_pull(branch, base, title, body)
         raise MayNotOpenPull(
             f"The branch {branch} is pushed, but the token may not open its pull request. Turn on "
             '"Allow GitHub Actions to create and approve pull requests" (Settings > Actions > '
@@ -201,15 +184,6 @@ class GitHubHost(Host):
 
     def comments(self, item: Item) -> list[Comment]:
         return list_comments(self.client, f"/issues/{item.number}/comments")
-
-    def create_comment(self, item: Item, body: str) -> Comment:
-        return parse_comment(self.client.create(f"/issues/{item.number}/comments", {"body": body}))
-
-    def edit_comment(self, item: Item, comment: Comment, body: str) -> None:
-        self.client.write("PATCH", f"/issues/comments/{comment.id}", {"body": body})
-
-    def delete_comment(self, item: Item, comment: Comment) -> None:
-        self.client.write("DELETE", f"/issues/comments/{comment.id}")
 
     def acknowledge(self, item: Item, comment: Comment) -> None:
         kind = "pulls" if comment.in_thread else "issues"
@@ -221,12 +195,6 @@ class GitHubHost(Host):
                 if data["context"].lower() == STATUS_NAME:
                     return Status(data["state"], data.get("description") or "")
         return None
-
-    def set_status(self, commit: str, status: Status, url: str) -> None:
-        fields = {"state": status.state, "description": self.status_text(status.description)}
-        self.client.write(
-            "POST", f"/statuses/{commit}", {**fields, "context": STATUS_NAME, "target_url": url}
-        )
 
     def status_text(self, text: str) -> str:
         """GitHub refuses a longer description, and one with a character beyond U+FFFF."""

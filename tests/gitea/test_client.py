@@ -19,4 +19,4 @@ def test_the_scope_that_is_named_is_enough_for_the_whole_run(monkeypatch, secret
     refusal = httpx2.Response(403, json={"message": f"lacks a scope, required=[{asked}]"})
     monkeypatch.setattr(httpx2.Client, "request", lambda *_, **__: refusal)
     with pytest.raises(TokenRejected, match=f"scope `{named}`.*{secret}"):
-        GiteaClient("http://127.0.0.1", "token", secret).get("/user")
+        GiteaClient("http://127.0.0.1", "acme/shop", "token", secret).user()
