@@ -4,7 +4,6 @@ import json
 import re
 import secrets
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -26,7 +25,6 @@ from roundtable_bot.pulls.host import (
     STATUS_NAME,
     Account,
     Comment,
-    HostError,
     Item,
     Label,
     LineRange,
@@ -164,10 +162,9 @@ class GiteaHost(ActionsHost):
             self.client.create(f"/issues/comments/{comment.id}/reactions", {"content": "eyes"})
 
     def status(self, commit: str) -> Status | None:
-        with suppress(HostError):
-            for data in self._statuses(commit):
-                if data["context"] == STATUS_NAME:
-                    return Status(data["status"], data["description"])
+        for data in self._statuses(commit):
+            if data["context"] == STATUS_NAME:
+                return Status(data["status"], data["description"])
         return None
 
     def _statuses(self, commit: str) -> list[Any]:

@@ -83,11 +83,10 @@ class GitHubClient:
         return self._request(method, path, input=body)[1]
 
     def graphql(self, query: str, **variables: object) -> Any:
-        body = {"query": query, "variables": variables}
-        answer = self._request("POST", self._requester.graphql_url, input=body)[1]
-        if not isinstance(answer, dict) or answer.get("errors") or not answer.get("data"):
-            raise Rejected(f"GitHub's GraphQL API refused: {shortened(str(answer), 300)}")
-        return answer["data"]
+        data, errors = self.graphql_with_errors(query, **variables)
+        if errors:
+            raise Rejected(f"GitHub's GraphQL API refused: {shortened(str(errors), 300)}")
+        return data
 
     def graphql_with_errors(self, query: str, **variables: object) -> tuple[Any, list[Any]]:
         """For a query of which some parts may be refused: the data, and the errors."""

@@ -3,7 +3,6 @@
 import re
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -190,10 +189,9 @@ class GitHubHost(ActionsHost):
         self.client.create(f"/{kind}/comments/{comment.id}/reactions", {"content": "eyes"})
 
     def status(self, commit: str) -> Status | None:
-        with suppress(HostError):
-            for data in self.client.get(f"/commits/{commit}/status", per_page=100)["statuses"]:
-                if data["context"].lower() == STATUS_NAME:
-                    return Status(data["state"], data.get("description") or "")
+        for data in self.client.get(f"/commits/{commit}/status", per_page=100)["statuses"]:
+            if data["context"].lower() == STATUS_NAME:
+                return Status(data["state"], data.get("description") or "")
         return None
 
     def status_text(self, text: str) -> str:

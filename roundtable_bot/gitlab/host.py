@@ -195,10 +195,8 @@ class GitLabHost(Host):
         return f"{self._project.path_of(item)}/notes/{comment.id}"
 
     def status(self, commit: str) -> Status | None:
-        with suppress(HostError):
-            found = {self._gate.status(place) for place in self._places(commit)}
-            return found.pop() if len(found) == 1 else None
-        return None
+        found = {self._gate.status(place) for place in self._places(commit)}
+        return found.pop() if len(found) == 1 else None
 
     def set_status(self, commit: str, status: Status, url: str) -> None:
         """A commit that is no merge request's head gets none: no merge depends on it yet."""

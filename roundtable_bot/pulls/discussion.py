@@ -104,29 +104,25 @@ class Discussion:
         """Post once: in the thread of the comment `asked`, if it has one."""
         fetch = self.fetch_threads if asked.in_thread else self.fetch_comments
         with self.claim(lambda: set() if self.find(key) else {key}, fetch):
-            if asked.in_thread:
-                self.reply(asked.reply_to or asked.id, key, text)
-            else:
-                self.post(key, text)
+            self.post(key, text, (asked.reply_to or asked.id) if asked.in_thread else None)
 
-    def reply(self, first_id: int, key: str, text: str) -> None:
-        """As `post`, in the thread that starts with this comment."""
+    def post(self, key: str, text: str, thread: int | None = None) -> None:
+        """Add the comment unless it is there. Call it inside `claim`.
+
+        With `thread`, it is a reply in the thread that starts with that comment.
+        """
 
         def create() -> Account:
             body = self.comment_body(key, text)
-            self.thread_comments.append(self.host.create_reply(self.item.number, first_id, body))
-            return self.thread_comments[-1].author
+            if thread:
+                posted = self.host.create_reply(self.item.number, thread, body)
+            else:
+                posted = self.host.create_comment(self.item, body)
+            (self.thread_comments if thread else self.comments).append(posted)
+            return posted.author
 
-        self.create_once(create, lambda: bool(self.find(key)), self.fetch_threads)
-
-    def post(self, key: str, text: str) -> None:
-        """Add the comment unless it is there. Call it inside `claim`."""
-
-        def create() -> Account:
-            self.comments.append(self.host.create_comment(self.item, self.comment_body(key, text)))
-            return self.comments[-1].author
-
-        self.create_once(create, lambda: bool(self.find(key)), self.fetch_comments)
+        fetch = self.fetch_threads if thread else self.fetch_comments
+        self.create_once(create, lambda: bool(self.find(key)), fetch)
 
     def create_once(
         self, create: Callable[[], Account], exists: Callable[[], bool], fetch: Callable[[], None]

@@ -256,7 +256,7 @@ class Host(Protocol):
     def delete_comment(self, item: Item, comment: Comment) -> None: ...
 
     def status(self, commit: str) -> Status | None:
-        """Our status on a commit. None if it has none or that is unknown: it only saves a write."""
+        """Our status on a commit, if it has one."""
 
     def set_status(self, commit: str, status: Status, url: str) -> None: ...
 

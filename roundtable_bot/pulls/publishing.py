@@ -1,5 +1,6 @@
 """Make a pull request's threads, summary, status and labels show its result."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from roundtable_bot.config.model import Config
@@ -11,7 +12,7 @@ from roundtable_bot.errors import RoundtableError
 from roundtable_bot.log.topics import file_of
 from roundtable_bot.pulls.author import AuthorRights, author_rights
 from roundtable_bot.pulls.discussion import Discussion
-from roundtable_bot.pulls.host import Host, Label, Pull, Status
+from roundtable_bot.pulls.host import Host, HostError, Label, Pull, Status
 from roundtable_bot.pulls.result import REVIEWING, PullResult, ResultKind, pulls_with_same_head
 from roundtable_bot.pulls.setup import PanelSetup
 from roundtable_bot.pulls.threads import Threads
@@ -52,8 +53,12 @@ class Publisher:
     def set_status(self, commit: str, status: Status, url: str | None = None) -> None:
         """A commit takes only so many statuses, so one that is there is not set again."""
         # Even if this run has set it, another may have set something else since.
-        if self._statuses.get(commit, status) != status or self._host.status(commit) != status:
-            self._write_status(commit, status, url)
+        if self._statuses.get(commit, status) == status:
+            # Looking only saves a write.
+            with suppress(HostError):
+                if self._host.status(commit) == status:
+                    return
+        self._write_status(commit, status, url)
 
     def _write_status(self, commit: str, status: Status, url: str | None) -> None:
         # If the answer is lost, nobody knows which it has.
@@ -154,7 +159,6 @@ class Publisher:
 
     def _publish_comments(self, result: PullResult) -> None:
         discussion, threads = self._discussion, self.threads
-        threaded = result.job is not None
 
         def missing() -> set[str]:
             return self._missing(result, discussion.state)
@@ -166,7 +170,7 @@ class Publisher:
         if not missing():
             fetch()
         with discussion.claim(missing, fetch):
-            if threaded:
+            if result.job:
                 with self._optional("open the threads"):
                     threads.publish(result, self._author_rights(result))
             self._publish_summary(result)

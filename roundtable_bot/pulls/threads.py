@@ -189,7 +189,7 @@ class Threads:
 
     def _reply(self, finding: ReviewFinding, key: str, text: str) -> None:
         with self._discussion.console.optional(f"reply in the thread of {finding.id}"):
-            self._discussion.reply(self._threads[finding.id][0].id, key, text)
+            self._discussion.post(key, text, self._threads[finding.id][0].id)
         self._threads = self._discussion.finding_threads()
 
     def _update(self, finding: ReviewFinding, first: Comment) -> None:

@@ -13,7 +13,7 @@ from roundtable_bot.github.events import triggers_of
 from roundtable_bot.github.host import GitHubHost
 from roundtable_bot.masking import Masker
 from roundtable_bot.pulls.console import Console
-from roundtable_bot.pulls.host import Item, Label, LineRange, Status
+from roundtable_bot.pulls.host import Item, Label, LineRange
 from roundtable_bot.pulls.triggers import Search, Trigger
 from tests.support.github.faults import WRITE
 from tests.support.hosts.scenes import BUG, FIXED, PLAN
@@ -73,12 +73,13 @@ def test_a_failed_search_leaves_the_other_triggers(github):
 
 
 def test_an_unreadable_status_and_labels_that_are_not_echoed_are_no_errors(github):
-    pr, adapter = github.open_pr(BUG), github.adapter()
-    adapter.set_status(pr.head, Status("success", "Approved"), adapter.run_url)
     github.faults.fail("GET .*/status$", 404, "Not Found")
     github.faults.fail("POST .*/labels", 200, "Done", after=True)
-    adapter.change_labels(pr.number, [Label("new", "2da44e", "Text")], [])
-    assert (adapter.status(pr.head), pr.labels()) == (None, ["new"])
+    pr = github.open_pr(BUG, draft=True)
+    run = github.events[-1].deliver()
+    github.adapter().change_labels(pr.number, [Label("new", "2da44e", "Text")], [])
+    assert (run.exit_code, run.warnings, pr.labels()) == (0, [], ["new"])
+    assert pr.status().description.startswith("Drafts are not reviewed")
 
 
 def test_even_a_creation_is_sent_again_after_a_rate_limit(github):
