@@ -32,7 +32,9 @@ from roundtable_bot.seats.seating import COMMAND
 
 CLAIM_MARGIN_SECONDS = 60
 
-_TURNS_PER_COLLECTION = 32
+# Turns that end this close together are stored in one commit.
+_SHARED_COMMIT_SECONDS = 0.1
+_TURNS_PER_COLLECTION = 128
 _STOPS = (signal.SIGTERM, signal.SIGHUP)
 
 
@@ -180,9 +182,11 @@ class _Loop:
         if self.run.gather_seconds:
             await self._gather()
         else:
-            await asyncio.wait(
+            done, rest = await asyncio.wait(
                 self.running, timeout=CLAIM_MARGIN_SECONDS / 4, return_when=asyncio.FIRST_COMPLETED
             )
+            if done and rest:
+                await asyncio.wait(rest, timeout=_SHARED_COMMIT_SECONDS)
         await self._wait_to_write()
         for task in [task for task in self.running if task.done()]:
             self.running.remove(task)
@@ -209,8 +213,8 @@ class _Loop:
             if not self.claims_all or self._wanted(turn):
                 await self._take(turn)
                 self.turns_taken += 1
-                # A call leaves its prompt in a reference cycle. The collector counts objects, not
-                # bytes, so by itself it would let hundreds of prompts pile up.
+                # A failed call can leave its prompt in a reference cycle. The collector counts
+                # objects, not bytes, so by itself it would let hundreds of prompts pile up.
                 if self.turns_taken % _TURNS_PER_COLLECTION == 0:
                     gc.collect()
 
