@@ -156,7 +156,7 @@ class _RuleChecker(Observer):
         try:
             self.validator.check_end()
         except InvalidEvent as error:
-            following = replace(last.position, line=last.position.line + 1)
+            following = last.position._replace(line=last.position.line + 1)
             raise BadLine(following, error.problem) from None
         self._note_verdict(state)
 

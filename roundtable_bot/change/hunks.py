@@ -69,8 +69,8 @@ def _range(start: int, count: int) -> str:
 
 def count_signs(patch: str, start: int, end: int) -> tuple[int, int, int]:
     """The removed, added and unchanged lines among those from `start`, which follows an LF."""
-    removed, added, same = (patch.count(f"\n{sign}", start - 1, end) for sign in "-+ ")
-    return removed, added, same
+    at = start - 1
+    return patch.count("\n-", at, end), patch.count("\n+", at, end), patch.count("\n ", at, end)
 
 
 def parse(patch: str) -> tuple[str, list[HunkText]]:

@@ -15,6 +15,7 @@ Name = Annotated[str, "not masked"]
 
 CUT = "[…]"
 
+_JSON = json.JSONEncoder(sort_keys=True)
 _UNBROKEN = "".join(map(chr, range(33, 127))).replace('"', "")
 
 
@@ -38,4 +39,4 @@ def counted(count: int, noun: str) -> str:
 
 
 def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_JSON.encode(values).encode()).hexdigest()[:32]

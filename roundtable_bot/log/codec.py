@@ -1,23 +1,25 @@
 """Encoding and decoding events as JSON lines: masked, versioned and chained by hash."""
 
+import codecs
 import dataclasses
 import hashlib
-import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import MISSING
 from datetime import UTC, datetime
 from enum import EnumType
 from functools import cache
 from importlib import import_module
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 from roundtable_bot.core.ledger import Cause
 from roundtable_bot.core.state import FORMAT, OMIT_IF_DEFAULT, Event
 from roundtable_bot.core.text import Name
 from roundtable_bot.errors import LogError
+from roundtable_bot.json_encoding import json_bytes
 from roundtable_bot.log.topics import Position
 
 _HASH_FIELD = re.compile(rb',"hash":"([0-9a-f]{64})"\}\r?')
@@ -57,8 +59,7 @@ _EVENTS_BY_MODULE = {
 MODULE_OF = {name: module for module, names in _EVENTS_BY_MODULE.items() for name in names.split()}
 
 
-@dataclass(frozen=True, slots=True)
-class ChainEnd:
+class ChainEnd(NamedTuple):
     """The end of a hash chain: how many lines it has, and the last one's hash."""
 
     seq: int
@@ -70,8 +71,7 @@ class ChainEnd:
         return cls(0, hashlib.sha256(topic.encode()).hexdigest())
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(NamedTuple):
     """A decoded line. `stored` is its bytes without the line feed."""
 
     position: Position
@@ -109,8 +109,7 @@ def timestamp(at: float) -> str:
 
 def json_text(value: object, indent: int | None = None) -> str:
     """JSON that keeps other scripts readable and is safe to print."""
-    separators = None if indent else (",", ":")
-    text = json.dumps(value, ensure_ascii=False, indent=indent, separators=separators)
+    text = json_bytes(value, indent).decode()
     return _UNSAFE_RAW.sub(lambda found: f"\\u{ord(found.group()):04x}", text)
 
 
@@ -123,7 +122,7 @@ def encode(event: Event, at: float, after: ChainEnd, mask: Callable[[str], str])
         "data": _to_json(event, mask),
         "prev": after.hash,
     }
-    body = json_text(fields).encode(errors="replace")[:-1]
+    body = json_text(fields).encode()[:-1]
     return b'%s,"hash":"%s"}' % (body, hashlib.sha256(body).hexdigest().encode())
 
 
@@ -131,10 +130,10 @@ def decode(line: bytes, after: ChainEnd, where: Position) -> Line:
     if line.startswith(_CONFLICT_MARKERS):
         raise BadLine(where, "is not an event but a conflict marker: two logs were merged")
     try:
-        fields = json.loads(line)
+        fields = from_json(line.removeprefix(codecs.BOM_UTF8))
         version = fields["v"]
         newer = version > FORMAT
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except (ValueError, KeyError, TypeError):
         raise BadLine(where, "is not an event: it is cut off, or is not JSON") from None
     if newer:
         problem = f"uses log format {version}, but this release reads up to format {FORMAT}"
@@ -150,7 +149,7 @@ def decode(line: bytes, after: ChainEnd, where: Position) -> Line:
             raise NewerLine(where, "holds an event that this release does not know")
         at = datetime.fromisoformat(fields["at"]).timestamp()
         data = _with_cause(name, fields["data"]) if version == 1 else fields["data"]
-        event = _adapter(name).validate_python(data)
+        event = _adapter(name).validator.validate_python(data)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise BadLine(where, "lacks a field of its event, or has a wrong one") from None
     return Line(where, line, ChainEnd(after.seq + 1, fields["hash"]), at, event)
@@ -173,23 +172,26 @@ def _with_cause(name: str, data: Any) -> Any:
 def _to_json(value: Any, mask: Callable[[str], str]) -> Any:
     if isinstance(value, str):
         return mask(value)
-    if isinstance(value, tuple | list):
+    if value is None or isinstance(value, (int, float)):
+        return value
+    if isinstance(value, (tuple, list)):
         return [_to_json(item, mask) for item in value]
     if isinstance(value, dict):
         return {key: _to_json(item, mask) for key, item in value.items()}
-    if dataclasses.is_dataclass(value):
-        return {
-            field.name: _to_json(item, mask if is_masked else str)
-            for field, is_masked in _fields(value.__class__)
-            if (item := getattr(value, field.name)) != field.default
-            or field.metadata != OMIT_IF_DEFAULT
-        }
-    return value
+    return {
+        name: _to_json(item, mask if is_masked else str)
+        for name, is_masked, omitted in _fields(value.__class__)
+        if (item := getattr(value, name)) != omitted
+    }
 
 
 @cache
-def _fields(kind: Any) -> list[tuple[dataclasses.Field[Any], bool]]:
-    return [(field, _is_masked(field.type)) for field in dataclasses.fields(kind)]
+def _fields(kind: Any) -> list[tuple[str, bool, object]]:
+    """Each one's name, whether it is masked, and the value at which it is left out."""
+    return [
+        (f.name, _is_masked(f.type), f.default if f.metadata == OMIT_IF_DEFAULT else MISSING)
+        for f in dataclasses.fields(kind)
+    ]
 
 
 def _is_masked(annotation: Any) -> bool:

@@ -3,8 +3,8 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import chain, product
+from typing import NamedTuple
 
 from roundtable_bot.errors import UsageError
 
@@ -16,8 +16,7 @@ _MOST_SLASHES = 6
 _NUMBERED = re.compile(r"([0-9]{6,9})\.jsonl")
 
 
-@dataclass(frozen=True, order=True, slots=True)
-class Position:
+class Position(NamedTuple):
     """Where a line is stored. It prints as `path:line`, and sorts in the order of the log."""
 
     file: int

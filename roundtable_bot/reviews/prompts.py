@@ -27,6 +27,7 @@ class Prompts:
         self.planning = PLANNING in job.phases
         # Seats that read one batch ask for it together.
         self.material = lru_cache(maxsize=4)(lambda pieces: "".join(self.material_parts(pieces)))
+        self.files = lru_cache(maxsize=4)(self._files)
         self._rules = [(set(paths), rule.rule) for rule, paths in job.rules if rule.rule]
         # Depends on all the untrusted text, so none of it can contain the delimiter.
         self.delimiter = digest(job.change.digest, job.description, repr(job.background))[:16]
@@ -63,7 +64,7 @@ class Prompts:
         letter = self.job.submission.readable.get(self.job.cover_path or "")
         return tuple(dict.fromkeys((*pieces, *letter.piece_ids))) if letter else pieces
 
-    def files(self, pieces: Sequence[str]) -> list[dict[str, str]]:
+    def _files(self, pieces: tuple[str, ...]) -> list[dict[str, str]]:
         """Whole patches, as command seats are promised."""
         paths = dict.fromkeys(split_piece_id(piece)[0] for piece in pieces)
         return [{"path": path, "patch": self.job.change.files[path].patch} for path in paths]
@@ -72,9 +73,8 @@ class Prompts:
         """As `files`, for a review. A very large file comes only with its first piece."""
         parts = zip(pieces, map(split_piece_id, pieces), strict=True)
         sizes = self.job.pieces
-        return self.files(
-            [piece for piece, (path, at) in parts if not at or len(sizes[path]) <= MOST_REPEATS]
-        )
+        sent = (piece for piece, (path, at) in parts if not at or len(sizes[path]) <= MOST_REPEATS)
+        return self.files(tuple(sent))
 
     def excerpt(self, place: Place) -> str:
         if not (place.path and place.line):

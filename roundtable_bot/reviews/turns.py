@@ -268,7 +268,12 @@ class ReviewTurns:
         def parse(reply: dict[str, Any]) -> Event:
             votes = replies.read_votes(reply, ballots)
             # Nobody can reject a proof that they were not shown.
-            seen = (v if v.finding in proofs else replace(v, rejects_proof=False) for v in votes)
+            seen = (
+                replace(v, rejects_proof=False)
+                if v.rejects_proof and v.finding not in proofs
+                else v
+                for v in votes
+            )
             return VotesCast(turn.seat, tuple(seen))
 
         appeals = self.journal.state[Appeals]

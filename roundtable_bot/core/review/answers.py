@@ -49,7 +49,7 @@ class PatchesRead(_ReviewerAnswer):
     def apply(self, state: State) -> None:
         review = state.edit(Review)
         reading = review.readings[self.phase]
-        reading.read.setdefault(self.seat, set()).update(self.pieces)
+        reading.mark_read(self.seat, self.pieces)
         review.add_reports(self.phase, self.reports, self.pieces)
         for seen in self.criteria:
             # An unrelated batch's "unclear" must not overwrite another batch's assessment.

@@ -97,6 +97,7 @@ class Evidence:
         self.is_whole_change = fits_one_call(self.submission)
         # Every voter asks for the same evidence, and so do findings in the same piece.
         self._chosen: dict[Hashable, tuple[str, ...]] = {}
+        self._by_finding: dict[Hashable, tuple[str, ...]] = {}
         self._readings: dict[tuple[str, ...], frozenset[str]] = {}
 
     def for_ballot(self, findings: Iterable[Finding]) -> tuple[str, ...]:
@@ -108,6 +109,12 @@ class Evidence:
         """Its own lines and what was read with them, and up to a batch more of related code."""
         if self.is_whole_change:
             return self.submission.piece_ids
+        key = (finding.place, finding.read_in, finding.raised_at, *finding.wordings)
+        if (pieces := self._by_finding.get(key)) is None:
+            pieces = self._by_finding[key] = self._evidence(finding)
+        return pieces
+
+    def _evidence(self, finding: Finding) -> tuple[str, ...]:
         own = tuple(pieces_at(self.submission, finding.place))
         lines = own if finding.place.line else ()
         related, read = tuple(self._related(finding)), self._reading(finding.read_in)

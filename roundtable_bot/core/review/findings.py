@@ -119,14 +119,14 @@ class Finding:
 
     def ratings(self, submission: Submission) -> dict[str, Severity]:
         """The severity at which each seat upholds it."""
-        highest, ratings = self.severity, {}
+        ratings = {}
         # Format 1 did not count severity, and no seat can lower a criterion of an agreed plan.
         is_counted = submission.format > 1 and not self.lead_report.key
         for seat in submission.panel(self.phase).names:
             vote = self.votes.get(seat)
             if vote.vote == "uphold" if vote else seat in self.raised_by:
                 own = vote.severity if vote else self.raised_by[seat]
-                ratings[seat] = own if own and is_counted else highest
+                ratings[seat] = own if own and is_counted else self.severity
         return ratings
 
     def upheld_by(self, submission: Submission) -> list[str]:

@@ -1,6 +1,6 @@
 """A review's state: its submission, the progress of each phase, and its findings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -28,6 +28,8 @@ class BlindRound:
     # The pieces that each reviewer has read, and the turns that would read the rest.
     read: dict[str, set[str]] = field(default_factory=dict)
     batches: dict[str, Turn] = field(default_factory=dict)
+    # Those of the turns that still have a piece to read.
+    open_batches: list[Turn] = field(default_factory=list)
     # Reports that wait for the merge, by label (R1, R2...), and those that the moderator joined.
     pending: dict[str, Report] = field(default_factory=dict)
     joined: tuple[tuple[str, ...], ...] = ()
@@ -42,6 +44,15 @@ class BlindRound:
     def uncounted_seats(self) -> set[str]:
         """Those whose reports wait for the merge. Until then nobody knows whether they approve."""
         return {report.source for report in self.pending.values()}
+
+    def mark_read(self, seat: str, pieces: Iterable[str]) -> None:
+        read = self.read.setdefault(seat, set())
+        read.update(pieces)
+        self.open_batches = [
+            turn
+            for turn in self.open_batches
+            if turn.seat != seat or not read.issuperset(turn.about)
+        ]
 
     def unread_files(self, seat: str, submission: Submission) -> set[str]:
         """The paths of which a seat has yet to read a piece."""

@@ -189,7 +189,7 @@ def _restore(review: Review, earlier: EarlierDiff) -> None:
     for phase, reading in earlier.readings.items():
         review.readings[phase].criteria.update(reading.criteria)
         for seat, pieces in reading.read.items():
-            review.readings[phase].read.setdefault(seat, set()).update(pieces)
+            review.readings[phase].mark_read(seat, pieces)
     for saved in earlier.findings:
         now = review.findings[saved.id]
         # Where the finding is now is known, unless its lines were changed on the way.
@@ -204,7 +204,9 @@ def _start_round(review: Review) -> None:
     review.epoch += 1
     review.voted = False
     for panel in review.current.panels:
-        review.readings[panel.phase].batches = plan_batches(review, panel)
+        reading = review.readings[panel.phase]
+        reading.batches = plan_batches(review, panel)
+        reading.open_batches = list(reading.batches.values())
     to_read = any(reading.batches for reading in review.readings.values())
     review.summary_due = to_read and review.current.format > 1
 

@@ -54,12 +54,7 @@ def summary_turns(review: Review) -> list[Turn]:
 
 def blind_turns(review: Review, ledger: Ledger, panel: Panel) -> list[Turn]:
     """Checks and readings, and then the moderator if there are reports to compare."""
-    submission, reading = review.current, review.readings[panel.phase]
-    turns = [
-        turn
-        for turn in reading.batches.values()
-        if not reading.read.get(turn.seat, set()).issuperset(turn.about)
-    ]
+    submission, turns = review.current, [*review.readings[panel.phase].open_batches]
     if panel is submission.panels[0]:
         turns += [
             Turn(submission.check_key(check), Task.CHECK, check.name, 1, panel.phase)

@@ -1,13 +1,11 @@
 """The types that the tool loop shares with the adapters of the three APIs."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from pydantic_core import PydanticSerializationError, to_json
-
 from roundtable_bot.config.seat import SeatConfig
+from roundtable_bot.json_encoding import json_bytes
 from roundtable_bot.seats.base import Request, SeatContext
 from roundtable_bot.seats.prices import Usage
 from roundtable_bot.seats.prompt import joined, shared_and_own
@@ -140,14 +138,6 @@ class ApiConversation(Protocol):
 
     def add_tool_results(self, results: Sequence[ToolResult]) -> None:
         """Answer the tool calls of the last reply."""
-
-
-def json_bytes(value: object) -> bytes:
-    """Pydantic's encoder is twice as quick on a long prompt, but takes no lone surrogate."""
-    try:
-        return to_json(value)
-    except PydanticSerializationError:
-        return json.dumps(value, ensure_ascii=False).encode(errors="replace")
 
 
 def estimate_tokens(value: object) -> int:

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import httpx2
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from roundtable_bot.seats.api.conversation import TurnContext, json_bytes
+from roundtable_bot.json_encoding import json_bytes
+from roundtable_bot.seats.api.conversation import TurnContext
 from roundtable_bot.seats.api.failures import RequestFailure
 from roundtable_bot.seats.base import SeatContext
 from roundtable_bot.seats.target import CHAT_PATH, Target
