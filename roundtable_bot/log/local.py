@@ -4,8 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.errors import UsageError
@@ -23,6 +21,9 @@ def local_store(folder: Path) -> Store:
     try:
         return Store(Repository.discover(folder))
     except UsageError:
+        # A review always has a repository, so it need not pay for this import.
+        from platformdirs import user_data_path
+
         return Store(Repository.create_bare(user_data_path("roundtable-bot") / "log.git"))
 
 

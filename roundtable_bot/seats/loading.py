@@ -10,18 +10,19 @@ _IMPORT_LOCK = Lock()
 
 
 async def load(*modules: str) -> None:
-    for module in modules:
-        await asyncio.to_thread(_load, module)
+    """All in one thread, since only that thread can use the memory that an import frees."""
+    await asyncio.to_thread(_load, modules)
 
 
 @cache
-def _load(module: str) -> None:
+def _load(modules: tuple[str, ...]) -> None:
     with _IMPORT_LOCK:
         # A third of the Anthropic SDK's import is the collector, walking classes that never die.
         was_collecting = gc.isenabled()
         gc.disable()
         try:
-            import_module(module)
+            for module in modules:
+                import_module(module)
         finally:
             gc.freeze()
             if was_collecting:

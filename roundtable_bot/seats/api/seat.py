@@ -23,7 +23,7 @@ MAX_TURNS = 16
 
 class ApiSeat(ModelSeat):
     async def send(self, request: Request[Any], meter: Meter) -> RawReply:
-        await load(*(["anthropic"] if self.target.speaks_anthropic else []), prices.LIBRARY)
+        await load(prices.LIBRARY, *(["anthropic"] if self.target.speaks_anthropic else []))
         turns = self.config.max_turns or MAX_TURNS
         turn = self._turn_context(request, turns)
         caller, answer = Caller(turn, meter), ""
