@@ -190,7 +190,7 @@ def _files(report: ReviewReport) -> Iterator[str]:
 def _verdict(report: ReviewReport, remote: str | None) -> Iterator[str]:
     if report.seats:
         yield "Seats" + (f" in the {report.phase} phase:" if len(report.phases) > 1 else ":")
-        yield from (f"  {_word(seat.status)} {one_line(seat.name)}" for seat in report.seats)
+        yield from (f"  {_word(seat.word)} {one_line(seat.name)}" for seat in report.seats)
     if report.files:
         unpriced = f", {report.unpriced_calls} of unknown price" if report.unpriced_calls else ""
         yield f"Cost: ${report.cost_usd:.2f} for {counted(report.calls, 'call')}{unpriced}"

@@ -122,7 +122,7 @@ def _table(state: State) -> Card:
 
 def _review(state: State, situation: Situation) -> Card:
     report, name = report_of(state), situation.name
-    tally = f"{report.quorum.approvals} of {report.quorum.seats} approve"
+    tally = f"{report.approving} of {report.quorum.seats} approve"
     facts = (
         *(() if report.nothing_to_review or situation.activity.run else (tally,)),
         *(("the branch has changed since",) if situation.is_outdated else ()),

@@ -21,6 +21,7 @@ MOST_FINDINGS = 500
 
 _AT_REST: dict[str, SeatStatus] = {
     "approved": ("approved", "good"),
+    "overruled": ("overruled", "idle"),
     "rejected": ("rejected", "bad"),
     "failed": ("failed", "wary"),
     "waiting": ("waiting", "idle"),
@@ -84,7 +85,7 @@ def _seats(state: State, report: ReviewReport, activity: Activity) -> dict[str, 
         has_read = seat.status in ("approved", "rejected") or (
             seat.status == "waiting" and seat.name in reported
         )
-        status, task = _AT_REST[seat.status], tasks.get(seat.name)
+        status, task = _AT_REST[seat.word], tasks.get(seat.name)
         if seat.name in relayed:
             status = "waits for a reply", "paused"
         elif task in (Task.REVIEW, Task.VOTE) and activity.run == "stopped":

@@ -152,6 +152,8 @@ class ReviewReport:
     # This run's calls of unknown price, which `cost_usd` leaves out.
     unpriced_calls: int
     quorum: QuorumCount
+    # A seat counts as `approved` if it upholds nothing that blocks. `overruled_on` has the
+    # dismissed findings on which it would have blocked.
     seats: list[SeatResult]
     # Blocking findings first, then the others with a thread, each by severity.
     findings: list[ReviewFinding]
@@ -192,6 +194,16 @@ class ReviewReport:
     def nothing_to_review(self) -> bool:
         """It passed because no file had text to read, not because anybody approved."""
         return self.verdict == "approved" and all(f.status != "reviewed" for f in self.files)
+
+    @property
+    def approving(self) -> int:
+        """How many seats approve. `quorum.approvals` also counts those that were overruled."""
+        return sum(seat.word == "approved" for seat in self.seats)
+
+    @property
+    def is_overruled(self) -> bool:
+        """A seat would have blocked but for a dismissal, so "the panel approves" is not true."""
+        return any(seat.overruled_on for seat in self.seats)
 
     @property
     def exit_code(self) -> int:

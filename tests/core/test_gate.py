@@ -10,6 +10,7 @@ from roundtable_bot.core.review.gate import (
     SeatResult,
     VerdictReached,
 )
+from roundtable_bot.core.review.people import Dismiss
 from tests.support.rules import Bench, panel_of
 
 X = {"x": 1, "y": 1}
@@ -39,6 +40,16 @@ def test_a_seat_has_not_approved_while_its_reports_are_not_counted():
     bench = Bench("abc").push(X).read("a", "overflow").read("b")
     assert [seat.status for seat in bench.gate.seats] == ["waiting", "approved", "waiting"]
     assert [reason for reason in bench.gate.reasons if UNREAD in reason] == [f"c {UNREAD}"]
+
+
+def test_a_dismissal_overrules_the_seats_that_upheld_the_finding():
+    bench = Bench("abc").push(X).read("ab", "overflow").read("c")
+    bench.do(Dismiss("F1", "lead", "It is meant."))
+    assert [seat.word for seat in bench.gate.seats] == ["overruled", "overruled", "approved"]
+    assert (bench.gate.verdict, *bench.gate.reasons) == (
+        "approved",
+        "1 of 3 reviewers approved, and 2 objected only to what was dismissed (2 needed)",
+    )
 
 
 def test_a_seat_whose_vote_failed_does_not_approve():

@@ -93,6 +93,10 @@ def test_dismissing_from_the_command_line(start, panel):
     repo.review()
     assert repo.run("dismiss", "F2", "--reason", "Intended.").returncode == 2
     assert "approved" in repo.run("dismiss", "F1", "--reason", "Intended.").stdout
+    for command in (["local"], ["findings", "--format", "markdown"], ["explain"]):
+        said = repo.run(*command).stdout
+        assert "3 of 3 reviewers objected only to what was dismissed (2 needed)" in said
+        assert said.count("overruled") == 3 and "reviewers approved" not in said
     repo.commit({"a.py": "above\nbug\n"})
     assert (repo.review()["findings"][0]["status"], repo.review()["exit"]) == ("dismissed", 0)
     repo.commit({"a.py": "above\nbug = worse\n"})

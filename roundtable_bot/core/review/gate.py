@@ -4,7 +4,7 @@ Every report, comment and status renders this one value.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -28,6 +28,12 @@ class SeatResult:
     name: str
     status: Literal["approved", "rejected", "failed", "waiting"]
     error: str | None = None
+    overruled_on: tuple[str, ...] = ()
+
+    @property
+    def word(self) -> str:
+        """What to tell people. `status` is for the quorum."""
+        return "overruled" if self.overruled_on else self.status
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,8 +176,9 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     unread = {seat: reading.unread_files(seat, submission) for seat in panel.names}
     upholders = {seat for found in blocking for seat in found.blocked_by(submission)}
     unfinished = {seat for seat, paths in unread.items() if paths} | reading.uncounted_seats
+    dismissed = {found.id: found.blocked_by(submission) for found in findings if found.dismissal}
     results = tuple(
-        _seat_result(seat, seat not in unfinished, seat in upholders, failures)
+        _seat_result(seat, seat not in unfinished, seat in upholders, dismissed, failures)
         for seat in panel.names
     )
     count = replace(count, approvals=sum(seat.status == "approved" for seat in results))
@@ -184,7 +191,7 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
 
     due, unmerged = len(ledger.without_failed(open_turns)), review.unmerged_in(panel)
     gaps = _gaps(failures, unreviewed, due, unmerged)
-    summary = f"{count.approvals} of {seats} reviewers approved ({count.needed} needed)"
+    summary = _tally(count, sum(bool(seat.overruled_on) for seat in results))
     failed = [f"{seat.name} failed: {seat.error}" for seat in results if seat.status == "failed"]
     behind = (s.name for s in results if s.status == "waiting" and unread[s.name])
     failed += [f"{seat} has not read every patch yet" for seat in behind]
@@ -213,6 +220,17 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     )
 
 
+def _tally(count: QuorumCount, overruled: int) -> str:
+    approved, objected = count.approvals - overruled, "objected only to what was dismissed"
+    if not overruled:
+        said = f"{approved} of {count.seats} reviewers approved"
+    elif approved:
+        said = f"{approved} of {count.seats} reviewers approved, and {overruled} {objected}"
+    else:
+        said = f"{overruled} of {count.seats} reviewers {objected}"
+    return f"{said} ({count.needed} needed)"
+
+
 def _replaceable(failures: Sequence[TurnEnded], panel: Panel) -> bool:
     """Not a check or a required seat, nor a turn that we stopped."""
     required = {reviewer.name for reviewer in panel.reviewers if reviewer.required}
@@ -229,14 +247,22 @@ def _was_stopped(ended: TurnEnded) -> bool:
 
 
 def _seat_result(
-    seat: str, is_done: bool, upholds: bool, failures: Sequence[TurnEnded]
+    seat: str,
+    is_done: bool,
+    upholds: bool,
+    dismissed: Mapping[str, Sequence[str]],
+    failures: Sequence[TurnEnded],
 ) -> SeatResult:
+    """`dismissed` has the seats that would block on each dismissed finding."""
     for failure in failures:
         if failure.seat == seat and failure.task in (Task.REVIEW, Task.VOTE):
             return SeatResult(seat, "failed", failure.error)
     if not is_done:
         return SeatResult(seat, "waiting")
-    return SeatResult(seat, "rejected" if upholds else "approved")
+    if upholds:
+        return SeatResult(seat, "rejected")
+    overruled_on = tuple(name for name, seats in dismissed.items() if seat in seats)
+    return SeatResult(seat, "approved", overruled_on=overruled_on)
 
 
 def _gaps(
