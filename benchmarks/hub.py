@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.core.table.members import Join
-from roundtable_bot.core.table.messages import SendMessage
+from roundtable_bot.core.table.messages import SendMessage, with_follow_ups
 from roundtable_bot.core.table.topics import OpenTable
-from roundtable_bot.hub.tables import Tables, table_topic
+from roundtable_bot.hub.tables import table_topic
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from tests.hub.support import Served, Topic
@@ -77,17 +77,17 @@ def crowd(root):
 def filled(root, name, topics, messages):
     """A log with other topics and a history in `t`, written in batches to save time."""
     repo = new_repo(root, name)
-    tables = Tables(Store(Repository.discover(repo.path)))
+    store = Store(Repository.discover(repo.path))
     for number in range(topics):
         topic = f"other-{number}" if number else "t"
         opening = OpenTable(number + 1, topic, None, "all", 300, ("ONE",))
-        Journal(tables.store, table_topic(topic)).submit(opening, Join(f"a{number}", "reviewer"))
-    journal = Journal(tables.store, table_topic("t"))
+        Journal(store, table_topic(topic)).submit(opening, Join(f"a{number}", "reviewer"))
+    journal = Journal(store, table_topic("t"))
     for first in range(0, messages, 50):
-        batch = (
+        batch = [
             SendMessage("a0", "CHAT", words(n), 0) for n in range(first, min(first + 50, messages))
-        )
-        journal.submit(*tables.completed(*batch))
+        ]
+        journal.submit(*with_follow_ups(batch, 0))
     return repo
 
 
