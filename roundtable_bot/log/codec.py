@@ -22,7 +22,7 @@ from roundtable_bot.errors import LogError
 from roundtable_bot.json_encoding import json_bytes
 from roundtable_bot.log.topics import Position
 
-_HASH_FIELD = re.compile(rb',"hash":"([0-9a-f]{64})"\}\r?')
+_HASH_KEY = b',"hash":'
 # JSON may hold these raw, but they break readers that split on them, and terminals obey some.
 _UNSAFE_RAW = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
@@ -123,7 +123,12 @@ def encode(event: Event, at: float, after: ChainEnd, mask: Callable[[str], str])
         "prev": after.hash,
     }
     body = json_text(fields).encode()[:-1]
-    return b'%s,"hash":"%s"}' % (body, hashlib.sha256(body).hexdigest().encode())
+    return body + _HASH_KEY + _hash_field(body)
+
+
+def _hash_field(body: bytes) -> bytes:
+    """The rest of a line, after its last key."""
+    return f'"{hashlib.sha256(body).hexdigest()}"}}'.encode()
 
 
 def decode(line: bytes, after: ChainEnd, where: Position) -> Line:
@@ -138,9 +143,8 @@ def decode(line: bytes, after: ChainEnd, where: Position) -> Line:
     if newer:
         problem = f"uses log format {version}, but this release reads up to format {FORMAT}"
         raise NewerLine(where, problem)
-    body, mark, rest = line.rpartition(b',"hash":')
-    hashed = _HASH_FIELD.fullmatch(mark + rest)
-    if not hashed or hashlib.sha256(body).hexdigest() != hashed[1].decode():
+    body, mark, rest = line.rpartition(_HASH_KEY)
+    if not mark or rest.removesuffix(b"\r") != _hash_field(body):
         raise BadLine(where, "does not match its hash: it was edited")
     if fields.get("prev") != after.hash or fields.get("seq") != after.seq + 1:
         raise BadLine(where, "does not follow the line before: one was removed, added or moved")

@@ -27,21 +27,23 @@ class Batch:
     def add(self, pieces: Iterable[str]) -> bool:
         """Take all the pieces if they fit, or else none. An empty batch takes any."""
         submission, limit = self.submission, self.submission.batch_size
-        new = {piece: split_piece_id(piece) for piece in pieces if piece not in self.pieces}
-        guidelines = {
-            guideline.digest: guideline.size
-            for path in {path for path, _ in new.values()}
-            for guideline in submission.guidelines_for(path)
-            if guideline.digest not in self._guidelines
-        }
-        size = sum(guidelines.values())
-        if not self.pieces:
+        new: dict[str, None] = {}
+        guidelines: dict[str, int] = {}
+        size = 0
+        for piece in pieces:
+            if piece not in self.pieces and piece not in new:
+                new[piece], (path, index) = None, split_piece_id(piece)
+                size += submission.readable[path].pieces[index]
+                for guideline in submission.guidelines_for(path):
+                    if guideline.digest not in self._guidelines:
+                        guidelines[guideline.digest] = guideline.size
+        if guidelines:
             # However long the guidelines are, they leave room for code.
-            size = min(size, limit // 2)
-        size += sum(submission.readable[path].pieces[index] for path, index in new.values())
+            brought = sum(guidelines.values())
+            size += brought if self.pieces else min(brought, limit // 2)
         if size and self.pieces and self._size + size > limit:
             return False
-        self.pieces.update(dict.fromkeys(new))
+        self.pieces.update(new)
         self._guidelines.update(guidelines)
         self._size += size
         return True

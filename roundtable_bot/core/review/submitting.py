@@ -72,10 +72,10 @@ class ChangeSubmitted(Event):
             _next_version(review, change, {m.finding for m in self.moves if m.lines_changed})
         if old and old.files and new.files and bool(old.prover) != bool(new.prover):
             _vote_on_proved_findings(review, old)
-        for check in new.checks:
+        for check in (check for check in new.checks if check.name in review.last_scanned):
             if new.scan_counts(check) and review.checked.get(check.name) != new.check_key(check):
                 # A newer scan of this head takes the older one's place, even if it fails.
-                review.last_scanned.pop(check.name, None)
+                del review.last_scanned[check.name]
         checks = {check.name for check in new.checks}
         for finding in review.findings.values():
             if finding.check and finding.check not in checks:

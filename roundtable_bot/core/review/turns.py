@@ -1,7 +1,6 @@
 """The turns that a phase still needs: checks, readings, the moderator, proofs and votes."""
 
 from collections.abc import Iterator
-from functools import cache
 
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.review.batches import ballots, batches
@@ -20,15 +19,14 @@ def plan_batches(review: Review, panel: Panel) -> dict[str, Turn]:
 
     They are fixed when a change is submitted, so that every runner sees the same ones.
     """
-
-    @cache
-    def batches_left(read: frozenset[str], whole_files: bool) -> list[tuple[str, ...]]:
-        return list(batches(review.current, _unread(review.current, read, whole_files)))
-
     turns = []
+    # Seats that have the same pieces left get the same batches.
+    left: dict[tuple[frozenset[str], bool], list[tuple[str, ...]]] = {}
     for reviewer in panel.reviewers:
         read = frozenset(review.readings[panel.phase].read.get(reviewer.name, ()))
-        for index, pieces in enumerate(batches_left(read, reviewer.whole_files)):
+        if (key := (read, reviewer.whole_files)) not in left:
+            left[key] = list(batches(review.current, _unread(review.current, *key)))
+        for index, pieces in enumerate(left[key]):
             turn_id = digest("review", review.epoch, panel.phase, reviewer.name, pieces)
             turns.append((index, Turn(turn_id, Task.REVIEW, reviewer.name, 1, panel.phase, pieces)))
     # Seats that read the same batch go together, while its prompt is still cached.
