@@ -12,7 +12,7 @@ def code_quality_of(report: ReviewReport) -> list[dict[str, Any]]:
         _entry(
             report,
             finding.id,
-            f"{finding.check}/{finding.rule}" if finding.check else f"panel/{finding.severity}",
+            finding.rule_id,
             f"{finding.id}: {finding.title}\n\n{finding.body}",
             _severity(finding),
             finding.path,

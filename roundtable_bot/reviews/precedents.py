@@ -29,8 +29,7 @@ def set_precedents(journal: Journal) -> None:
     They are stored in different topics, so a run can die between the two writes. The next
     dismissal or review of the topic adds what is missing.
     """
-    journal.read()
-    findings = journal.state[Review].findings.values()
+    findings = journal.read()[Review].findings.values()
     dismissed = [(found, found.dismissal) for found in findings if found.dismissal]
     reopened_by = journal.state[Dismissals].reopened_by
     if not (dismissed or reopened_by):
@@ -108,9 +107,7 @@ def retire(store: Store, precedent: str, by: str, command_id: str | None = None)
 
 
 def _read_precedents(store: Store, prefix: str) -> list[ListedPrecedent]:
-    journal = Journal(store, TOPIC)
-    journal.read()
-    log = journal.state[Precedents]
+    log = Journal(store, TOPIC).read()[Precedents]
     return [
         ListedPrecedent(replace(each, id=prefix + key), log.set_at[key], log.retired_by.get(key))
         for key, each in log.by_id.items()

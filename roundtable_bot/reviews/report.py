@@ -103,6 +103,10 @@ class ReviewFinding:
         return "seen as fixed" if self.status == "fixed" else "refuted"
 
     @property
+    def rule_id(self) -> str:
+        return f"{self.check}/{self.rule}" if self.check else f"panel/{self.severity}"
+
+    @property
     def where(self) -> str:
         lines = f":{self.line}{f'-{self.end_line}' if self.end_line else ''}" if self.line else ""
         return f"{self.path}{lines}" if self.path else "the whole change"

@@ -10,7 +10,7 @@ from roundtable_bot.version import __version__
 def sarif_of(report: ReviewReport) -> dict[str, Any]:
     """Findings that are fixed or cleared are left out, so that viewers close them."""
     findings = [f for f in report.findings if f.status not in ("fixed", "cleared")]
-    rules = list(dict.fromkeys(map(_rule, findings)))
+    rules = list(dict.fromkeys(finding.rule_id for finding in findings))
     finished = report.verdict in ("approved", "changes_requested")
     notes = [] if finished else report.reasons
     run = {
@@ -36,10 +36,6 @@ def sarif_of(report: ReviewReport) -> dict[str, Any]:
     return {"$schema": schema, "version": "2.1.0", "runs": [run]}
 
 
-def _rule(finding: ReviewFinding) -> str:
-    return f"{finding.check}/{finding.rule}" if finding.check else f"panel/{finding.severity}"
-
-
 def _message(text: str) -> dict[str, str]:
     # Brackets would make a link.
     return {"text": text.replace("](", "] (")}
@@ -56,7 +52,7 @@ def _result(report: ReviewReport, finding: ReviewFinding) -> dict[str, Any]:
         }
     level = "error" if finding.blocks else "note" if finding.severity == "low" else "warning"
     result = {
-        "ruleId": _rule(finding),
+        "ruleId": finding.rule_id,
         "level": level,
         "message": _message(f"{finding.title}\n\n{finding.body}"),
         "locations": [{"physicalLocation": location}],
