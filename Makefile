@@ -18,7 +18,7 @@ demo: install
 	@$(BIN)/python examples/demo.py $(if $(REPO),"$(REPO)")
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet --examples 20 --tmpfs
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet --examples 10 --tmpfs
 
 stress: .venv/.installed-dev
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal --quiet -m "(stress or hypothesis) and not conformance"

@@ -1,11 +1,15 @@
 """Fixtures, and the shortcuts that keep tests quick. The mark `cold` or `--cold` turns them off.
 
-- A run of the command is a fork of a process that has imported the product (`support/forking.py`).
+- `Repo.run` calls the command in the test's process (`support/in_process.py`), unless the test is
+  marked `forked` or `stress`.
+- Any other run is a fork of a process that has imported the product (`support/forking.py`).
 - A thread answers for a scripted seat, so the guard of a seat's processes does not run
   (`support/threaded_seats.py`).
 - HTTP clients load no certificates (`env`, below).
 - Git reaches a fake host's repository on disk, not over HTTP (`git_shortcut` in each `site.py`).
 - A run on the in-memory host shares that host's git objects (`support/memory/origin.py`).
+
+`make test` also passes `--examples` and `--tmpfs`.
 """
 
 import gc
@@ -13,16 +17,22 @@ import os
 import shutil
 import signal
 import tempfile
-from contextlib import closing, nullcontext
+from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
+from tests.support import in_process
 from tests.support.forking import ForkServer
 from tests.support.panel import Panel
 from tests.support.repos import Repo, scrubbed_environment
 
+CONFORMANCE = Path(__file__).with_name("conformance")
+DEFAULT_MARKS = "not conformance and not stress"
+FORK_SERVER = pytest.StashKey()
 TMPFS = "/dev/shm"
 TMPFS_BYTES = 2 * 1024**3
 
@@ -46,9 +56,15 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # A shell's background job ignores SIGINT, and so would the programs that tests stop with it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    config.stash[FORK_SERVER] = server = ForkServer()
+    config.add_cleanup(server.close)
     if config.option.tmpfs and not config.option.basetemp and _is_usable(TMPFS):
         config.option.basetemp = folder = tempfile.mkdtemp(prefix="pytest-", dir=TMPFS)
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+    if config.option.examples:
+        # Hypothesis would parse every imported module of the product for values to try. That is
+        # slow, and makes the examples depend on which tests a worker ran before.
+        providers.is_local_module_file = lambda path: False
 
 
 def _is_usable(folder):
@@ -70,6 +86,13 @@ def pytest_collection():
         gc.enable()
 
 
+def pytest_ignore_collect(collection_path, config):
+    """A run that leaves these tests out need not import them."""
+    if collection_path == CONFORMANCE and config.option.markexpr == DEFAULT_MARKS:
+        return True
+    return None
+
+
 def pytest_collection_modifyitems(config, items):
     for item in items if config.option.examples else ():
         test = getattr(item.obj, "__func__", item.obj)
@@ -79,22 +102,28 @@ def pytest_collection_modifyitems(config, items):
             test._hypothesis_internal_use_settings = settings(own, max_examples=most)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Not a fixture, which would start after those that several tests share."""
+    with in_process.closing_repositories(), ExitStack() as shortcuts:
+        if not _is_cold(item):
+            shortcuts.enter_context(item.config.stash[FORK_SERVER].forked_starts())
+            if not _is_marked(item, "forked", "stress"):
+                shortcuts.enter_context(patch.object(Repo, "shortcut", in_process.run))
+        return (yield)
+
+
+def _is_cold(item):
+    return _is_marked(item, "cold", "conformance") or item.config.option.cold
+
+
+def _is_marked(item, *marks):
+    return any(map(item.get_closest_marker, marks))
+
+
 @pytest.fixture
 def is_cold(request):
-    marked = any(map(request.node.get_closest_marker, ("cold", "conformance")))
-    return marked or request.config.option.cold
-
-
-@pytest.fixture(scope="session")
-def fork_server():
-    with closing(ForkServer()) as server:
-        yield server
-
-
-@pytest.fixture(autouse=True)
-def forked_starts(fork_server, is_cold):
-    with nullcontext() if is_cold else fork_server.forked_starts():
-        yield
+    return _is_cold(request.node)
 
 
 @pytest.fixture(autouse=True)
@@ -115,7 +144,8 @@ def env(tmp_path_factory, monkeypatch, request, is_cold):
             monkeypatch.delenv(name)
         for name, value in scrubbed.items():
             monkeypatch.setenv(name, value)
-    return scrubbed
+    yield scrubbed
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture

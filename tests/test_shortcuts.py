@@ -23,6 +23,13 @@ def test_a_run_is_a_fork_unless_the_test_is_cold(way, is_cold, tmp_path):
     assert ("fork_server" in command) != is_cold
 
 
+@pytest.mark.parametrize("way", [*BOTH_WAYS, pytest.param("forked", marks=pytest.mark.forked)])
+def test_a_run_that_is_waited_for_needs_no_process(way, is_cold, repo, monkeypatch):
+    monkeypatch.setattr("roundtable_bot.cli.app.__version__", "of this process")
+    stayed_here = "of this process" in repo.run("--version").stdout
+    assert stayed_here == (way == "shortcut" and not is_cold)
+
+
 @pytest.mark.parametrize("way", BOTH_WAYS)
 def test_a_scripted_seat_is_a_thread_unless_the_test_is_cold(way, is_cold, start, monkeypatch):
     real, calls = scripted_seat.answer, []

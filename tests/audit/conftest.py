@@ -1,6 +1,4 @@
 import shutil
-import subprocess
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import pytest
@@ -12,18 +10,13 @@ from tests.support.repos import Repo, scrubbed_environment
 
 
 @pytest.fixture(scope="session")
-def _reviewed_once(tmp_path_factory, fork_server, pytestconfig):
-    # A fixture of this scope is set up before the one that forks each test's runs.
-    with nullcontext() if pytestconfig.option.cold else fork_server.forked_starts():
-        return _review_twice(tmp_path_factory.mktemp("reviewed"))
-
-
-def _review_twice(root):
+def _reviewed_once(tmp_path_factory):
     """Two runs on the branch `work`, which end in approval.
 
     F1 is raised by all and dismissed. F2 is r1's alone: upheld while r3 fails, then fixed.
     F3 is r2's alone, and cleared. F4 is r3's advice. F5 is a check's, and fixed.
     """
+    root = tmp_path_factory.mktemp("reviewed")
     repo, panel = Repo.create(root / "repo", scrubbed_environment(root)), Panel(root / "panel")
     repo.git("config", "user.name", "Maintainer")
     repo.commit({".roundtable/config.yml": panel.config(checks=["syntax"], ignore=["*.lock"])})
@@ -74,18 +67,3 @@ def cli(monkeypatch, capsys):
         return Done(stopped.value.code, *capsys.readouterr())
 
     return cli
-
-
-@pytest.fixture
-def repo(repo, cli, monkeypatch):
-    """A repository whose `run` and `review` also stay in this process."""
-
-    class Quick(Repo):
-        def run(self, *args, env=None):
-            with monkeypatch.context() as patch:
-                for name, value in (env or {}).items():
-                    patch.setenv(name, value)
-                done = cli(self, *args)
-            return subprocess.CompletedProcess(args, done.code, done.out, done.err)
-
-    return Quick(repo.path, repo.env)

@@ -147,8 +147,8 @@ def answer(request, trouble):
     return json.dumps(reply), reading
 
 
-def main(folder):
-    request = json.load(sys.stdin)
+def main(folder, stdin):
+    request = json.loads(stdin)
     with open(f"{folder}/troubles.json") as file:
         printed, reading = answer(request, json.load(file).get(request["seat"]))
     if reading:
@@ -156,8 +156,8 @@ def main(folder):
             json.dump(reading, file)
     if printed is None:
         sys.exit("the model is overloaded")
-    print(printed)
+    return printed
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    print(main(sys.argv[1], sys.stdin.read()))

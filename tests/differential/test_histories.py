@@ -15,7 +15,7 @@ from tests.differential.steps import Review, Write
     [
         pytest.param(CoreDriver, range(195, 215), id="core"),
         pytest.param(CoreDriver, range(215, 275), id="more of core", marks=pytest.mark.stress),
-        pytest.param(CommandDriver, [23], id="command"),
+        pytest.param(CommandDriver, [23], id="command", marks=pytest.mark.stress),
         pytest.param(CommandDriver, [13, 25, 26], id="detours", marks=pytest.mark.stress),
     ],
 )

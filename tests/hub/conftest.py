@@ -1,5 +1,3 @@
-from contextlib import nullcontext
-
 import pytest
 
 from tests.hub.support import Served
@@ -7,12 +5,10 @@ from tests.support.repos import Repo, scrubbed_environment
 
 
 @pytest.fixture(scope="session")
-def served(tmp_path_factory, fork_server, request):
+def served(tmp_path_factory):
     """One hub for all the tests that need nothing but a topic of their own."""
     root = tmp_path_factory.mktemp("hub")
-    with nullcontext() if request.config.option.cold else fork_server.forked_starts():
-        served = Served(Repo.create(root / "repo", scrubbed_environment(root)))
-    with served:
+    with Served(Repo.create(root / "repo", scrubbed_environment(root))) as served:
         yield served
 
 

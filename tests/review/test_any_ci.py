@@ -47,10 +47,13 @@ class Server(Repo):
         job.git("checkout", "-q", "--detach")
         return job
 
-    def run_recipe(self, service):
-        job = self.clone("--depth=1")
-        options = {"cwd": job.path, "env": job.env | SERVICES.get(service, {}), "text": True}
-        return subprocess.run(["sh", "-c", RECIPE[1]], capture_output=True, **options)
+    def run_recipe(self, service, *, whole=True):
+        """Unless `whole`, the shell only prints its last command, which spares a cold start."""
+        job, variables = self.clone("--depth=1"), SERVICES.get(service, {})
+        script = RECIPE[1] if whole else RECIPE[1].replace("\nroundtable-bot ", "\nprintf '%s\\n' ")
+        options = {"cwd": job.path, "env": job.env | variables, "text": True, "check": not whole}
+        done = subprocess.run(["sh", "-c", script], capture_output=True, **options)
+        return done if whole else job.run(*done.stdout.splitlines(), env=variables)
 
 
 def test_the_recipe_shares_a_record_that_a_laptop_can_answer(start, panel):
@@ -67,11 +70,11 @@ def test_the_recipe_shares_a_record_that_a_laptop_can_answer(start, panel):
     assert "--log-remote" in laptop.run("dismiss", "F1", "--reason", "x", *SHARED[:2]).stderr
     assert all("--log-remote" in laptop.run(command).stderr for command in ("findings", "log"))
     assert "approved" in laptop.run("dismiss", "F1", "--reason", "It is meant.", *SHARED).stdout
-    assert server.run_recipe("bitbucket").returncode == 0
+    assert server.run_recipe("bitbucket", whole=False).returncode == 0
     assert "It is meant." in laptop.run("explain", "mr-12", "F1", *REMOTE).stdout
 
     assert laptop.run("reopen", "F1", *SHARED).returncode == 0
-    assert server.run_recipe("azure").returncode == 1 and not panel.new_calls()
+    assert server.run_recipe("azure", whole=False).returncode == 1 and not panel.new_calls()
     found = laptop.run("findings", "mr-12", "--format", "line", *REMOTE)
     assert found.stdout == "app.py:1: error: TTL = 0 [F1 high, confirmed]\n"
     assert found.returncode == 1 and "Changes requested" in found.stderr

@@ -3,8 +3,11 @@ import json
 import pytest
 
 
-@pytest.mark.cold
-def test_a_bug_blocks_and_its_fix_opens_the_gate(start, panel):
+@pytest.mark.forked
+@pytest.mark.parametrize(
+    "started", ["forked", pytest.param("cold", marks=[pytest.mark.cold, pytest.mark.stress])]
+)
+def test_a_bug_blocks_and_its_fix_opens_the_gate(start, panel, started):
     panel.flags("TTL = 0")
     repo = start({"auth.py": "TTL = 0\n", "other.py": "x = 1\n"})
 

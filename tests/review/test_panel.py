@@ -118,7 +118,6 @@ def test_a_token_cap_counts_retries_and_keeps_what_was_found(start, panel):
     assert any("budget stopped" in reason for reason in report["reasons"])
 
 
-@pytest.mark.cold
 def test_a_token_cap_holds_for_an_api(repo):
     repo.commit({".roundtable/config.yml": "budget_tokens: 20000\nmodel: openai:local\n"})
     repo.branch("work", CHANGE)

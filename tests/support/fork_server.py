@@ -88,20 +88,26 @@ def _take_over(args, cwd, env, new_session, streams):
     tempfile.tempdir = None
     sys.argv = args
     sys.path[0] = os.path.dirname(args[0])
-    # As Python opens them under LANG=C.UTF-8.
-    text = {"encoding": "utf-8", "errors": "surrogateescape", "newline": "\n", "closefd": False}
-    sys.stdin = sys.__stdin__ = os.fdopen(0, "r", **text)
-    sys.stdout = sys.__stdout__ = os.fdopen(1, "w", **text)
-    sys.stderr = sys.__stderr__ = os.fdopen(2, "w", 1, **{**text, "errors": "backslashreplace"})
+    sys.stdin = sys.__stdin__ = open_stream(0)
+    sys.stdout = sys.__stdout__ = open_stream(1)
+    sys.stderr = sys.__stderr__ = open_stream(2)
 
 
-def run(main):
-    """End as Python does, without the slow freeing of every module."""
+def open_stream(number):
+    """Standard input, output or error, as Python opens it under LANG=C.UTF-8."""
+    text = {"encoding": "utf-8", "newline": "\n", "closefd": False}
+    if number == 2:
+        return os.fdopen(2, "w", 1, errors="backslashreplace", **text)
+    return os.fdopen(number, "rw"[number], errors="surrogateescape", **text)
+
+
+def exit_code_of(main):
+    """Call it, and treat its end as Python does."""
     try:
         code = main()
     except SystemExit as stop:
         code = stop.code
-    except BaseException as error:  # noqa: BLE001
+    except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001
         sys.excepthook(*sys.exc_info())
         code = 1
         if isinstance(error, KeyboardInterrupt):
@@ -109,6 +115,12 @@ def run(main):
     if not isinstance(code, int | None):
         print(code, file=sys.stderr)
         code = 1
+    return code or 0
+
+
+def run(main):
+    """End as Python does, without the slow freeing of every module."""
+    code = exit_code_of(main)
     threading._shutdown()
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
@@ -117,7 +129,7 @@ def run(main):
                 stream.flush()
         except OSError:
             code = 120
-    os._exit(code or 0)
+    os._exit(code)
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ class ForkServer:
         if env is None:
             env = [name + b"=" + value for name, value in os.environb.items()]
         request = pickle.dumps((args, env, os.path.abspath(cwd or "."), new_session))
-        if len(request) > MOST_REQUEST_BYTES or not _is_usual(env):
+        if len(request) > MOST_REQUEST_BYTES or not is_usual(env):
             return _cold_start(*details)
         streams = [own if fd < 0 else fd for own, fd in enumerate((stdin, stdout, stderr))]
         with self._lock:
@@ -100,7 +100,7 @@ def _ask(server, request, descriptors):
     return int(pid)
 
 
-def _is_usual(env):
+def is_usual(env):
     path = next((entry[5:] for entry in env if entry.startswith(b"PATH=")), b"")
     return (
         b"LANG=C.UTF-8" in env

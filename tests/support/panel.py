@@ -25,7 +25,9 @@ class Panel:
 
     def config(self, **settings):
         """The text of a config that seats this panel. Checks are off unless they are named."""
-        seats = [self.seat(name) for name in self.names]
+        # The seats share one list, which is written once: every run parses this text, and slowly.
+        seat = self.seat("")
+        seats = [seat | {"name": name} for name in self.names]
         return yaml.safe_dump({"seats": seats, "checks": [], **settings}, allow_unicode=True)
 
     def set(self, *seats, **script):

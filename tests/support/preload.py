@@ -20,6 +20,9 @@ import roundtable_bot
 from roundtable_bot import render
 from roundtable_bot.cli.app import COMMANDS, app, load_command
 from roundtable_bot.log import codec
+from roundtable_bot.masking import assignments
+from roundtable_bot.reviews import replies
+from roundtable_bot.seats.reply_model import strict_schema
 
 # Each is imported once a run has an argument or variable that starts so, or has imported it itself.
 SLOW_LIBRARIES = {
@@ -103,7 +106,8 @@ def _subclasses(base):
 
 
 def _build_options(command):
-    for option in command.params:
+    context = command.context_class(command, help_option_names=["-h", "--help"])
+    for option in command.get_params(context):
         option.get_runtime_param()
     for subcommand in getattr(command, "commands", {}).values():
         _build_options(subcommand)
@@ -113,6 +117,10 @@ def _fill_caches():
     typer.main.get_command = cache(typer.main.get_command)
     _build_options(typer.main.get_command(app))
     genai_prices.calc_price(genai_prices.Usage(input_tokens=1), "gpt-4o", provider_id="openai")
+    assignments._assignment()
+    for reply in (replies.FindingsReply, replies.VotesReply, replies.MergeReply):
+        strict_schema(reply)
+    strict_schema(replies.FindingsReply, replies.VotesReply)
     for name in codec.MODULE_OF:
         codec._adapter(name)
     for template in render._environment().list_templates():

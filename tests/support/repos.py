@@ -32,6 +32,8 @@ def scrubbed_environment(root):
 
 
 class Repo:
+    shortcut = None  # `in_process.run`, in the tests that may take it.
+
     def __init__(self, path, env):
         self.path, self.env = Path(path), dict(env)
 
@@ -95,15 +97,10 @@ class Repo:
 
     def run(self, *args, env=None, program="roundtable-bot", stdin=""):
         """Run the installed command. No run may end in a traceback."""
-        done = subprocess.run(
-            [BIN / program, *map(str, args)],
-            cwd=self.path,
-            env={**self.env, **(env or {})},
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=180,
-        )
+        command = [BIN / program, *map(str, args)]
+        how = {"cwd": self.path, "env": {**self.env, **(env or {})}, "input": stdin, "timeout": 180}
+        done = Repo.shortcut and Repo.shortcut(command, **how)
+        done = done or subprocess.run(command, capture_output=True, text=True, **how)
         assert "Traceback" not in done.stderr, done.stderr
         return done
 

@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from tests.differential import seat as judging_seat
 from tests.support import scripted_seat, stand_in_claude
 
 SHELL = [b"/bin/sh", b"-c", b'read code; exit "${code:-1}"']
@@ -56,6 +57,8 @@ def _scripted_answer(args):
             return lambda stdin, cwd, pid, stderr: scripted_seat.answer(folder, stdin, cwd, pid)
         case [_, "-IS", stand_in_claude.__file__, folder, *flags] if not _sleeps(folder):
             return partial(stand_in_claude.answer, folder, flags)
+        case [_, "-IS", judging_seat.__file__, folder]:
+            return lambda stdin, cwd, pid, stderr: judging_seat.main(folder, stdin)
     return None
 
 
