@@ -67,6 +67,12 @@ def pytest_configure(config):
         providers.is_local_module_file = lambda path: False
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """A spare worker keeps the cores busy while a test waits for a time limit or a retry."""
+    return (yield) + (config.option.markexpr == DEFAULT_MARKS)
+
+
 def _is_usable(folder):
     """In a container it is often small, and may not hold programs."""
     if not os.access(folder, os.W_OK):

@@ -150,7 +150,8 @@ def test_the_default_panel_needs_only_a_key(repo):
 
 
 @pytest.mark.parametrize("fault", [Fail(401), CUT, Say("I will not.", stop="refusal")])
-def test_an_api_fault_never_approves(repo, fault):
+def test_an_api_fault_never_approves(repo, fault, monkeypatch):
+    monkeypatch.setattr("roundtable_bot.seats.api.retries._ERROR_PAUSE_SECONDS", (0, 0))
     repo.branch("work", CHANGE)
     with ModelServer(lambda call: fault) as server:
         report = repo.review(env=server.environ)
