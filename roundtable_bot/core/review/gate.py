@@ -5,7 +5,7 @@ Every report, comment and status renders this one value.
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from roundtable_bot.core.hiding import is_hidden
@@ -28,7 +28,7 @@ class SeatResult:
     name: str
     status: Literal["approved", "rejected", "failed", "waiting"]
     error: str | None = None
-    overruled_on: tuple[str, ...] = ()
+    overruled_on: list[str] = field(default_factory=list)
 
     @property
     def word(self) -> str:
@@ -261,7 +261,7 @@ def _seat_result(
         return SeatResult(seat, "waiting")
     if upholds:
         return SeatResult(seat, "rejected")
-    overruled_on = tuple(name for name, seats in dismissed.items() if seat in seats)
+    overruled_on = [name for name, seats in dismissed.items() if seat in seats]
     return SeatResult(seat, "approved", overruled_on=overruled_on)
 
 
