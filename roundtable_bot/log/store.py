@@ -158,7 +158,9 @@ class CommitWriter:
 
     def _start(self) -> GitProcess:
         _close_all(self._idle)
-        return self._repository.start("fast-import", "--quiet", *self._flags)
+        # Git unpacks each small pack at once, so compressing it well is wasted.
+        quick = ("-c", "pack.compression=1")
+        return self._repository.start(*quick, "fast-import", "--quiet", *self._flags)
 
 
 def _close(process: GitProcess) -> None:

@@ -106,7 +106,7 @@ def test_appends_share_one_git_process_that_leaves_nothing_behind(store, monkeyp
     journal = Journal(Store(store.repository), "topic")
     for name in "abc":
         journal.submit(Once(name))
-    writers = [command for command in started if command[0] == "fast-import"]
+    writers = [command for command in started if "fast-import" in command]
     assert (len(writers), Journal(store, "topic").read().events) == (1, 3)
     del journal
     assert list((store.repository.git_dir / "objects/pack").glob("tmp*")) == []
@@ -228,3 +228,9 @@ def test_a_line_is_one_line_and_any_edit_is_refused(text, data):
     edit = data.draw(st.binary(max_size=3).filter(lambda new: new[:1] != line[at : at + 1]))
     with pytest.raises(LogError):
         decode(line[:at] + edit + line[at + 1 :], start, "here")
+
+
+def test_a_lone_surrogate_is_stored_as_a_question_mark():
+    start = ChainEnd.start("t")
+    line = encode(ChangeMerged("é\udc80", "abc"), 0, start, str)
+    assert decode(line, start, None).event == ChangeMerged("é?", "abc")

@@ -6,6 +6,7 @@ The log stores the outcome of a merge, so the matcher may change between release
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import count
 
 from roundtable_bot.core.ledger import Ledger
@@ -19,6 +20,9 @@ from roundtable_bot.core.review.submission import Panel, Submission
 from roundtable_bot.core.review.turns import blind_turns
 from roundtable_bot.core.state import Event, InvalidEvent, State
 from roundtable_bot.core.text import Name
+
+# The moderator's turn and the merge after it ask the same. The arguments are immutable values.
+_grouped = lru_cache(maxsize=1)(matching.group)
 
 
 @dataclass(frozen=True, slots=True)
@@ -210,10 +214,10 @@ def _matched(
     reports: dict[str, Report], known: list[Finding]
 ) -> list[tuple[str | None, list[str]]]:
     labels = list(reports)
-    wordings = [[replace(w, place=finding.place) for w in finding.wordings] for finding in known]
+    wordings = tuple(tuple(replace(w, place=f.place) for w in f.wordings) for f in known)
     return [
         (known[at].id if at < len(known) else None, [labels[index] for index in indexes])
-        for at, indexes in enumerate(matching.group(list(reports.values()), wordings))
+        for at, indexes in enumerate(_grouped(tuple(reports.values()), wordings))
         if indexes
     ]
 
