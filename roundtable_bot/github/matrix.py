@@ -161,9 +161,10 @@ def _submit(reconciler: Reconciler, trigger: Trigger, attempt: str, shards: int)
 
 def _is_new_and_small(setup: PanelSetup, journal: Journal, pull: Pull) -> bool:
     """Then the last job does it all, which saves a push to the log and a third of the requests."""
-    submitted = journal.refresh()[Review].submission
-    # A head that was reviewed may have a green status, which should turn pending at once.
-    if submitted and submitted.head == pull.head:
+    journal.store.sync()
+    events = (line.event for line in journal.history())
+    # A head that was ever reviewed may have a green status, which should turn pending at once.
+    if pull.head in {e.submission.head for e in events if isinstance(e, ChangeSubmitted)}:
         return False
     # Submitting it meets the same error, and deals with it.
     with suppress(RoundtableError):

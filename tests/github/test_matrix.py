@@ -210,6 +210,24 @@ def test_a_late_shard_does_not_bring_back_a_change_that_was_replaced(github, pan
     assert len(logged(github, "pr-1", "ChangeSubmitted")) == 2
 
 
+@pytest.mark.stress
+def test_the_first_job_takes_the_green_from_a_head_that_comes_back(github, panel):
+    pr = github.open_pr(BUG)
+    green = pr.head
+    pr.push({"more.txt": "more\n"})
+    panel.flags("TTL = 0")
+    pr.comment("/roundtable review full")
+    assert pr.status().state == "failure"
+    with github.held() as events:
+        pr.reset_to(green)
+    assert pr.status().state == "success"
+    # If the run is cancelled now, no other job follows.
+    run = MatrixRun(events[-1])
+    run.submit()
+    assert pr.status().state == "pending"
+    assert (run.gate().outputs["verdict"], pr.status().state) == ("changes_requested", "failure")
+
+
 def test_other_events_and_commands_work_with_an_empty_matrix(github, panel):
     github.runner = lambda event: MatrixRun(event).all_jobs()
     panel.flags("TTL = 0")
