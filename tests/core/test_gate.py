@@ -52,6 +52,14 @@ def test_a_dismissal_overrules_the_seats_that_upheld_the_finding():
     )
 
 
+@pytest.mark.parametrize("vote", ["refute", "low"])
+def test_dismissing_what_a_vote_has_cleared_or_lowered_overrules_nobody(vote):
+    bench = Bench("abc").push(X).read("a", "overflow").read("bc")
+    before = bench.vote("a", "uphold").vote("bc", vote).gate
+    bench.do(Dismiss("F1", "lead", "It is meant."))
+    assert (before.verdict, bench.gate) == ("approved", before)
+
+
 def test_a_seat_whose_vote_failed_does_not_approve():
     bench = Bench("abcd", 2).push(X).read("ab", "overflow").read("c").fail("d")
     bench.vote("ad", "refute").vote("b", "uphold").fail("c")

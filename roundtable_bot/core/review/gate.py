@@ -176,7 +176,13 @@ def _phase_gate(review: Review, ledger: Ledger, panel: Panel) -> Gate:
     unread = {seat: reading.unread_files(seat, submission) for seat in panel.names}
     upholders = {seat for found in blocking for seat in found.blocked_by(submission)}
     unfinished = {seat for seat, paths in unread.items() if paths} | reading.uncounted_seats
-    dismissed = {found.id: found.blocked_by(submission) for found in findings if found.dismissal}
+    dismissed = {
+        found.id: found.blocked_by(submission)
+        for found in findings
+        # Dismissing what a vote has already cleared or lowered overrules nobody.
+        if found.dismissal
+        and replace(found, dismissal=None).status(submission) in BLOCKING_STATUSES
+    }
     results = tuple(
         _seat_result(seat, seat not in unfinished, seat in upholders, dismissed, failures)
         for seat in panel.names
