@@ -80,7 +80,7 @@ def test_a_bad_or_unknown_ending_fails_in_any_case(desk, server, no_backoff, rea
     assert problem in desk.failure(model="openai:x")
 
 
-@pytest.mark.parametrize("reason", [None, "STOP", "eos", "eos_token", "end_turn"])
+@pytest.mark.parametrize("reason", [None, "STOP", "eos", "eos_token", "end_turn", "normal"])
 def test_the_good_endings_of_other_servers_count(desk, server, reason):
     choice = {"message": {"content": json.dumps(FOUND)}, "finish_reason": reason}
     server.script = in_turn(Raw(json.dumps({"choices": [choice]}).encode(), "application/json"))

@@ -27,7 +27,7 @@ _STOPS: dict[str, Stop] = {
     **dict.fromkeys(("", "stop", "tool_calls", "function_call"), "done"),
     # Self-hosted servers and gateways pass on their model's own word.
     **dict.fromkeys(("eos", "eos_token", "stop_sequence", "end_turn", "tool_use"), "done"),
-    **dict.fromkeys(("tool_call", "complete", "completed"), "done"),
+    **dict.fromkeys(("tool_call", "complete", "completed", "normal"), "done"),
     "length": "length",
     "max_tokens": "length",
     "content_filter": "refusal",
