@@ -32,8 +32,8 @@ from roundtable_bot.seats.seating import COMMAND
 
 CLAIM_MARGIN_SECONDS = 60
 
-# Turns that end this close together are stored in one commit.
-_SHARED_COMMIT_SECONDS = 0.05
+# Turns that end this close together are stored in one commit. A longer wait idles the seats.
+_SHARED_COMMIT_SECONDS = 0.01
 _TURNS_PER_COLLECTION = 128
 _STOPS = (signal.SIGTERM, signal.SIGHUP)
 
