@@ -121,7 +121,7 @@ def _resume(turns: set[str], *, budget_stops: bool = False) -> Retry:
 def run_submit(context: ActionContext, console: Console) -> dict[str, object]:
     """The first job: submit a large change, if it may be reviewed, and divide the readings.
 
-    It calls no model and posts no verdict. All that it leaves undone, the last job does.
+    It calls no model and approves nothing. All that it leaves undone, the last job does.
     """
     shards = context.whole_number("shards", MOST_SHARDS, "4")
     host, handover = GitHubHost(context), None
@@ -148,11 +148,16 @@ def _submit(reconciler: Reconciler, trigger: Trigger, attempt: str, shards: int)
         submitted.append(job)
 
     one = reconciler.pull_reconciler(trigger, TurnStrategy(take_none))
-    if not one.pull.is_open or _is_new_and_small(
-        reconciler.setup, one.discussion.journal, one.pull
-    ):
-        return None
-    one.review_unpublished()
+
+    def can_wait() -> bool:
+        # A status belongs to a commit, so a head can arrive green from another pull request or a
+        # merge queue. A comment brings no head.
+        return _is_new_and_small(reconciler.setup, one.discussion.journal, one.pull) and (
+            trigger.comment is not None or not one.publisher.may_be_green(one.pull.head)
+        )
+
+    if one.pull.is_open:
+        one.review_unpublished(unless=can_wait)
     state = one.discussion.state
     if not submitted or not state[Review].current.is_same(submitted[-1].submission):
         return None

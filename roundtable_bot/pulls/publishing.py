@@ -50,6 +50,19 @@ class Publisher:
         if self._statuses.get(commit) != REVIEWING:
             self._write_status(commit, REVIEWING, None)
 
+    def may_be_green(self, commit: str) -> bool:
+        with suppress(HostError):
+            status = self._statuses.get(commit) or self._host.status(commit)
+            return status is not None and status.state == "success"
+        return True
+
+    def withdraw_green(self, result: PullResult) -> None:
+        """For a result that is not final: it sets no status but to replace an unearned green."""
+        pull = result.pull
+        if pull.is_open and result.kind != "approved" and self.may_be_green(pull.head):
+            status = REVIEWING if result.kind == "incomplete" else result.status(self._host)
+            self._write_status(pull.head, status, None)
+
     def set_status(self, commit: str, status: Status, url: str | None = None) -> None:
         """A commit takes only so many statuses, so one that is there is not set again."""
         # Even if this run has set it, another may have set something else since.

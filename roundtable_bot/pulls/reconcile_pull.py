@@ -83,12 +83,17 @@ class PullReconciler:
                 self._show_crash()
         return result
 
-    def review_unpublished(self) -> None:
+    def review_unpublished(self, *, unless: Callable[[], bool]) -> None:
         """As `reconcile`, for a job that leaves the result and the answers to a later one."""
         try:
+            if unless():
+                return
             self._start()
-            while self._assess() is None and self._has_moved():
+            while (result := self._assess()) is None and self._has_moved():
                 self.discussion.console.say("The pull request has changed. Reading it again.")
+            if result:
+                # The later job may never start.
+                self.publisher.withdraw_green(result)
         except KeyboardInterrupt:
             # No job follows in a run that is cancelled here.
             self._show_crash()

@@ -12,10 +12,10 @@ REQUESTS = {
     "app": 18,
     "fork": 19,
     "app fork": 20,
-    "matrix": 17,
+    "matrix": 18,
     "matrix fork": 20,
     # Over the limit of 20, since each of the two jobs signs in and finds the pull request.
-    "matrix app": 22,
+    "matrix app": 23,
     "matrix app fork": 23,
 }
 

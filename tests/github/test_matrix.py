@@ -228,6 +228,42 @@ def test_the_first_job_takes_the_green_from_a_head_that_comes_back(github, panel
     assert (run.gate().outputs["verdict"], pr.status().state) == ("changes_requested", "failure")
 
 
+@pytest.mark.stress
+@pytest.mark.parametrize("how", [{}, {"fork": True}, {"draft": True}], ids=["own", "fork", "draft"])
+def test_the_first_job_takes_the_green_that_another_pull_request_earned(github, panel, how):
+    github.commit({"release.txt": "1\n"}, branch="release")
+    first = github.open_pr(BUG, base="release")
+    first.close()
+    pr, run = opened(github, {}, start=first.head, **how)
+    assert (pr.head, pr.status().state) == (first.head, "success")
+    run.submit()
+    assert pr.status().state == "pending"
+
+
+@pytest.mark.stress
+def test_the_first_job_takes_the_green_of_a_dismissal_that_it_undoes(github, panel):
+    panel.flags("TTL = 0")
+    pr = github.open_pr(BUG)
+    pr.comment("/roundtable dismiss F1 It is meant.")
+    commented(pr, github, "/roundtable status").submit()
+    assert pr.status().state == "success"
+    commented(pr, github, "/roundtable reopen F1").submit()
+    assert pr.status().state == "failure"
+
+
+@pytest.mark.stress
+def test_a_first_job_that_is_cancelled_as_it_fetches_the_log_leaves_no_green(github, panel):
+    github.commit({"release.txt": "1\n"}, branch="release")
+    pr = github.open_pr(BUG)
+    with github.held() as events:
+        pr.edit(base="release")
+    assert pr.status().state == "success"
+    github.faults.hook(r"^GET .*/info/refs", lambda: job.process.terminate())
+    job = MatrixRun(events[-1]).start("submit")
+    assert job.wait().exit_code == 130
+    assert pr.status().state == "error"
+
+
 def test_other_events_and_commands_work_with_an_empty_matrix(github, panel):
     github.runner = lambda event: MatrixRun(event).all_jobs()
     panel.flags("TTL = 0")
