@@ -15,8 +15,9 @@ from roundtable_bot.errors import UsageError
 from roundtable_bot.log.local import find_topic, open_store, project_store
 from roundtable_bot.masking import Masker
 from roundtable_bot.reviews import review as reviews
-from roundtable_bot.reviews.local import LocalChange, Work, local_change, record_name
+from roundtable_bot.reviews.local import LocalChange, Work, latest_topic, local_change
 from roundtable_bot.reviews.local_merges import record_merges
+from roundtable_bot.reviews.renames import named_record
 from roundtable_bot.reviews.report import ReviewReport, report_of
 from roundtable_bot.reviews.shared import shared_run
 from roundtable_bot.runner.redaction import learn_text
@@ -106,8 +107,7 @@ def findings(
     """
     with closing(Repository.discover(Path(repo))) as repository:
         store = open_store(repository, log_remote)
-        name = record_name(store, topic)
-        stores = filter(
-            None, (store, None if log_remote else project_store(repository, os.environ))
-        )
-        return report_of(find_topic(name, list(stores), only_reviews=True).read())
+        fetched = None if log_remote else project_store(repository, os.environ)
+        stores = [store, fetched] if fetched else [store]
+        name = latest_topic(store) if topic is None else named_record(topic, stores)
+        return report_of(find_topic(name, stores, only_reviews=True).read())

@@ -67,7 +67,7 @@ class Timeline:
 def timeline_of(folder: Path, name: str, remote: str | None = None) -> Timeline:
     """`name` is a topic's id or a reviewed branch."""
     stores = readable_stores(folder, remote)
-    found = find_topic(named_record(stores[0], name), stores)
+    found = find_topic(named_record(name, stores), stores)
     return read_timeline(found.store, found.topic)
 
 

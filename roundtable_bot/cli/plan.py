@@ -146,7 +146,7 @@ def _fix_recorded(
 ) -> None:
     repository = Repository.discover(Path.cwd())
     stores = readable_stores(Path.cwd(), remote)
-    state = find_topic(named_record(stores[0], topic), stores, only_reviews=True).read()
+    state = find_topic(named_record(topic, stores), stores, only_reviews=True).read()
     _, trusted = trusted_base_for(repository, base, load_environment(os.environ), config)
     with showing_progress() as progress:
         written = fix_recorded(state, trusted, trusted.run(progress), named, guidance)

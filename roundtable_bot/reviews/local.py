@@ -255,15 +255,16 @@ def topic_to_edit(store: Store, name: str | None, command: str, environ: Mapping
     """A local review's topic, from its id or branch. For a pull request, `command` is advised."""
     if not name:
         return latest_topic(store)
+    fetched = None if isinstance(store, SharedStore) else project_store(store.repository, environ)
     with suppress(NoSuchTopic):
-        return find_topic(record_name(store, name), [store], only_reviews=True).topic
+        record = named_record(name, [store, fetched] if fetched else [store])
+        return find_topic(record, [store], only_reviews=True).topic
     if isinstance(store, SharedStore):
         raise UsageError(
             f"There is no review of {name[:200]} in the shared log. `roundtable-bot log` with the "
             "same --log-remote lists its topics. A host's log takes only `/roundtable` comments."
         )
     if pull := re.fullmatch(r"(?:pr-|#)?(\d{1,9})", name, re.IGNORECASE):
-        fetched = project_store(store.repository, environ)
         known = fetched and Journal(fetched, f"pr-{pull[1]}").refresh().events
         raise UsageError(
             f"The log of pr-{pull[1]} is on GitHub, and a clone cannot change it. Someone with "
@@ -276,11 +277,6 @@ def topic_to_edit(store: Store, name: str | None, command: str, environ: Mapping
         "topics; to review a branch, switch to it and run `roundtable-bot local`. For a log "
         "that CI shares, give --log-remote."
     )
-
-
-def record_name(store: Store, name: str | None) -> str:
-    """Where the last review of `name` is, or without one, this branch's."""
-    return latest_topic(store) if name is None else named_record(store, name)
 
 
 def latest_topic(store: Store) -> str:

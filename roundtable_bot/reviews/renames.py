@@ -4,7 +4,7 @@ If the new name's topic is empty, or is an earlier state of the same record, the
 Otherwise the records collide, and the findings are joined. The old topic is never changed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from roundtable_bot.change.reflog import Reflog, Rename, branch_reflog
@@ -75,10 +75,13 @@ def former_records(journal: Journal, branch: str | None = None) -> Iterator[Form
         seen.add(topic)
 
 
-def named_record(store: Store, name: str) -> str:
-    """`name`, which is a topic's or a branch's, or the topic that has that branch's last review."""
-    is_topic = is_topic_id(name) and store.has_topic(name)
-    return name if is_topic else former_topic(store, name) or name
+def named_record(name: str, stores: Sequence[Store]) -> str:
+    """`name`, which is a topic's or a branch's, or the topic that has that branch's last review.
+
+    A topic in any of the stores wins over a branch, whose records are in the first.
+    """
+    is_topic = is_topic_id(name) and any(store.has_topic(name) for store in stores)
+    return name if is_topic else former_topic(stores[0], name) or name
 
 
 def former_topic(store: Store, branch: str) -> str | None:

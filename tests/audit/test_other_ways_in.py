@@ -34,6 +34,22 @@ def test_a_clone_checks_what_happened_on_github(github, panel, cli, repo, tmp_pa
     assert cli(clone, "verify").code == 0
 
 
+def test_a_branch_that_is_renamed_after_a_pull_request_does_not_hide_it(github, panel, tmp_path):
+    configure(github, panel)
+    panel.flags("TTL = 0")
+    github.open_pr(BUG)
+    clone = github.clone(tmp_path / "clone")
+    clone.branch("work", {"b.py": "b = 1\n"})
+    assert clone.review()["verdict"] == "approved"
+    clone.git("branch", "-m", "pr-1")
+
+    assert clone.run("findings", "pr-1").returncode == 1
+    assert all("TTL = 0" in clone.run(command, "pr-1").stdout for command in ("log", "explain"))
+    assert "Those that stand: F1" in clone.run("fix", "pr-1", "F9").stderr
+    assert "is on GitHub" in clone.run("dismiss", "F1", "--reason", "No.", "--topic", "pr-1").stderr
+    assert clone.run("findings").returncode == 0
+
+
 def test_tables_and_talks_are_listed_shown_and_verified(repo, panel, cli):
     with connected(stdio(repo)) as client:
         client.create_topic(name="login", description="Add a login.")
