@@ -48,3 +48,26 @@ def test_any_change_to_a_matching_path_needs_its_quorum(start, panel, change, ne
 def test_a_rule_that_cannot_work_is_refused(start, rule, problem):
     done = start({"b.py": "y = 1\n"}, rules=[{"paths": ["pay/**"], **rule}]).run("local")
     assert (done.returncode, problem in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize("fixed", ["y = 1\n", None], ids=["reverted", "deleted"])
+def test_fixed_advice_does_not_block_under_the_rule_for_other_files(start, panel, fixed):
+    panel.flags("bug", severity="medium")
+    change = {"pay/a.py": "x = 1\n", "b.py": "y = 1\nbug\n"}
+    repo = start(change, base={"b.py": fixed} if fixed else {}, rules=[STRICT])
+    assert repo.review()["findings"][0]["status"] == "advisory"
+    repo.commit({"b.py": fixed})
+    report = repo.review()
+    assert (report["findings"][0]["status"], report["verdict"]) == ("fixed", "approved")
+
+
+@pytest.mark.parametrize(("text", "status"), [("y = 1\n", "fixed"), ("bug\ny = 1\n", "confirmed")])
+def test_advice_gets_a_vote_before_a_stricter_config_makes_it_block(start, panel, text, status):
+    panel.flags("bug", severity="medium")
+    repo = start({"b.py": "bug\n"})
+    repo.review()
+    repo.commit({"b.py": text})
+    stricter = repo.path.parent / "stricter.yml"
+    stricter.write_text(panel.config(block_on="medium"))
+    assert repo.review("--config", stricter)["findings"][0]["status"] == status
+    assert len(panel.calls("vote")) == 3 and repo.run("verify").returncode == 0

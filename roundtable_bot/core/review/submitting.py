@@ -54,10 +54,16 @@ class ChangeSubmitted(Event):
             review.last_review = LastReview(old, statuses)
         if old and old.files and is_new_diff:
             _archive_diff(review, old, diff_changed=old.diff != new.diff)
+        advice = _open_advice(review) if new.files and new.format > 1 else []
         review.submission = new
         note_submission(state, new)
         for move in self.moves:
             _move(review.findings[move.finding], move, new)
+        for finding in advice:
+            # Pushes call no vote on advice, so it may have been fixed since it was raised.
+            if finding.blocks(new) and not finding.closed:
+                finding.send_to_vote(new)
+                finding.blocked_earlier = True
         if is_new_diff:
             kept = change.pieces_still_read if old else set()
             review.readings = {p.phase: _keep_readings(review, p.phase, kept) for p in new.panels}
@@ -80,6 +86,16 @@ class ChangeSubmitted(Event):
         for finding in review.findings.values():
             if finding.check and finding.check not in checks:
                 finding.closed = finding.closed or ("cleared" if new.format > 1 else "fixed")
+
+
+def _open_advice(review: Review) -> list[Finding]:
+    """The reviewers' findings that nobody rated high enough to block the last version."""
+    last = review.last_version
+    return [
+        finding
+        for finding in review.findings.values()
+        if last and not (finding.check or finding.closed or finding.blocks(last))
+    ]
 
 
 def _vote_on_proved_findings(review: Review, old: Submission) -> None:
