@@ -80,5 +80,6 @@ def test_a_dismissal_is_not_shown_as_the_panels_answer_to_a_reply(start, panel):
     reply(repo, "F1", "Zero means for ever.")
     assert "votes on this reply" in repo.run("log", "work", "--format", "html").stdout
     repo.run("dismiss", "F1", "--reason", "Intended.")
-    assert "The panel read the reply" not in repo.run("log", "work", "--format", "html").stdout
+    page = repo.run("log", "work", "--format", "html").stdout
+    assert "The panel read the reply" not in page and "2 needed, and overruled seats count" in page
     assert json.loads(repo.run("stats", "--format", "json").stdout)["topics"] == 1
