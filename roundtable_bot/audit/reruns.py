@@ -50,7 +50,7 @@ class Rerun:
 
 def rerun_proofs(
     folder: Path,
-    name: str | None,
+    only: str | None,
     config_file: Path | None,
     environ: Mapping[str, str],
     remote: str | None = None,
@@ -61,7 +61,7 @@ def rerun_proofs(
     config = (read_config(config_file) if config_file else _default_config(store)).prove
     if config is None:
         raise UsageError(f"{HOW_TO_TURN_ON} Or name a config that has it, with --config.")
-    for snapshot in snapshots(stores, name):
+    for snapshot in snapshots(stores, only):
         for topic in snapshot.topics:
             recorded = _RecordedRuns()
             snapshot.topic(topic).replay(recorded)

@@ -1,5 +1,6 @@
 """`verify`: checking a log's files, events and verdicts, and whether a commit was approved."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -21,8 +22,10 @@ from roundtable_bot.errors import LogError, UsageError
 from roundtable_bot.log.codec import BadLine, Line, LineError
 from roundtable_bot.log.local import NoSuchTopic, readable_stores
 from roundtable_bot.log.reader import Observer, TopicFiles, snapshots, stray_message
+from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import is_topic_id, topic_id
 from roundtable_bot.render import render
+from roundtable_bot.reviews.renames import former_topic
 
 NO_LOG = (
     "There is no log here, so there is nothing to verify. Review a branch first, or for pull "
@@ -87,15 +90,11 @@ def verify(folder: Path, name: str | None, remote: str | None = None) -> Verific
     result = Verification()
     try:
         stores = readable_stores(folder, remote)
-        if name and not is_topic_id(name):
-            name = topic_id("branch", name)
-        for snapshot in snapshots(stores, name):
-            result.logs[snapshot.ref] = snapshot.tip
-            history = history_of(snapshot, name)
-            result.notes += history.notes
-            result.problems += map(stray_message, snapshot.strays)
-            for topic in {**snapshot.topics, **history.losses}:
-                _check(snapshot.topic(topic), history.losses.get(topic), result)
+        for only in _topics_named(name, stores) if name else [None]:
+            result = Verification()
+            _check_logs(stores, only, result)
+            if result.topics:
+                break
     except LogError as error:
         result.problems.append(str(error))
     except GitFailed as error:
@@ -106,6 +105,25 @@ def verify(folder: Path, name: str | None, remote: str | None = None) -> Verific
             raise NoSuchTopic(name)
         result.problems.append(NO_LOG)
     return result
+
+
+def _topics_named(name: str, stores: Sequence[Store]) -> Iterator[str]:
+    """The id comes first even if no log has it, since it may have been deleted."""
+    if is_topic_id(name):
+        yield name
+    # A local branch of that name must not vouch for a pull request whose log was not fetched.
+    if not re.fullmatch(r"pr-\d+", name):
+        yield former_topic(stores[0], name) or topic_id("branch", name)
+
+
+def _check_logs(stores: Sequence[Store], only: str | None, result: Verification) -> None:
+    for snapshot in snapshots(stores, only):
+        result.logs[snapshot.ref] = snapshot.tip
+        history = history_of(snapshot, only)
+        result.notes += history.notes
+        result.problems += map(stray_message, snapshot.strays)
+        for topic in {**snapshot.topics, **history.losses}:
+            _check(snapshot.topic(topic), history.losses.get(topic), result)
 
 
 def _check(topic: TopicFiles, loss: LineError | None, result: Verification) -> None:

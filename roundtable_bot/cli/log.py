@@ -76,7 +76,9 @@ def _print_topic(name: str, format: LogFormat, remote: str | None) -> None:
 
 
 def verify(
-    topic: Annotated[str | None, typer.Argument(help="A topic. By default, all of them.")] = None,
+    topic: Annotated[
+        str | None, typer.Argument(help="A topic or a reviewed branch. By default, all of them.")
+    ] = None,
     commit: Annotated[
         str | None,
         typer.Option("--commit", metavar="SHA", help="Also require that its diff was approved."),
@@ -119,7 +121,8 @@ def verify(
         # Reading a log needs neither the config nor the sandbox, which are slow to load.
         from roundtable_bot.audit.reruns import rerun_proofs
 
-        reruns = list(rerun_proofs(Path.cwd(), topic, config, os.environ, log_remote))
+        only = result.topics[0].topic if topic else None
+        reruns = list(rerun_proofs(Path.cwd(), only, config, os.environ, log_remote))
         result.problems += [each.text for each in reruns if not each.agrees]
     if commit is not None and result.passed:
         repository = Repository.discover(Path.cwd())

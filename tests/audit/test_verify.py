@@ -33,6 +33,16 @@ def test_the_record_holds_whatever_the_verdict(reviewed, log, cli):
     assert (done.code, topic["verdict"]) == (0, "changes_requested")
 
 
+def test_a_branch_is_found_by_its_name_but_never_stands_for_a_pull_request(start, cli):
+    repo = start({"a.py": "x = 1\n"})
+    for name, code in [("work", 0), ("topic", 0), ("fix/login", 0), ("pr-9", 2)]:
+        repo.git("branch", "-m", name)
+        repo.review()
+        assert cli(repo, "verify", name, "--commit", "HEAD").code == code
+    repo.git("branch", "-m", "renamed")
+    assert "branch-pr-9: approved" in cli(repo, "verify", "renamed").out
+
+
 def test_no_log_and_an_unknown_topic_are_not_a_pass(repo, reviewed, cli):
     done = cli(repo, "verify")
     assert (done.code, "no log here" in done.out) == (1, True)
@@ -76,7 +86,7 @@ def test_any_alteration_is_noticed_at_its_line(reviewed, log, cli, data, with_hi
     assert_fails_at(cli(reviewed, "verify"), log.path, line)
 
 
-@pytest.mark.parametrize("topic", [(), ("branch-work",)])
+@pytest.mark.parametrize("topic", [(), ("branch-work",), ("work",)])
 def test_a_removed_last_line_or_topic_is_noticed(reviewed, log, cli, topic):
     commit = log.commit({log.path: b"".join(log.lines[:-1])})
     assert_fails_at(cli(reviewed, "verify", *topic), log.path, len(log.lines), commit[:12])

@@ -72,7 +72,8 @@ def test_a_finding_is_proved_holds_against_votes_and_is_fixed(regression, panel,
     (finding,) = repo.review()["findings"]
     assert (finding["status"], finding["proof"]["holds"]) == ("fixed", False)
     assert len(panel.calls("prove")) == 2
-    verified = repo.run("verify", "branch-work", "--rerun")
+    repo.git("branch", "-m", "fix/half")
+    verified = repo.run("verify", "fix/half", "--rerun")
     assert verified.returncode == 0 and verified.stdout.count("as recorded") == 4
     other = repo.path / "other.yml"
     other.write_text("prove: {run: 'true {test}'}")
