@@ -15,7 +15,7 @@ from roundtable_bot.core.review.joining import CopyEvent, FinishCopy, Joins, Rec
 from roundtable_bot.core.review.people import ChangeMerged
 from roundtable_bot.core.review.plan_choice import ChoosePlan, PlanChosen, PlanFinished, TopicPlan
 from roundtable_bot.core.review.submitting import ChangeSubmitted, CloseRound
-from roundtable_bot.core.state import State
+from roundtable_bot.core.state import Event, State
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.codec import Line
@@ -109,18 +109,24 @@ def _own_lines(
 ) -> list[Line]:
     """Leave out the reviews of whatever has had the old name since."""
     commits, keys = set(reflog.commits), set(map(_key, reflog.renames))
+
+    def is_own(event: Event) -> bool:
+        head = isinstance(event, ChangeSubmitted) and event.submission.head
+        return bool(head and (head in commits or start_of(repository, head) in commits))
+
+    # Git keeps whole seconds. In the rename's second, a review of this branch came before it.
+    close = (line.at for line in lines if int(line.at) == rename.at and is_own(line.event))
+    reviewed_at = max(close, default=0)
     for index, line in enumerate(lines):
         event = line.event
-        if line.at < rename.at:
+        if line.at < rename.at or line.at <= reviewed_at:
             continue
         if isinstance(event, RecordJoined) and event.copied and event.key not in keys:
             return lines[: index - event.copied]
-        if isinstance(event, ChangeSubmitted):
-            head = event.submission.head
-            if head not in commits and start_of(repository, head) not in commits:
-                own = lines[:index]
-                # A run stores these just before its submission.
-                while own and isinstance(own[-1].event, PlanChosen | PlanFinished | ChangeMerged):
-                    own.pop()
-                return own
+        if isinstance(event, ChangeSubmitted) and not is_own(event):
+            own = lines[:index]
+            # A run stores these just before its submission.
+            while own and isinstance(own[-1].event, PlanChosen | PlanFinished | ChangeMerged):
+                own.pop()
+            return own
     return lines

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.audit.logs import Log
+
 BUG, ALARM = "TTL = 0", "DEBUG = 1"
 
 
@@ -110,6 +112,21 @@ def test_other_work_under_the_old_name_takes_nothing_from_the_renamed_branch(sta
     panel.new_calls()
     report = repo.review()
     assert (report["exit"], report["plan"]["name"], panel.new_calls()) == (1, "retry", [])
+
+
+def test_reviews_in_the_second_of_the_rename_are_not_lost(start, panel, flagged):
+    repo = start({"other.py": "pass\n"})
+    repo.review()
+    repo.git("checkout", "-q", "main")
+    repo.branch("bug", {"a.py": f"{BUG}\n"})
+    repo.git("branch", "-M", "work")
+    repo.review()
+    log = Log(repo, "branch-work")
+    log.forge([{**event, "at": "2026-01-01T00:00:00.500Z"} for event in log.events])
+    repo.env = {**repo.env, "GIT_COMMITTER_DATE": "2026-01-01T00:00:00Z"}
+    repo.git("branch", "-m", "renamed")
+    stop_noticing(panel)
+    assert statuses(repo) == [(BUG, "confirmed")]
 
 
 def test_a_dismissal_at_the_hook_holds_at_the_push_for_those_lines_alone(start, panel, flagged):
