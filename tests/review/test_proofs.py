@@ -7,6 +7,7 @@ import pytest
 from tests.support.model_server import ModelServer, Use, in_turn
 from tests.support.proofs import (
     BAD,
+    FIXED,
     FLAG,
     GOOD,
     PROOF,
@@ -167,3 +168,21 @@ def test_a_model_reads_the_code_and_proves(regression, runs, provider, model):
         report = repo.review(env=keys)
     assert (report["warnings"], [call.refused for call in server.calls]) == ([], [None, None])
     assert report["findings"][0]["proof"]["state"] == "proved"
+
+
+@pytest.mark.parametrize("back", [BAD, f"{BAD}# Again.\n"], ids=["the same diff", "another"])
+def test_a_proof_that_no_longer_fitted_holds_when_its_code_returns(regression, panel, runs, back):
+    repo = regression(PROOF, by=["r1"])
+    panel.set("r2", "r3", votes="refute")
+    assert repo.review()["verdict"] == "changes_requested"
+
+    repo.commit({"calc.py": None, "maths.py": FIXED})
+    panel.set(ballots={FLAG: {"rejects_proof": True}})
+    assert repo.review()["verdict"] == "approved"
+
+    repo.commit({"calc.py": back, "maths.py": None})
+    panel.set(ballots={})
+    report = repo.review()
+    (finding,) = report["findings"]
+    assert (report["exit"], finding["status"], finding["proof"]["holds"]) == (1, "disputed", True)
+    assert repo.run("verify").returncode == 0

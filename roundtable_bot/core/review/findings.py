@@ -233,6 +233,7 @@ class Finding:
             proof.rejected_by = others | {seat} if vote.rejects_proof else others
             quorum = submission.quorum_for(panel, self.place.path)
             proof.is_rejected = len(proof.rejected_by) >= needed(quorum, len(panel.names))
+            proof.voted_on = submission.diff
         self.votes[seat] = vote
 
     def is_fully_voted(self, submission: Submission) -> bool:

@@ -75,6 +75,7 @@ def _join(finding: Finding, reports: Sequence[Report], submission: Submission) -
     reopens = bool(finding.wordings) and finding.status(submission) in ("cleared", "fixed")
     if reopens:
         finding.reopen()
+        finding.proof.reconsider(submission)
         finding.carried, finding.blocked_earlier, finding.wordings = False, False, []
     if reopens or finding.outdated:
         finding.lead_report, finding.place, finding.outdated = reports[0], reports[0].place, False

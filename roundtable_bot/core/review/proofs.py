@@ -68,9 +68,12 @@ class Proof:
     # How many of them came before a person asked for a new start.
     restarted_at: int = 0
     is_requested: bool = False
-    # The seats that reject it in the latest vote. Once they are a quorum, it stays rejected.
+    # The seats that reject it in the latest vote, and whether they are a quorum.
     rejected_by: set[str] = field(default_factory=set)
     is_rejected: bool = False
+    # The diffs on which it was proved, and on which it was last voted on.
+    proved_on: str = ""
+    voted_on: str = ""
     # The latest run of the test that proved it: its commit, its `run_key` and its result.
     last_head: str = ""
     last_key: str = ""
@@ -96,6 +99,14 @@ class Proof:
         if not (self.accepted or self.tries_left):
             self.restarted_at, self.is_rejected, self.last_run = len(self.attempts), False, None
             self.rejected_by, self.failed_on = set(), set()
+
+    def reconsider(self, submission: Submission) -> None:
+        """Its finding is open on this diff. A rejection on the diff that it proved is for good.
+
+        One on a later diff may only mean that the test did not fit that code, so it ends with it.
+        """
+        if self.is_rejected and self.voted_on not in (self.proved_on, submission.diff):
+            self.is_rejected, self.rejected_by = False, set()
 
     def holds(self, submission: Submission) -> bool:
         """Whether it keeps its finding open. Only a pass ends that: a test that broke does not."""

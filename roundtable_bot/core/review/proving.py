@@ -101,6 +101,7 @@ class ProofAttempted(TurnAnswer):
         with _voting_again(finding, review.current):
             finding.proof.attempts.append(self.attempt)
             if self.attempt.proves:
+                finding.proof.proved_on = review.current.diff
                 finding.proof.record(self.attempt.on_head[-1], review.current)
 
 

@@ -84,6 +84,8 @@ class ChangeSubmitted(Event):
                 del review.last_scanned[check.name]
         checks = {check.name for check in new.checks}
         for finding in review.findings.values():
+            if new.files and not finding.closed:
+                finding.proof.reconsider(new)
             if finding.check and finding.check not in checks:
                 finding.closed = finding.closed or ("cleared" if new.format > 1 else "fixed")
 
