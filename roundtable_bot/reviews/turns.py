@@ -78,8 +78,10 @@ class ReviewTurns:
         ours = turn.task in (Task.REVIEW, Task.CHECK, Task.MERGE, Task.VOTE)
         if turn.task in PROOF_TASKS:
             ours = self.review.current.prover == self.job.submission.prover
-        ours = ours and not self.relay.is_unanswered(turn)
-        return ours and self.review.current.is_same(self.job.submission)
+        if not (ours and self.review.current.is_same(self.job.submission)):
+            return False
+        # A prover's turn keeps its id when another seat takes the relay's place.
+        return not (self.relay.is_unanswered(turn) and self._seat(turn).is_relay)
 
     def model_of(self, turn: Turn) -> str:
         has_no_model = turn.task in (Task.CHECK, Task.RERUN)

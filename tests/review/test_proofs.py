@@ -186,3 +186,15 @@ def test_a_proof_that_no_longer_fitted_holds_when_its_code_returns(regression, p
     (finding,) = report["findings"]
     assert (report["exit"], finding["status"], finding["proof"]["holds"]) == (1, "disputed", True)
     assert repo.run("verify").returncode == 0
+
+
+def test_a_prover_that_replaces_a_relay_seat_takes_its_turn(regression, panel, runs, tmp_path):
+    repo = regression(PROOF)
+    (relay := tmp_path / "relay.yml").write_text(
+        panel.config(prove=PROVE, prover={"model": "relay"})
+    )
+    assert repo.review("--config", relay)["verdict"] == "waiting"
+    report = repo.review()
+    assert report["verdict"] == "changes_requested"
+    assert report["findings"][0]["proof"]["state"] == "proved"
+    assert json.loads(repo.run("turns", "--format", "json").stdout) == []
