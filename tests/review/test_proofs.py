@@ -1,6 +1,7 @@
 """Proofs through the command line, with a stand-in for the sandbox and a scripted prover."""
 
 import json
+import sys
 
 import pytest
 
@@ -198,3 +199,22 @@ def test_a_prover_that_replaces_a_relay_seat_takes_its_turn(regression, panel, r
     assert report["verdict"] == "changes_requested"
     assert report["findings"][0]["proof"]["state"] == "proved"
     assert json.loads(repo.run("turns", "--format", "json").stdout) == []
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize(
+    ("run", "text", "outcome"),
+    [
+        ("sh tests.sh {test}", "import nowhere", "not_started"),
+        ("sh tests.sh {test}", "x = 1", "not_started"),
+        ("sh tests.sh {test}", "def test_it(no_such_fixture): pass", "not_started"),
+        ("sh tests.sh {test}", "def test_it(): assert 0, 'no tests ran in 1s'", "failed"),
+        # As `make` does, whatever its recipe's code was.
+        ("sh tests.sh --basetemp=pytest {test} || exit 2", "def test_it(): assert 0", "failed"),
+    ],
+)
+def test_pytest_is_understood_behind_a_script(regression, runs, run, text, outcome):
+    repo = regression({"path": "test_half.py", "text": text}, prove={"run": run})
+    pytest_command = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
+    repo.commit({"tests.sh": f'{pytest_command} "$@"\n'})
+    assert repo.review()["findings"][0]["proof"]["runs"][0]["outcome"] == outcome
