@@ -67,6 +67,10 @@ class Fix:
     def commit(self) -> str:
         return self.change.after.commit
 
+    @property
+    def proofs_left(self) -> int:
+        return sum(check.still_holds for check in self.proofs)
+
 
 def findings_to_fix(report: ReviewReport, named: Sequence[str] = ()) -> list[ReviewFinding]:
     """The blocking findings, or the named ones, which may also be advisory."""
@@ -97,15 +101,17 @@ def write_fix(
     Drafts are stored in `topic`. Give the `review` if that is another record.
     """
     fix, journal = None, Journal(store, topic)
+    drafts: list[Fix] = []
     review = review or journal.read()[Review]
     for _ in range(MOST_DRAFTS):
         fix = _draft_fix(store, topic, job, run, findings, command_id, guidance, fix)
         proofs = check_proofs(journal, review, job.trusted, fix.change.after, fix.findings)
         fix = replace(fix, proofs=proofs)
-        if not any(check.still_holds for check in proofs):
+        if not fix.proofs_left:
             return fix
-    assert fix
-    if sum(check.still_holds for check in fix.proofs) == len(findings):
+        drafts.append(fix)
+    fix = min(reversed(drafts), key=lambda each: each.proofs_left)
+    if fix.proofs_left == len(findings):
         raise PlannerFailed(
             f"The planner wrote {MOST_DRAFTS} patches, and neither is offered. "
             f"{' '.join(check.text for check in fix.proofs)} Ask again with guidance."

@@ -218,3 +218,19 @@ def test_pytest_is_understood_behind_a_script(regression, runs, run, text, outco
     pytest_command = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
     repo.commit({"tests.sh": f'{pytest_command} "$@"\n'})
     assert repo.review()["findings"][0]["proof"]["runs"][0]["outcome"] == outcome
+
+
+def test_fix_offers_the_patch_that_passes_more_proofs(start, panel, runs):
+    panel.flags(FLAG)
+    panel.flags("LIMIT = 0")
+    limit = {"path": "check_limit.py", "text": "from limits import *\nassert LIMIT\n"}
+    panel.set("prover", replies={"prove": [PROOF, limit]})
+    base = {"calc.py": GOOD, "limits.py": "LIMIT = 1\n"}
+    repo = start({"calc.py": BAD}, base, prove=PROVE, planner=panel.seat("planner"))
+    # One finding at a time, so that the prover's replies come in order.
+    repo.review()
+    repo.commit({"limits.py": "LIMIT = 0\n"})
+    panel.set("planner", replies={"fix": [patch_to("n * 0.5"), patch_to("n >> 1")]})
+    done = repo.run("fix")
+    assert "proof of F1 passes." in done.stderr and "proof of F2 fails." in done.stderr
+    assert "n * 0.5" in repo.git("show", "roundtable/fix/work:calc.py")
