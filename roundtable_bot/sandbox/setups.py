@@ -104,20 +104,18 @@ def _copied_files(archive: Path, tree: Tree) -> Iterator[str]:
 
     A test would run that copy, so the set-up is of no use for a tree in which they differ.
     """
-    by_name: dict[tuple[str, ...], dict[str, str]] = {}
+    by_name: dict[str, dict[str, list[str]]] = {}
     for path, entry in tree.entries.items():
-        by_name.setdefault(tuple(path.split("/")[-2:]), {})[entry.id] = path
+        by_name.setdefault(posixpath.basename(path), {}).setdefault(entry.id, []).append(path)
     try:
         with tarfile.open(archive, "r:") as members:
             for member in members:
-                name = tuple(member.name.split("/")[-2:])
-                candidates = by_name.get(name, {}) | by_name.get(name[-1:], {})
+                candidates = by_name.get(posixpath.basename(member.name))
                 is_plain = member.isfile() and member.size and not member.issparse()
                 if candidates and is_plain and (file := members.extractfile(member)):
                     blob = hashlib.new(hash_algorithm(tree.commit), b"blob %d\0" % member.size)
                     while data := file.read(1 << 20):
                         blob.update(data)
-                    if blob.hexdigest() in candidates:
-                        yield candidates[blob.hexdigest()]
+                    yield from candidates.get(blob.hexdigest(), ())
     except tarfile.TarError as error:
         raise TurnError(f"What `prove.setup` made cannot be read ({error}). Run again.") from None

@@ -281,11 +281,12 @@ def test_setup_is_kept_for_one_topic_while_the_dependency_files_are_unchanged(bo
     assert stamp()[0] != first
 
 
-def test_a_setup_that_copies_the_code_is_not_kept_for_other_code(box):
-    setup = "mkdir -p ~/site && cp -r src/app ~/site"
-    probe = "import os; print(open(os.path.expanduser('~/site/app/core.py')).read())"
+@pytest.mark.parametrize("module", ["app/core.py", "core.py"])
+def test_a_setup_that_copies_the_code_is_not_kept_for_other_code(box, module):
+    setup = "mkdir -p ~/site && cp -r src/* ~/site"
+    probe = f"import os; print(open(os.path.expanduser('~/site/{module}')).read())"
     for text in ("before", "after"):
-        box.repo.commit({"src/app/core.py": text})
+        box.repo.commit({f"src/{module}": text})
         assert box.run(probe, setup=setup).output == text
 
 
