@@ -44,6 +44,12 @@ class FileChange:
         """Its path and, if it was renamed, the one that it had."""
         return tuple(dict.fromkeys((self.path, self.old_path or self.path)))
 
+    @property
+    def touched_paths(self) -> tuple[str, ...]:
+        """As `paths`, for rules. A submodule or a symlink also stands for what is below it."""
+        may_be_folder = self.content in ("submodule", "symlink")
+        return (*self.paths, *(f"{path}/…" for path in self.paths if may_be_folder))
+
 
 @dataclass(frozen=True, slots=True)
 class Change:

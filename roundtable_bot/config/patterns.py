@@ -11,13 +11,17 @@ class Patterns:
             # Slow to import, and most configs have no patterns.
             from pathspec import GitIgnoreSpec
 
+            # To git, a pattern that starts with `./` matches nothing, which nobody means.
+            anchored = (re.sub(r"^(!?)\./(?=.)", r"\1/", pattern) for pattern in patterns)
             try:
-                self._spec = GitIgnoreSpec.from_lines(patterns)
+                self._spec = GitIgnoreSpec.from_lines(anchored)
             except (ValueError, re.error) as error:
                 raise ValueError(f"{error}. Write it as you would in a .gitignore") from error
 
     def matches(self, path: str) -> bool:
-        return self._spec is not None and self._spec.match_file(path, separators=("/",))
+        # In the library, `**` stops at a line feed, which a folder's name may have.
+        name = path.replace("\n", "\0")
+        return self._spec is not None and self._spec.match_file(name, separators=("/",))
 
 
 def checked(patterns: tuple[str, ...]) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ def matching_rules(rules: Iterable[PathRule], change: Change) -> list[MatchedRul
         paths = tuple(
             path
             for path, file in change.files.items()
-            if patterns.matches(path) or (file.old_path and patterns.matches(file.old_path))
+            if any(map(patterns.matches, file.touched_paths))
         )
         if paths:
             matched.append((rule, paths))

@@ -147,7 +147,7 @@ def _merged_plan_or_wait(
 def _needs_a_plan(trusted: TrustedBase, change: Change) -> str | None:
     guarded = Patterns(trusted.config.require_plan)
     for file in change.files.values():
-        for path in file.paths:
+        for path in file.touched_paths:
             if guarded.matches(path):
                 return f"{path} may not change without a merged plan; name it as `Plan: NAME`"
     return None

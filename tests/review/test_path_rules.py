@@ -71,3 +71,23 @@ def test_advice_gets_a_vote_before_a_stricter_config_makes_it_block(start, panel
     stricter.write_text(panel.config(block_on="medium"))
     assert repo.review("--config", stricter)["findings"][0]["status"] == status
     assert len(panel.calls("vote")) == 3 and repo.run("verify").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("pattern", "mode", "path"),
+    [
+        ("./pay/**", "100644", "pay/a.py"),
+        ("*.sql", "100644", "two\nlines/a.sql"),
+        ("pay/**", "160000", "pay"),
+        ("pay/", "120000", "pay"),
+    ],
+    ids=["dot", "newline", "submodule", "symlink"],
+)
+def test_a_rule_matches_what_it_plainly_names(start, panel, pattern, mode, path):
+    panel.set("r3", fails=True)
+    repo = start({"b.py": "y = 1\n"}, rules=[{"paths": [pattern], "quorum": "all"}])
+    target = repo.head() if mode == "160000" else repo.git("rev-parse", "HEAD:b.py")
+    repo.git("update-index", "--add", "--cacheinfo", mode, target, path)
+    repo.git("commit", "-q", "-m", "Add it")
+    report = repo.review()
+    assert (report["quorum"]["needed"], report["verdict"]) == (3, "incomplete")
