@@ -36,10 +36,11 @@ class CredentialPattern:
 
 
 def _token(kind: str, prefixes: str, rest: str, plugin: str = "") -> Iterator[CredentialPattern]:
-    """Tokens that start a word, or follow an escape such as \\n or %3D."""
+    """Tokens that start a word, or follow an escape such as \\n or %3D, or a terminal's color."""
     for prefix in prefixes.split():
         p = re.escape(prefix)
-        starts_word = rf"(?:(?<![A-Za-z0-9]{p})|(?<=\\[nrt]{p})|(?<=%\w\w{p}))"
+        escapes = (r"\\[nrt]", r"\\u\w{4}", r"%\w\w", r"[\d\[]m")
+        starts_word = rf"(?:(?<![A-Za-z0-9]{p})|{'|'.join(f'(?<={e}{p})' for e in escapes)})"
         yield CredentialPattern(kind, prefix, starts_word + rest, plugin)
 
 

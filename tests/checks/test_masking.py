@@ -14,7 +14,8 @@ COMMIT = noise(40, alphabet="0123456789abcdef")
 @pytest.mark.parametrize("name", [*TOKENS, "web"])
 def test_a_well_known_token_is_hidden_whole(name):
     token = TOKENS.get(name, WEB_TOKEN)
-    for form in ("{}", "key={}.", '"a\\n{}"', "a%3D{}&b", "密钥{}です"):
+    colored = ("\x1b[1;32m{}\x1b[0m", '"\\u001b[m{}"', '"\\u003e{}"')
+    for form in ("{}", "key={}.", '"a\\n{}"', "a%3D{}&b", "密钥{}です", *colored):
         assert Masker({}).mask(form.format(token)) == form.format(MASK)
 
 

@@ -183,3 +183,15 @@ def test_a_notebook_keeps_its_cells_and_their_line_numbers(repo):
         for hunk in parse(file.abridged)[1]:
             for number, line in hunk.numbered():
                 assert not number or "cell output (stdout)" in line or lines[number - 1] == line[1:]
+
+
+def test_a_colored_token_is_found_in_output_that_reviewers_do_not_see(start):
+    token = "ghp_" + "aB3dE5gH7jK9mN1pQ4sT6vW8yZ0cF2hJ5kL7"
+    output = {"text": [*["row\n"] * 200, f"\x1b[32m{token}\x1b[0m\n"]}
+    notebook = json.dumps({"cells": [{"outputs": [output], "source": []}]}, indent=1)
+    report = start({"run.ipynb": notebook}, checks=["secrets"]).review()
+    assert "summarised" in report["files"][0]["note"]
+    assert (report["exit"], [finding["check"] for finding in report["findings"]]) == (
+        1,
+        ["secrets"],
+    )
