@@ -195,3 +195,28 @@ def test_a_colored_token_is_found_in_output_that_reviewers_do_not_see(start):
         1,
         ["secrets"],
     )
+
+
+def test_no_summary_says_that_nothing_changed_when_a_source_did(start, panel):
+    pnpm = filled(LOCKS["pnpm"][1]).replace("{}", "{dependencies: {right: 2.0.0(left@1.0.0)}}")
+    yarn = filled(LOCKS["yarn"][1])
+    source_map = {"version": 3, "sources": ["a", "a"], "mappings": "", "sourcesContent": ["x", "y"]}
+    # The file, the text that changes, what it becomes, and what reviewers must see of that.
+    edits = {
+        "link/pnpm-lock.yaml": (pnpm, "2.0.0(left@1.0.0)", "'link:elsewhere'", "link:elsewhere"),
+        "alias/pnpm-lock.yaml": (pnpm, "2.0.0(left@1.0.0)", "other@2.0.0", "other@2.0.0"),
+        "package-lock.json": (npm(a={"dependencies": {"b": "^2"}}), "^2", "some/fork", "some/fork"),
+        "alias/yarn.lock": (yarn, '"^2"', '"npm:another"', "npm:another"),
+        # Yarn reads several pairs from one line, and a comment up to the next line feed.
+        "pair/yarn.lock": (yarn, "  dep", "  license MIT resolved own.tgz\n  dep", "own.tgz"),
+        "key/yarn.lock": (yarn, "left@^1:", "left@^1 x taken@^1:", "taken@^1"),
+        "comment/yarn.lock": (yarn, '\n"left', '\n# Hidden\u2028"left', "# Hidden"),
+        "a.js.map": (json.dumps(source_map), '"x"', '"z"', "sourcesContent a:"),
+    }
+    base = {path: text for path, (text, *_) in edits.items()} | {"pnpm-lock.yaml": pnpm}
+    files = {path: text.replace(old, new) for path, (text, old, new, _) in edits.items()}
+    files["pnpm-lock.yaml"] = pnpm.replace("2.0.0(", "2.0.1(")
+    start(files, base, seats=[panel.seat("r1")]).review()
+    (call,) = panel.calls("review")
+    assert [shown for *_, shown in edits.values() if shown not in call["prompt"]] == []
+    assert "2.0.1" not in call["prompt"]

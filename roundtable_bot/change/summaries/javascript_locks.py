@@ -21,7 +21,13 @@ _HARMLESS = (
 # So that an entry with no address differs from one with any.
 _REGISTRY = "registry"
 _DEEPEST_YAML = 20
-_YARN_PAIR = re.compile(r'( +)("(?:[^"\\]|\\.)*"|[^\s":]+)(?::| ("(?:[^"\\]|\\.)*"|[^"]+))')
+# Yarn reads any number of pairs from a line, so a word with a space could hide one.
+_YARN_WORD = r'(?:"(?:[^"\\]|\\.)*"|[^\s":,]+)'
+_YARN_KEY = re.compile(rf"{_YARN_WORD}(?:, {_YARN_WORD})*:")
+_YARN_PAIR = re.compile(rf"( +)({_YARN_WORD})(?::| ({_YARN_WORD}))")
+# A dependency that is no version or range: a path, an address or another package's name.
+_REDIRECT = re.compile(r"[:/@]|^\.|\.(?:tgz|tar)")
+_YARN_RANGE = re.compile(r"npm:(?:[\^~<>=*][^:/@]*|\d[\d.x|^~<>= -]*)")
 
 
 def read_npm(text: str) -> Lock:
@@ -55,7 +61,7 @@ def _add_npm(lock: Lock, name: str, entry: Mapping[str, Any]) -> None:
         hashes=[entry.get("integrity") or NO_HASH],
         needs=_needs(entry),
         has_install_script=bool(entry.get("hasInstallScript")),
-        others=without(entry, "resolved", "integrity", "hasInstallScript", *_HARMLESS),
+        others=_others(entry, "resolved", "integrity", "hasInstallScript"),
     )
 
 
@@ -78,7 +84,7 @@ def read_pnpm(text: str) -> Lock:
             hashes=[resolution.get("integrity")],
             needs=_needs(entry),
             has_install_script=entry.get("requiresBuild") == "true",
-            others=without(entry, "resolution", "requiresBuild", *_HARMLESS),
+            others=_others(entry, "resolution", "requiresBuild"),
         )
     return lock
 
@@ -105,9 +111,7 @@ def read_yarn(text: str) -> Lock:
                 sources=[source, *named],
                 hashes=[entry.get("integrity"), entry.get("checksum"), checksum],
                 needs=_needs(entry),
-                others=without(
-                    entry, "resolved", "resolution", "integrity", "checksum", *_HARMLESS
-                ),
+                others=_others(entry, "resolved", "resolution", "integrity", "checksum"),
             )
     return lock
 
@@ -115,10 +119,11 @@ def read_yarn(text: str) -> Lock:
 def _classic_yarn(text: str) -> dict[str, Any]:
     """Yarn 1 has a format of its own: keys and values with no colon between them."""
     levels: list[dict[str, Any]] = [{"__metadata": {"version": "1"}}]
-    for line in text.splitlines():
+    # Not `splitlines`, which would end a comment where Yarn does not.
+    for line in re.split(r"\r?\n", text):
         if not line or line.startswith("#"):
             continue
-        if not line.startswith(" ") and line.endswith(":"):
+        if _YARN_KEY.fullmatch(line):
             depth, key, value = 0, line[:-1], None
         elif (pair := _YARN_PAIR.fullmatch(line)) and len(pair[1]) in (2, 4, 6):
             depth, key, value = len(pair[1]) // 2, _unquoted(pair[2]), pair[3]
@@ -159,6 +164,17 @@ def _split(key: str) -> tuple[str, str]:
 def _source(address: str | None, name: str, version: str) -> str:
     usual = f"/{name}/-/{name.rpartition('/')[2]}-{version}.tgz"
     return address.removesuffix(usual) if address else _REGISTRY
+
+
+def _others(entry: Mapping[str, Any], *read: str) -> dict[str, Any]:
+    redirects = {
+        f"{key}.{name}": wanted
+        for key in _NEEDS
+        for name, wanted in entry.get(key, {}).items()
+        # pnpm lists a version's peers in brackets.
+        if _REDIRECT.search(wanted.partition("(")[0]) and not _YARN_RANGE.fullmatch(wanted)
+    }
+    return without(entry, *read, *_HARMLESS) | redirects
 
 
 def _needs(entry: Mapping[str, Any]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import zip_longest
 from typing import Any
 
 from roundtable_bot.change.summaries.values import differences, without
@@ -13,13 +14,17 @@ def read_source_map(text: str) -> dict[str, Any]:
     if data["version"] != 3 or not re.fullmatch("[A-Za-z0-9+/,;]*", data["mappings"]):
         raise ValueError("not a source map")
     sources, contents = data["sources"], data.get("sourcesContent") or []
-    if not isinstance(sources, list):
+    if not (isinstance(sources, list) and isinstance(contents, list)):
         raise TypeError("not a source map")
-    embedded = zip(sources, contents, strict=False)
+    # Bundlers can give several sources one name.
+    embedded: dict[str, list[str]] = {}
+    for name, content in zip_longest(sources, contents):
+        if content:
+            embedded.setdefault(str(name), []).append(content)
     return {
         **without(data, "mappings", "names", "sourcesContent"),
         **{key: _size_and_digest(data.get(key, "")) for key in ("mappings", "names")},
-        "sourcesContent": {str(name): _size_and_digest(text) for name, text in embedded if text},
+        "sourcesContent": {name: _size_and_digest(texts) for name, texts in embedded.items()},
     }
 
 
