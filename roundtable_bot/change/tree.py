@@ -86,7 +86,9 @@ class Tree:
 
     def read(self, path: str, *, follow: bool = False) -> bytes | None:
         """A file's bytes. A symlink gives its target's name, unless it is followed."""
-        found = self._follow(path) if follow else path if path in self.entries else normalise(path)
+        found = (
+            self.real_path(path) if follow else path if path in self.entries else normalise(path)
+        )
         entry = self.entries.get(found or "")
         return None if entry is None or entry.mode == SUBMODULE else self.repository.blob(entry.id)
 
@@ -164,7 +166,7 @@ class Tree:
             target.mkdir()
             return
         data = self.repository.blob(entry.id)
-        if entry.mode == SYMLINK and links and self._follow(path) is not None:
+        if entry.mode == SYMLINK and links and self.real_path(path) is not None:
             target.symlink_to(filenames.decode(data))
         else:
             target.write_bytes(data)
@@ -177,7 +179,7 @@ class Tree:
         lines = self._lines_in_memory[path] = FileLines(as_utf8(path, data)[0])
         return lines
 
-    def _follow(self, path: str) -> str | None:
+    def real_path(self, path: str) -> str | None:
         """Where a path leads through symlinks; None if out of the tree or in a loop."""
         resolved: list[str] = []
         remaining = path.split("/")[::-1]

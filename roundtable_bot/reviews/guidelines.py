@@ -151,9 +151,10 @@ def _mentions(text: str) -> Iterator[str]:
 
 
 def _resolve(base: Tree, importer: str, word: str) -> str | None:
-    """A text file of the base, from the importer's folder or else from the top."""
+    """A text file of the base: beside the importer, or what that links to, or else from the top."""
     name = word.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?)*")
-    for folder in () if name.startswith(("/", "~")) else (posixpath.dirname(importer), ""):
+    folders = map(posixpath.dirname, (importer, base.real_path(importer) or "", ""))
+    for folder in () if name.startswith(("/", "~")) else dict.fromkeys(folders):
         path = posixpath.normpath(posixpath.join(folder, name))
         if (data := base.read(path, follow=True)) and not is_binary(path, data):
             return path

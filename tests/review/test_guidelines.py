@@ -104,3 +104,10 @@ def test_the_guidelines_of_one_file_have_a_total_cap_that_other_folders_do_not_s
     assert len(without_duplicates(found)) == 7
     (warning,) = guideline_warnings(found)
     assert "a/c/AGENTS.md" in warning and "rules/4.md" in warning and "b/" not in warning
+
+
+def test_a_linked_guideline_imports_from_beside_the_real_file(start, repo, panel):
+    (repo.path / "AGENTS.md").symlink_to("docs/agents/main.md")
+    base = {"docs/agents/main.md": "Follow @style.md", "docs/agents/style.md": "Never round money."}
+    start({"a.py": "x = 1\n"}, base).review()
+    assert "Never round money." in panel.calls("review")[0]["prompt"]
