@@ -47,9 +47,12 @@ def review_commit(repo, model, commit, counts):
     listed = {file["path"]: file["status"] for file in report["files"]}
     changed = repo.git("diff", "-z", "-M", "--name-only", "main", "work").split("\0")[:-1]
     added = {line for line in added_by_git(repo) if listed.get(line[0]) == "reviewed"}
+    summarised = {file["path"] for file in report["files"] if "summarised" in (file["note"] or "")}
+    whole = {line for line in added if line[0] not in summarised}
     seen = set.intersection(*shown.values()) if len(shown) == 3 else set()
     counts.update(listed.values())
-    counts.update(lines=len(added), unseen=len(added - seen), unlisted=len({*changed} - {*listed}))
+    counts.update(lines=len(whole), unseen=len(whole - seen), summarised=len(added - whole))
+    counts.update(unlisted=len({*changed} - {*listed}))
     counts.update({report["verdict"]: 1, "votes": report["rounds"] == 2})
     for finding in report["findings"]:
         if finding["status"] in ("confirmed", "disputed"):
@@ -73,7 +76,8 @@ def main(source, most="1000"):
             for commit in reversed(commits):
                 review_commit(repo, model, commit, counts)
             require(repo.run("verify").returncode == 0, "the log does not verify")
-    heading("Commits", "With a vote", "Blocked", "Stuck", "Files missed", "Added lines missed")
+    missed = "Files missed", "Added lines missed", "Added lines summarised"
+    heading("Commits", "With a vote", "Blocked", "Stuck", *missed)
     files = counts["reviewed"] + counts["ignored"] + counts["binary"] + counts["unreviewed"]
     row(
         str(len(commits)),
@@ -82,6 +86,7 @@ def main(source, most="1000"):
         str(counts["incomplete"] + counts["waiting"]),
         f"{counts['unlisted'] + counts['unreviewed']} of {files:,}",
         f"{counts['unseen']} of {counts['lines']:,}",
+        f"{counts['summarised']:,}",
     )
 
 
