@@ -1,6 +1,6 @@
 """Record merges in the log, and find the pull requests that a merged plan releases."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
 
@@ -11,18 +11,35 @@ from roundtable_bot.core.review.people import RecordMerge
 from roundtable_bot.core.review.plan_choice import TopicPlan
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import PLANNING, Submission
+from roundtable_bot.core.state import Command, Event, State
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.pulls.discussion import Discussion
-from roundtable_bot.pulls.host import Host, Item, Pull
+from roundtable_bot.pulls.host import Host, Item, Pull, Status
 from roundtable_bot.pulls.setup import Clone
 from roundtable_bot.reviews.plan_files import Plan, find_plan, plan_path, plans_in
+from roundtable_bot.reviews.review import Superseded
 
 RECENTLY_CLOSED = 30
 
 
-def record_merge(discussion: Discussion, clone: Clone, pull: Pull) -> None:
+class RequireUnmerged(Command):
+    """A change that is submitted after its merge was recorded would take that record's place."""
+
+    # Those in the log when the host said that the pull request is open.
+    known_merges: frozenset[str]
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        if state[Review].merge_commits - self.known_merges:
+            raise Superseded(state.topic)
+        return ()
+
+
+def record_merge(
+    discussion: Discussion, clone: Clone, pull: Pull, status: Status | None = None
+) -> None:
+    """`status` is the one that it was merged under, for when the log has moved on since."""
     state = discussion.state
     if state[Review].merge:
         return
@@ -32,7 +49,10 @@ def record_merge(discussion: Discussion, clone: Clone, pull: Pull) -> None:
         and (submission.head, state[PullState].allowed) == (pull.head, pull.scope)
         and _merged_plans_match(clone, pull, submission)
     )
-    discussion.record(RecordMerge(pull.merged_by or "unknown", pull.merge_commit, as_reviewed))
+    by, shown = pull.merged_by or "unknown", status.state if status else None
+    discussion.record(
+        RecordMerge(by, pull.merge_commit, as_reviewed, None if shown == "success" else shown)
+    )
 
 
 def base_before_merge(clone: Clone, pull: Pull) -> Tree:

@@ -155,7 +155,9 @@ class Publisher:
 
     def _summary_is_missing(self, result: PullResult) -> bool:
         """A pull request that nobody reviewed gets no comment."""
-        return bool(result.verdict or result.problem) and not self._discussion.find(SUMMARY_KEY)
+        # It may have been merged during its first review.
+        has_news = result.verdict or result.problem or (result.kind == "merged" and result.report)
+        return bool(has_news) and not self._discussion.find(SUMMARY_KEY)
 
     def _publish_summary(self, result: PullResult) -> None:
         discussion, text = self._discussion, self.summary_text(result)

@@ -20,7 +20,7 @@ from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.dispatch import accept_commands, run_command
 from roundtable_bot.pulls.host import HostError, Pull
 from roundtable_bot.pulls.jobs import job_for
-from roundtable_bot.pulls.merges import base_before_merge, record_merge
+from roundtable_bot.pulls.merges import RequireUnmerged, base_before_merge, record_merge
 from roundtable_bot.pulls.permissions import why_may_not_dismiss
 from roundtable_bot.pulls.proving import request_proof
 from roundtable_bot.pulls.publishing import Publisher
@@ -67,6 +67,7 @@ class PullReconciler:
         # Whether this run is the first to review the change against a merged plan.
         self.found_plan = False
         self._asked_for: Scope | None = None
+        self._known_merges: frozenset[str] = frozenset()
 
     def reconcile(self) -> PullResult:
         """However this ends, the status does not stay pending, and no failure leaves it green."""
@@ -105,6 +106,10 @@ class PullReconciler:
 
     def _start(self) -> None:
         self.discussion.refresh()
+        self._known_merges = frozenset(self.discussion.state[Review].merge_commits)
+        if self.pull.merged:
+            # Before any command, since a dismissal must not make a bypass look like a pass.
+            record_merge(self.discussion, self._setup.clone, self.pull)
         self.publisher.threads.fetch(always=self.pull.may_have_threads)
         self._read_commands()
         if not self._strategy.prepare(self.pull, self.discussion.state, self._setup.budget):
@@ -135,6 +140,12 @@ class PullReconciler:
 
     def _has_moved(self) -> bool:
         before, self.pull = self.pull, self._host.pull(self.pull.number)
+        if self.pull.merged and not before.merged:
+            # What this run has added to the log may have come too late for the merge.
+            advisory, status = self._setup.config_or_defaults().github.advisory, None
+            with suppress(HostError):
+                status = None if advisory else self._host.status(self.pull.head)
+            record_merge(self.discussion, self._setup.clone, self.pull, status)
         return not self.pull.is_same_change(before)
 
     def _read_commands(self) -> None:
@@ -166,7 +177,6 @@ class PullReconciler:
 
     def _on_review(self, command: SlashCommand) -> None:
         if self.pull.merged:
-            record_merge(self.discussion, self._setup.clone, self.pull)
             if not ((merge := self.discussion.state[Review].merge) and merge.bypass):
                 raise Refused("This pull request passed its review before it was merged.")
         elif not self.pull.is_open:
@@ -231,10 +241,8 @@ class PullReconciler:
         """None if the change moved on meanwhile."""
         pull, discussion = self.pull, self.discussion
         if not pull.is_open:
-            if pull.merged:
-                record_merge(discussion, self._setup.clone, pull)
-                if self._asked_for:
-                    return self._review_merged()
+            if pull.merged and self._asked_for:
+                return self._review_merged()
             return PullResult(pull, "merged" if pull.merged else "closed", self._report())
         try:
             return self._review_open()
@@ -262,6 +270,9 @@ class PullReconciler:
             note_base(discussion, pull, trusted.config)
             return PullResult(pull, skipped, self._report())
         job = job_for(self._host, self._setup.clone, discussion.journal, pull, trusted)
+        # A merge since the pull request was read leaves no diff either.
+        if not job.change.files and not self._host.pull(pull.number).is_same_change(pull):
+            raise Superseded(discussion.state.topic)
         if skipped and job.submission.binding != discussion.state[Review].current.binding:
             return PullResult(pull, skipped, self._report())
         self._review(job)
@@ -336,6 +347,8 @@ class PullReconciler:
         if is_due or replies or discussion.deferred:
             self._setup.require_rights(discussion.item, "comment", "set_status")
         commands = [*discussion.deferred, AllowReview(pull.scope), *replies]
+        if pull.is_open:
+            commands.append(RequireUnmerged(self._known_merges))
         run = self._setup.run(job.trusted, retry=retry)
         run = replace(run, closing=[self.publisher.early_claim(pull, job)])
         self._strategy.take(Journal(discussion.store, state.topic), job, run, commands)

@@ -162,12 +162,15 @@ class RecordMerge(Command):
     by: str
     commit: str
     as_reviewed: bool
+    # The status that it was merged under, if that is known to have been no pass.
+    shown: str | None = None
 
     def decide(self, state: State, now: float) -> Sequence[Event]:
         if self.commit in state[Review].merge_commits:
             return ()
         differs = None if self.as_reviewed else "what was merged is not what the panel approved"
-        return [ChangeMerged(self.by, self.commit, _gate_bypass(state) or differs)]
+        early = self.shown and f"its status was {self.shown}"
+        return [ChangeMerged(self.by, self.commit, _gate_bypass(state) or differs or early)]
 
 
 def _gate_bypass(state: State) -> str | None:
