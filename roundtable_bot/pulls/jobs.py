@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from roundtable_bot.core.review.plan_choice import NO_PLAN, TopicPlan
+from roundtable_bot.core.review.plan_choice import NO_PLAN, ChoosePlan, TopicPlan
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.plans.fixes import FIX_BRANCH
 from roundtable_bot.pulls.approvals import with_people
@@ -41,18 +41,32 @@ def job_without_background(
         # The pull request that it goes into needs a plan for both.
         trusted = replace(trusted, config=trusted.config.model_copy(update={"require_plan": ()}))
     request = _plan_request(host, pull, trusted, journal.state[TopicPlan])
-    request = replace(request, proposed=partial(_proposed_plans, host, clone, pull))
+    if pull.is_open:
+        request = replace(request, proposed=partial(_proposed_plans, host, clone, pull))
+    else:
+        # Whatever has become of such a plan since, the base did not have it.
+        named = [name_meant(word, []) for word in request.written]
+        request = replace(request, proposed=partial(list, named))
     job = prepare_review(
         trusted, pull.head, pull.description, request=request, from_fork=pull.from_fork
     )
-    job = with_people(job) if pull.is_open else _after_merge(with_people(job))
+    job = with_people(job) if pull.is_open else _after_merge(with_people(job), request.kept)
     learn_change(journal.store.masker, job.change)
     return job
 
 
-def _after_merge(job: ReviewJob) -> ReviewJob:
-    """Nothing is held up any more, so nobody stands in for a seat. `approvers` still count."""
-    return replace(job, submission=replace(job.submission, after_merge=True, stand_ins=()))
+def _after_merge(job: ReviewJob, kept: TopicPlan) -> ReviewJob:
+    """Nothing is held up any more: nobody stands in for a seat, and no plan is waited for.
+
+    `approvers` still count.
+    """
+    submission, notes = replace(job.submission, after_merge=True, stand_ins=()), job.plan_notes
+    if submission.waiting:
+        chosen = (each.choice.name for each in job.plan_commands if isinstance(each, ChoosePlan))
+        if not (name := next(chosen, kept.name)):
+            notes += (f"It was merged with no plan, although {submission.waiting}.",)
+        submission = replace(submission, waiting=None, missing_plan=name)
+    return replace(job, submission=submission, plan_notes=notes)
 
 
 def _background(host: Host, pull: Pull, trusted: TrustedBase) -> Background:

@@ -241,7 +241,8 @@ class PullReconciler:
         """None if the change moved on meanwhile."""
         pull, discussion = self.pull, self.discussion
         if not pull.is_open:
-            if pull.merged and self._asked_for:
+            submission = discussion.state[Review].submission
+            if pull.merged and (self._asked_for or (submission and submission.after_merge)):
                 return self._review_merged()
             return PullResult(pull, "merged" if pull.merged else "closed", self._report())
         try:
@@ -292,12 +293,16 @@ class PullReconciler:
         try:
             trusted, _ = self._setup.load(self._host.default_branch())
             trusted = replace(trusted, base=base_before_merge(clone, pull))
-            self._review(job := job_for(self._host, clone, discussion.journal, pull, trusted))
+            job = job_for(self._host, clone, discussion.journal, pull, trusted)
+            # Its findings can still be appealed, but only a command pays for a new reading.
+            if not (self._asked_for or job.submission.is_same(discussion.state[Review].current)):
+                return PullResult(pull, "merged", self._report())
+            self._review(job)
             record_approvals(discussion, pull)
         except RoundtableError as error:
+            problem = discussion.masker.mask(str(error)) if self._asked_for else ""
             self._asked_for = None
             discussion.console.failures.append(error)
-            problem = discussion.masker.mask(str(error))
             return PullResult(pull, "merged", self._report(), problem=problem)
         return PullResult(pull, "merged", self._report(), job)
 

@@ -70,7 +70,8 @@ class Threads:
     def publish(self, result: PullResult, author: AuthorRights) -> None:
         self._values = {
             "report": result.report,
-            "advisory": result.is_advisory,
+            # Either way, there is no merge to block.
+            "advisory": result.is_advisory or result.pull.merged,
             "author": author,
             "topic": self._discussion.state.topic,
         }

@@ -1,10 +1,21 @@
 """A merge past the gate: how it is recorded, and the review that follows it."""
 
+import re
+
 import pytest
 
 from tests.pulls.conftest import IN_MEMORY, except_on_gitlab
 from tests.support.hosts.faults import Operation
-from tests.support.hosts.scenes import BUG, FIXED, answers, configure, logged, open_unseen, summary
+from tests.support.hosts.scenes import (
+    BUG,
+    FIXED,
+    PLAN,
+    answers,
+    configure,
+    logged,
+    open_unseen,
+    summary,
+)
 
 in_memory = pytest.mark.parametrize("host", [IN_MEMORY], indirect=True)
 
@@ -67,3 +78,57 @@ def test_a_run_that_is_overtaken_by_the_merge_does_not_erase_the_bypass(host, pa
     pr.comment("/roundtable review")
     assert (answers(pr), bypasses(host, pr)) == ([], ["it was never reviewed"])
     assert "afterwards: **changes requested**" in summary(pr)
+
+
+@pytest.mark.parametrize(
+    ("body", "note"),
+    [
+        ("", "auth.py may not change without a merged plan"),
+        ("Plan: .roundtable/plans/ttl.md", "the plan ttl is set aside"),
+    ],
+    ids=["required", "named"],
+)
+def test_the_review_afterwards_waits_for_no_plan_and_says_that_it_had_none(host, panel, body, note):
+    configure(host, panel, require_plan=[] if body else ["*.py"])
+    panel.flags("TTL = 0")
+    plan = open_unseen(host, PLAN)
+    pr = host.open_pr(BUG, body=body)
+    assert pr.run.verdict == "waiting"
+    with host.held():
+        pr.merge()
+        # Too late: it was not in the base of this merge.
+        plan.merge()
+    run = pr.comment("/roundtable review")
+    assert (run.exit_code, run.verdict) == (0, "changes_requested")
+    assert "afterwards: **changes requested**" in summary(pr) and note in summary(pr)
+
+
+def test_a_finding_of_the_review_afterwards_can_be_answered_like_any_other(host, panel):
+    panel.flags("TTL = 0")
+    pr = open_unseen(host, BUG)
+    pr.merge()
+    pr.comment("/roundtable review")
+    (thread,) = pr.threads
+
+    pr.reply(thread, "It is meant.")
+    assert "F1 still needs a fix" in thread.replies[-1].body
+    pr.reply(thread, "/roundtable dismiss It is meant.", by="maintainer")
+    assert "dismissed F1" in thread.replies[-1].body
+    pr.reply(thread, "/roundtable reopen")
+    posted = "".join(each.body for each in (*pr.comments, *pr.reviews, *thread.comments))
+    assert not re.search("blocks the merge|Blocking|and push", posted)
+
+    # Only a command pays for a new reading.
+    configure(host, panel, block_on="medium")
+    panel.new_calls()
+    run = pr.comment("/roundtable status", by="stranger")
+    assert (run.exit_code, panel.new_calls(), pr.status()) == (0, [], None)
+    assert bypasses(host, pr) == ["it was never reviewed"]
+
+
+def test_a_merge_that_rests_on_a_dismissal_is_not_said_to_have_the_reviewers_approval(host, panel):
+    panel.flags("TTL = 0")
+    pr = host.open_pr(BUG)
+    pr.comment("/roundtable dismiss F1 It is meant.")
+    pr.merge()
+    assert "merged it after a dismissal" in summary(pr) and "approval" not in summary(pr)
