@@ -97,7 +97,7 @@ def commands_in(comment: Comment) -> list[SlashCommand]:
     """Anyone with write access can edit anyone's comment, so an edited one is ignored."""
     if comment.edited or comment.author.is_bot or "/roundtable" not in comment.body.lower():
         return []
-    lines = re.split(r"\r\n?|\n", comment.body.lstrip("\ufeff"))
+    lines = _lines(comment)
     commands = []
     for start, end in pairwise([*_command_lines(lines), len(lines)]):
         found = _COMMAND.match(lines[start])
@@ -109,6 +109,16 @@ def commands_in(comment: Comment) -> list[SlashCommand]:
     # The first one too many is answered, for itself and the rest.
     excess = [replace(extra, over_limit=True) for extra in commands[MOST_IN_ONE_COMMENT:][:1]]
     return commands[:MOST_IN_ONE_COMMENT] + excess
+
+
+def without_commands(comment: Comment) -> str:
+    lines = _lines(comment)
+    commands = set(_command_lines(lines))
+    return "\n".join(line for number, line in enumerate(lines) if number not in commands).strip()
+
+
+def _lines(comment: Comment) -> list[str]:
+    return re.split(r"\r\n?|\n", comment.body.lstrip("\ufeff"))
 
 
 def _command_lines(lines: list[str]) -> Iterator[int]:

@@ -8,7 +8,7 @@ from roundtable_bot.core.engine import HandledCommands, Once
 from roundtable_bot.core.review.people import AnswerFinding
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command
-from roundtable_bot.pulls.commands import commands_in
+from roundtable_bot.pulls.commands import commands_in, without_commands
 from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.host import Comment, Pull
 from roundtable_bot.reviews.appeals import reply_commands
@@ -20,24 +20,26 @@ def new_replies(discussion: Discussion, pull: Pull, config: Config) -> Iterator[
     for finding, comments in discussion.finding_threads().items():
         for comment in comments[1:] if finding in state[Review].findings else ():
             key, login = f"reply-{comment.id}", comment.author.login
-            if key in state[HandledCommands].ids or not _is_reply(discussion, comment):
+            if key in state[HandledCommands].ids or not (text := _reply_in(discussion, comment)):
                 continue
             is_writer, is_author = discussion.host.may_write(login), pull.is_by(login)
             # A writer can edit anyone's reply, and so could borrow another maintainer's appeal.
             if is_author or (is_writer and not comment.edited):
                 may_spend = may_call_vote(config, is_writer)
-                yield from reply_commands(
-                    finding, login, comment.body, may_spend=may_spend, command_id=key
-                )
+                yield from reply_commands(finding, login, text, may_spend=may_spend, command_id=key)
             else:
-                yield Once(key, AnswerFinding(finding, login, comment.body) if is_writer else None)
+                yield Once(key, AnswerFinding(finding, login, text) if is_writer else None)
 
 
 def may_call_vote(config: Config, is_writer: bool) -> bool:
     return is_writer or config.github.auto_review == "everyone"
 
 
-def _is_reply(discussion: Discussion, comment: Comment) -> bool:
-    """It is by a person, and holds no command."""
-    by_person = not comment.author.is_bot and not discussion.key_of(comment)
-    return by_person and not commands_in(replace(comment, edited=False))
+def _reply_in(discussion: Discussion, comment: Comment) -> str:
+    """What a person says on the finding. Beside any command but `review`, it is for that."""
+    if comment.author.is_bot or discussion.key_of(comment):
+        return ""
+    verbs = {command.verb for command in commands_in(replace(comment, edited=False))}
+    if not verbs:
+        return comment.body
+    return without_commands(comment) if verbs == {"review"} else ""

@@ -143,3 +143,28 @@ def test_a_new_log_branch_starts_afresh_although_threads_are_there(host, panel):
     pr = host.open_pr(BUG)
     again = pr.run.event.deliver({"ROUNDTABLE_LOG_BRANCH": "afresh"})
     assert (again.verdict, pr.status().state) == ("changes_requested", "failure")
+
+
+@pytest.mark.parametrize("command", ["review", "review full"])
+def test_an_argument_counts_when_its_reply_also_asks_for_a_review(host, panel, command):
+    panel.flags("TTL = 0")
+    pr = host.open_pr(BUG)
+    (thread,) = pr.threads
+    pr.reply(thread, "/roundtable review please")
+    assert panel.new_calls("vote") == []
+
+    pr.reply(thread, f"Zero means no expiry.\n/roundtable {command}")
+    votes = panel.new_calls("vote")
+    assert ["Appeal from author: Zero means no expiry." in v["prompt"] for v in votes] == [True] * 3
+    assert "still blocks" in said(thread, host)[0]
+
+
+def test_an_appeal_is_answered_when_its_run_also_reads_a_push(host, panel):
+    panel.flags("TTL = 0")
+    pr = host.open_pr(BUG)
+    (thread,) = pr.threads
+    pr.add_reply(thread, "Zero means no expiry, and I have added a comment.")
+    pr.push({"auth.py": "TTL = 0\n# No expiry.\n"})
+    assert all("Appeal from author" in vote["prompt"] for vote in panel.calls("vote"))
+    (answer,) = said(thread, host)
+    assert "still blocks" in answer

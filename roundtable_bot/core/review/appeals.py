@@ -49,6 +49,12 @@ class Appeals(Part):
             (each for each in self.by_finding.get(finding.id, ()) if each.vote == vote), None
         )
 
+    def move_to_ballot(self, appeal: Appeal, review: Review, finding: Finding) -> None:
+        """New reports came before its vote. They are not to be undone, so neither is that vote."""
+        listed = self.by_finding[finding.id]
+        vote = (review.epoch, finding.ballot)
+        listed[listed.index(appeal)] = replace(appeal, vote=vote, undo=None)
+
     def spend(self, review: Review, finding: Finding, by: str) -> bool:
         """Use up a person's appeal, as the author's full review does. False if there was none."""
         allowance = _allowance(review, finding, by)

@@ -13,6 +13,7 @@ from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.matching import groups as matching
 from roundtable_bot.core.quorum import needed
 from roundtable_bot.core.reports import Place, Report, rank
+from roundtable_bot.core.review.appeals import Appeals
 from roundtable_bot.core.review.bindings import dismissal_covers
 from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.state import Review
@@ -65,7 +66,11 @@ class ReportsMerged(Event):
                 finding.raised_at = review.version
                 review.findings[finding.id] = finding
             finding = review.findings[group.finding]
+            appeal = state[Appeals].current(review, finding)
+            was_voted = finding.is_fully_voted(review.current)
             _join(finding, reports, review.current)
+            if appeal and not was_voted:
+                state.edit(Appeals).move_to_ballot(appeal, review, finding)
             read_in = [reading.read_in.pop(label) for label in group.reports]
             finding.epoch, finding.read_in = review.epoch, read_in[0]
         reading.joined = ()
