@@ -49,11 +49,14 @@ def record_approvals(discussion: Discussion, pull: Pull) -> bool:
     return bool(command.decide(state, 0) and discussion.record(command, RecordVerdict()))
 
 
-def note_base(discussion: Discussion, pull: Pull, config: Config) -> None:
-    """For one that is not reviewed yet, so that its approvals do not pass to another base."""
-    if config.stand_ins or any(rule.approvers for rule in config.rules):
-        reviews = discussion.host.reviews(pull.number)
-        discussion.deferred.append(_command(pull, [review.id for review in reviews], []))
+def names_people(config: Config) -> bool:
+    return bool(config.stand_ins) or any(rule.approvers for rule in config.rules)
+
+
+def note_base(discussion: Discussion, pull: Pull) -> None:
+    """For one that is not reviewed on it, so that its approvals do not pass to another base."""
+    reviews = discussion.host.reviews(pull.number)
+    discussion.deferred.append(_command(pull, [review.id for review in reviews], []))
 
 
 def _command(pull: Pull, ids: list[int], approvals: list[Approval]) -> RecordApprovals:

@@ -269,7 +269,7 @@ class Host(Protocol):
         return text
 
     def reviews(self, number: int) -> list[PersonReview]:
-        """People's reviews, as they are now. Called only if the config names people to approve."""
+        """People's reviews, as they are now. Called if the config names people, or a run fails."""
 
     def team_members(self, team: str) -> Collection[str]:
         """The logins, in lower case, in a team such as "@acme/payments". It may be cached.

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from roundtable_bot.core.engine import Once, next_turns
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.pulls import AllowReview, PullState, Scope
+from roundtable_bot.core.review.approvals import Approvals
 from roundtable_bot.core.review.plan_choice import ChoosePlan, PlanChosen, TopicPlan
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command, State
 from roundtable_bot.errors import Refused, RoundtableError
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.pulls.approvals import note_base, record_approvals
+from roundtable_bot.pulls.approvals import names_people, note_base, record_approvals
 from roundtable_bot.pulls.commands import SlashCommand
 from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.dispatch import accept_commands, run_command
@@ -76,6 +77,10 @@ class PullReconciler:
             result = self._review_and_publish()
         except RoundtableError as error:
             self.discussion.console.failures.append(error)
+            if self.pull.is_open and self.discussion.state[Approvals].base != self.pull.base:
+                # Whatever the config says, since that may be what is broken.
+                with suppress(RoundtableError):
+                    note_base(self.discussion, self.pull)
             problem = self.discussion.masker.mask(str(error))
             result = PullResult(self.pull, "failed", self._report(), problem=problem)
             self.publisher.publish_failure(result)
@@ -268,7 +273,8 @@ class PullReconciler:
             trusted, _ = self._setup.load(pull.base, pull.head)
         skipped = self._reason_to_skip(trusted)
         if skipped and not self._may_be_unchanged():
-            note_base(discussion, pull, trusted.config)
+            if names_people(trusted.config):
+                note_base(discussion, pull)
             return PullResult(pull, skipped, self._report())
         job = job_for(self._host, self._setup.clone, discussion.journal, pull, trusted)
         # A merge since the pull request was read leaves no diff either.

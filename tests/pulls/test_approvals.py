@@ -154,3 +154,20 @@ def test_a_stand_in_for_one_phase_still_counts_when_the_next_phase_approves(host
     pr = host.open_pr(FIXED)
     pr.review("lead")
     assert pr.status().description == "Reviewed by a person, lead: 1 of 2 reviewers failed"
+
+
+@pytest.mark.parametrize("broken", ["plan", "config"])
+def test_an_approval_does_not_pass_from_a_base_on_which_no_review_could_run(host, panel, broken):
+    rules = [{"paths": "*.py", "approvers": "lead"}]
+    configure(host, panel, rules=rules)
+    host.commit({"other.txt": "x\n"}, branch="sandbox")
+    pr = host.open_pr(FIXED)
+    if broken == "config":
+        host.commit({CONFIG: "quorum: many"})
+    pr.edit(base="sandbox", body="Plan: missing" if broken == "plan" else None)
+    pr.review("lead")
+    assert pr.status().state == "error"
+
+    configure(host, panel, rules=rules)
+    pr.edit(base="main", body="No plan.")
+    assert pr.status().description.startswith("Waiting: *.py needs")
