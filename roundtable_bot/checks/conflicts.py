@@ -10,7 +10,8 @@ from roundtable_bot.checks.file_kinds import is_fixture, is_prose, is_test
 from roundtable_bot.core.reports import Place, Report
 
 # Git labels the outer markers. A bare row of any of these signs can be a heading's underline.
-_MARKER = re.compile(r"(?:<{7}|>{7}) [^<>\s]|={7}\r?$")
+_MARKER = re.compile(r"(<{7,}|>{7,}) [^<>\s]|(={7,})\r?$")
+_USUAL_WIDTH = 7
 _FENCE = re.compile(r" {0,3}(?:```|~~~)|(?:----|\.\.\.\.)\r?$")
 _STRING_DELIMITER = re.compile("\"\"\"|'''|`")
 
@@ -19,6 +20,7 @@ _STRING_DELIMITER = re.compile("\"\"\"|'''|`")
 class _Marker:
     line: int
     sign: str
+    width: int
     # In a code block or a test's string.
     quoted: bool
 
@@ -43,7 +45,7 @@ def _find_conflicts(change: Change, file: FileChange) -> Iterator[Report]:
     if "<<<<<<<" not in file.patch and ">>>>>>>" not in file.patch:
         return
     on_purpose, keys = _is_merge_fixture(change, file), ReportKeys()
-    for conflict in _grouped(_markers(file.path, change.after.lines(file.path) or [])):
+    for conflict in _conflicts(_markers(file.path, change.after.lines(file.path) or [])):
         first, last = conflict[0].line, conflict[-1].line
         # A new conflict in the place of an old one adds no marker, only lines between them.
         is_whole = (conflict[0].sign, conflict[-1].sign) == ("<", ">")
@@ -56,6 +58,23 @@ def _find_conflicts(change: Change, file: FileChange) -> Iterator[Report]:
         real = "<" in signs or (">" in signs and (not is_prose(file.path) or "=" in signs))
         place = Place(file.path, first, last if last > first else None)
         yield _report(place, keys, blocks=real and not on_purpose)
+
+
+def _conflicts(markers: Iterable[_Marker]) -> list[list[_Marker]]:
+    """Git writes wider markers where renames collide, and for `conflict-marker-size`.
+
+    Banners and logs have such rows too, so these count only as a whole set of one width.
+    """
+    by_width: dict[int, list[_Marker]] = {}
+    for marker in markers:
+        by_width.setdefault(marker.width, []).append(marker)
+    found = (
+        conflict
+        for width, same in by_width.items()
+        for conflict in _grouped(same)
+        if width == _USUAL_WIDTH or {marker.sign for marker in conflict} == set("<=>")
+    )
+    return sorted(found, key=lambda conflict: conflict[0].line)
 
 
 def _grouped(markers: Iterable[_Marker]) -> Iterator[list[_Marker]]:
@@ -86,8 +105,8 @@ def _markers(path: str, lines: Sequence[str]) -> Iterator[_Marker]:
     fenced = prose and not path.lower().endswith((".rst", ".txt"))
     quoted = False
     for number, line in enumerate(lines, 1):
-        if _MARKER.match(line):
-            yield _Marker(number, line[0], quoted)
+        if found := _MARKER.match(line):
+            yield _Marker(number, line[0], len(found[1] or found[2]), quoted)
         elif fenced:
             quoted ^= bool(_FENCE.match(line))
         elif test and not prose:

@@ -1,3 +1,5 @@
+import pytest
+
 BOM = "\ufeff"
 CONFLICT = "<" * 7 + " HEAD\na = 1\n" + "=" * 7 + "\na = 2\n" + ">" * 7 + " topic\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(80))
@@ -169,3 +171,17 @@ def test_a_report_spans_its_conflict_or_all_that_was_not_parsed(repo, reports):
         ("b.py", 10, 11),
         ("was-pointer.json", 2, 4),
     ]
+
+
+def test_a_conflict_with_wider_markers_blocks(repo):
+    body = "".join(f"int a{n};\n" for n in range(20))
+    repo.commit({"a.c": body, "b.txt": "b\n", ".gitattributes": "*.txt conflict-marker-size=32\n"})
+    repo.branch("work", {"a.c": None, "ours.c": f"{body}int x;\n", "b.txt": "ours\n"})
+    repo.git("checkout", "main")
+    repo.commit({"a.c": None, "theirs.c": f"{body}int y;\n", "b.txt": "theirs\n"})
+    repo.git("checkout", "work")
+    with pytest.raises(AssertionError):
+        repo.git("merge", "main")
+    repo.commit({"run.log": f"{'<' * 12} request\n{'=' * 40}\n{'>' * 12} reply\n"})
+    found = sorted((f["path"], f["status"]) for f in repo.review()["findings"])
+    assert found == [(path, "confirmed") for path in ("b.txt", "ours.c", "theirs.c")]
