@@ -23,8 +23,10 @@ _SAMPLE = re.compile(
 _DOCS_FOLDER = re.compile(r"(?:^|/)docs?(?:_src)?/")
 _VENDOR_FOLDER = re.compile(r"(?:^|/)_?(?:vendor(?:ed)?|third[_-]?party|node_modules)/")
 _PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ".asciidoc", ".org", ".tex")
-# `${{ }}` is a CI expression, and a workflow has to parse with it in place.
-_TAG = re.compile(r"(?<!\$)\{\{(?!['\"{])|\{%|\{#|<%|\[%|<\?php|^\s*%\{|^\s*#(?:if|foreach) ?\(")
+# `${{ }}` is a CI expression and `${#a}` the shell's. A workflow has to parse with them in place.
+_TAG = re.compile(r"(?<!\$)\{(?:\{(?!['\"{])|#)|\{%|<%|\[%|<\?php|^\s*%\{|^\s*#(?:if|foreach) ?\(")
+# After other text of a value, as in `run: echo {{ a }}`, YAML reads a tag as more text.
+_TAG_IN_TEXT = re.compile(r"(?:[^\s:,\[{?-] {0,80}|(?<=\w)-)(?:\{\{[^{}]*+\}\} {0,80})++")
 # `%name%`, `%(name)s`, `@NAME@` and `${name}`, as project generators and build tools write them.
 _VARIABLE = r"%[A-Za-z_][\w.-]{0,80}%|%\(\w{1,80}\)[sdr]|@[A-Za-z_][\w.-]{0,80}@|\$\{\w"
 _PLACEHOLDER = re.compile(rf"(?:^|[:=\[{{,-])\s{{0,80}}(?:{_VARIABLE}|\$\w)")
@@ -87,10 +89,17 @@ def is_template(file: FileChange, lines: Sequence[str], language: str, line: int
     numbers: Iterable[int] = file.added if file.old_path else range(1, len(lines) + 1)
     for number in numbers:
         text = "".join(lines[number - 1 : number])
-        # Quotes inside a tag end the quotes around it.
-        nested = number == line and re.search(r'(?<!\$)\{\{[^{}"]*+"[^{}]*+\}\}', text)
         bare = without_strings(text)
-        if nested or _TAG.search(bare) or (number == line and _PLACEHOLDER.search(bare)):
+        if number == line:
+            # Quotes inside a tag end the quotes around it.
+            nested = re.search(r'(?<!\$)\{\{[^{}"]*+"[^{}]*+\}\}', text)
+            if nested or _TAG.search(bare) or _PLACEHOLDER.search(bare):
+                return True
+        elif language == "YAML":
+            if _TAG.search(bare) and _TAG.search(_TAG_IN_TEXT.sub("x", bare)):
+                return True
+        # JSON and TOML stop at the first tag that is in no string or comment.
+        elif line and abs(number - line) == 1 and _TAG.search(bare):
             return True
     return False
 
