@@ -38,6 +38,7 @@ _RELAXED_JSON = re.compile(
 # What libyaml refuses although it is valid, and PyYAML's own slower parser reads.
 _LIBYAML_LIMIT = re.compile(
     "where an indentation space is expected|unknown directive|incompatible YAML|unexpected ':'"
+    "|invalid Unicode character escape"
 )
 # Valid YAML 1.2 that both parsers refuse, and a common spelling with the same line count.
 _RARE_YAML = (
@@ -206,6 +207,8 @@ def _yaml_failure(text: str, *, fast: bool = True) -> ParseFailure | None:
         # YAML 1.2 allows more in an anchor's name than this parser does.
         newer = mark and "an anchor" in message
         return ParseFailure(mark.line + 1 if mark else None, message, certain=not newer)
+    except (ValueError, OverflowError):
+        return ParseFailure(None, "an escape names no Unicode character")
     except yaml.YAMLError:
         return ParseFailure(None, "it holds a control character", certain=False)
     return None

@@ -18,6 +18,7 @@ ORDINARY = {
     "stack.yaml": "a: !Ref B\nc: !!python/object/apply:os.system [exit]\n---\nd: 1\n...\n",
     "bomb.yaml": BOMB,
     "tab.yaml": "make: |\n  \techo a\n",
+    "emoji.yaml": 'title: "Launch \\uD83D\\uDE80"\n',
     "keys.yaml": "%name%: 1\n",
     "init/app.py": "from %name.Module%.stack import %name.Pascal%Stack\n",
     "init/%name%/__init__.py": "print(provided)\n",
@@ -71,6 +72,7 @@ BROKEN = {
     "after-tab.yaml": ("make: |\n  \techo a\nb: c: d\n", 3),
     "caf%C3%A9.json": ("{]\n", 1),
     "dollar.py": ("a = 1\nprint($a)\n", 2),
+    "escape.yaml": ('a: "\\UFFFFFFFF"\n', None),
     "alias.yaml": ("a: 1\nb: *c\n", 2),
     "pyproject.toml": ("a = 1\na = 2\n", 2),
 }
