@@ -240,3 +240,11 @@ def test_an_ambiguous_path_blocks_unless_the_result_rules_the_changed_file_out(j
     for report in found:
         assert (report.place.path, report.severity) == ("worker/main.go", "high")
         assert "ambiguous" in report.body
+
+
+@pytest.mark.parametrize("artifact", [{"uri": ""}, {"index": 3}, {}])
+def test_a_result_whose_location_names_no_file_is_shown(branch, artifact):
+    locations = [{"physicalLocation": {"artifactLocation": artifact}}]
+    branch.write({"out.sarif": sarif([result("Overflow", level="error", locations=locations)])})
+    [finding] = branch.review()["findings"]
+    assert (finding["title"], finding["path"], finding["severity"]) == ("Overflow", None, "medium")

@@ -62,7 +62,8 @@ class Blamer:
     ) -> list[Blame]:
         """One for each place where the result counts against the change."""
         locations = [self._places(run, each) for each in result.locations or ()]
-        if not any(each.physical_location for each in result.locations or ()):
+        physical = filter(None, (each.physical_location for each in result.locations or ()))
+        if not any(location_uri(run, each.artifact_location) for each in physical):
             new = result.baseline_state == "new"
             return [Blame(Place()) if new else Blame(Place(), "medium", _NO_LINE)]
         # Each place, with all that its location can mean.
