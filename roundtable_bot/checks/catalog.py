@@ -1,5 +1,6 @@
 """Turns the config's `checks` into `Check`s: built-in ones, plugins and SARIF files."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -20,20 +21,29 @@ def configured_checks(
 ) -> list[Check]:
     """One check for each distinct entry. SARIF files are read now. Plugins get only `environ`."""
     names = frozenset(entry for entry in entries if isinstance(entry, str))
-    outputs = {(folder / e.sarif).resolve() for e in entries if isinstance(e, SarifCheck)}
+    top = change.after.repository.top
+    folders = {
+        e.sarif: _folder_of(e.sarif, folder, top) for e in entries if isinstance(e, SarifCheck)
+    }
+    outputs = {(place / file).resolve() for file, place in folders.items()}
 
     def check_for(entry: str | SarifCheck) -> Check:
         if isinstance(entry, SarifCheck):
             # Building SARIF's pydantic models is slow, and most runs have no such file.
             from roundtable_bot.checks.sarif.check import sarif_check
 
-            return sarif_check(entry.sarif, folder, outputs, change)
+            return sarif_check(entry.sarif, folders[entry.sarif], outputs, change)
         if entry in CHECKS:
             return Check(entry, partial(_run_built_in, entry, names))
         plugin = _plugin(entry)
         return Check(entry, partial(_run_plugin, plugin, environ), digest(plugin.release))
 
     return [check_for(entry) for entry in dict.fromkeys(entries)]
+
+
+def _folder_of(file: str, folder: Path, top: Path | None) -> Path:
+    """The config names a file from the top, but the command may be run in any folder."""
+    return top if top and not os.path.exists(folder / file) else folder
 
 
 def import_errors(entries: Iterable[str | SarifCheck], environ: Mapping[str, str]) -> list[str]:

@@ -4,6 +4,7 @@ import pytest
 
 from roundtable_bot.config.checks import SarifCheck
 from roundtable_bot.errors import TurnError
+from tests.support.repos import Repo
 
 CONFIG = {".roundtable/config.yml": "checks:\n  - sarif: out.sarif\n"}
 PATH = "src/año 1.c"
@@ -248,3 +249,9 @@ def test_a_result_whose_location_names_no_file_is_shown(branch, artifact):
     branch.write({"out.sarif": sarif([result("Overflow", level="error", locations=locations)])})
     [finding] = branch.review()["findings"]
     assert (finding["title"], finding["path"], finding["severity"]) == ("Overflow", None, "medium")
+
+
+def test_the_file_is_found_from_a_subfolder(branch):
+    branch.write({"out.sarif": sarif([result("Overflow", level="error")])})
+    [finding] = Repo(branch.path / "src", branch.env).review()["findings"]
+    assert (finding["path"], finding["status"]) == (PATH, "confirmed")
