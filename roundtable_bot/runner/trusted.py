@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from roundtable_bot.change.tree import Tree
+from roundtable_bot.change.filenames import parents
+from roundtable_bot.change.tree import SUBMODULE, SYMLINK, Tree
 from roundtable_bot.config.load import parse_config, read_config
 from roundtable_bot.config.model import CONFIG_PATH, Config
 from roundtable_bot.errors import UsageError
@@ -80,9 +81,24 @@ def config_in(tree: Tree, path: str = CONFIG_PATH) -> Config:
     data = tree.read(path, follow=True)
     if data is not None:
         return parse_config(data, path)
+    if link := _unreadable_link(tree, path):
+        raise UsageError(
+            f"The config cannot be read: {link} is a submodule, or a symlink to no file of this "
+            f"repository. Commit the config itself as {path}. To review that, give --config."
+        )
     if misnamed := misnamed_config(tree.paths(), path):
         raise UsageError(f"{misnamed} is not read as the config. Rename it to {path}.")
     return Config()
+
+
+def _unreadable_link(tree: Tree, path: str) -> str | None:
+    """A checkout may show a config there, so the defaults would quietly replace its rules."""
+    real = tree.real_path(path)
+    for each in (*parents(path), path, *parents(real or "")):
+        mode = tree.entries[each].mode if each in tree.entries else None
+        if mode == SUBMODULE or (mode == SYMLINK and (each == path or real is None)):
+            return each
+    return None
 
 
 def misnamed_config(paths: Iterable[str], path: str) -> str | None:

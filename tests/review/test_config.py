@@ -153,3 +153,24 @@ def test_doctor_says_which_seats_can_run(repo):
     assert "ready" not in ready.stdout and not server.calls
     repo.commit({".roundtable/config.yml": "seats: [{name: cli, model: codex}]\n"})
     assert "cli (codex): cannot run. The `codex` CLI is not on PATH" in repo.run("doctor").stdout
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        {".roundtable": None},
+        {".roundtable": "../shared"},
+        {".roundtable": "shared/panel", "shared": None},
+        {".roundtable/config.yml": "../shared/panel.yml", "shared": None},
+        {".roundtable/config.yml": "moved.yml"},
+    ],
+)
+def test_a_config_behind_a_submodule_or_a_broken_link_is_not_taken_for_none(repo, links):
+    for path, target in links.items():
+        blob = target and repo.git("hash-object", "-w", "--stdin", stdin=target)
+        mode = "120000" if target else "160000"
+        repo.git("update-index", "--add", "--cacheinfo", mode, blob or repo.head(), path)
+    repo.git("commit", "-q", "-m", "Share the config")
+    repo.branch("work", {"a.py": "x = 1\n"})
+    done = repo.run("local")
+    assert done.returncode == 2 and "The config cannot be read" in done.stderr
