@@ -80,8 +80,9 @@ def test_advice_gets_a_vote_before_a_stricter_config_makes_it_block(start, panel
         ("*.sql", "100644", "two\nlines/a.sql"),
         ("pay/**", "160000", "pay"),
         ("pay/", "120000", "pay"),
+        ("{auth,pay}/*.{js, py}", "100644", "pay/a.py"),
     ],
-    ids=["dot", "newline", "submodule", "symlink"],
+    ids=["dot", "newline", "submodule", "symlink", "braces"],
 )
 def test_a_rule_matches_what_it_plainly_names(start, panel, pattern, mode, path):
     panel.set("r3", fails=True)
