@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from roundtable_bot.change.model import Change
+from roundtable_bot.change.tree import SYMLINK
 from roundtable_bot.config.patterns import Patterns
 from roundtable_bot.core.review.plan_choice import (
     NO_PLAN,
@@ -110,6 +111,11 @@ def _resolve(trusted: TrustedBase, change: Change, request: PlanRequest) -> Plan
             # The topic keeps it, so one review against another base does not drop it.
             name, missing = None, name
     plan, waiting = _merged_plan_or_wait(trusted, change, name and checked_name(name), proposed)
+    if plan and not plan.ref.criteria:
+        notes.append(
+            f"No acceptance criteria were found in the plan {plan.name}, so none is checked. "
+            'They must be a list under the heading "Acceptance criteria".'
+        )
     # A run that chooses nothing must not undo what another run has just chosen.
     chooses = not kept.is_named(choice.name) or kept.set_aside != choice.set_aside
     commands = (*request.commands, *([ChoosePlan(choice)] if chooses else []))
@@ -126,6 +132,10 @@ def _merged_plan_or_wait(
         return None, _needs_a_plan(trusted, change)
     merged = plans_in(trusted.base)
     if found := find_plan(name, merged):
+        if trusted.base.entries[plan_path(found)].mode == SYMLINK:
+            raise UsageError(
+                f"{plan_path(found)} is a symlink. Merge the plan's text in its place first."
+            )
         text = (trusted.base.text(plan_path(found)) or "").replace("\r\n", "\n")
         if not text.strip() or len(text) > LONGEST_PLAN:
             raise UsageError(

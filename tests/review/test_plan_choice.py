@@ -132,3 +132,20 @@ def test_a_plan_named_none_wins_over_the_flag(start):
     repo = start({"a.py": "a = 1\n"}, base={".roundtable/plans/none.md": PLAN})
     assert plan_of(repo.review("--plan", "none")) == "none"
     assert plan_of(repo.review("--plan", "n/a")) is None
+
+
+def test_a_links_target_is_not_taken_for_the_plans_text(repo, start, panel):
+    (repo.path / PATH).parent.mkdir(parents=True)
+    (repo.path / PATH).symlink_to("../../docs/retry.md")
+    done = start({"a.py": "x = 1\n"}, {"docs/retry.md": PLAN}).run("local", "--plan", "retry")
+    assert done.returncode == 2 and f"{PATH} is a symlink" in done.stderr
+    assert panel.calls() == []
+
+
+@pytest.mark.parametrize(
+    ("text", "is_noted"),
+    [(PLAN, False), ("# Retry\n\n**Acceptance criteria**\n\n- It retries.\n", True)],
+)
+def test_a_plan_in_which_no_criteria_are_found_says_so(start, text, is_noted):
+    done = start({"a.py": "x = 1\n"}, {PATH: text}).run("local", "--plan", "retry")
+    assert ("No acceptance criteria were found" in done.stderr) == is_noted
