@@ -33,13 +33,21 @@ _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])3?")
 
 _GLUE = (
     r"(?i:(?:secure|secret)?str(?:ing)?|text|bytes?|u8|char|varchar|final|optional|static|const|as"
-    r"|new|from|some|value|default|or|is|to|set|bearer|basic)\b|\d{1,4}(?=[\])])|[bBrRuL]+(?=['\"#])"
+    r"|new|from|some|value|default|or|is|to|set|bearer|basic|field|android)\b"
+    r"|(?:type|[Nn]one|null|undefined)(?= {1,20}=)|\d{1,4}(?=[\])])|[bBfrRuL]+(?=['\"#])"
 )
-# A line may break after an operator, or between the `name:` and `value:` of one entry.
-_BREAK = r"(?:(?<=[=:(\\>|-])\r?\n|\r?\n(?=[-+ \t]{0,40}value:))[-+]?+[ \t]{0,40}+"
-_GAP = rf"(?:[ \t]{{1,40}}+|{_BREAK}|</key>\s{{0,40}}+|[][()'\"`:=<>,&?+|@\\#-]|\b(?:{_GLUE}))"
+# The rest of an entry that starts with its name, in YAML, JSON or Terraform.
+_FIELD = r"[-+ \t]{0,40}+(?:\"?[Vv]alue\"? {0,20}[:=]|(?:type|default) {1,20}=)"
+# A line may break after an operator, or between the fields of one entry.
+_BREAK = rf"(?:(?<=[=:(\\>|-])\r?\n|\r?\n(?={_FIELD}))[-+]?+[ \t]{{0,40}}+"
+_GAP = (
+    rf"(?:[ \t]{{1,40}}+|{_BREAK}|</key>\s{{0,40}}+|[][()'\"`:=<>,&?+|@\\#-]|\b(?:{_GLUE})"
+    rf"|\{{(?=\r?\n?{_FIELD}))"
+)
 _QUOTED = r"(?P<quote>['\"`])(?P<quoted>(?:(?!(?P=quote))[!-~]){12,500}+)(?P=quote)"
-_BARE = r"(?<![\w#])(?P<bare>[\w+/.~!@#$%^*-]{12,500}+={0,2})(?![\w(\[])"
+# A session token or an encoded key. It has none of the signs that could start another value.
+_LONG = r"(?<=[\s=:'\"`>])[A-Za-z0-9+/]{500,10000}+"
+_BARE = rf"(?<![\w#])(?P<bare>(?:{_LONG}|[\w+/.~!@#$%^*-]{{12,500}}+)={{0,2}})(?![\w(\[])"
 # In a .env file, any character can be part of a value without quotes.
 _REST_OF_LINE = re.compile(r"=([^\s'\"`]{12,500}+)(?=[ \t]*(?:[\r\n`#]|\Z))")
 _NAME_END = re.compile(r"\w{0,40}+(?:[.-][A-Za-z]{1,11}\b){0,3}", re.ASCII)

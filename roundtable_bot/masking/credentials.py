@@ -54,7 +54,9 @@ _KEY_BLOCK = (
     r"(?:[\s\S]{0,160}?-----END [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?"
 )
 _AWS_SECRET = r"['\"]?\]? {0,20}[:=] {0,20}['\"]?([\w/+]{40})(?![\w/+])"
-_HEADER_VALUE = r"['\"]?: ?['\"]?(?i:bearer|basic|token) ([\w.+/=~-]{20,}+)"
+_HEADER_VALUE = (
+    r"['\"]?\]? {0,20}(?:[:,]|=>?) {0,20}['\"`]?(?i:bearer|basic|token) ([\w.+/=~-]{20,}+)"
+)
 
 _PATTERNS = (
     *_token("AWS access key", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}(?!\w)", "aws.AWSKeyDetector"),

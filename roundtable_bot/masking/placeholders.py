@@ -8,6 +8,8 @@ _WORDS = re.compile(
     r"|[_-]here|xxxxx|(?<![a-z])test|secret|passw",
     re.IGNORECASE,
 )
+# Providers start real keys with these words too, as in `secret_…` and `sk_test_…`.
+_LABEL = re.compile(r"\A(?:[a-z]{2}_)?(?:secret|test)_(?=[A-Za-z0-9]{24})")
 _REFERENCE = re.compile(r"^[$%]|[<{(\[].*[>})\]]|\.\.\.|\*\*\*|\s")
 _PRONOUNCEABLE = re.compile(r"(?=...)(?!.*[^aeiouy]{4})[a-z]*[aeiouy][a-z]*")
 _TAIL = 32
@@ -48,6 +50,8 @@ def looks_generated(value: str) -> bool:
 
     It may hold punctuation, or only letters.
     """
+    if (rest := _LABEL.sub("", value)) != value:
+        return not value.startswith("pk_") and is_random(rest)
     core = re.sub(r"[^A-Za-z0-9]", "", value)
     if len(core) < max(10, len(value) / 3) or _NOT_A_SECRET.search(value) or is_placeholder(value):
         return False

@@ -106,6 +106,7 @@ def test_names_references_and_public_values_are_no_secrets():
         "token: ${{ secrets.GH_TOKEN_V2 }}",
         "password = hashers.PBKDF2SHA256(raw)",
         "from keys import (Ed25519PrivateKey,\n    Ed25519PublicKey)",
+        "def send(token: str | None) -> httpx2.Request:",
         "if (apiKeys.length === api2Keys.length) {",
         'SECRET_KEY = "/run/secrets/k8s_x509_v2.pem"',
         'token_expiry = "2031-04-17T09:35:28Z"',
@@ -145,3 +146,18 @@ def test_a_second_token_after_a_dismissed_one_is_a_new_finding(review, repo):
     repo.commit({"a.py": second + padding + first})
     found = {finding["line"]: finding["status"] for finding in repo.review()["findings"]}
     assert found == {1: "confirmed", 10: "dismissed"}
+
+
+def test_a_quoted_secret_stays_out_of_the_log_whatever_its_prefix_or_length(start, panel):
+    values = {
+        "NOTION_TOKEN": f"secret_{noise(43, 1)}",
+        "STRIPE_KEY": f"sk_test_{noise(40, 2)}",
+        "AWS_SESSION_TOKEN": noise(900, 3),
+    }
+    for name, value in values.items():
+        panel.flags(name, body=f"Revoke {value} now.")
+    lines = "".join(f"{name}={value}\n" for name, value in values.items())
+    repo = start({".env": lines}, checks=["secrets"])
+    shown = json.dumps(repo.review()) + repo.git("log", "-p", "refs/roundtable/local")
+    assert f"Revoke {MASK} now." in shown
+    assert [name for name, value in values.items() if value[-30:] in shown] == []
