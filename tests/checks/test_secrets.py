@@ -161,3 +161,11 @@ def test_a_quoted_secret_stays_out_of_the_log_whatever_its_prefix_or_length(star
     shown = json.dumps(repo.review()) + repo.git("log", "-p", "refs/roundtable/local")
     assert f"Revoke {MASK} now." in shown
     assert [name for name, value in values.items() if value[-30:] in shown] == []
+
+
+def test_a_secret_quoted_from_a_commit_message_stays_out_of_the_log(start, panel):
+    repo = start({"a.py": "x = 1\n"})
+    repo.commit({}, f"Log in\n\nTried with DB_PASSWORD={PASSWORD}")
+    panel.flags("x = 1", body=f"The message gives away {PASSWORD}.")
+    assert repo.review()["findings"][0]["body"] == f"The message gives away {MASK}."
+    assert PASSWORD not in repo.git("log", "-p", "refs/roundtable/local")
