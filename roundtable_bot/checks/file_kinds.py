@@ -85,7 +85,10 @@ def is_template(file: FileChange, lines: Sequence[str], language: str, line: int
             or re.search(_VARIABLE, bare)
             or (_TEMPLATES.search(file.path) and _VARIABLE_IN_TEMPLATES.search(bare))
         )
-    # If the base parsed, only new tags can be the cause.
+    # YAML takes a lone tag for a mapping, so a template can parse until a key is added below it.
+    if language == "YAML" and line and line > 1 and lines[line - 2].lstrip().startswith("{{"):
+        return True
+    # Otherwise, if the base parsed, only new tags can be the cause.
     numbers: Iterable[int] = file.added if file.old_path else range(1, len(lines) + 1)
     for number in numbers:
         text = "".join(lines[number - 1 : number])

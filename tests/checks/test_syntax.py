@@ -196,3 +196,8 @@ def test_a_conflict_with_wider_markers_blocks(repo):
     repo.commit({"run.log": f"{'<' * 12} request\n{'=' * 40}\n{'>' * 12} reply\n"})
     found = sorted((f["path"], f["status"]) for f in repo.review()["findings"])
     assert found == [(path, "confirmed") for path in ("b.txt", "ours.c", "theirs.c")]
+
+
+def test_a_key_below_a_templates_old_tag_breaks_nothing(severities):
+    chart = "labels:\n  {{ toYaml .Values.labels }}\n"
+    assert severities({"pod.yaml": f"{chart}  tier: web\n"}, {"pod.yaml": chart}) == {}
