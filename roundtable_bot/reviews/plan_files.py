@@ -83,9 +83,13 @@ def criteria_in(text: str) -> tuple[str, ...]:
 
     criteria: list[str] = []
     tokens, section = MarkdownIt().parse(text), None
+    headings = [text.content.lower() for at, text in pairwise(tokens) if at.type == "heading_open"]
+    # A plan's title may be about acceptance too.
+    exact = any("acceptance criteria" in heading for heading in headings)
+    wanted = "acceptance criteria" if exact else "acceptance"
     for token, following in pairwise(tokens):
         if token.type == "heading_open" and (section is None or token.tag <= section):
-            section = token.tag if "acceptance" in following.content.lower() else None
+            section = token.tag if wanted in following.content.lower() else None
         elif section and token.type == "list_item_open" and token.level == 1:
             criteria.append("")
         elif section and criteria and token.type == "inline" and token.level > 1:

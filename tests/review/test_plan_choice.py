@@ -149,3 +149,12 @@ def test_a_links_target_is_not_taken_for_the_plans_text(repo, start, panel):
 def test_a_plan_in_which_no_criteria_are_found_says_so(start, text, is_noted):
     done = start({"a.py": "x = 1\n"}, {PATH: text}).run("local", "--plan", "retry")
     assert ("No acceptance criteria were found" in done.stderr) == is_noted
+
+
+def test_a_plans_title_is_not_taken_for_its_criteria(start):
+    plan = (
+        "# Terms acceptance\n\n## Out of scope\n\n- Mail.\n\n## Acceptance criteria\n\n- It asks.\n"
+    )
+    repo = start({"a.py": "x = 1\n"}, base={".roundtable/plans/terms.md": plan})
+    criteria = repo.review("--plan", "terms")["plan"]["criteria"]
+    assert [each["text"] for each in criteria] == ["It asks."]
