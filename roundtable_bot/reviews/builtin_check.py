@@ -11,7 +11,7 @@ from roundtable_bot.config.reading import InvalidFile
 from roundtable_bot.core.reports import Place, Report
 from roundtable_bot.render import render
 from roundtable_bot.reviews.plan_files import Plan, is_plan, plan_name
-from roundtable_bot.runner.trusted import TrustedBase, misnamed_config
+from roundtable_bot.runner.trusted import TrustedBase, misnamed_config, unreadable_link
 
 
 def builtin_checks(trusted: TrustedBase, change: Change, plan: Plan | None) -> list[Check]:
@@ -27,7 +27,11 @@ def _config_faults(trusted: TrustedBase, change: Change) -> Iterator[Report]:
         yield _report("config-name", other, "The config has the wrong file name", name=path)
     # The config may be a link to the file that changed.
     data = change.after.read(path, follow=True)
-    if data != change.before.read(path, follow=True):
+    link = None if data is not None else unreadable_link(change.after, path)
+    if link and (change.before.read(path, follow=True) or not unreadable_link(change.before, path)):
+        problem = f"{link} is a submodule, or a symlink to no file of this repository."
+        yield _report("config", link, "The config cannot be read", problem=problem)
+    elif data != change.before.read(path, follow=True):
         try:
             config = parse_config(data or b"", path)
         except InvalidFile as error:

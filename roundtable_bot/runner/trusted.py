@@ -81,7 +81,7 @@ def config_in(tree: Tree, path: str = CONFIG_PATH) -> Config:
     data = tree.read(path, follow=True)
     if data is not None:
         return parse_config(data, path)
-    if link := _unreadable_link(tree, path):
+    if link := unreadable_link(tree, path):
         raise UsageError(
             f"The config cannot be read: {link} is a submodule, or a symlink to no file of this "
             f"repository. Commit the config itself as {path}. To review that, give --config."
@@ -91,7 +91,7 @@ def config_in(tree: Tree, path: str = CONFIG_PATH) -> Config:
     return Config()
 
 
-def _unreadable_link(tree: Tree, path: str) -> str | None:
+def unreadable_link(tree: Tree, path: str) -> str | None:
     """A checkout may show a config there, so the defaults would quietly replace its rules."""
     real = tree.real_path(path)
     for each in (*parents(path), path, *parents(real or "")):

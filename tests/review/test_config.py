@@ -174,3 +174,13 @@ def test_a_config_behind_a_submodule_or_a_broken_link_is_not_taken_for_none(repo
     repo.branch("work", {"a.py": "x = 1\n"})
     done = repo.run("local")
     assert done.returncode == 2 and "The config cannot be read" in done.stderr
+
+
+def test_a_change_that_breaks_the_link_to_the_config_is_blocked(repo, panel):
+    repo.write({"shared/panel.yml": panel.config()})
+    (repo.path / ".roundtable").mkdir(exist_ok=True)
+    (repo.path / ".roundtable/config.yml").symlink_to("../shared/panel.yml")
+    repo.commit({})
+    repo.branch("work", {"shared/panel.yml": None})
+    (finding,) = repo.review()["findings"]
+    assert (finding["title"], finding["status"]) == ("The config cannot be read", "confirmed")
