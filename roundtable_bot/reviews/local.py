@@ -30,7 +30,6 @@ from roundtable_bot.reviews.job import ReviewJob, prepare_review
 from roundtable_bot.reviews.local_plans import adds_only_approved_plans, local_request
 from roundtable_bot.reviews.plan_files import is_plan, plan_name, plan_topic, plans_in
 from roundtable_bot.reviews.renames import follow_renames, former_records, last_of, named_record
-from roundtable_bot.runner.redaction import learn_text
 from roundtable_bot.runner.trusted import TrustedBase, read_trusted_base
 
 Work = Literal["committed", "staged", "uncommitted"]
@@ -178,7 +177,6 @@ def local_change(
         description=description,
     )
     messages = repository.commit_messages(trusted.base.commit, commit)
-    learn_text(store.masker, messages)
     description = "\n\n".join(filter(None, (description.strip(), messages)))
     job = prepare_review(trusted, head, description, base=start, request=request)
     if no_dismissals:

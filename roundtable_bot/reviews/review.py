@@ -20,7 +20,7 @@ from roundtable_bot.reviews.relay import refuse_relay_seats
 from roundtable_bot.reviews.report import ReviewReport, report_of
 from roundtable_bot.reviews.turns import ReviewTurns
 from roundtable_bot.runner.loop import take_turns
-from roundtable_bot.runner.redaction import learn_trusted_base
+from roundtable_bot.runner.redaction import learn_text, learn_trusted_base
 from roundtable_bot.runner.run import Run
 from roundtable_bot.seats.seating import all_seats
 
@@ -54,6 +54,7 @@ def take_review_turns(
     if isinstance(store, RemoteStore):
         refuse_relay_seats(all_seats(job.trusted.config))
     learn_trusted_base(store.masker, job.trusted, job.change)
+    learn_text(store.masker, job.description)
     # First, because submitting a changed file can cancel a dismissal.
     set_precedents(journal)
     precedents = cache(partial(live_precedents, store, job.trusted.environ))

@@ -181,6 +181,14 @@ def test_a_secret_in_a_command_is_not_repeated(host, panel):
     assert "`/roundtable status [redacted]`" in pr.bot_comments()[0].body
 
 
+def test_a_secret_quoted_from_the_description_is_not_repeated(host, panel):
+    password = "kH7" + "vq2Lm9xTz4Rw"
+    panel.flags("TTL = 0", body=f"It gives away {password}.")
+    pr = host.open_pr({"a.py": "TTL = 0\n"}, body=f"Tried with DB_PASSWORD={password}")
+    log = host.remote.git("log", "-p", "roundtable/log")
+    assert "It gives away [redacted]." in log and password not in log + summary(pr)
+
+
 def test_model_text_stays_text(host, panel):
     panel.flags("TTL = 0", title=HOSTILE, body=HOSTILE, suggestion="x\n```\n@team")
     at_large = {"title": f"Other {HOSTILE}", "body": HOSTILE, "suggestion": "x\n```\n@team"}
