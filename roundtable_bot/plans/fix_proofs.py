@@ -21,6 +21,7 @@ class ProofCheck:
     # Its run with the patch, or else why there was none.
     run: ProofRun | None
     why_not_run: str = ""
+    passed_before: bool = False
 
     @property
     def still_holds(self) -> bool:
@@ -30,7 +31,8 @@ class ProofCheck:
     def text(self) -> str:
         if self.run is None:
             return f"The proof of {self.finding} was not run on the fix. {self.why_not_run}"
-        return f"With the fix, the proof of {self.finding} {RESULTS[self.run.outcome]}."
+        same = ", as it does without it" if self.passed_before and not self.still_holds else ""
+        return f"With the fix, the proof of {self.finding} {RESULTS[self.run.outcome]}{same}."
 
 
 def check_proofs(
@@ -47,8 +49,9 @@ def check_proofs(
     checks = []
     with closing(ProofRunner(config, trusted.environ, journal.store, journal.topic)) as runner:
         for name, test in tests.items():
+            passed = review.findings[name].proof.outcome_on(review.current) == "passed"
             try:
-                checks.append(ProofCheck(name, runner.run(fixed, test)))
+                checks.append(ProofCheck(name, runner.run(fixed, test), passed_before=passed))
             except TurnError as error:
                 checks.append(ProofCheck(name, None, str(error)))
     return tuple(checks)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from roundtable_bot.core.ledger import Ledger
-from roundtable_bot.core.review.findings import Finding
+from roundtable_bot.core.review.findings import BLOCKING_STATUSES, Finding
 from roundtable_bot.core.review.proof_turns import (
     MOST_UNASKED,
     may_run,
@@ -67,18 +67,21 @@ def proof_of(review: Review, finding: Finding) -> ReviewProof | None:
     proof = finding.proof
     if not proof.attempts:
         return None
-    attempt = proof.attempts[-1]
+    attempt = proof.accepted or proof.attempts[-1]
     runs, summary = list(runs_of(attempt)), summary_of(attempt)
     holds = proof.holds(review.current) and not finding.dismissal
     if attempt.proves and not proof.accepted:
         summary = f"{summary} The reviewers voted that it does not show this finding."
-    elif proof.last_run and (proof.last_head != attempt.head or proof.passes):
+    elif proof.accepted and proof.last_run and (proof.last_head != attempt.head or proof.passes):
         runs.append(_run("later", proof.last_head, proof.last_run))
         summary += f" On {proof.last_head[:7]} it {RESULTS[proof.last_run.outcome]}."
     if proof.accepted and proof.last_head != review.current.head:
         summary += f" It has not been run on {review.current.head[:7]}."
+    # A test that passes does not show what is still wrong.
+    stands = finding.status(review.current) in (*BLOCKING_STATUSES, "advisory")
+    is_outlived = stands and proof.passes and not holds
     return ReviewProof(
-        state="proved" if proof.accepted else "unproved",
+        state="proved" if proof.accepted and not is_outlived else "unproved",
         path=attempt.test.path if attempt.test else None,
         text=attempt.test.text if attempt.test else None,
         control=attempt.control if attempt.control_on_head else None,
@@ -87,7 +90,7 @@ def proof_of(review: Review, finding: Finding) -> ReviewProof | None:
         summary=summary,
         attempts=len(proof.attempts),
         holds=holds,
-        rejected_by=sorted(proof.rejected_by),
+        rejected_by=sorted(proof.rejected_by) if attempt.proves else [],
     )
 
 

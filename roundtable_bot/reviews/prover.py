@@ -13,6 +13,7 @@ from roundtable_bot.core.review.proofs import (
     LONGEST_PATH,
     MOST_ATTEMPTS,
     Attempt,
+    Proof,
     ProofFile,
     ProofRun,
     is_test_path,
@@ -51,8 +52,9 @@ class ProofTurns:
 
     async def take(self, turn: Turn, meter: Meter) -> Outcome:
         finding = self.journal.state[Review].findings[turn.about[0]]
-        if accepted := finding.proof.accepted:
-            assert accepted.test
+        if turn.task == Task.RERUN:
+            accepted = finding.proof.proved
+            assert accepted and accepted.test
             run = await self._in_sandbox(partial(self.runner.run, self.head, accepted.test), meter)
             meter.show_progress(f"the proof of {finding.id} {RESULTS[run.outcome]}")
             return Outcome([ProofRerun(finding.id, self.head.commit, run)])
@@ -80,7 +82,7 @@ class ProofTurns:
         pieces, proof = prompts.pieces_near([place]), finding.proof
         shown = {"id": finding.id, "path": place.path, "line": place.line}
         shown |= {"severity": finding.severity, "title": report.title, "body": report.body}
-        attempts = list(map(_attempt_json, proof.attempts[-MOST_ATTEMPTS:]))
+        attempts = [_attempt_json(each, proof) for each in proof.attempts[-MOST_ATTEMPTS:]]
         fields = {"findings": [shown], "attempts": attempts, "run": self.runner.config.run}
         instruction = render(
             "prover/prove.md",
@@ -155,11 +157,15 @@ def _run_attempt(runner: ProofRunner, base: Tree, head: Tree, written: Attempt) 
     return attempt
 
 
-def _attempt_json(attempt: Attempt) -> dict[str, Any]:
-    rejected = " The panel voted that it does not show the finding." if attempt.proves else ""
+def _attempt_json(attempt: Attempt, proof: Proof) -> dict[str, Any]:
+    result = summary_of(attempt)
+    if attempt is proof.accepted and proof.last_run:
+        result += f" On the code as it is now, it {RESULTS[proof.last_run.outcome]}."
+    elif attempt is proof.proved:
+        result += " The panel voted that it does not show the finding."
     return {
         **asdict(attempt.test or ProofFile("", "")),
         "control": asdict(attempt.control) if attempt.control else None,
-        "result": summary_of(attempt) + rejected,
+        "result": result,
         "runs": list(map(asdict, runs_of(attempt))),
     }

@@ -215,7 +215,8 @@ class Story:
         if outcome == "failed":
             self.failing.add(name)
         if task == "prove":
-            self.rejections[name] = set()
+            if outcome == "failed":
+                self.rejections[name] = set()
             return ProofAttempted(name, attempt(self.bench.head, [outcome] * 2))
         if outcome == "passed":
             self.failing.discard(name)

@@ -234,3 +234,60 @@ def test_fix_offers_the_patch_that_passes_more_proofs(start, panel, runs):
     done = repo.run("fix")
     assert "proof of F1 passes." in done.stderr and "proof of F2 fails." in done.stderr
     assert "n * 0.5" in repo.git("show", "roundtable/fix/work:calc.py")
+
+
+OTHER = written("half(-3) == -1.5", "check_negative.py")
+PASSING = {"path": "check_control.py", "text": "pass\n"}
+HALF_FIXED = "def half(n):\n    return n / 2 if n > 0 else n // 2\n"
+
+
+def test_a_finding_that_outlives_its_test_is_unproved_until_it_gets_another(
+    regression, panel, runs
+):
+    repo = regression(PROOF, {"path": "", "text": ""}, OTHER)
+    repo.review()
+    repo.commit({"calc.py": FIXED})
+    assert repo.run("prove", "F1").stdout.startswith("F1 high, fixed")
+    assert len(panel.calls("prove")) == 1
+
+    repo.commit({"calc.py": HALF_FIXED})
+    done = repo.run("prove", "F1")
+    assert (done.returncode, "Not proved" in done.stdout) == (1, True)
+    panel.set(
+        "planner", replies={"fix": [{"patch": "--- /dev/null\n+++ b/x\n@@ -0,0 +1 @@\n+x\n"}]}
+    )
+    assert "passes, as it does without it" in repo.run("fix").stderr
+
+    done = repo.run("prove", "F1", "--format", "json")
+    proof = json.loads(done.stdout)["proof"]
+    assert (done.returncode, proof["path"], proof["holds"]) == (0, OTHER["path"], True)
+    assert "voted" not in panel.calls("prove")[-1]["prompt"]
+    assert repo.run("verify").returncode == 0
+
+
+def test_a_test_that_cannot_start_holds_until_another_replaces_it(regression, panel, runs):
+    moved = {"path": "check_maths.py", "text": PROOF["text"].replace("calc", "maths")}
+    repo = regression(PROOF, {"path": "", "text": ""}, {**moved, "control": PASSING})
+    repo.review()
+    repo.commit({"calc.py": None, "maths.py": BAD})
+    for test in (PROOF, moved):
+        proof = json.loads(repo.run("prove", "F1", "--format", "json").stdout)["proof"]
+        assert (proof["path"], proof["holds"]) == (test["path"], True)
+
+
+def test_asking_for_a_new_test_does_not_lose_the_old_one(regression, panel, runs):
+    repo = regression(PROOF, {"path": "", "text": ""}, by=["r1"])
+    panel.set("r2", "r3", votes="refute")
+    assert repo.review()["verdict"] == "changes_requested"
+
+    repo.commit({"calc.py": None, "maths.py": BAD})
+    panel.set("r2", "r3", votes="uphold")
+    panel.set(ballots={FLAG: {"rejects_proof": True}})
+    repo.review()
+    assert repo.run("prove", "F1").returncode == 1 and len(panel.calls("prove")) == 2
+
+    repo.commit({"calc.py": BAD, "maths.py": None})
+    panel.set("r2", "r3", votes="refute")
+    panel.set(ballots={})
+    report = repo.review()
+    assert (report["exit"], report["findings"][0]["proof"]["holds"]) == (1, True)

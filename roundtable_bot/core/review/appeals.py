@@ -138,7 +138,7 @@ class AppealWithdrawn(Event):
         assert appeal and appeal.undo
         allowance, before = appeal.undo
         proof = now.proof
-        if proof.restarted_at == before.proof.restarted_at:
+        if proof.proved is before.proof.proved:
             proof.rejected_by, proof.is_rejected = (
                 before.proof.rejected_by,
                 before.proof.is_rejected,

@@ -69,7 +69,7 @@ class CarriedFinding:
             upheld_blob=self.wordings[0].place.blob,
             dismissal=self.dismissal,
             replies=list(self.replies),
-            proof=Proof([self.proof] if self.proof else []),
+            proof=Proof([self.proof], self.proof) if self.proof and self.proof.proves else Proof(),
         )
 
 

@@ -29,7 +29,9 @@ def proof_turns(review: Review, phase: str) -> tuple[list[Turn], list[Turn]]:
     before = [proof_turn(review, found) for found in findings if needs_rerun(review, found)]
     after: list[Turn] = []
     for finding in to_prove(review, findings)[0]:
-        (before if finding.on_ballot(submission) else after).append(proof_turn(review, finding))
+        # A test that has stopped failing needs another only if the vote leaves the finding open.
+        is_awaited = finding.on_ballot(submission) and not finding.proof.accepted
+        (before if is_awaited else after).append(proof_turn(review, finding))
     return before, after
 
 
@@ -39,16 +41,16 @@ def proof_turn(review: Review, finding: Finding) -> Turn:
     assert submission.prover
     phase, proof = submission.panel(finding.phase).phase, finding.proof
     turn_id = digest("proof", finding.id, submission.run_key, len(proof.attempts))
-    if proof.accepted:
+    if proof.accepted and not proof.outcome_on(submission):
         return Turn(turn_id, Task.RERUN, SANDBOX, 2, phase, about)
+    turn_id = digest(turn_id, "another") if proof.proved else turn_id
     return Turn(turn_id, Task.PROVE, submission.prover.seat, 2, phase, about)
 
 
 def needs_rerun(review: Review, finding: Finding) -> bool:
     """A closed finding's too, since a push may bring its defect back."""
     proof = finding.proof
-    is_stale = proof.last_key != review.current.run_key
-    return bool(proof.accepted) and is_stale and not finding.dismissal
+    return bool(proof.accepted) and not (proof.outcome_on(review.current) or finding.dismissal)
 
 
 def to_prove(review: Review, findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:
@@ -70,6 +72,9 @@ def _wants_proof(review: Review, finding: Finding) -> bool:
     if finding.check or not finding.proof.tries_left:
         return False
     status = finding.status(submission)
+    if finding.proof.accepted:
+        has_stopped_failing = finding.proof.outcome_on(submission) not in (None, "failed")
+        return has_stopped_failing and status in (*BLOCKING_STATUSES, "advisory")
     if finding.proof.is_requested:
         return status not in ("fixed", "dismissed")
     return status in BLOCKING_STATUSES or finding.is_advice_for_a_thread(submission)

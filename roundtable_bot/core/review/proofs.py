@@ -65,7 +65,9 @@ class Proof:
     """All that is known of one finding's proof. Copies of the finding share it."""
 
     attempts: list[Attempt] = field(default_factory=list)
-    # How many of them came before a person asked for a new start.
+    # The latest that proved it. Only another that does so takes its place.
+    proved: Attempt | None = None
+    # How many of the attempts came before a person asked for a new start.
     restarted_at: int = 0
     is_requested: bool = False
     # The seats that reject it in the latest vote, and whether they are a quorum.
@@ -84,8 +86,7 @@ class Proof:
 
     @property
     def accepted(self) -> Attempt | None:
-        is_proved = len(self.attempts) > self.restarted_at and self.attempts[-1].proves
-        return self.attempts[-1] if is_proved and not self.is_rejected else None
+        return None if self.is_rejected else self.proved
 
     @property
     def tries_left(self) -> int:
@@ -94,11 +95,22 @@ class Proof:
         return 0 if is_over else MOST_ATTEMPTS - len(made)
 
     def request(self) -> None:
-        """If the attempts are over and none is accepted, they start again."""
+        """If the attempts are over, they start again."""
         self.is_requested = True
-        if not (self.accepted or self.tries_left):
-            self.restarted_at, self.is_rejected, self.last_run = len(self.attempts), False, None
-            self.rejected_by, self.failed_on = set(), set()
+        if not self.tries_left:
+            self.restarted_at = len(self.attempts)
+
+    def add(self, attempt: Attempt, submission: Submission) -> None:
+        self.attempts.append(attempt)
+        if attempt.proves:
+            self.proved, self.proved_on = attempt, submission.diff
+            self.is_rejected, self.rejected_by = False, set()
+            self.record(attempt.on_head[-1], submission)
+
+    def outcome_on(self, submission: Submission) -> Outcome | None:
+        """What its accepted test does on this head, if it has been run there."""
+        is_current = self.accepted and self.last_key == submission.run_key
+        return self.last_run.outcome if is_current and self.last_run else None
 
     def reconsider(self, submission: Submission) -> None:
         """Its finding is open on this diff. A rejection on the diff that it proved is for good.

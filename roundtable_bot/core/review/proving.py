@@ -50,7 +50,7 @@ def why_not_provable(review: Review, finding: Finding) -> str | None:
 
 
 class RequestProof(Command):
-    """A proof that is accepted is kept, and attempts that are under way go on."""
+    """An accepted test that fails is kept, and attempts that are under way go on."""
 
     finding: str
     by: str
@@ -71,7 +71,8 @@ class RequestProof(Command):
             raise Refused(refusal)
         turn = proof_turn(review, finding).id
         events: list[Event] = [TurnsReopened((turn,))] if turn in state[Ledger].failures else []
-        is_under_way = proof.accepted or (proof.is_requested and proof.tries_left)
+        fails = proof.outcome_on(review.current) == "failed"
+        is_under_way = fails or (proof.is_requested and proof.tries_left)
         if not (is_under_way and may_run(review)):
             events.append(ProofRequested(finding.id, self.by, self.head))
         return events
@@ -99,10 +100,7 @@ class ProofAttempted(TurnAnswer):
         review = state.edit(Review)
         finding = review.findings[self.finding]
         with _voting_again(finding, review.current):
-            finding.proof.attempts.append(self.attempt)
-            if self.attempt.proves:
-                finding.proof.proved_on = review.current.diff
-                finding.proof.record(self.attempt.on_head[-1], review.current)
+            finding.proof.add(self.attempt, review.current)
 
 
 class ProofRerun(TurnAnswer):
