@@ -291,3 +291,12 @@ def test_asking_for_a_new_test_does_not_lose_the_old_one(regression, panel, runs
     panel.set(ballots={})
     report = repo.review()
     assert (report["exit"], report["findings"][0]["proof"]["holds"]) == (1, True)
+
+
+def test_asking_for_a_proof_is_no_free_appeal(regression, panel, runs):
+    repo = regression({"path": "", "text": ""}, PROOF, by=["r1"], quorum="all")
+    panel.set("r2", "r3", votes="refute")
+    assert repo.review()["findings"][0]["status"] == "disputed"
+    panel.set(*panel.names, votes="uphold", rates="low")
+    assert repo.run("prove", "F1").returncode == 0
+    assert (repo.review()["exit"], len(panel.calls("vote"))) == (1, 3)

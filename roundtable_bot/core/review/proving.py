@@ -139,6 +139,9 @@ def _voting_again(finding: Finding, submission: Submission) -> Iterator[None]:
         finding.reopen()
         finding.send_to_vote(submission)
     elif holds != held and not finding.closed:
-        was_doubted = status != "confirmed" and finding.refuted_by(submission)
-        if held or was_doubted:
+        # If it blocks in spite of the refutations, voting again would only be a free appeal.
+        is_settled = status == "confirmed" or (
+            status == "disputed" and finding.is_fully_voted(submission)
+        )
+        if held or (finding.refuted_by(submission) and not is_settled):
             finding.send_to_vote(submission)
