@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -300,3 +301,24 @@ def test_asking_for_a_proof_is_no_free_appeal(regression, panel, runs):
     panel.set(*panel.names, votes="uphold", rates="low")
     assert repo.run("prove", "F1").returncode == 0
     assert (repo.review()["exit"], len(panel.calls("vote"))) == (1, 3)
+
+
+def test_a_vote_that_was_posed_before_the_proof_is_posed_again(regression, panel, env, tmp_path):
+    seats = [panel.seat("r1"), panel.seat("r2"), {"name": "me", "model": "relay"}]
+    repo = regression(PROOF, by=["r1"], seats=seats)
+
+    def waiting():
+        repo.review()
+        (turn,) = json.loads(repo.run("turns", "--format", "json").stdout)
+        return turn
+
+    repo.run("answer", waiting()["id"], stdin='{"findings": []}')
+    # There is no sandbox yet, so the vote goes ahead.
+    early = waiting()
+    vote = {"id": "F1", "vote": "refute", "reason": "Intended.", "rejects_proof": True}
+    assert repo.run("answer", early["id"], stdin=json.dumps({"votes": [vote]})).returncode == 0
+
+    stand_in_sandbox(env, tmp_path / "sandbox")
+    report = repo.review()
+    assert (report["verdict"], report["findings"][0]["proof"]["rejected_by"]) == ("waiting", [])
+    assert "half(3) == 1.5" in Path(waiting()["prompt_file"]).read_text()

@@ -89,6 +89,12 @@ class Proof:
         return None if self.is_rejected else self.proved
 
     @property
+    def evidence(self) -> tuple[str, Outcome] | None:
+        """What a vote is asked about. A rejection leaves it, so that the other votes go on."""
+        test = self.proved and self.proved.test
+        return (test.text, self.last_run.outcome) if test and self.last_run else None
+
+    @property
     def tries_left(self) -> int:
         made = self.attempts[self.restarted_at :]
         is_over = any(attempt.proves or attempt.test is None for attempt in made)

@@ -120,6 +120,8 @@ def _vote_turns(review: Review, panel: Panel) -> list[Turn]:
         for seat in panel.names:
             if unvoted := [finding for finding in ballot if seat not in finding.votes]:
                 ids = tuple(finding.id for finding in unvoted)
-                turn_id = digest("vote", review.epoch, seat, ids, [f.ballot for f in unvoted])
+                proofs = filter(None, (finding.proof.evidence for finding in unvoted))
+                numbers = [finding.ballot for finding in unvoted]
+                turn_id = digest("vote", review.epoch, seat, ids, numbers, *proofs)
                 turns.append(Turn(turn_id, Task.VOTE, seat, 2, panel.phase, ids))
     return turns
