@@ -72,7 +72,11 @@ def proof_of(review: Review, finding: Finding) -> ReviewProof | None:
     holds = proof.holds(review.current) and not finding.dismissal
     if attempt.proves and not proof.accepted:
         summary = f"{summary} The reviewers voted that it does not show this finding."
-    elif proof.accepted and proof.last_run and (proof.last_head != attempt.head or proof.passes):
+    elif (
+        proof.accepted
+        and proof.last_run
+        and (proof.last_head != attempt.head or proof.last_run.outcome != "failed")
+    ):
         runs.append(_run("later", proof.last_head, proof.last_run))
         summary += f" On {proof.last_head[:7]} it {RESULTS[proof.last_run.outcome]}."
     if proof.accepted and proof.last_head != review.current.head:
@@ -85,7 +89,7 @@ def proof_of(review: Review, finding: Finding) -> ReviewProof | None:
         path=attempt.test.path if attempt.test else None,
         text=attempt.test.text if attempt.test else None,
         control=attempt.control if attempt.control_on_head else None,
-        command=attempt.command,
+        command=(proof.last_command if proof.accepted else "") or attempt.command,
         runs=runs,
         summary=summary,
         attempts=len(proof.attempts),

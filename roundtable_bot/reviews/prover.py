@@ -57,7 +57,8 @@ class ProofTurns:
             assert accepted and accepted.test
             run = await self._in_sandbox(partial(self.runner.run, self.head, accepted.test), meter)
             meter.show_progress(f"the proof of {finding.id} {RESULTS[run.outcome]}")
-            return Outcome([ProofRerun(finding.id, self.head.commit, run)])
+            command = self.runner.config.command_for(accepted.test.path)
+            return Outcome([ProofRerun(finding.id, self.head.commit, run, command)])
         request = self._request(turn, finding)
         # First, so that no test is paid for that cannot be run.
         await self._in_sandbox(partial(self.runner.prepare, self.head), meter)

@@ -322,3 +322,12 @@ def test_a_vote_that_was_posed_before_the_proof_is_posed_again(regression, panel
     report = repo.review()
     assert (report["verdict"], report["findings"][0]["proof"]["rejected_by"]) == ("waiting", [])
     assert "half(3) == 1.5" in Path(waiting()["prompt_file"]).read_text()
+
+
+def test_a_proof_shows_the_command_of_its_latest_run(regression, panel, runs, tmp_path):
+    repo = regression(PROOF)
+    repo.review()
+    other = tmp_path / "other.yml"
+    other.write_text(panel.config(prove={"run": "no-such-runner {test}"}, prover=panel.seat("p")))
+    shown = repo.run("local", "--config", other).stdout
+    assert "&& no-such-runner check_half.py" in shown and "cannot start" in shown

@@ -76,10 +76,11 @@ class Proof:
     # The diffs on which it was proved, and on which it was last voted on.
     proved_on: str = ""
     voted_on: str = ""
-    # The latest run of the test that proved it: its commit, its `run_key` and its result.
+    # The latest run of the test that proved it: its commit, `run_key`, result and command.
     last_head: str = ""
     last_key: str = ""
     last_run: ProofRun | None = None
+    last_command: str = ""
     # Whether it passed when it last either passed or failed, and the diffs on which it failed.
     passes: bool = False
     failed_on: set[str] = field(default_factory=set)
@@ -111,7 +112,7 @@ class Proof:
         if attempt.proves:
             self.proved, self.proved_on = attempt, submission.diff
             self.is_rejected, self.rejected_by = False, set()
-            self.record(attempt.on_head[-1], submission)
+            self.record(attempt.on_head[-1], attempt.command, submission)
 
     def outcome_on(self, submission: Submission) -> Outcome | None:
         """What its accepted test does on this head, if it has been run there."""
@@ -132,7 +133,8 @@ class Proof:
             return False
         return not self.passes or submission.diff in self.failed_on
 
-    def record(self, run: ProofRun, submission: Submission) -> None:
+    def record(self, run: ProofRun, command: str, submission: Submission) -> None:
+        self.last_command = command
         self.last_head, self.last_key, self.last_run = submission.head, submission.run_key, run
         if run.outcome == "passed":
             self.passes = True

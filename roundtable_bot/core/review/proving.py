@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import field
 
 from roundtable_bot.core.ledger import Ledger, TurnsReopened
 from roundtable_bot.core.review.answers import TurnAnswer
@@ -10,7 +11,15 @@ from roundtable_bot.core.review.proof_turns import may_run, proof_turn
 from roundtable_bot.core.review.proofs import Attempt, ProofRun, is_test_path
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submission import Submission
-from roundtable_bot.core.state import Command, Event, InvalidEvent, State, Task, Turn
+from roundtable_bot.core.state import (
+    OMIT_IF_DEFAULT,
+    Command,
+    Event,
+    InvalidEvent,
+    State,
+    Task,
+    Turn,
+)
 from roundtable_bot.core.text import Name
 from roundtable_bot.errors import Refused
 
@@ -104,12 +113,13 @@ class ProofAttempted(TurnAnswer):
 
 
 class ProofRerun(TurnAnswer):
-    """A proof's run on a later head."""
+    """A proof's run on a later head, or under another config."""
 
     noun = "a rerun of a proof"
     finding: Name
     head: Name
     run: ProofRun
+    command: str = field(default="", metadata=OMIT_IF_DEFAULT)
 
     def validate(self, state: State) -> None:
         if self.head != state[Review].current.head:
@@ -122,7 +132,7 @@ class ProofRerun(TurnAnswer):
         review = state.edit(Review)
         finding = review.findings[self.finding]
         with _voting_again(finding, review.current):
-            finding.proof.record(self.run, review.current)
+            finding.proof.record(self.run, self.command, review.current)
 
 
 @contextmanager
