@@ -220,3 +220,44 @@ def test_no_summary_says_that_nothing_changed_when_a_source_did(start, panel):
     (call,) = panel.calls("review")
     assert [shown for *_, shown in edits.values() if shown not in call["prompt"]] == []
     assert "2.0.1" not in call["prompt"]
+
+
+def test_no_summary_is_silent_on_what_gets_installed_or_run(start, panel):
+    texts = {name: filled(text) for name, (_, text) in LOCKS.items()}
+    uv = texts["uv"] + 'dependencies = [{ name = "right", marker = "os_name == \'nt\'" }]\n'
+    poetry = texts["poetry"].replace(
+        "[package.s", "[package.dependencies]\nright = '*'\n[package.s"
+    )
+    cargo = texts["cargo"] + 'dependencies = ["right 1.0.0 (registry+usual)"]\n'
+    peer = npm(a={"peerDependencies": {"b": "*"}})
+    php, name = texts["composer"], '"name": "left",'
+    # The file, the text that changes, what it becomes, and what reviewers must see of that.
+    edits = [
+        ("composer.lock", php, name, name + '"extra": {"class": "Hook"},', "Hook"),
+        ("composer.lock", php, name, name + '"bin": ["bin/phpunit"],', "bin/phpunit"),
+        ("composer.lock", php, name, name + '"autoload": {"psr-4": {"": "../up"}},', "../up"),
+        ("composer.lock", php, name, name + '"type": "wordpress-muplugin",', "muplugin"),
+        ("composer.lock", php, '"zip"', '"phar"', "phar"),
+        ("composer.lock", php, '"packages":', '"packages": [], "packages-dev":', "packages-dev"),
+        ("package-lock.json", npm(a={"dev": True}), '"dev": true', '"dev": false', '"dev": false'),
+        ("package-lock.json", npm(a={"os": ["aix"]}), "aix", "linux", "linux"),
+        ("package-lock.json", peer, "peerDependencies", "dependencies", "peerDependencies"),
+        ("package-lock.json", npm(a={"hasInstallScript": True}), "true", "false", "no longer"),
+        ("pnpm-lock.yaml", texts["pnpm"], "{}", "{hasBin: true}", "hasBin"),
+        ("yarn.lock", texts["yarn"], '  dependencies:\n    right "^2"\n', "", "removed right"),
+        ("uv.lock", uv, "== 'nt'", "!= 'nt'", "!= 'nt'"),
+        ("uv.lock", uv, '"right",', '"right", extra = ["socks"],', "socks"),
+        ("poetry.lock", poetry, "files =", "groups = ['main']\nfiles =", "groups"),
+        ("poetry.lock", poetry, "'*'", "{version = '*', extras = ['tls']}", "tls"),
+        ("Pipfile.lock", texts["pipenv"], '"default"', '"develop"', "develop"),
+        ("Pipfile.lock", texts["pipenv"], '"index"', '"markers": "never", "index"', "never"),
+        ("Cargo.lock", cargo, "registry+usual", "git+fork", "git+fork"),
+    ]
+    base = {f"{at:02}/{path}": text for at, (path, text, *_) in enumerate(edits)}
+    files = {
+        f"{at:02}/{p}": text.replace(old, new) for at, (p, text, old, new, _) in enumerate(edits)
+    }
+    start(files, base, seats=[panel.seat("r1")]).review()
+    (call,) = panel.calls("review")
+    _, *summaries = call["prompt"].split("A summary of the lock file")
+    assert [e[-1] for e, shown in zip(edits, summaries, strict=True) if e[-1] not in shown] == []

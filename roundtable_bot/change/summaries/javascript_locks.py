@@ -8,16 +8,15 @@ from typing import Any
 import yaml
 
 from roundtable_bot.change.summaries.lock import NO_HASH, Lock
-from roundtable_bot.change.summaries.values import without
+from roundtable_bot.change.summaries.values import only, without
 
 _NEEDS = ("dependencies", "optionalDependencies", "peerDependencies", "requires")
-# These decide neither what is downloaded nor what runs as it is installed.
-_HARMLESS = (
-    *_NEEDS,
-    *("version", "license", "funding", "engines", "deprecated", "os", "cpu", "libc"),
-    *("hasBin", "dev", "optional", "devOptional", "peer", "extraneous", "peerDependenciesMeta"),
-    *("transitivePeerDependencies", "languageName", "linkType", "conditions"),
+_CONDITIONS = (
+    *("engines", "os", "cpu", "libc", "hasBin", "dev", "optional", "devOptional", "peer"),
+    *("extraneous", "peerDependenciesMeta", "languageName", "linkType", "conditions"),
 )
+# These decide neither what is downloaded nor what runs as it is installed.
+_HARMLESS = ("version", "license", "funding", "deprecated", "transitivePeerDependencies")
 # So that an entry with no address differs from one with any.
 _REGISTRY = "registry"
 _DEEPEST_YAML = 20
@@ -60,6 +59,7 @@ def _add_npm(lock: Lock, name: str, entry: Mapping[str, Any]) -> None:
         sources=[_source(entry.get("resolved"), name, version)],
         hashes=[entry.get("integrity") or NO_HASH],
         needs=_needs(entry),
+        conditions=only(entry, *_CONDITIONS),
         has_install_script=bool(entry.get("hasInstallScript")),
         others=_others(entry, "resolved", "integrity", "hasInstallScript"),
     )
@@ -83,6 +83,7 @@ def read_pnpm(text: str) -> Lock:
             sources=[source] if resolution else [],
             hashes=[resolution.get("integrity")],
             needs=_needs(entry),
+            conditions=only(entry, *_CONDITIONS),
             has_install_script=entry.get("requiresBuild") == "true",
             others=_others(entry, "resolution", "requiresBuild"),
         )
@@ -111,6 +112,7 @@ def read_yarn(text: str) -> Lock:
                 sources=[source, *named],
                 hashes=[entry.get("integrity"), entry.get("checksum"), checksum],
                 needs=_needs(entry),
+                conditions=only(entry, *_CONDITIONS),
                 others=_others(entry, "resolved", "resolution", "integrity", "checksum"),
             )
     return lock
@@ -174,8 +176,12 @@ def _others(entry: Mapping[str, Any], *read: str) -> dict[str, Any]:
         # pnpm lists a version's peers in brackets.
         if _REDIRECT.search(wanted.partition("(")[0]) and not _YARN_RANGE.fullmatch(wanted)
     }
-    return without(entry, *read, *_HARMLESS) | redirects
+    return without(entry, *read, *_NEEDS, *_CONDITIONS, *_HARMLESS) | redirects
 
 
 def _needs(entry: Mapping[str, Any]) -> list[str]:
-    return [name for key in _NEEDS for name in entry.get(key, ())]
+    return [
+        name if key in ("dependencies", "requires") else f"{key}.{name}"
+        for key in _NEEDS
+        for name in entry.get(key, ())
+    ]

@@ -17,8 +17,10 @@ class Package:
     # Without the usual ending of name and version, so that one registry is one source.
     sources: set[str] = field(default_factory=set)
     hashes: set[str] = field(default_factory=set)
-    # The names of what it depends on.
+    # What it depends on, without versions.
     needs: set[str] = field(default_factory=set)
+    # For each entry, where and how it is installed: platforms, groups and the like.
+    conditions: set[str] = field(default_factory=set)
     has_install_script: bool = False
     # Every field that is not known to be harmless, as `name=value`.
     others: set[str] = field(default_factory=set)
@@ -43,6 +45,7 @@ class Lock:
         sources: Iterable[object] = (),
         hashes: Iterable[object] = (),
         needs: Iterable[object] = (),
+        conditions: Mapping[str, object] | None = None,
         has_install_script: bool = False,
         others: Mapping[str, object] | None = None,
     ) -> None:
@@ -52,5 +55,12 @@ class Lock:
         package.sources.update(map(shown, filter(None, sources)))
         package.hashes.update(map(shown, filter(None, hashes)))
         package.needs.update(map(shown, needs))
+        if conditions is not None:
+            package.conditions.add(shown(conditions))
         package.has_install_script |= has_install_script
         package.others.update(f"{shown(k)}={shown(v)}" for k, v in (others or {}).items())
+
+
+def need(name: str, details: Mapping[str, object]) -> object:
+    """A dependency, with what else decides whether or how it is installed."""
+    return {name: details} if details else name

@@ -75,8 +75,13 @@ class _Changes:
     def _same_version(self, label: str, old: Package, new: Package) -> None:
         if old.hashes != new.hashes:
             self.details["hash"].append(f"{label}: {_swap(old.hashes, new.hashes)}")
-        if gained := new.needs - old.needs:
-            self.details["needs"].append(f"{label}: {_listed(gained)}")
+        if old.needs != new.needs:
+            self.details["needs"].append(f"{label}: {_swap(old.needs, new.needs)}")
+        if old.conditions != new.conditions:
+            change = f"{_listed(old.conditions)} -> {_listed(new.conditions)}"
+            self.details["conditions"].append(f"{label}: {change}")
+        if old.has_install_script and not new.has_install_script:
+            self.details["other"].append(f"{label}: no longer has an install or build script")
 
     def _any_version(self, label: str, old: Package, new: Package, *, is_new: bool) -> None:
         if old.sources != new.sources and not is_new:

@@ -3,17 +3,21 @@
 import json
 import re
 import tomllib
+from collections.abc import Mapping
+from typing import Any
 
 from roundtable_bot.change.summaries.lock import Lock
-from roundtable_bot.change.summaries.values import without
+from roundtable_bot.change.summaries.values import only, without
 
 _GO_SUM = re.compile(r"(\S+) (v[^\s/]+)(/go\.mod)? (h1:[\w+/]{43}=)")
 _GEM = re.compile(r"( {2,6})([\w.-]+)(?: \(([^()]+)\))?(?: (\S+))?")
 _GEM_SOURCES = ("GEM", "GIT", "PATH")
 _COMPOSER_HARMLESS = (
     *("name", "version", "description", "keywords", "homepage", "license", "authors", "support"),
-    *("funding", "time", "require-dev", "suggest", "conflict", "notification-url", "abandoned"),
+    *("funding", "time", "require-dev", "suggest", "abandoned"),
 )
+_COMPOSER_CONDITIONS = ("conflict", "notification-url")
+_COMPOSER_USUAL = (("type", "library"), ("source.type", "git"), ("dist.type", "zip"))
 
 
 def read_cargo(text: str) -> Lock:
@@ -25,7 +29,8 @@ def read_cargo(text: str) -> Lock:
             entry["version"],
             sources=[entry.get("source", "path")],
             hashes=[entry.get("checksum")],
-            needs=[need.partition(" ")[0] for need in entry.get("dependencies", ())],
+            # A name, then its version and its source if it takes those to tell it from another.
+            needs=[re.sub(r" \d\S*", "", need, count=1) for need in entry.get("dependencies", ())],
             others=without(entry, "name", "version", "source", "checksum", "dependencies"),
         )
     return lock
@@ -69,24 +74,35 @@ def read_bundler(text: str) -> Lock:
 def read_composer(text: str) -> Lock:
     data = json.loads(text)
     lock = Lock(settings=without(data, "packages", "packages-dev"))
-    for entry in (*data["packages"], *(data.get("packages-dev") or ())):
-        places = [entry[key] for key in ("source", "dist") if key in entry]
-        # The commit that a version names stands in for its hash.
-        hashes = [place.get(key) for place in places for key in ("reference", "shasum")]
-        addresses = [p["url"].removesuffix(f"/{p.get('reference')}") for p in places]
-        autoload = entry.get("autoload") or {}
-        read = ("source", "dist", "require", "type", "autoload", "extra", "bin")
-        lock.add(
-            entry["name"],
-            entry["version"],
-            sources=[*addresses, *(place.get("mirrors") for place in places)],
-            hashes=hashes,
-            needs=entry.get("require", ()),
-            has_install_script=entry.get("type") in ("composer-plugin", "composer-installer"),
-            others={
-                **without(entry, *read, *_COMPOSER_HARMLESS),
-                # These run in every request.
-                **({"autoload.files": autoload["files"]} if "files" in autoload else {}),
-            },
-        )
+    groups = {"packages": data["packages"], "packages-dev": data.get("packages-dev") or ()}
+    for group, entries in groups.items():
+        for entry in entries:
+            _add_composer(lock, group, entry)
     return lock
+
+
+def _add_composer(lock: Lock, group: str, entry: Mapping[str, Any]) -> None:
+    places = only(entry, "source", "dist").values()
+    # The commit that a version names stands in for its hash.
+    hashes = [place.get(key) for place in places for key in ("reference", "shasum")]
+    addresses = [p["url"].removesuffix(f"/{p.get('reference')}") for p in places]
+    read = ("source", "dist", "require", "type", "autoload", "extra")
+    others = without(entry, *read, *_COMPOSER_CONDITIONS, *_COMPOSER_HARMLESS)
+    for key in ("autoload", "extra"):
+        others |= {f"{key}.{name}": value for name, value in (entry.get(key) or {}).items()}
+    for key, place in only(entry, "source", "dist").items():
+        rest = without(place, "url", "mirrors", "reference", "shasum")
+        others |= {f"{key}.{name}": value for name, value in rest.items()}
+    others["type"] = entry.get("type", "library")
+    # It changes with most releases, and only names a branch.
+    alias = others.pop("extra.branch-alias", None)
+    lock.add(
+        entry["name"],
+        entry["version"],
+        sources=[*addresses, *(place.get("mirrors") for place in places)],
+        hashes=hashes,
+        needs=entry.get("require", ()),
+        conditions={"group": group, "branch-alias": alias, **only(entry, *_COMPOSER_CONDITIONS)},
+        has_install_script=entry.get("type") in ("composer-plugin", "composer-installer"),
+        others={k: value for k, value in others.items() if (k, value) not in _COMPOSER_USUAL},
+    )

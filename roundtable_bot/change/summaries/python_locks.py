@@ -3,17 +3,17 @@
 import json
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from roundtable_bot.change.summaries.lock import NO_HASH, Lock
-from roundtable_bot.change.summaries.values import without
+from roundtable_bot.change.summaries.lock import NO_HASH, Lock, need
+from roundtable_bot.change.summaries.values import only, without
 
-_HARMLESS = (
-    *("name", "version", "description", "summary", "optional", "category", "groups", "extras"),
-    *("python-versions", "requires_python", "marker", "markers", "resolution-markers"),
+_CONDITIONS = (
+    *("optional", "category", "groups", "extras", "python-versions", "requires_python"),
+    *("marker", "markers", "resolution-markers"),
 )
-_NAME = re.compile(r"[\w.-]*")
+_HARMLESS = ("name", "version", "description", "summary")
 
 
 def read_uv(text: str) -> Lock:
@@ -28,20 +28,27 @@ def read_uv(text: str) -> Lock:
             lock.settings.setdefault(f"package[{name}]", {})[json.dumps(source)] = entry
             continue
         files = [*filter(None, [entry.get("sdist")]), *entry.get("wheels", ())]
-        extras = entry.get("optional-dependencies", {}).values()
-        needs = [*entry.get("dependencies", ()), *(need for extra in extras for need in extra)]
         read = ("source", "sdist", "wheels", "dependencies", "optional-dependencies")
         lock.add(
             name,
             version,
             sources=[_place(source), *(_folder(file, name, version) for file in files)],
             hashes=[file.get("hash", NO_HASH) for file in files],
-            needs=[need["name"] for need in needs],
+            needs=_uv_needs(entry),
+            conditions=only(entry, *_CONDITIONS),
             # With no wheel, installing it runs its build script.
             has_install_script=not entry.get("wheels"),
-            others=without(entry, *read, *_HARMLESS),
+            others=without(entry, *read, *_CONDITIONS, *_HARMLESS),
         )
     return lock
+
+
+def _uv_needs(entry: Mapping[str, Any]) -> Iterator[object]:
+    extras = entry.get("optional-dependencies", {})
+    for extra, needs in (("", entry.get("dependencies", ())), *extras.items()):
+        for each in needs:
+            details = without(each, "name", "version") | ({"for extra": extra} if extra else {})
+            yield need(each["name"], details)
 
 
 def read_poetry_or_pdm(text: str) -> Lock:
@@ -62,23 +69,35 @@ def read_poetry_or_pdm(text: str) -> Lock:
                 *(_folder(file, name, version) for file in files),
             ],
             hashes=[file["hash"] for file in files],
-            needs=[_NAME.findall(need)[0] for need in entry.get("dependencies", ())],
+            needs=_poetry_or_pdm_needs(entry.get("dependencies", [])),
+            conditions=only(entry, *_CONDITIONS),
             has_install_script=not any(each.endswith(".whl") for each in names),
-            others=without(entry, "source", "files", "dependencies", *_HARMLESS),
+            others=without(entry, "source", "files", "dependencies", *_CONDITIONS, *_HARMLESS),
         )
     return lock
+
+
+def _poetry_or_pdm_needs(needs: list[str] | dict[str, Any]) -> Iterator[object]:
+    """PDM lists requirements. Poetry gives each name a range, a table, or a list of tables."""
+    if isinstance(needs, list):
+        yield from needs
+        return
+    for name, wanted in needs.items():
+        for each in wanted if isinstance(wanted, list) else [wanted]:
+            yield name if isinstance(each, str) else need(name, without(each, "version"))
 
 
 def read_pipenv(text: str) -> Lock:
     data = json.loads(text)
     lock = Lock(settings={"_meta": data.pop("_meta")})
-    for group in data.values():
-        for name, entry in group.items():
+    for group, entries in data.items():
+        for name, entry in entries.items():
             lock.add(
                 name,
                 entry.get("version", "").removeprefix("=="),
-                sources=[_place(without(entry, "hashes", *_HARMLESS) or "registry")],
+                sources=[_place(without(entry, "hashes", *_CONDITIONS, *_HARMLESS) or "registry")],
                 hashes=entry.get("hashes", ()),
+                conditions={"group": group, **only(entry, *_CONDITIONS)},
             )
     return lock
 

@@ -20,6 +20,10 @@ def without(fields: Mapping[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if name not in names}
 
 
+def only(fields: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {name: fields[name] for name in names if name in fields}
+
+
 def differences(old: object, new: object, name: str = "") -> Iterator[str]:
     """A line for each value that differs, under its path of keys. None stands for a missing one."""
     if old == new:
