@@ -10,9 +10,10 @@ import posixpath
 import shutil
 import tarfile
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from roundtable_bot.change.objects import hash_algorithm
@@ -35,6 +36,9 @@ DEPENDENCY_FILES = (
 # Enough for the base, the head and a fix.
 KEPT_PER_TOPIC = 3
 KEPT_SECONDS = 14 * 86_400
+
+# Every package has these, often with the same few words in them.
+_PACKAGE_FILES = ("__init__", "__main__", "index")
 
 _ARCHIVE, _COPIED = "setup.tar", "copied.json"
 
@@ -91,12 +95,12 @@ class Setups:
 
 def _blobs_beside(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
     """The blobs of these files and of like ones beside them, so that an added file counts too."""
+    kinds = set(map(_kind, paths))
+    return {path: entry.id for path, entry in tree.entries.items() if _kind(path) in kinds}
 
-    def kind(path: str) -> tuple[str, str]:
-        return posixpath.dirname(path), posixpath.splitext(path)[1]
 
-    kinds = set(map(kind, paths))
-    return {path: entry.id for path, entry in tree.entries.items() if kind(path) in kinds}
+def _kind(path: str) -> tuple[str, str]:
+    return posixpath.dirname(path), posixpath.splitext(path)[1]
 
 
 def _copied_files(archive: Path, tree: Tree) -> Iterator[str]:
@@ -107,6 +111,14 @@ def _copied_files(archive: Path, tree: Tree) -> Iterator[str]:
     by_name: dict[str, dict[str, list[str]]] = {}
     for path, entry in tree.entries.items():
         by_name.setdefault(posixpath.basename(path), {}).setdefault(entry.id, []).append(path)
+    kinds = Counter(map(_kind, tree.entries))
+
+    def is_chance(path: str, copy: str) -> bool:
+        """If this package had been copied under another name, its other files would show it."""
+        ours, theirs = PurePosixPath(path), PurePosixPath(copy)
+        is_elsewhere = ours.parent.name not in ("", theirs.parent.name)
+        return is_elsewhere and ours.stem in _PACKAGE_FILES and kinds[_kind(path)] > 1
+
     try:
         with tarfile.open(archive, "r:") as members:
             for member in members:
@@ -116,6 +128,7 @@ def _copied_files(archive: Path, tree: Tree) -> Iterator[str]:
                     blob = hashlib.new(hash_algorithm(tree.commit), b"blob %d\0" % member.size)
                     while data := file.read(1 << 20):
                         blob.update(data)
-                    yield from candidates.get(blob.hexdigest(), ())
+                    same = candidates.get(blob.hexdigest(), ())
+                    yield from (path for path in same if not is_chance(path, member.name))
     except tarfile.TarError as error:
         raise TurnError(f"What `prove.setup` made cannot be read ({error}). Run again.") from None

@@ -281,7 +281,16 @@ def test_setup_is_kept_for_one_topic_while_the_dependency_files_are_unchanged(bo
     assert stamp()[0] != first
 
 
-@pytest.mark.parametrize("module", ["app/core.py", "core.py"])
+def test_a_dependency_with_a_like_init_file_is_no_copy_of_the_code(box):
+    setup = "mkdir ~/other && echo > ~/other/__init__.py && cp /proc/sys/kernel/random/uuid stamp"
+    stamps = set()
+    for text in ("before", "after"):
+        box.repo.commit({"app/__init__.py": "\n", "app/core.py": text})
+        stamps.add(box.run("print(open('stamp').read())", setup=setup).output)
+    assert len(stamps) == 1
+
+
+@pytest.mark.parametrize("module", ["app/core.py", "core.py", "__init__.py"])
 def test_a_setup_that_copies_the_code_is_not_kept_for_other_code(box, module):
     setup = "mkdir -p ~/site && cp -r src/* ~/site"
     probe = f"import os; print(open(os.path.expanduser('~/site/{module}')).read())"
