@@ -1,9 +1,11 @@
 """The panel to measure."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from roundtable_bot.change.content import as_utf8
 from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.repository import Repository
 from roundtable_bot.change.tree import Tree
@@ -12,6 +14,7 @@ from roundtable_bot.config.model import Config
 from roundtable_bot.config.seat import SeatConfig
 from roundtable_bot.core.text import digest
 from roundtable_bot.errors import UsageError
+from roundtable_bot.reviews.guidelines import imported_paths
 from roundtable_bot.reviews.local import commit_of
 from roundtable_bot.runner.trusted import config_in
 from roundtable_bot.seats.seating import HOW_TO_SEAT, resolve_seats
@@ -28,7 +31,13 @@ class EvalPanel:
     config: Config
     environ: Mapping[str, str]
     config_tree: Tree | None
-    context: Mapping[str, bytes]
+    # For each of the `context_files`: it and what it imports.
+    context: Mapping[str, Mapping[str, bytes]]
+
+    def context_for(self, own: Container[str]) -> dict[str, bytes]:
+        """The files to add to a case. Today's may tell of its defect, so its own come first."""
+        wanted = (files for path, files in self.context.items() if path not in own)
+        return {path: data for files in wanted for path, data in files.items() if path not in own}
 
     @property
     def seats(self) -> list[SeatConfig]:
@@ -63,16 +72,41 @@ def configured_panel(
     config = resolve_seats(config, environ)
     if not all(phase.seats or config.seats for phase in config.code_phases):
         raise UsageError(f"There is no panel to measure. {HOW_TO_SEAT}")
-    context = {}
-    for path in config.context_files:
-        if (data := _read(tree, path)) is None:
-            where = "on the base branch" if tree else "in this folder"
-            raise UsageError(f"`context_files` names {path}, which is not {where}. Correct it.")
-        context[Path(path).as_posix()] = data
+    context = dict(_with_imports(tree, path) for path in config.context_files)
     # These describe the repository's own files, and would keep a case from its reviewers.
     checks = tuple(check for check in config.checks if isinstance(check, str))
-    config = config.model_copy(update={"ignore": (), "require_plan": (), "checks": checks})
+    own = {"ignore": (), "require_plan": (), "checks": checks, "context_files": tuple(context)}
+    config = config.model_copy(update=own)
     return EvalPanel(config, environ, None if config_file else tree, context)
+
+
+def _with_imports(tree: Tree | None, path: str) -> tuple[str, dict[str, bytes]]:
+    if (data := _read(tree, path)) is None:
+        where = "on the base branch" if tree else "in this folder"
+        raise UsageError(f"`context_files` names {path}, which is not {where}. Correct it.")
+    files, path = tree or _Folder(), Path(path).as_posix()
+    imported = {each: files.read(each, follow=True) or b"" for each in imported_paths(files, path)}
+    # A link's copy is no link, so it would not lead to the imports beside the real file.
+    path = (files.real_path(path) if imported else None) or path
+    return path, {path: data, **imported}
+
+
+class _Folder:
+    """The current folder, where there is no repository. Nothing outside it can be read."""
+
+    def real_path(self, path: str) -> str | None:
+        top = Path.cwd()
+        real = None if "\0" in path else Path(os.path.realpath(path))
+        is_inside = real and real.is_relative_to(top) and not path.startswith("../")
+        return real.relative_to(top).as_posix() if real and is_inside else None
+
+    def read(self, path: str, *, follow: bool) -> bytes | None:
+        real = self.real_path(path)
+        return Path(real).read_bytes() if real and os.path.isfile(real) else None
+
+    def text(self, path: str, *, follow: bool) -> str:
+        data = self.read(path, follow=follow) or b""
+        return as_utf8(path, data)[0].decode("utf-8-sig", errors="replace")
 
 
 def _base_tree(base: str | None) -> Tree | None:

@@ -90,9 +90,7 @@ def _copied_commits(file: CaseFile, state: Path) -> CaseCommits:
 
 def _job_from_commits(eval_panel: EvalPanel, case: Case, commits: CaseCommits) -> ReviewJob:
     repository, base = commits.repository, Tree(commits.repository, commits.base)
-    # Today's version of a file may tell of the defect, so the base's own comes first.
-    absent = {path: data for path, data in eval_panel.context.items() if path not in base.entries}
-    if absent:
+    if absent := eval_panel.context_for(base.entries):
         base = Tree(repository, commit_files(repository, base.commit, absent, "Update"))
     described = "description" in case.model_fields_set
     text = case.description if described else repository.commit_messages(commits.base, commits.head)
@@ -116,12 +114,12 @@ def _date(commits: CaseCommits) -> str:
 
 def _import_script(eval_panel: EvalPanel, file: CaseFile) -> bytes:
     """For `git fast-import`. With a fixed date, a case has the same commits in every run."""
-    script = [b"reset refs/heads/main\n"]
+    script, context = [b"reset refs/heads/main\n"], eval_panel.context_for(file.case.before)
     for files in (file.case.before, file.case.head_files):
         header = f"commit refs/heads/main\nmark :1\ncommitter {COMMITTER} 1700000000 +0000\n"
         script.append(f"{header}data 7\nUpdate\n\ndeleteall\n".encode())
         texts = {path: text.encode(errors="replace") for path, text in files.items()}
-        for path, data in {**eval_panel.context, **texts}.items():
+        for path, data in {**context, **texts}.items():
             mode = "100755" if data.startswith(b"#!/") else "100644"
             script += [f"M {mode} inline {quoted(path)}\ndata {len(data)}\n".encode(), data, b"\n"]
         script.append(b"\nget-mark :1\n")

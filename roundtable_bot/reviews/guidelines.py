@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 from roundtable_bot.change import filenames
 from roundtable_bot.change.content import is_binary
@@ -30,6 +31,16 @@ class GuidelineText:
     quoted: str
 
 
+class Files(Protocol):
+    """What imports are read from: a `Tree`, or for `eval` a folder."""
+
+    def read(self, path: str, *, follow: bool) -> bytes | None: ...
+
+    def text(self, path: str, *, follow: bool) -> str | None: ...
+
+    def real_path(self, path: str) -> str | None: ...
+
+
 def read_guidelines(
     base: Tree, context_files: Iterable[str], paths: Collection[str]
 ) -> dict[Guideline, GuidelineText]:
@@ -50,7 +61,12 @@ def read_guidelines(
             continue
         # A CLAUDE.md often imports the AGENTS.md beside it, which is shown anyway.
         beside = {other for other, whose, at in found if not whose and at == folder}
-        imported = "".join(_imports(base, path, text, {path, *everywhere, *beside}))
+        imported = "".join(
+            f"\n\n[{filenames.quoted(target)} is left out: the imports go too deep.]"
+            if its_text is None
+            else f"\n\nImported from {filenames.quoted(target)}:\n\n{its_text}"
+            for target, its_text in _imports(base, path, text, {path, *everywhere, *beside})
+        )
         whole = text + imported
         longest = room.take(bool(tool), folder, whole)
         cut = len(whole) > longest
@@ -115,12 +131,16 @@ def _candidates(base: Tree) -> Iterator[tuple[str, str, str]]:
             yield path, "", folder
 
 
-def _text(base: Tree, path: str) -> str:
+def _text(base: Files, path: str) -> str:
     return (base.text(path, follow=True) or "").replace("\r\n", "\n").strip()
 
 
-def _imports(base: Tree, path: str, text: str, seen: set[str]) -> Iterator[str]:
-    """Each file once, under a heading, and the nearest first."""
+def imported_paths(base: Files, path: str) -> list[str]:
+    return [target for target, _ in _imports(base, path, _text(base, path), {path})]
+
+
+def _imports(base: Files, path: str, text: str, seen: set[str]) -> Iterator[tuple[str, str | None]]:
+    """Each file once, the nearest first, with its text unless it is too deep."""
     waiting = deque([(path, text, 1)])
     while waiting:
         importer, text, depth = waiting.popleft()
@@ -129,10 +149,10 @@ def _imports(base: Tree, path: str, text: str, seen: set[str]) -> Iterator[str]:
                 continue
             seen.add(target)
             if depth > DEEPEST_IMPORT:
-                yield f"\n\n[{filenames.quoted(target)} is left out: the imports go too deep.]"
+                yield target, None
                 continue
             imported = _text(base, target)
-            yield f"\n\nImported from {filenames.quoted(target)}:\n\n{imported}"
+            yield target, imported
             if target.lower().endswith((".md", ".mdc", ".txt")):
                 waiting.append((target, imported, depth + 1))
 
@@ -150,7 +170,7 @@ def _mentions(text: str) -> Iterator[str]:
                 yield from _IMPORT.findall(token.content)
 
 
-def _resolve(base: Tree, importer: str, word: str) -> str | None:
+def _resolve(base: Files, importer: str, word: str) -> str | None:
     """A text file of the base: beside the importer, or what that links to, or else from the top."""
     name = word.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?)*")
     folders = map(posixpath.dirname, (importer, base.real_path(importer) or "", ""))

@@ -44,6 +44,19 @@ def test_cases_that_point_at_commits_run_by_date_and_hold_nothing_later(repo, la
     assert panel.new_calls() == []
 
 
+def test_a_context_file_brings_its_imports_unless_the_case_has_its_own(repo, lab, panel):
+    commit(repo, {"app.py": "ttl = 60\n", "OWN.md": "See @later.md\n"}, "Begin", 1)
+    point(lab, "a", repo, commit(repo, {"app.py": "ttl = 30\n"}, "Shorten sessions", 2))
+    style = {"docs/style.md": "@colour.md @../../outside.md\n", "docs/colour.md": "Prefer blue.\n"}
+    lab.folder.write({**style, "OWN.md": "See @later.md\n", "later.md": "A telltale.\n"})
+    (lab.folder.path / "STYLE.md").symlink_to("docs/style.md")
+    (lab.folder.path.parent / "outside.md").write_text("A telltale.\n")
+    lab.configure(context_files=["STYLE.md", "OWN.md"])
+    assert lab.run().returncode == 0
+    sent = json.dumps(panel.calls())
+    assert "Prefer blue." in sent and "telltale" not in sent
+
+
 def test_a_wrong_pointer_names_its_file_and_the_cause(repo, lab):
     head = commit(repo, {"app.py": "ttl = 0\n"}, "Begin", 1)
     absent = {"what": "x", "at": {"path": "app.py", "line": 9}}

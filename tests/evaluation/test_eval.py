@@ -237,7 +237,7 @@ def test_the_base_branch_seats_the_panel_and_the_repository_is_left_alone(lab, p
     settings = {"ignore": "*.txt", "require_plan": "*", "checks": [{"sarif": "absent.sarif"}]}
     repo = start(
         {".roundtable/config.yml": "quorum: nonsense\n"},
-        {"STYLE.md": "Prefer blue.\n"},
+        {"STYLE.md": "See @docs/a.md\n", "docs/a.md": "@b.md\n", "docs/b.md": "Prefer blue.\n"},
         context_files=["STYLE.md"],
         **settings,
     )
