@@ -66,6 +66,8 @@ class GitLabHost(Host):
         self.workspace = Path(environ.get("CI_PROJECT_DIR", "."))
         # The open merge requests that this run has read, by each head that they had.
         self._numbers: dict[str, set[int]] = {}
+        # The same for those that are closed or merged. A commit has a status only through one.
+        self._closed: dict[str, int] = {}
         self._runs = EndedRuns()
 
     def git_remote(self, folder: Path) -> Origin:
@@ -108,6 +110,8 @@ class GitLabHost(Host):
         pull = self._pull_of(self._merge_request(number))
         numbers = self._numbers.setdefault(pull.head, set())
         (numbers.add if pull.is_open else numbers.discard)(number)
+        if not pull.is_open:
+            self._closed[pull.head] = number
         return pull
 
     def _merge_request(self, number: int) -> Any:
@@ -210,6 +214,8 @@ class GitLabHost(Host):
     def _numbers_at(self, commit: str) -> list[int]:
         if numbers := self._numbers.get(commit):
             return sorted(numbers)
+        if commit in self._closed:
+            return [self._closed[commit]]
         return [pull.number for pull in self.open_pulls() if pull.head == commit]
 
     def status_text(self, text: str) -> str:

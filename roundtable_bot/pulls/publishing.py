@@ -47,8 +47,11 @@ class Publisher:
 
     def show_reviewing(self, commit: str) -> None:
         """Without looking first: a review that is due seldom finds this status there."""
-        if self._statuses.get(commit) != REVIEWING:
+        if not self.has_shown_reviewing(commit):
             self._write_status(commit, REVIEWING, None)
+
+    def has_shown_reviewing(self, commit: str) -> bool:
+        return self._statuses.get(commit) == REVIEWING
 
     def may_be_green(self, commit: str) -> bool:
         with suppress(HostError):

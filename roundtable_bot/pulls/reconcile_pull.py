@@ -9,8 +9,9 @@ from roundtable_bot.core.engine import Once, next_turns
 from roundtable_bot.core.ledger import Ledger
 from roundtable_bot.core.pulls import AllowReview, PullState, Scope
 from roundtable_bot.core.review.approvals import Approvals
+from roundtable_bot.core.review.gate import gate
 from roundtable_bot.core.review.plan_choice import ChoosePlan, PlanChosen, TopicPlan
-from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command, State
 from roundtable_bot.errors import Refused, RoundtableError
@@ -19,14 +20,20 @@ from roundtable_bot.pulls.approvals import names_people, note_base, record_appro
 from roundtable_bot.pulls.commands import SlashCommand
 from roundtable_bot.pulls.discussion import Discussion
 from roundtable_bot.pulls.dispatch import accept_commands, run_command
-from roundtable_bot.pulls.host import HostError, Pull
+from roundtable_bot.pulls.host import HostError, Pull, Status
 from roundtable_bot.pulls.jobs import job_for
 from roundtable_bot.pulls.merges import RequireUnmerged, base_before_merge, record_merge
 from roundtable_bot.pulls.permissions import why_may_not_dismiss
 from roundtable_bot.pulls.proving import request_proof
 from roundtable_bot.pulls.publishing import Publisher
 from roundtable_bot.pulls.replies import new_replies
-from roundtable_bot.pulls.result import CRASHED, PullResult, ResultKind, pulls_with_same_head
+from roundtable_bot.pulls.result import (
+    CRASHED,
+    REVIEWING,
+    PullResult,
+    ResultKind,
+    pulls_with_same_head,
+)
 from roundtable_bot.pulls.setup import NoModel, PanelSetup
 from roundtable_bot.pulls.triggers import Trigger
 from roundtable_bot.render import render
@@ -69,6 +76,7 @@ class PullReconciler:
         self.found_plan = False
         self._asked_for: Scope | None = None
         self._known_merges: frozenset[str] = frozenset()
+        self._passed_at_start: Scope | None = None
 
     def reconcile(self) -> PullResult:
         """However this ends, the status does not stay pending, and no failure leaves it green."""
@@ -112,6 +120,8 @@ class PullReconciler:
     def _start(self) -> None:
         self.discussion.refresh()
         self._known_merges = frozenset(self.discussion.state[Review].merge_commits)
+        if self._logged_verdict() == "approved":
+            self._passed_at_start = self.discussion.state[PullState].allowed
         if self.pull.merged:
             # Before any command, since a dismissal must not make a bypass look like a pass.
             record_merge(self.discussion, self._setup.clone, self.pull)
@@ -146,12 +156,20 @@ class PullReconciler:
     def _has_moved(self) -> bool:
         before, self.pull = self.pull, self._host.pull(self.pull.number)
         if self.pull.merged and not before.merged:
-            # What this run has added to the log may have come too late for the merge.
-            advisory, status = self._setup.config_or_defaults().github.advisory, None
-            with suppress(HostError):
-                status = None if advisory else self._host.status(self.pull.head)
-            record_merge(self.discussion, self._setup.clone, self.pull, status)
+            record_merge(self.discussion, self._setup.clone, self.pull, self._status_at_merge())
         return not self.pull.is_same_change(before)
+
+    def _status_at_merge(self) -> Status | None:
+        """What this run has added to the log may have come too late for the merge."""
+        head = self.pull.head
+        is_reviewing = self.publisher.has_shown_reviewing(head)
+        # A pass may have been merged before this run set `pending`, or by a queue in spite of it.
+        had_passed = is_reviewing and self._passed_at_start == self.pull.scope
+        if had_passed or self._setup.config_or_defaults().github.advisory:
+            return None
+        with suppress(HostError):
+            return self._host.status(head)
+        return REVIEWING if is_reviewing else None
 
     def _read_commands(self) -> None:
         if served := self._trigger.for_command:
@@ -366,6 +384,12 @@ class PullReconciler:
         discussion.deferred.clear()
         self._asked_for, self._trigger = None, replace(self._trigger, may_retry=lambda: False)
         discussion.record()
+
+    def _logged_verdict(self) -> Verdict | None:
+        """None unless the last change that was submitted has this head."""
+        state = self.discussion.state
+        submission = state[Review].submission
+        return gate(state).verdict if submission and submission.head == self.pull.head else None
 
     def _report(self) -> ReviewReport | None:
         """What the log says about the last change that was submitted."""

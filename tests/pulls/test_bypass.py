@@ -1,11 +1,12 @@
 """A merge past the gate: how it is recorded, and the review that follows it."""
 
+import math
 import re
 
 import pytest
 
-from tests.pulls.conftest import IN_MEMORY, except_on_gitlab
-from tests.support.hosts.faults import Operation
+from tests.pulls.conftest import IN_MEMORY, SERVED_HOSTS, except_on_gitlab
+from tests.support.hosts.faults import Operation, push_to
 from tests.support.hosts.scenes import (
     BUG,
     FIXED,
@@ -37,16 +38,39 @@ def test_a_command_after_the_merge_does_not_change_how_it_is_recorded(host, pane
     assert bypasses(host, green) == [None]
 
 
-@except_on_gitlab
-@pytest.mark.parametrize("advisory", [False, True])
-def test_a_merge_during_the_review_went_past_the_gate_whatever_the_verdict(host, panel, advisory):
-    configure(host, panel, github={"advisory": advisory})
+def merged_during_its_review(host):
     with host.held() as events:
         pr = host.open_pr(FIXED)
-        host.faults.hook(Operation.PUSH, pr.merge)
+        host.faults.hook(push_to("roundtable/log"), pr.merge)
         events[0].deliver()
-    assert bypasses(host, pr) == [None if advisory else "its status was pending"]
-    assert ("Merged without approval" in summary(pr)) != advisory
+    return pr
+
+
+def test_a_merge_during_the_review_went_past_the_gate_whatever_the_verdict(host):
+    pr = merged_during_its_review(host)
+    assert bypasses(host, pr) == ["its status was pending"]
+    assert "Merged without approval" in summary(pr)
+
+
+@except_on_gitlab
+def test_in_advisory_mode_a_merge_during_a_review_that_passes_is_no_bypass(host, panel):
+    configure(host, panel, github={"advisory": True})
+    assert bypasses(host, merged_during_its_review(host)) == [None]
+
+
+@pytest.mark.parametrize("host", SERVED_HOSTS[:1], indirect=True)
+def test_a_status_that_cannot_be_read_does_not_hide_a_bypass(host):
+    host.faults.fail("GET .*/status", 404, times=math.inf)
+    assert bypasses(host, merged_during_its_review(host)) == ["its status was pending"]
+
+
+def test_a_pass_that_is_merged_as_another_run_starts_is_no_bypass(host):
+    pr = host.open_pr(FIXED)
+    with host.held() as events:
+        pr.comment("/roundtable review")
+        host.faults.hook(Operation.SET_STATUS, lambda: pr.merge("squash"))
+        events[0].deliver()
+    assert bypasses(host, pr) == [None]
 
 
 def test_what_a_first_review_finds_is_shown_although_the_merge_came_first(host, panel):
