@@ -94,9 +94,20 @@ class Publisher:
         self._discussion.record()
         if pull.is_open:
             self.set_status(pull.head, result.status(host), url)
+        elif self._keeps_unearned_green(result):
+            self._write_status(pull.head, result.status(host), url)
         with self._optional("set the labels"):
             _publish_labels(host, self._config(), result)
         return result
+
+    def _keeps_unearned_green(self, result: PullResult) -> bool:
+        """A closed pull request can be reopened and merged before any run looks at it."""
+        pull, report = result.pull, result.report
+        has_failed = report and report.head == pull.head and report.verdict != "approved"
+        if pull.merged or not has_failed:
+            return False
+        # Otherwise the status is that of the open one.
+        return self.may_be_green(pull.head) and not pulls_with_same_head(self._host, pull)
 
     def publish_failure(self, result: PullResult) -> None:
         """Show it wherever that still works. The run has failed already."""

@@ -63,6 +63,8 @@ class PullResult:
             return "error", f"Could not review: {self.problem}"
         if self.kind == "draft":
             return "pending", "Drafts are not reviewed. Mark it ready for review."
+        if self.kind == "closed":
+            return "pending", "This pull request was closed. Reopen it for a verdict."
         if report is None or self.job is None:
             return "pending", "Not reviewed yet. A maintainer can comment /roundtable review."
         reasons = "; ".join(report.reasons)

@@ -47,3 +47,14 @@ def test_a_broken_config_lets_nobody_dismiss(host, panel):
     host.commit({CONFIG: "dismiss: {by: [two words]}"})
     pr.comment("/roundtable dismiss F1 Now is my chance.", by="author")
     assert "use a login" in answers(pr)[0] and logged(host, "pr-1", "FindingDismissed") == []
+
+
+def test_reopening_a_finding_takes_the_green_from_a_closed_pull_request(host, panel):
+    panel.flags("TTL = 0")
+    pr = host.open_pr(BUG)
+    pr.comment("/roundtable dismiss F1 It is meant.")
+    pr.close()
+    pr.comment("/roundtable reopen F1")
+    assert pr.status().state == "pending"
+    pr.reopen()
+    assert pr.status().state == "failure"
