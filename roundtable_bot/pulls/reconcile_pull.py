@@ -294,6 +294,9 @@ class PullReconciler:
             if names_people(trusted.config):
                 note_base(discussion, pull)
             return PullResult(pull, skipped, self._report())
+        if not skipped and discussion.state[PullState].allowed is None:
+            # Stored even if this run fails, or the next would say that nobody asked for a review.
+            discussion.deferred.append(AllowReview(pull.scope))
         job = job_for(self._host, self._setup.clone, discussion.journal, pull, trusted)
         # A merge since the pull request was read leaves no diff either.
         if not job.change.files and not self._host.pull(pull.number).is_same_change(pull):

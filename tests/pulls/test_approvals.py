@@ -171,3 +171,11 @@ def test_an_approval_does_not_pass_from_a_base_on_which_no_review_could_run(host
     configure(host, panel, rules=rules)
     pr.edit(base="main", body="No plan.")
     assert pr.status().description.startswith("Waiting: *.py needs")
+
+
+def test_the_cause_of_a_failed_first_run_outlasts_a_review_and_a_question(host, panel):
+    pr = host.open_pr(FIXED, body="Plan: missing")
+    pr.review("lead")
+    pr.comment("/roundtable status", by="stranger")
+    assert (pr.status().state, panel.calls()) == ("error", [])
+    assert "no plan named missing" in summary(pr) and "no plan named missing" in answers(pr)[0]
