@@ -36,8 +36,10 @@ def record_approvals(discussion: Discussion, pull: Pull) -> bool:
         # Not otherwise, so that a team which cannot be read stops only what depends on it.
         lists.append(submission.stand_ins)
     reviews, approvals = host.reviews(pull.number), []
-    for review in standing_approvals(reviews, pull.head, pull.author.login) if lists else ():
-        if not host.may_write(review.by):
+    standing = standing_approvals(reviews, pull.head, pull.author.login) if lists else []
+    discussion.approvers_without_access = [r.by for r in standing if not host.may_write(r.by)]
+    for review in standing:
+        if review.by in discussion.approvers_without_access:
             discussion.console.say(
                 f"{review.by} has no write access, so their approval is no vote."
             )

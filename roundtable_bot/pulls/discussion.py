@@ -45,6 +45,8 @@ class Discussion:
         self.thread_comments: list[Comment] = []
         # Commands that are stored with the next push to the log, to save one of their own.
         self.deferred: list[Command] = []
+        # Their approvals count for nothing, so the log does not have them.
+        self.approvers_without_access: list[str] = []
         self._logins = {host.bot_login.lower()}
 
     @property

@@ -139,6 +139,7 @@ class Publisher:
                 spend=state[Ledger].spend,
                 links=self.threads.links(),
                 author=author,
+                without_access=self._discussion.approvers_without_access,
                 advisory=self._config().github.advisory,
                 file_url=host.file_url,
                 log_url=host.file_url(self._discussion.store.ref, file_of(state.topic)),

@@ -179,3 +179,14 @@ def test_the_cause_of_a_failed_first_run_outlasts_a_review_and_a_question(host, 
     pr.comment("/roundtable status", by="stranger")
     assert (pr.status().state, panel.calls()) == ("error", [])
     assert "no plan named missing" in summary(pr) and "no plan named missing" in answers(pr)[0]
+
+
+@pytest.mark.parametrize("role", ["approver", "stand-in"])
+def test_the_summary_says_why_an_approval_without_write_access_does_not_count(host, panel, role):
+    rules = [{"paths": "*.py", "approvers": "triager"}] if role == "approver" else []
+    configure(host, panel, rules=rules, stand_ins="triager")
+    panel.set(fails=role == "stand-in")
+    pr = host.open_pr(FIXED)
+    pr.review("triager")
+    assert pr.status().state != "success"
+    assert "needs write access to this repository, so that of triager" in summary(pr)
