@@ -299,8 +299,11 @@ class PullReconciler:
             discussion.deferred.append(AllowReview(pull.scope))
         job = job_for(self._host, self._setup.clone, discussion.journal, pull, trusted)
         # A merge since the pull request was read leaves no diff either.
-        if not job.change.files and not self._host.pull(pull.number).is_same_change(pull):
-            raise Superseded(discussion.state.topic)
+        if not job.change.files:
+            if not self._host.pull(pull.number).is_same_change(pull):
+                raise Superseded(discussion.state.topic)
+            if self._has_landed_unapproved():
+                return PullResult(pull, "landed", self._report())
         if skipped and job.submission.binding != discussion.state[Review].current.binding:
             return PullResult(pull, skipped, self._report())
         self._review(job)
@@ -313,6 +316,16 @@ class PullReconciler:
         with suppress(HostError):
             automatic = self._is_auto_reviewed(trusted)
         return PullResult(pull, report.verdict, report, job, reviews_pushes=automatic)
+
+    def _has_landed_unapproved(self) -> bool:
+        """For an empty diff. A host notices late, or never, that a commit reached the base."""
+        state = self.discussion.state
+        allowed = state[PullState].allowed
+        return (
+            self._logged_verdict() not in (None, "approved")
+            and bool(state[Review].current.files)
+            and (allowed is not None and allowed.base == self.pull.base)
+        )
 
     def _review_merged(self) -> PullResult:
         """The merge stays on record as a bypass, whatever the verdict, and no status is set."""

@@ -14,7 +14,8 @@ from roundtable_bot.render import one_line
 from roundtable_bot.reviews.job import ReviewJob
 from roundtable_bot.reviews.report import ReviewReport
 
-ResultKind = Verdict | Literal["draft", "not_requested", "failed", "merged", "closed"]
+# "landed": it is open and has not passed, but its base branch already has its head.
+ResultKind = Verdict | Literal["draft", "not_requested", "failed", "landed", "merged", "closed"]
 
 REVIEWING = Status("pending", "The reviewers are reading this commit.")
 CRASHED = Status(
@@ -63,6 +64,8 @@ class PullResult:
             return "error", f"Could not review: {self.problem}"
         if self.kind == "draft":
             return "pending", "Drafts are not reviewed. Mark it ready for review."
+        if self.kind == "landed":
+            return "pending", "This commit reached the base branch without passing its review."
         if self.kind == "closed":
             return "pending", "This pull request was closed. Reopen it for a verdict."
         if report is None or self.job is None:

@@ -156,3 +156,14 @@ def test_a_merge_that_rests_on_a_dismissal_is_not_said_to_have_the_reviewers_app
     pr.comment("/roundtable dismiss F1 It is meant.")
     pr.merge()
     assert "merged it after a dismissal" in summary(pr) and "approval" not in summary(pr)
+
+
+def test_a_red_commit_that_reaches_the_base_by_another_way_is_not_cleared(host, panel):
+    panel.flags("TTL = 0")
+    lower = host.open_pr(BUG)
+    upper = open_unseen(host, {"more.py": "x = 1\n"}, start=f"refs/heads/{lower.branch}")
+    with host.held():
+        upper.merge()
+    assert host.run_manually(lower).exit_code == 0
+    assert (lower.status().state, len(lower.open_threads())) == ("pending", 1)
+    assert "without passing its review" in summary(lower) and "cleared" not in summary(lower)
