@@ -182,7 +182,7 @@ class Reconciler:
             yield Search.UNRECORDED_MERGES
 
     def _answer_queue(self, entry: QueueEntry) -> None:
-        status, url = CRASHED, self._host.run_url
+        status, url, merged = CRASHED, self._host.run_url, False
         try:
             if entry.number is None:
                 raise RoundtableError(
@@ -190,12 +190,14 @@ class Reconciler:
                     "Upgrade roundtable-bot, or have an admin merge without the queue."
                 )
             result = self._reconcile_pull(Trigger(Item(entry.number), may_start=False))
-            status, url = result.status(self._host), result.pull.url
+            status, url, merged = result.status(self._host), result.pull.url, result.pull.merged
             if status.state == "pending" or entry.base not in (result.pull.base, result.pull.trunk):
                 # Pending would hold up the whole queue until it times out.
                 status = Status("failure", f"{result.pull.reference} has not passed its review.")
         finally:
-            self.setup.set_status(entry.commit, status, url)
+            # After the merge, the commit may be the base branch's own, and nothing waits for it.
+            if not merged:
+                self.setup.set_status(entry.commit, status, url)
 
     def _discussion(self, item: Item) -> Discussion:
         return Discussion(self._host, item, self.store, self.setup.holder, self._console)

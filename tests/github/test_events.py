@@ -74,6 +74,14 @@ def test_a_queue_entry_that_is_unreviewed_or_unknown_fails(github, panel):
     assert (event.deliver().exit_code, github.status(pr.queued_head).state) == (3, "error")
 
 
+def test_a_queue_run_that_comes_after_the_merge_leaves_the_commit_green(github):
+    pr = github.open_pr(FIXED)
+    event = pr.enqueue().event
+    with github.held():
+        pr.merge()
+    assert (event.deliver().exit_code, github.status(pr.queued_head).state) == (0, "success")
+
+
 def test_a_manual_run_needs_a_number(github):
     assert github.dispatch({"pull-request": "seven"}).exit_code == 2
 
