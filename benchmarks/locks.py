@@ -1,4 +1,4 @@
-"""What a lock file's summary saves: `python -m benchmarks.locks OLD NEW`, both of its usual name."""
+"""What a summary saves: `python -m benchmarks.locks OLD NEW`, with lock files of the usual name."""
 
 import sys
 from pathlib import Path
