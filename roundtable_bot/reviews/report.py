@@ -188,6 +188,8 @@ class ReviewReport:
     # The moderator's line on each file that it described, by path.
     walkthrough: dict[str, str] = field(default_factory=dict)
     since_last_review: SinceLastReview | None = None
+    # A seat of any phase would have blocked but for a dismissal.
+    is_overruled: bool = False
 
     @property
     def waits_for_people(self) -> bool:
@@ -203,11 +205,6 @@ class ReviewReport:
     def approving(self) -> int:
         """How many seats approve. `quorum.approvals` also counts those that were overruled."""
         return sum(seat.word == "approved" for seat in self.seats)
-
-    @property
-    def is_overruled(self) -> bool:
-        """A seat would have blocked but for a dismissal, so "the panel approves" is not true."""
-        return any(seat.overruled_on for seat in self.seats)
 
     @property
     def exit_code(self) -> int:
@@ -293,6 +290,7 @@ def report_of(state: State, spent: Spend | None = None) -> ReviewReport:
             if (line := review.file_summaries.get((file.path, file.digest)))
         },
         since_last_review=None if merged_away else since_last_review(review),
+        is_overruled=any(seat.overruled_on for phase in phases for seat in phase.seats),
     )
 
 

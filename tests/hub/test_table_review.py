@@ -323,3 +323,16 @@ def test_a_table_passes_what_a_vote_lowered_and_is_told_of_it(start, panel, seat
     with Served(repo) as served:
         page = served.http.get(f"/topics/{REVIEW}").text
     assert "with 1 finding to read" in page and "The panel split" in page
+
+
+def test_a_dismissal_in_an_earlier_phase_is_not_the_panels_approval(start, seated, panel):
+    panel.flags("TTL = 0", by=["early"])
+    phases = [{"name": name, "seats": [panel.seat(name)]} for name in ("early", "late")]
+    repo = start({"auth.py": "TTL = 0\n"}, seats=None, phases=phases)
+    topic = seated(repo)
+    submit(topic)
+    repo.run("dismiss", "F1", "--topic", REVIEW, "--reason", "Intended.")
+    assert submit(topic).startswith("DONE.")
+    assert topic.messages("APPROVAL")[0]["content"].startswith("It passes after a dismissal")
+    # The page draws the seats of the last phase, and none of those was overruled.
+    assert "overruled seats count" not in repo.run("log", REVIEW, "--format", "html").stdout
