@@ -6,16 +6,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, State
 from roundtable_bot.core.table.flow import SettleTable
-from roundtable_bot.core.table.inputs import quoted
+from roundtable_bot.core.table.inputs import LONGEST_MESSAGE, quoted
 from roundtable_bot.core.table.members import NotFound
-from roundtable_bot.core.table.messages import with_follow_ups
+from roundtable_bot.core.table.messages import WithdrawSeatApprovals, with_follow_ups
 from roundtable_bot.core.table.state import Table
+from roundtable_bot.errors import LogError
 from roundtable_bot.hub.locks import FairLock, fair_file_lock
-from roundtable_bot.log.journal import JournalCache
+from roundtable_bot.log.journal import Journal, JournalCache
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import topic_id
+from roundtable_bot.render import render
+from roundtable_bot.reviews.report import report_of
 
 # The server that took a submission gets the first chance to review it: another agent's
 # server may have been started without the model's key.
@@ -96,8 +100,24 @@ class Tables:
         with self.lock:
             self.get(name)
             with self._writing():
-                self._open_table(name)
+                if objection := self._new_objection(self._open_table(name)):
+                    # On its own, since it must be kept even if the command is then refused.
+                    self._store(table_topic(name), WithdrawSeatApprovals(objection))
                 return self._store(table_topic(name), command)[Table]
+
+    def _new_objection(self, table: Table) -> str | None:
+        """Why the seats' approval no longer holds: a person can reopen a finding after it."""
+        if not table.approving_seats:
+            return None
+        try:
+            state = Journal(self.store, review_topics(table)[-1]).read()
+        except LogError as error:
+            return str(error)
+        # An earlier release kept no review beside a table.
+        if not state[Review].submission or not (report := report_of(state)).blockers:
+            return None
+        text = render("hub/seat-message.md", report=report, on_panel=True).strip()
+        return self.store.masker.mask(text)[:LONGEST_MESSAGE]
 
     def _settle(self, topic: str) -> None:
         with self._writing():

@@ -336,3 +336,34 @@ def test_a_dismissal_in_an_earlier_phase_is_not_the_panels_approval(start, seate
     assert topic.messages("APPROVAL")[0]["content"].startswith("It passes after a dismissal")
     # The page draws the seats of the last phase, and none of those was overruled.
     assert "overruled seats count" not in repo.run("log", REVIEW, "--format", "html").stdout
+
+
+@pytest.mark.parametrize("next_step", ["vote", "APPROVED", "COMPLETED"])
+def test_a_reopened_finding_takes_back_the_seats_approval(start, seated, panel, next_step):
+    panel.flags("TTL = 0")
+    repo = start({"auth.py": "TTL = 0\n"})
+    topic = seated(repo)
+    submit(topic)
+    repo.run("dismiss", "F1", "--topic", REVIEW, "--reason", "Intended.")
+    if next_step == "vote":
+        topic.join("guest")
+    else:
+        topic.set_breakpoint(atPhase=next_step)
+    topic.send("p", "REVISION", "All done.")
+    until(lambda: len(topic.messages("APPROVAL")) == 3)
+
+    assert repo.run("reopen", "F1", "--topic", REVIEW).returncode == 0
+    if next_step == "vote":
+        topic.send("guest", "APPROVAL")
+        topic.unregister_agent(agentName="guest")
+    else:
+        assert "not at a breakpoint" in repo.run("approve", "t").stderr
+    assert topic.status() == "REVISION_REQUESTED"
+    assert "`auth.py:1`" in next_action(topic)
+
+    repo.write({"auth.py": "TTL = 60\n"})
+    topic.send("p", "REVISION", "Fixed.")
+    until(lambda: topic.status() != "IN_REVIEW")
+    if next_step != "vote":
+        assert repo.run("approve", "t").returncode == 0
+    assert topic.status() == "COMPLETED" and repo.run("verify").returncode == 0

@@ -129,6 +129,8 @@ class VotingOpened(Event):
         table = state.edit(Table)
         table.current.voters = [voter.name for voter in self.voters]
         table.current.deadline, table.status = self.deadline, "IN_REVIEW"
+        # A vote is opened again if the seats withdraw their approval at a breakpoint.
+        table.current.ending = table.pause = None
 
 
 class VoterDropped(Event):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from roundtable_bot.core.state import Command, Event, State
-from roundtable_bot.core.table.events import MessagePosted, VoterFailed
+from roundtable_bot.core.table.events import MessagePosted, Voter, VoterFailed, VotingOpened
 from roundtable_bot.core.table.flow import MAX_SETTLE_STEPS, SettleTable, notice
 from roundtable_bot.core.table.inputs import LONGEST_MESSAGE, check_size, quoted
 from roundtable_bot.core.table.state import (
@@ -140,6 +140,21 @@ class PostSeatVotes(Command):
                 text = f"{who} stays in the count and does not approve: {vote.text}"
                 events += [VoterFailed(vote.seat), notice(table, text)]
         return events
+
+
+class WithdrawSeatApprovals(Command):
+    """Turn the configured seats' approvals into rejections, and have the round counted again."""
+
+    text: str
+
+    def decide(self, state: State, now: float) -> Sequence[Event]:
+        table = state[Table]
+        fields = (table.phase, table.round_number, self.text)
+        votes = [MessagePosted(s, REVIEWER, "REJECTION", *fields) for s in table.approving_seats]
+        if not (votes and table.pause):
+            return votes
+        voters = tuple(map(Voter, table.current.voters))
+        return [VotingOpened(voters, now + table.timeout_seconds), *votes]
 
 
 def with_follow_ups(commands: Sequence[Command], last_message_id: int) -> list[Command]:

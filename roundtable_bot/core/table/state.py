@@ -166,6 +166,14 @@ class Table(Part):
         return [name for name in self.round.pending if name in self.seats]
 
     @property
+    def approving_seats(self) -> list[str]:
+        """Configured seats whose approval counts, in a round that has not yet ended its phase."""
+        if not self.round or self.status not in ("IN_REVIEW", "BREAKPOINT"):
+            return []
+        approvals = (v for v in self.round.votes.values() if v.kind == "APPROVAL" and not v.is_late)
+        return [vote.sender for vote in approvals if vote.sender in self.seats]
+
+    @property
     def approved_before(self) -> list[TableMessage]:
         """The approved submissions of the phases before that of the current submission."""
         return [message for message in self.approved if message.id < self.current.submission.id]
