@@ -1,6 +1,6 @@
 """The state that one server's MCP tools, REST routes and admin page share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,9 +53,12 @@ class Hub:
         with self.tables.lock:
             topics = review_topics(self.tables.get(name))
             self.tables.submit(name, command or DeleteTable())
-            for journal in (Journal(self.tables.store, topic) for topic in topics):
-                if journal.read().events:
-                    journal.submit(HideTopic())
+            self.hide_reviews(topics)
+
+    def hide_reviews(self, topics: Iterable[str]) -> None:
+        for journal in (Journal(self.tables.store, topic) for topic in topics):
+            if journal.read().events:
+                journal.submit(HideTopic())
 
     def checkout(self) -> Repository:
         repository = self.tables.store.repository

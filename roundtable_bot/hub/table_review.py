@@ -61,6 +61,10 @@ def review_submission(hub: Hub, name: str) -> None:
             votes = _run_review(hub, table, seats)
         except (RoundtableError, OSError) as error:
             votes = [SeatVote(seat, "failed", str(error)) for seat in seats]
+        finally:
+            if all(each.id != table.id for each in hub.tables.all()):
+                # What the run wrote after the deletion has put its review back on the page.
+                hub.hide_reviews(review_topics(table))
         # A seat that the server's end cut short has not failed: the next server takes its turn.
         if not hub.runs.stopping.is_set():
             votes = [replace(v, text=hub.masker.mask(v.text)[:LONGEST_MESSAGE]) for v in votes]

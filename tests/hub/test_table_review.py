@@ -367,3 +367,17 @@ def test_a_reopened_finding_takes_back_the_seats_approval(start, seated, panel, 
     if next_step != "vote":
         assert repo.run("approve", "t").returncode == 0
     assert topic.status() == "COMPLETED" and repo.run("verify").returncode == 0
+
+
+def test_a_table_that_is_deleted_during_its_review_takes_the_review_along(start, panel):
+    panel.set(sleeps=600)
+    repo = start({"a.py": "x = 1\n"})
+    with Served(repo) as served:
+        topic = served.connect().topic("t", ())
+        topic.seat_panel()
+        topic.send("p", "PLAN")
+        until(lambda: len(panel.calls()) == 3)
+        served.http.delete("/api/topics/t")
+    # A server waits for its runs as it stops.
+    with Served(repo) as served:
+        assert REVIEW not in served.http.get("/").text
