@@ -79,7 +79,7 @@ def _run_review(hub: Hub, table: Table, seats: list[str]) -> list[SeatVote]:
     # A seat that is slow on one submission must not hold up the review of the next.
     run = job.trusted.run(hub.runs.progress(lambda: hub.tables.awaits_review(table)))
     report = review(journal, job, run)
-    report = replace(report, warnings=[*report.warnings, *job.plan_notes])
+    report = replace(report, warnings=[*report.warnings, *job.plan_notes, *_no_code(job)])
     # The report lists the seats of one phase of the config, and a seat may have failed in another.
     gates = phase_gates(journal.state)
     reached = gates[: report.phases.index(report.phase) + 1]
@@ -87,6 +87,17 @@ def _run_review(hub: Hub, table: Table, seats: list[str]) -> list[SeatVote]:
     errors = {result.name: result.error for result in results if result.error}
     on_panel = {result.name for result in results}
     return [_vote(report, seat, errors.get(seat), seat in on_panel) for seat in seats]
+
+
+def _no_code(job: ReviewJob) -> list[str]:
+    """An approval of the planner's account alone must not pass for one of the work."""
+    if PLANNING in job.phases or job.pieces.keys() != {job.cover_path}:
+        return []
+    return [
+        "The seats read no code, only the submission: the server's working tree has no other "
+        "change to read. Work in another checkout, or on the default branch before the panel was "
+        "seated, is not reviewed."
+    ]
 
 
 def _vote(report: ReviewReport, seat: str, error: str | None, on_panel: bool) -> SeatVote:

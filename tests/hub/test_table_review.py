@@ -11,6 +11,7 @@ import pytest
 from roundtable_bot.log.store import LOCAL_REF
 from roundtable_bot.log.topics import file_of
 from tests.hub.support import Served, ToolFailed, Topic, connected, stdio, until
+from tests.support import proofs
 
 CONFIG, REVIEW = ".roundtable/config.yml", "review-t-1-1"
 
@@ -381,3 +382,47 @@ def test_a_table_that_is_deleted_during_its_review_takes_the_review_along(start,
     # A server waits for its runs as it stops.
     with Served(repo) as served:
         assert REVIEW not in served.http.get("/").text
+
+
+def test_the_seats_say_what_they_did_not_read(start, seated):
+    repo = start({"a.lock": "1\n"}, ignore="*.lock")
+    topic = seated(repo, "PLANNING,IMPLEMENTATION,TESTS")
+    submit(topic)
+    submit(topic)
+    repo.write({"a.py": "x = 1\n", "a.lock": None})
+    submit(topic)
+    plan, ignored, code = (each["content"] for each in topic.messages("APPROVAL")[::3])
+    assert "The seats read no code" in ignored and "Not read: `a.lock` (ignored)" in ignored
+    assert not any(words in plan + code for words in ("read no code", "Not read"))
+
+
+def test_a_turn_that_waits_for_a_relay_is_not_called_a_missing_plan(start, seated):
+    phases = [{"name": "one"}, {"name": "two", "seats": [{"name": "out", "model": "relay"}]}]
+    repo = start({"a.py": "x = 1\n"}, phases=phases)
+    topic = seated(repo)
+    submit(topic)
+    assert "roundtable-bot answer" in notices(topic) and "merge the plan" not in notices(topic)
+    turn = repo.run("turns").stdout.split()[0]
+    assert repo.run("answer", turn, stdin='{"findings": []}').returncode == 0
+    assert submit(topic).startswith("DONE.")
+
+
+def test_the_planner_is_shown_the_proof_that_blocks(start, seated, panel, env, tmp_path):
+    proofs.stand_in_sandbox(env, tmp_path / "sandbox")
+    panel.flags(proofs.FLAG, by=["r1"])
+    panel.set(votes="refute", replies={"prove": [proofs.PROOF]})
+    settings = {"prove": proofs.PROVE, "prover": panel.seat("prover")}
+    repo = start({"calc.py": proofs.BAD}, {"calc.py": proofs.GOOD}, **settings)
+    topic = seated(repo)
+    command = re.search("`roundtable-bot (prove [^`]*)`", submit(topic))
+    assert command and "half(3) == 1.5" in repo.run(*command[1].split()).stdout
+    repo.write({"calc.py": proofs.FIXED})
+    assert submit(topic).startswith("DONE.")
+
+
+def test_the_page_of_a_tables_review_says_where_the_submission_and_the_plan_go(start, seated):
+    repo = start({"pay.py": "x = 1\n"}, require_plan="**")
+    submit(seated(repo))
+    page = repo.run("log", REVIEW, "--format", "html").stdout
+    assert "Plan: NAME</code> in the submission" in page and "--plan NAME" not in page
+    assert page.count("among the table's messages") == 1
