@@ -1,5 +1,6 @@
 """A review's diff as rows to show, with each finding after the lines that it is about."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,6 +27,8 @@ LONGEST_LINE = 2000
 MOST_HIGHLIGHTED = 300_000
 MOST_MARKED_LINES = 30
 CONTEXT_LINES = 3
+
+_MODE = re.compile(r"^(?:old|new) mode (\d+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +61,11 @@ class FileView:
     added: int = 0
     removed: int = 0
     is_cut: bool = False
+
+    @property
+    def modes(self) -> list[str]:
+        """The old and the new, if they differ. That may be all that changed."""
+        return _MODE.findall(self.change.patch.partition("\n@@")[0]) if self.change else []
 
 
 class Code:

@@ -83,3 +83,11 @@ def test_a_dismissal_is_not_shown_as_the_panels_answer_to_a_reply(start, panel):
     page = repo.run("log", "work", "--format", "html").stdout
     assert "The panel read the reply" not in page and "2 needed, and overruled seats count" in page
     assert json.loads(repo.run("stats", "--format", "json").stdout)["topics"] == 1
+
+
+def test_a_change_of_mode_is_shown(start):
+    repo = start({"a.py": "x = 1\n"}, {"run.sh": "echo\n"})
+    (repo.path / "run.sh").chmod(0o755)
+    repo.commit({})
+    repo.review()
+    assert re.findall(r"mode \d+ → \d+", page_of(repo, "work")) == ["mode 100644 → 100755"]
