@@ -8,6 +8,7 @@ from roundtable_bot.change.history import default_branch
 from roundtable_bot.change.repository import BranchRef, Repository
 from roundtable_bot.change.snapshot import is_snapshot_of
 from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.submission import PLANNING
 from roundtable_bot.core.state import State
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.topics import topic_name
@@ -30,7 +31,9 @@ class Situation:
 def plan_paths(review: Review) -> list[str]:
     """Empty unless the change proposes plans and nothing else."""
     submission = review.submission
-    if not submission or not all(plan_name(file.path) for file in submission.files):
+    if not submission or submission.panels[0].phase != PLANNING:
+        return []
+    if not all(plan_name(file.path) for file in submission.files):
         return []
     return [file.path for file in submission.files if file.status == "readable"]
 
@@ -41,6 +44,7 @@ class Checkout:
         self._branches: dict[str, BranchRef] = {}
         self._default_tips: list[str] = []
         self._names: dict[str, str] = {}
+        self._merged: dict[tuple[str, str], bool] = {}
         self._checked_at = -float("inf")
 
     def situation(self, state: State) -> Situation:
@@ -67,6 +71,7 @@ class Checkout:
         self._checked_at, branches = time.monotonic(), self.repository.branches()
         if branches != self._branches:
             self._branches, self._names, self._default_tips = branches, {}, []
+            self._merged = {}
             with suppress(UsageError):
                 name = default_branch(self.repository)
                 # A plan counts from its merge into the local copy, before any push.
@@ -76,10 +81,21 @@ class Checkout:
     def _is_merged(self, review: Review) -> bool:
         if review.merge or not (paths := plan_paths(review)):
             return False
+        base, head = review.current.base, review.current.head
+        if (base, head) not in self._merged:
+            self._merged[base, head] = all(self._was_merged(base, head, path) for path in paths)
+        return self._merged[base, head]
 
-        def blobs(commit: str) -> list[str | None]:
-            found = (self.repository.read_object(f"{commit}:{path}") for path in paths)
-            return [each.id if each else None for each in found]
-
-        reviewed = blobs(review.current.head)
-        return all(reviewed) and reviewed in map(blobs, self._default_tips)
+    def _was_merged(self, base: str, head: str, path: str) -> bool:
+        """Whether the default branch has had this text since `base`. It may be gone again."""
+        plan = self.repository.read_object(f"{head}:{path}")
+        if not plan:
+            return False
+        now = (self.repository.read_object(f"{tip}:{path}") for tip in self._default_tips)
+        if any(each and each.id == plan.id for each in now):
+            return True
+        if not (self._default_tips and self.repository.resolve(base)):
+            return False
+        search = ("-1", "--format=%H", "--no-show-signature", f"--find-object={plan.id}")
+        commits = (*self._default_tips, f"^{base}")
+        return bool(self.repository.query("log", *search, *commits, "--", f":(top,literal){path}"))

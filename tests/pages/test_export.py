@@ -91,3 +91,19 @@ def test_a_change_of_mode_is_shown(start):
     repo.commit({})
     repo.review()
     assert re.findall(r"mode \d+ → \d+", page_of(repo, "work")) == ["mode 100644 → 100755"]
+
+
+def test_a_plan_waits_for_its_merge_only_until_it_is_merged(start):
+    path = ".roundtable/plans/retry.md"
+    repo = start({path: "# Retry\n"})
+    repo.review()
+    assert "It waits for your merge" in page_of(repo, "plan-retry")
+    repo.git("checkout", "-q", "main")
+    repo.commit({path: "# Retry\n"}, "Squashed")
+
+    repo.branch("tidy", {path: None})
+    repo.review()
+    assert "<title>Approved: tidy" in page_of(repo, "tidy")
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "-q", "tidy")
+    assert "<title>Merged: retry" in page_of(repo, "plan-retry")
