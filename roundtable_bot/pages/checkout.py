@@ -48,14 +48,21 @@ class Checkout:
         self._checked_at = -float("inf")
 
     def situation(self, state: State) -> Situation:
-        self._read_branches()
-        if state.topic not in self._names:
-            self._names[state.topic] = topic_name(state.topic, self._branches)
+        name, review = self._name(state.topic), state[Review]
         activity = activity_of(state, self.repository.git_dir)
-        name, review = self._names[state.topic], state[Review]
-        branch = name.removeprefix("branch-") if name == state.topic else name
-        is_outdated = state.topic.startswith("branch-") and self._has_moved(branch, review)
+        is_branch = state.topic.startswith("branch-")
+        is_outdated = is_branch and self._has_moved(self.branch_of(state.topic), review)
         return Situation(name, activity, self._is_merged(review), is_outdated)
+
+    def branch_of(self, topic: str) -> str:
+        name = self._name(topic)
+        return name.removeprefix("branch-") if name == topic else name
+
+    def _name(self, topic: str) -> str:
+        self._read_branches()
+        if topic not in self._names:
+            self._names[topic] = topic_name(topic, self._branches)
+        return self._names[topic]
 
     def _has_moved(self, name: str, review: Review) -> bool:
         branch, submission = self._branches.get(f"refs/heads/{name}"), review.submission

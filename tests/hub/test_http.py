@@ -153,3 +153,29 @@ def test_the_page_shows_talks_and_plans(repo, panel):
             )
     assert ".roundtable/plans/retry.md" in plan_page
     assert "Tabs or &lt;spaces&gt;?" in talk_page and "<b>grok</b>" in talk_page
+
+
+@pytest.mark.parametrize("collides", [False, True])
+def test_a_renamed_branchs_old_page_takes_no_action_that_would_be_lost(start, panel, collides):
+    panel.flags("TTL = 0")
+    repo = start({"auth.py": "TTL = 0\n"})
+    repo.review()
+    repo.run("dismiss", "F1", "--reason", "Intended.")
+    if collides:
+        repo.branch("fix/ttl", {"auth.py": "TTL = 60\n"})
+        repo.review()
+        repo.git("checkout", "-q", "work")
+    with Served(repo) as served:
+        page = served.http.get("/topics/branch-work").text
+        form = dict(re.findall(r'name="(key|version|finding)" value="([^"]+)"', page))
+        repo.git("branch", "-M", "fix/ttl")
+        # Until its next review, the old topic is the branch's record.
+        assert served.http.get("/topics/branch-work").status_code == 200
+        topic = repo.review()["topic"]
+
+        origin = {"Origin": served.url}
+        refused = served.http.post("/topics/branch-work/reopen", data=form, headers=origin)
+        assert refused.status_code == 404 and "goes on as fix/ttl" in refused.text
+        assert re.findall(r'href="/topics/([^"]+)"', served.http.get("/").text) == [topic]
+        repo.git("branch", "work")
+        assert served.http.get("/topics/branch-work").status_code == 200

@@ -1,9 +1,11 @@
 """Every topic that the page shows: tables, and the reviews, plans and talks beside them."""
 
 import time
+from itertools import chain
 
 from roundtable_bot.core.hiding import is_hidden
 from roundtable_bot.core.ledger import Ledger
+from roundtable_bot.core.review.joining import Joins
 from roundtable_bot.core.state import State
 from roundtable_bot.core.table.members import NotFound
 from roundtable_bot.core.table.state import Table
@@ -39,6 +41,7 @@ class TopicIndex:
                     cards[topic] = self.card(journal.state)[0]
                 for topic, error in cache.damaged.items():
                     cards[topic] = Card(topic, "log", topic, "unreadable", description=str(error))
+        cards |= dict.fromkeys(self._renamed())
         return sorted(filter(None, cards.values()), key=lambda card: -card.updated_at)
 
     def card(self, state: State) -> tuple[Card | None, Situation]:
@@ -57,6 +60,9 @@ class TopicIndex:
     def cache_with(self, topic: str) -> JournalCache:
         self._hub.tables.settle_due()
         caches = [self._hub.tables.cache] if is_table(topic) else self._other_caches()
+        if topic.startswith("branch-") and (successor := self._renamed().get(topic)):
+            name = self._checkout.branch_of(successor)
+            raise NotFound(f"This branch was renamed, and its review goes on as {name}.")
         for cache in reversed(caches):
             if topic in cache.journals or topic in cache.damaged:
                 return cache
@@ -74,6 +80,24 @@ class TopicIndex:
     def is_fetched(self, cache: JournalCache) -> bool:
         return cache is self._fetched
 
+    def _renamed(self) -> dict[str, str]:
+        """The topics of branches that are gone, each with the topic that took over its record.
+
+        That happens once, so a later dismissal or reopening in the old topic would be lost.
+        """
+        states = {topic: journal.state for topic, journal in self._local.journals.items()}
+        successors = {}
+        for state in sorted(states.values(), key=lambda each: each.updated_at):
+            for source in _sources(state[Joins]):
+                is_older = source in states and states[source].updated_at <= state.updated_at
+                if is_older and source.startswith("branch-") and source != state.topic:
+                    successors[source] = state.topic
+        return {
+            old: new
+            for old, new in successors.items()
+            if not self._repository.resolve(f"refs/heads/{self._checkout.branch_of(old)}")
+        }
+
     def _other_caches(self) -> list[JournalCache]:
         if time.monotonic() - self._checked_at > FETCHED_LOG_CHECK_SECONDS:
             self._checked_at = time.monotonic()
@@ -87,3 +111,7 @@ class TopicIndex:
 
     def _cache(self, store: Store) -> JournalCache:
         return JournalCache(store, lambda topic: not is_table(topic))
+
+
+def _sources(joins: Joins) -> set[str]:
+    return {topic for topic, _ in chain(joins.copied, *joins.origins.values())}
