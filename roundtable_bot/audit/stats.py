@@ -12,9 +12,10 @@ from roundtable_bot.core.review.findings import BLOCKING_STATUSES
 from roundtable_bot.core.review.joining import Joins
 from roundtable_bot.core.review.merging import ReportsMerged
 from roundtable_bot.core.review.state import Review
+from roundtable_bot.core.review.submitting import ChangeSubmitted
 from roundtable_bot.core.state import State, TopicKind
 from roundtable_bot.log.codec import Line, LineError
-from roundtable_bot.log.reader import Observer, Snapshot, stray_message
+from roundtable_bot.log.reader import Observer, Snapshot, TopicFiles, stray_message
 
 # A seat's name, and the model that answered for it.
 Seat = tuple[str, str]
@@ -93,7 +94,9 @@ class Stats:
 
 
 def stats_of(logs: Sequence[Snapshot]) -> Stats:
-    total, seen, counted, copied = Stats(), set(), [], set()
+    total, seen, counted = Stats(), set(), []
+    # By topic: how many of its events there were, each time that a renamed branch copied them.
+    copies: defaultdict[str, set[int]] = defaultdict(set)
     for snapshot in logs:
         total.damaged += map(stray_message, snapshot.strays)
         for topic in snapshot.topics.values():
@@ -101,28 +104,37 @@ def stats_of(logs: Sequence[Snapshot]) -> Stats:
             if (content := (topic.id, *topic.blobs.values(), *topic.strays)) in seen:
                 continue
             seen.add(content)
-            counter = _TopicCounter()
             try:
-                state, gate = topic.replay(counter)
+                state, stats = _count(topic)
             except LineError as damage:
                 total.damaged.append(f"{topic.id}: {damage}")
                 continue
             if state.kind == TopicKind.PRECEDENTS:
                 continue
-            if gate:
-                counter.stats.verdicts[gate.verdict] += 1
-            counted.append(((topic.id, state.events), counter.stats))
-            copied.update(state[Joins].copied)
-    for record, stats in counted:
-        # A renamed branch has all the events of its old topic.
-        if record not in copied:
-            total.add(stats)
+            taken_back = {count for source, count in state[Joins].copied if source == topic.id}
+            counted.append((topic, stats, taken_back))
+            for source, count in state[Joins].copied:
+                copies[source].add(count)
+    for topic, stats, taken_back in counted:
+        # What a renamed branch took along counts there.
+        copied = max(copies[topic.id] - taken_back, default=0)
+        total.add(_count(topic, copied)[1] if copied else stats)
     return total
 
 
+def _count(topic: TopicFiles, skipped: int = 0) -> tuple[State, Stats]:
+    """Leaves out the first `skipped` events, and the findings that they raised."""
+    counter = _TopicCounter(skipped)
+    state, gate = topic.replay(counter)
+    if gate and counter.stats.topics:
+        counter.stats.verdicts[gate.verdict] += 1
+    return state, counter.stats
+
+
 class _TopicCounter(Observer):
-    def __init__(self) -> None:
-        self.stats = Stats(topics=1)
+    def __init__(self, skipped: int) -> None:
+        self.stats = Stats(topics=int(not skipped))
+        self.skipped, self.left_out = skipped, set[str]()
         # The model of each seat's last turn. A turn's answer is the line after it.
         self.model_of: dict[str, str] = {}
         self.author_of: dict[str, Seat] = {}
@@ -131,9 +143,16 @@ class _TopicCounter(Observer):
         self.sides: defaultdict[tuple[str, int], dict[Seat, str]] = defaultdict(dict)
 
     def before(self, state: State, line: Line) -> None:
+        is_counted = line.end.seq > self.skipped
+        if line.end.seq == self.skipped + 1:
+            self.left_out = set(state[Review].findings)
         match event := line.event:
+            case ChangeSubmitted() if is_counted:
+                self.stats.topics = 1
             case TurnEnded():
-                self._count_turn(event)
+                self.model_of[event.seat] = event.model
+                if is_counted:
+                    self._count_turn(event)
             case PatchesRead(_, seat, _, reports) | ReportsSalvaged(_, seat, _, reports):
                 first = state[Review].reports + 1
                 for number in range(first, first + len(reports)):
@@ -152,7 +171,6 @@ class _TopicCounter(Observer):
                     self.sides[vote.finding, state[Review].epoch][voter] = vote.vote
 
     def _count_turn(self, ended: TurnEnded) -> None:
-        self.model_of[ended.seat] = ended.model
         # A turn that the budget or a person stopped says nothing about the seat.
         stopped = ended.stopped_by_budget or ended.cause == Cause.INTERRUPTED
         counts = Counter() if stopped else Counter(turns=1, failed=int(ended.error is not None))
@@ -161,7 +179,9 @@ class _TopicCounter(Observer):
 
     def finish(self, state: State, last: Line) -> None:
         review, stats = state[Review], self.stats
-        for finding in review.findings.values():
+        if last.end.seq <= self.skipped:
+            return
+        for finding in (each for each in review.findings.values() if each.id not in self.left_out):
             status = finding.status(review.current)
             seats = {(finding.check, _CHECK)} if finding.check else self.raisers[finding.id]
             names, models = {name for name, _ in seats}, {model for _, model in seats}
@@ -172,7 +192,7 @@ class _TopicCounter(Observer):
                 _count_finding(stats.models[model], outcome, alone=len(models) == 1)
         for (name, _), sides in self.sides.items():
             # Advice gets no vote, so on advice two seats could only ever agree.
-            if not review.findings[name].blocks(review.current):
+            if name in self.left_out or not review.findings[name].blocks(review.current):
                 continue
             for one, other in combinations(sorted(sides), 2):
                 if one[0] != other[0]:

@@ -152,3 +152,26 @@ def test_an_empty_log_reads_as_empty(repo, cli):
     assert json.loads(cli(repo, "log", "--format", "json").out) == []
     assert cli(repo, "stats").out == "0 topics, $0.00\n"
     assert cli(repo, "log", "pr-1").code == 2
+
+
+def test_a_renamed_branch_counts_once_when_its_old_name_is_used_again(start, panel):
+    def figures():
+        found = json.loads(repo.run("stats", "--format", "json").stdout)
+        assert found["cost_usd"] == len(panel.calls())
+        return found["topics"], found["seats"][0]["raised"]
+
+    panel.flags("TTL = 0")
+    panel.set(adds={"cost_usd": 1})
+    repo = start({"auth.py": "TTL = 0\n"})
+    repo.review()
+    for name in ("other", "work", "other"):
+        repo.git("branch", "-m", name)
+        repo.review()
+        assert figures() == (1, 1)
+    repo.run("dismiss", "F1", "--topic", "branch-work", "--reason", "Intended.")
+    assert figures() == (1, 1)
+
+    repo.git("checkout", "-q", "main")
+    repo.branch("work", {"a.py": "x = 1\n"})
+    repo.review()
+    assert figures() == (2, 1)
