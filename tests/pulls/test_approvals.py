@@ -190,3 +190,12 @@ def test_the_summary_says_why_an_approval_without_write_access_does_not_count(ho
     pr.review("triager")
     assert pr.status().state != "success"
     assert "needs write access to this repository, so that of triager" in summary(pr)
+
+
+def test_a_plan_that_a_stand_in_approved_is_not_called_the_panels(host, panel, tmp_path):
+    configure(host, panel, stand_ins="lead")
+    panel.set(fails=True)
+    pr = host.open_pr({".roundtable/plans/retry.md": "# Retry\n"})
+    pr.review("lead")
+    page = host.clone(tmp_path / "clone").run("log", f"pr-{pr.number}", "--format", "html").stdout
+    assert "lead approved this plan in place of" in page and "The panel approved" not in page
