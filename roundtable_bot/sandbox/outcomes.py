@@ -18,6 +18,8 @@ _PYTEST_LOAD_ERROR = re.compile(
 # `node --test` exits 1 either way, but words the death of a whole file in its own way.
 _NODE_FILE_DIED = re.compile(r"(?m)^ *(error: )?'test failed'$")
 _NODE_LOAD_ERROR = re.compile(r"(?m)MODULE_NOT_FOUND|ERR_REQUIRE_ESM|^(# )?SyntaxError: ")
+# As `python -m` says it of a test runner that is not installed.
+_NO_RUNNER = re.compile(r"(?m)^\S*python[\d.]*: No module named ")
 # A traceback that ends in the test's own file, or unittest's stand-in for a file it could not load.
 _PYTHON_LOAD_ERROR = (
     r'(?m)^  File "([^"\n]*/)?%s", line \d+(, in <module>)?\n(    .*\n){0,9}'
@@ -36,6 +38,7 @@ def outcome_of(command: str, path: str, finished: Finished) -> Outcome:
     did_not_start = (
         code in (None, *_NOT_EXECUTED)
         or (code in _PYTEST_DID_NOT_TEST and re.search(r"\bpy\.?test\b", command))
+        or _NO_RUNNER.search(output)
         or _PYTEST_LOAD_ERROR.search(output)
         or re.search(_PYTHON_LOAD_ERROR % re.escape(path), output)
         or (_NODE_FILE_DIED.search(output) and _NODE_LOAD_ERROR.search(output))

@@ -208,6 +208,7 @@ def test_a_prover_that_replaces_a_relay_seat_takes_its_turn(regression, panel, r
     [
         ("sh tests.sh {test}", "import nowhere", "not_started"),
         ("sh tests.sh {test}", "x = 1", "not_started"),
+        (f"{sys.executable} -m no_such_runner {{test}}", "x = 1", "not_started"),
         ("sh tests.sh {test}", "def test_it(no_such_fixture): pass", "not_started"),
         ("sh tests.sh {test}", "def test_it(): assert 0, 'no tests ran in 1s'", "failed"),
         # As `make` does, whatever its recipe's code was.
