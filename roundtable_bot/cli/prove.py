@@ -47,8 +47,9 @@ def prove(
 ) -> None:
     """Have the prover write a test that fails because of a finding, and run it in the sandbox.
 
-    The branch's review is brought up to date first. A finding keeps a test that still fails.
-    Exits 0 if it is proved, 1 if it is not or a reply is awaited, and 3 if no test could be run.
+    The branch must have a review, which is first brought up to date. A finding keeps a test that
+    still fails. Exits 0 if it is proved, 1 if it is not or a reply is awaited, and 3 if no test
+    could be run.
     """
     if staged and uncommitted:
         raise UsageError("Give --staged or --uncommitted, not both.")
