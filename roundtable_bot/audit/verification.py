@@ -14,6 +14,7 @@ from roundtable_bot.change.history import default_branch, merge_base
 from roundtable_bot.change.repository import GitFailed, Repository
 from roundtable_bot.core.engine import Validator
 from roundtable_bot.core.review.gate import gate
+from roundtable_bot.core.review.joining import Joins
 from roundtable_bot.core.review.state import Review, Verdict
 from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.core.review.submitting import ChangeSubmitted
@@ -42,6 +43,9 @@ class DiffVerdict:
     log: str
     submission: Submission
     verdict: Verdict
+    at: float
+    # The topics whose record this one took over: a branch's former name, or a commit hook's.
+    sources: frozenset[str]
     # In a CommitProof, the commit from which the diff leads to the one that was asked about.
     base: str = ""
 
@@ -182,7 +186,12 @@ class _RuleChecker(Observer):
         if (submission := state[Review].submission) and submission.files:
             self.reviews.pop(submission.diff, None)
             self.reviews[submission.diff] = DiffVerdict(
-                self.topic.id, self.topic.snapshot.ref, submission, gate(state).verdict
+                self.topic.id,
+                self.topic.snapshot.ref,
+                submission,
+                gate(state).verdict,
+                state.updated_at,
+                frozenset(state[Joins].sources),
             )
 
 
@@ -251,10 +260,16 @@ def _matches(
     change = read_change(repository, start, commit)
     # The files too: a line that names the right diff could list fewer of them.
     ours = (change.digest, [(path, file.digest) for path, file in change.files.items()])
-    return [
+    matches = [
         replace(review, base=change.before.commit)
         for review in reviews
         if ours == (review.submission.diff, [(f.path, f.digest) for f in review.submission.files])
+    ]
+    # Where a record went on under another name, the later verdict may have withdrawn an approval.
+    return [
+        match
+        for match in matches
+        if not any(match.topic in later.sources and later.at > match.at for later in matches)
     ]
 
 

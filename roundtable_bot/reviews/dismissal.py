@@ -13,6 +13,7 @@ from roundtable_bot.core.review.submission import Submission
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
 from roundtable_bot.masking import Masker
+from roundtable_bot.reviews.hook_dismissals import reopen_at_hooks
 from roundtable_bot.reviews.precedents import set_precedents
 from roundtable_bot.runner.redaction import learn_change, learn_checkout
 
@@ -41,6 +42,7 @@ def reopen(journal: Journal, finding: str, by: str, command_id: str | None = Non
     """Undo a dismissal and retire its precedent. Raises Refused if the finding has none."""
     command = Reopen(finding, by)
     journal.submit(Once(command_id, command) if command_id else command, RecordVerdict())
+    reopen_at_hooks(journal, journal.state[Review].finding(finding).id, by)
     set_precedents(journal)
 
 

@@ -8,6 +8,7 @@ from roundtable_bot.change.anchors import relocate
 from roundtable_bot.change.model import Change
 from roundtable_bot.change.objects import IDS_PER_REQUEST
 from roundtable_bot.core.reports import Place
+from roundtable_bot.core.review.gate import RecordVerdict
 from roundtable_bot.core.review.joining import (
     CarriedFinding,
     Joins,
@@ -17,15 +18,17 @@ from roundtable_bot.core.review.joining import (
     TakeReopening,
     carry,
 )
-from roundtable_bot.core.review.people import Dismissals, FindingDismissed, FindingReopened
+from roundtable_bot.core.review.people import Dismissals, FindingDismissed, FindingReopened, Reopen
 from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.review.submitting import ChangeSubmitted
-from roundtable_bot.core.state import Command
+from roundtable_bot.core.state import Command, State
 from roundtable_bot.core.text import digest
 from roundtable_bot.log.journal import FULL_FILE_BYTES, Journal
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import file_of, topic_id
+from roundtable_bot.reviews.precedents import set_precedents
 
+_HOOK_WORK = ("staged", "uncommitted")
 _DISMISSAL = re.compile(rb'"FindingDismissed"|"RecordJoined"')
 
 
@@ -41,11 +44,8 @@ def hook_dismissals(
         journal = Journal(store, source)
         dismissed, state = _dismissed_versions(journal), journal.state
         for name, versions in dismissed.items():
-            reopened_by = state[Dismissals].reopened_by.get(name, [])
-            if reopened_by and not versions:
-                key = digest("reopened", source, name, len(reopened_by))
-                origins = [(source, name), *state[Joins].origins.get(name, ())]
-                reopenings += [TakeReopening(o, digest(key, o), reopened_by[-1]) for o in origins]
+            if not versions:
+                reopenings += _reopenings(state, name)
             for seq, carried in reversed(versions):
                 if place := _place_in(change, carried.place, commits):
                     key = digest("dismissed", source, name, seq)
@@ -55,10 +55,31 @@ def hook_dismissals(
     return [*reopenings, *(command for origin, command in taken.items() if origin not in undone)]
 
 
+def reopen_at_hooks(journal: Journal, finding: str, by: str) -> None:
+    """Undo the dismissals that a reopened finding came by, so that no other work takes them."""
+    for source, name in list(journal.state[Joins].origins.get(finding, ())):
+        if not source.startswith(tuple(f"{work}-" for work in _HOOK_WORK)):
+            continue
+        hook = Journal(journal.store, source)
+        found = hook.read()[Review].findings.get(name)
+        if found and found.dismissal:
+            hook.submit(Reopen(name, by), RecordVerdict())
+            set_precedents(hook)
+            # Now, or the next review would take it for news and undo a later dismissal.
+            journal.submit(*_reopenings(hook.state, name))
+
+
+def _reopenings(hook: State, name: str) -> list[TakeReopening]:
+    reopened_by = hook[Dismissals].reopened_by[name]
+    key = digest("reopened", hook.topic, name, len(reopened_by))
+    origins = [(hook.topic, name), *hook[Joins].origins.get(name, ())]
+    return [TakeReopening(origin, digest(key, origin), reopened_by[-1]) for origin in origins]
+
+
 def _topics_with_dismissals(store: Store, commits: Sequence[str]) -> Iterator[str]:
     """A branch can have thousands of commits, and few of their topics are worth a replay."""
     tip = store.checked_tip()
-    topics = [topic_id(work, c[:12]) for c in commits for work in ("staged", "uncommitted")]
+    topics = [topic_id(work, c[:12]) for c in commits for work in _HOOK_WORK]
     for start in range(0, len(topics) if tip else 0, IDS_PER_REQUEST):
         batch = topics[start : start + IDS_PER_REQUEST]
         files = store.repository.read_objects([f"{tip}:{file_of(topic)}" for topic in batch])

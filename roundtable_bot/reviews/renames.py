@@ -30,7 +30,8 @@ class FormerRecord:
     key: str
     # Up to where other work took over the name, if it did.
     lines: list[Line]
-    name_was_reused: bool
+    # By other work, or by the original of a copy.
+    name_is_in_use: bool
 
     def replay(self) -> State:
         """The reports of an interrupted round count too."""
@@ -71,7 +72,8 @@ def former_records(journal: Journal, branch: str | None = None) -> Iterator[Form
         if topic not in seen and key not in journal.read()[Joins].keys:
             lines = list(Journal(store, topic).history())
             if own := _own_lines(store.repository, lines, rename, reflog):
-                yield FormerRecord(topic, key, own, len(own) < len(lines))
+                exists = f"refs/heads/{rename.old_name}" in store.repository.branches()
+                yield FormerRecord(topic, key, own, exists or len(own) < len(lines))
         seen.add(topic)
 
 
@@ -92,10 +94,10 @@ def former_topic(store: Store, branch: str) -> str | None:
 
 def last_of(states: list[State], former: list[FormerRecord]) -> State:
     latest = max([*(each.replay() for each in former), *states], key=lambda state: state.updated_at)
-    if any(each.topic == latest.topic and each.name_was_reused for each in former):
+    if any(each.topic == latest.topic and each.name_is_in_use for each in former):
         raise UsageError(
-            "This branch was renamed, and other work has its old name. Run `roundtable-bot local` "
-            "first, on this branch, which brings its record along."
+            "This branch was copied or renamed, and other work has its old name. Run "
+            "`roundtable-bot local` first, on this branch, which brings its record along."
         )
     return latest
 

@@ -182,3 +182,41 @@ def test_the_hook_answers_a_finding_of_the_branch_until_it_is_reopened(start, pa
     assert repo.run("reopen", "F1", "--topic", hook["topic"]).returncode == 0
     assert statuses(repo) == statuses(repo, "--topic", "fresh") == [(ALARM, "confirmed")]
     assert repo.run("verify").returncode == 0
+
+
+def test_an_approval_under_the_old_name_ends_with_a_reopening(start, flagged):
+    repo = start({"a.py": f"{BUG}\n"})
+    repo.review()
+    dismiss(repo, BUG)
+    repo.git("branch", "-m", "renamed")
+    repo.review()
+    assert repo.run("verify", "--commit", "HEAD").returncode == 0
+    repo.run("reopen", "F1")
+    assert repo.run("verify", "--commit", "HEAD").returncode == 1
+
+
+def test_reopening_on_the_branch_undoes_the_dismissal_at_the_hook(start, flagged):
+    repo = start(None)
+    stage(repo, {"a.py": f"{BUG}\n"})
+    repo.review("--staged")
+    dismiss(repo, BUG)
+    repo.commit({})
+    repo.review()
+    repo.run("reopen", "F1")
+    assert repo.run("verify", "--commit", "HEAD").returncode == 1
+    assert statuses(repo, "--topic", "fresh") == [(BUG, "confirmed")] and not precedents(repo)
+
+    dismiss(repo, BUG)
+    assert statuses(repo) == [(BUG, "dismissed")] and repo.run("verify").returncode == 0
+
+
+def test_a_dismissal_on_a_copy_does_not_reach_the_original(start, flagged):
+    repo = start({"a.py": f"{BUG}\n"})
+    repo.review()
+    repo.git("branch", "-c", "copy")
+    repo.git("checkout", "-q", "copy")
+    assert "Run `roundtable-bot local` first" in repo.run("dismiss", "F1", "--reason", "x").stderr
+    repo.review()
+    dismiss(repo, BUG)
+    repo.git("checkout", "-q", "work")
+    assert statuses(repo) == [(BUG, "confirmed")]

@@ -6,6 +6,7 @@ person's dismissal of those very lines at a hook.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from roundtable_bot.core.matching import groups as matching
 from roundtable_bot.core.reports import Place, Report, Severity, rank
@@ -31,6 +32,10 @@ class Joins(Part):
     copied: list[tuple[str, int]] = field(default_factory=list)
     # By finding: what it was in other topics.
     origins: dict[str, list[Origin]] = field(default_factory=dict)
+
+    @property
+    def sources(self) -> set[str]:
+        return {topic for topic, _ in chain(self.copied, *self.origins.values())}
 
 
 @dataclass(frozen=True, slots=True)

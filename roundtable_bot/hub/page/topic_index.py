@@ -1,7 +1,6 @@
 """Every topic that the page shows: tables, and the reviews, plans and talks beside them."""
 
 import time
-from itertools import chain
 
 from roundtable_bot.core.hiding import is_hidden
 from roundtable_bot.core.ledger import Ledger
@@ -88,7 +87,7 @@ class TopicIndex:
         states = {topic: journal.state for topic, journal in self._local.journals.items()}
         successors = {}
         for state in sorted(states.values(), key=lambda each: each.updated_at):
-            for source in _sources(state[Joins]):
+            for source in state[Joins].sources:
                 is_older = source in states and states[source].updated_at <= state.updated_at
                 if is_older and source.startswith("branch-") and source != state.topic:
                     successors[source] = state.topic
@@ -111,7 +110,3 @@ class TopicIndex:
 
     def _cache(self, store: Store) -> JournalCache:
         return JournalCache(store, lambda topic: not is_table(topic))
-
-
-def _sources(joins: Joins) -> set[str]:
-    return {topic for topic, _ in chain(joins.copied, *joins.origins.values())}
