@@ -90,6 +90,8 @@ def is_template(file: FileChange, lines: Sequence[str], language: str, line: int
         return True
     # Otherwise, if the base parsed, only new tags can be the cause.
     numbers: Iterable[int] = file.added if file.old_path else range(1, len(lines) + 1)
+    # A tag in a string can end it early, with quotes or a line break of its own.
+    has_tag = bool(line and _TAG.search(lines[line - 1]))
     for number in numbers:
         text = "".join(lines[number - 1 : number])
         bare = without_strings(text)
@@ -101,8 +103,8 @@ def is_template(file: FileChange, lines: Sequence[str], language: str, line: int
         elif language == "YAML":
             if _TAG.search(bare) and _TAG.search(_TAG_IN_TEXT.sub("x", bare)):
                 return True
-        # JSON and TOML stop at the first tag that is in no string or comment.
-        elif line and abs(number - line) == 1 and _TAG.search(bare):
+        # JSON and TOML stop at the first tag that is in no string or comment, if not sooner.
+        elif line and (has_tag or abs(number - line) == 1) and _TAG.search(bare):
             return True
     return False
 

@@ -12,6 +12,8 @@ ORDINARY = {
     "chart/templates/glued.yaml": "ports:{{ toYaml .ports | nindent 2 }}\n  - port: 80\n",
     "hosts.json": '{\n"a": [1,\n{% for a in b %}\n2\n{% endfor %}\n]}\n',
     "hosts.toml": "a = 1\n{{ if .on }}\nb = 2\n{{ end }}\n",
+    "starter.json": '{\n"main": "a.<%= ts ? "ts" : "js" %>",\n"b": 1\n<% if (c) { %>\n<% } %>\n}\n',
+    "starter.toml": "a = '{{ a | replace('-', '_') }}'\n\n{% if b %}\nb = 2\n{% endif %}\n",
     "recipe/meta.yaml": '{% set version = "1" %}\npackage:\n  version: {{ version }}\n',
     "config/database.yml": "<% if ci %>\ntest:\n  pool: 5\n<% end %>\n",
     "application.yml": "version: @project.version@\n",
