@@ -120,6 +120,9 @@ class PullReconciler:
     def _start(self) -> None:
         self.discussion.refresh()
         self._known_merges = frozenset(self.discussion.state[Review].merge_commits)
+        if self._known_merges and self.pull.is_open:
+            # The pull request was read before the log, and may have been merged in between.
+            self.pull = self._host.pull(self.pull.number)
         if self._logged_verdict() == "approved":
             self._passed_at_start = self.discussion.state[PullState].allowed
         if self.pull.merged:

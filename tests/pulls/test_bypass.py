@@ -94,10 +94,11 @@ def test_a_merge_just_before_the_fetch_is_not_taken_for_an_empty_change(host, pa
 
 
 @in_memory
-def test_a_run_that_is_overtaken_by_the_merge_does_not_erase_the_bypass(host, panel):
+@pytest.mark.parametrize("step", [Operation.READ_PULL, Operation.SET_STATUS])
+def test_a_run_that_is_overtaken_by_the_merge_does_not_erase_the_bypass(host, panel, step):
     panel.flags("TTL = 0")
     pr = open_unseen(host, BUG)
-    host.faults.hook(Operation.SET_STATUS, lambda: pr.merge("squash"))
+    host.faults.hook(step, lambda: pr.merge("squash"), after=step is Operation.READ_PULL)
     assert host.run_manually(pr).exit_code == 0
     pr.comment("/roundtable review")
     assert (answers(pr), bypasses(host, pr)) == ([], ["it was never reviewed"])
