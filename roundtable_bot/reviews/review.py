@@ -54,7 +54,7 @@ def take_review_turns(
     if isinstance(store, RemoteStore):
         refuse_relay_seats(all_seats(job.trusted.config))
     learn_trusted_base(store.masker, job.trusted, job.change)
-    learn_text(store.masker, job.description)
+    learn_text(store.masker, job.description, (job.submission.base, job.submission.head))
     # First, because submitting a changed file can cancel a dismissal.
     set_precedents(journal)
     precedents = cache(partial(live_precedents, store, job.trusted.environ))

@@ -33,10 +33,14 @@ def learn_change(masker: Masker, change: Change) -> None:
     masker.learn_once(change.digest, lambda: secrets_in(change, [*change.files.values()]))
 
 
-def learn_text(masker: Masker, text: str) -> None:
-    """For what seats are shown apart from a change. They may quote a value without its name."""
+def learn_text(masker: Masker, text: str, commits: Sequence[str] = ()) -> None:
+    """For what seats are shown apart from a change. They may quote a value without its name.
+
+    The ids of `commits` are in links, and are no secret even if they follow a word like "token".
+    """
     for secret in secrets_in_text(text):
-        masker.learn(secret)
+        if not any(secret in commit for commit in commits):
+            masker.learn(secret)
 
 
 def learn_trusted_base(masker: Masker, trusted: TrustedBase, change: Change | None = None) -> None:

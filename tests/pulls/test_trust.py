@@ -203,3 +203,10 @@ def test_model_text_stays_text(host, panel):
         assert not re.search(r'@team|<img|href="https://evil|#1\b', outside_code)
         assert page.count("<details>") == page.count("</details>")
     assert page.count("language-suggestion") == host.has_suggestions
+
+
+def test_a_description_cannot_have_the_commit_masked(host, panel):
+    panel.flags("TTL = 0")
+    pr = open_unseen(host, BUG)
+    pr.edit(body=f"Shortens the life of the token: {pr.head}")
+    assert "## ❌ Changes requested" in summary(pr) and "redacted" not in summary(pr)
