@@ -191,7 +191,7 @@ class _RuleChecker(Observer):
                 submission,
                 gate(state).verdict,
                 state.updated_at,
-                frozenset(state[Joins].sources),
+                frozenset(state[Joins].joined_at),
             )
 
 

@@ -179,3 +179,20 @@ def test_a_renamed_branchs_old_page_takes_no_action_that_would_be_lost(start, pa
         assert re.findall(r'href="/topics/([^"]+)"', served.http.get("/").text) == [topic]
         repo.git("branch", "work")
         assert served.http.get("/topics/branch-work").status_code == 200
+
+
+def test_other_work_under_a_renamed_branchs_old_name_keeps_its_page(start, panel):
+    repo = start({"auth.py": "TTL = 60\n"})
+    repo.review()
+    repo.git("branch", "-M", "ttl")
+    repo.review()
+    repo.git("checkout", "-q", "main")
+    repo.branch("work", {"other.py": "x = 1\n"})
+    repo.review()
+    repo.git("checkout", "-q", "ttl")
+    repo.git("branch", "-D", "work")
+    repo.commit({"auth.py": "TTL = 90\n"})
+    repo.review()
+    with Served(repo) as served:
+        page = served.http.get("/topics/branch-work")
+        assert page.status_code == 200 and "other.py" in page.text

@@ -6,7 +6,6 @@ person's dismissal of those very lines at a hook.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 
 from roundtable_bot.core.matching import groups as matching
 from roundtable_bot.core.reports import Place, Report, Severity, rank
@@ -30,12 +29,10 @@ class Joins(Part):
     keys: set[str] = field(default_factory=set)
     # The topics whose events were copied here, and how many each had then.
     copied: list[tuple[str, int]] = field(default_factory=list)
+    # When each topic's record was last taken over.
+    joined_at: dict[str, float] = field(default_factory=dict)
     # By finding: what it was in other topics.
     origins: dict[str, list[Origin]] = field(default_factory=dict)
-
-    @property
-    def sources(self) -> set[str]:
-        return {topic for topic, _ in chain(self.copied, *self.origins.values())}
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +102,7 @@ class RecordJoined(Event):
     def apply(self, state: State) -> None:
         joins = state.edit(Joins)
         joins.keys.update((self.key, *self.source_keys))
+        joins.joined_at[self.source] = state.updated_at
         pairs = [*self.same, *((carried.id, carried.was) for carried in self.findings)]
         if self.copied:
             joins.copied.append((self.source, state.events - 1))

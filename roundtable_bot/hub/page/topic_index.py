@@ -87,8 +87,9 @@ class TopicIndex:
         states = {topic: journal.state for topic, journal in self._local.journals.items()}
         successors = {}
         for state in sorted(states.values(), key=lambda each: each.updated_at):
-            for source in state[Joins].sources:
-                is_older = source in states and states[source].updated_at <= state.updated_at
+            for source, joined_at in state[Joins].joined_at.items():
+                # Otherwise other work has had the name since.
+                is_older = source in states and states[source].updated_at <= joined_at
                 if is_older and source.startswith("branch-") and source != state.topic:
                     successors[source] = state.topic
         return {
