@@ -18,17 +18,21 @@ def browsing(repo, url, refusals=0):
 
     chromium = shutil.which("chromium", path=os.defpath)
     assert chromium, "chromium is missing: run `make conformance`."
-    problems, asked = [], []
+    problems, logged, asked = [], [], []
     with sync_playwright() as driver:
         env = {"HOME": repo.env["HOME"], "PATH": os.defpath}
         browser = driver.chromium.launch(executable_path=chromium, env=env)
         page = browser.new_page(base_url=url, viewport={"width": 1280, "height": 860})
         page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("console", lambda said: said.type == "error" and problems.append(said.text))
+        page.on("console", lambda said: said.type == "error" and logged.append(said))
         page.on("request", lambda request: asked.append(request.url))
         yield page
         browser.close()
-    assert ["409" in problem for problem in problems] == [True] * refusals, problems
+    for said in logged:
+        # A refresh can fall between a topic's deletion and the move to the list.
+        if not ("status of 404" in said.text and f"{said.location['url']}/delete" in asked):
+            problems.append(f"{said.text} at {said.location['url']}")
+    assert ["status of 409" in problem for problem in problems] == [True] * refusals, problems
     assert all(each.startswith((url, repo.path.parent.as_uri())) for each in asked)
 
 
