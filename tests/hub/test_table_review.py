@@ -266,14 +266,18 @@ def test_a_table_that_an_earlier_release_left_in_a_round_goes_on(start, panel, v
     assert len(panel.calls()) == 3 and repo.run("verify").returncode == 0
 
 
+def begin_review(served, panel):
+    topic = served.connect().topic("t", ())
+    topic.seat_panel()
+    topic.send("p", "PLAN")
+    until(lambda: len(panel.calls()) == 3)
+
+
 def test_a_server_that_stops_ends_its_seats_and_the_next_takes_over(start, panel):
     panel.set(sleeps=600)
     repo = start({"a.py": "x = 1\n"})
     with Served(repo) as served:
-        topic = served.connect().topic("t", ())
-        topic.seat_panel()
-        topic.send("p", "PLAN")
-        until(lambda: len(panel.calls()) == 3)
+        begin_review(served, panel)
     for call in panel.calls():
         with pytest.raises(ProcessLookupError):
             os.kill(call["pid"], 0)
@@ -374,10 +378,7 @@ def test_a_table_that_is_deleted_during_its_review_takes_the_review_along(start,
     panel.set(sleeps=600)
     repo = start({"a.py": "x = 1\n"})
     with Served(repo) as served:
-        topic = served.connect().topic("t", ())
-        topic.seat_panel()
-        topic.send("p", "PLAN")
-        until(lambda: len(panel.calls()) == 3)
+        begin_review(served, panel)
         served.http.delete("/api/topics/t")
     # A server waits for its runs as it stops.
     with Served(repo) as served:
