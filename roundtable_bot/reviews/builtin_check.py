@@ -26,12 +26,12 @@ def _config_faults(trusted: TrustedBase, change: Change) -> Iterator[Report]:
     if other := misnamed_config(written, path):
         yield _report("config-name", other, "The config has the wrong file name", name=path)
     # The config may be a link to the file that changed.
-    data = change.after.read(path, follow=True)
+    data, before = (tree.read(path, follow=True) for tree in (change.after, change.before))
     link = None if data is not None else unreadable_link(change.after, path)
-    if link and (change.before.read(path, follow=True) or not unreadable_link(change.before, path)):
+    if link and (before or not unreadable_link(change.before, path)):
         problem = f"{link} is a submodule, or a symlink to no file of this repository."
         yield _report("config", link, "The config cannot be read", problem=problem)
-    elif data != change.before.read(path, follow=True):
+    elif data != before:
         try:
             config = parse_config(data or b"", path)
         except InvalidFile as error:
