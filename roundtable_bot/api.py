@@ -12,7 +12,7 @@ from roundtable_bot.core.review.people import ReopenIfRestricted
 from roundtable_bot.core.review.submitting import Reread
 from roundtable_bot.core.state import Command
 from roundtable_bot.errors import UsageError
-from roundtable_bot.log.local import find_topic, open_store, project_store
+from roundtable_bot.log.local import find_topic, open_store, with_project_store
 from roundtable_bot.masking import Masker
 from roundtable_bot.reviews import review as reviews
 from roundtable_bot.reviews.local import LocalChange, Work, latest_topic, local_change
@@ -107,7 +107,6 @@ def findings(
     """
     with closing(Repository.discover(Path(repo))) as repository:
         store = open_store(repository, log_remote)
-        fetched = None if log_remote else project_store(repository, os.environ)
-        stores = [store, fetched] if fetched else [store]
+        stores = [store] if log_remote else with_project_store(store, os.environ)
         name = latest_topic(store) if topic is None else named_record(topic, stores)
         return report_of(find_topic(name, stores, only_reviews=True).read())

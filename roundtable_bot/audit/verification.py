@@ -1,6 +1,5 @@
 """`verify`: checking a log's files, events and verdicts, and whether a commit was approved."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -24,7 +23,7 @@ from roundtable_bot.log.codec import BadLine, Line, LineError
 from roundtable_bot.log.local import NoSuchTopic, readable_stores
 from roundtable_bot.log.reader import Observer, TopicFiles, snapshots, stray_message
 from roundtable_bot.log.store import Store
-from roundtable_bot.log.topics import is_topic_id, topic_id
+from roundtable_bot.log.topics import is_pull_topic, is_topic_id, topic_id
 from roundtable_bot.render import render
 from roundtable_bot.reviews.renames import former_topic
 
@@ -116,7 +115,7 @@ def _topics_named(name: str, stores: Sequence[Store]) -> Iterator[str]:
     if is_topic_id(name):
         yield name
     # A local branch of that name must not vouch for a pull request whose log was not fetched.
-    if not re.fullmatch(r"pr-\d+", name):
+    if not is_pull_topic(name):
         yield former_topic(stores[0], name) or topic_id("branch", name)
 
 

@@ -1,7 +1,6 @@
 """Printing a review's report in the format that was asked for."""
 
 import os
-import re
 import shutil
 import sys
 import textwrap
@@ -14,6 +13,7 @@ from roundtable_bot.cli.options import ReportFormat
 from roundtable_bot.cli.output import print_json
 from roundtable_bot.core.text import counted
 from roundtable_bot.log.shared import remote_option
+from roundtable_bot.log.topics import is_pull_topic
 from roundtable_bot.masking import Masker
 from roundtable_bot.render import one_line, plain, render
 from roundtable_bot.reviews.code_quality import code_quality_of
@@ -216,7 +216,7 @@ def _verdict(report: ReviewReport, remote: str | None) -> Iterator[str]:
         return
     for finding in report.to_read:
         yield from _wrapped(f"{finding.id} does not block, but read it: {finding.title}", "  ")
-    if report.blockers and not remote and re.fullmatch(r"pr-\d+", report.topic):
+    if report.blockers and not remote and is_pull_topic(report.topic):
         yield f"Fix what blocks and push, or get a patch: roundtable-bot fix {report.topic}"
         yield "If a finding is wrong, the pull request's summary says what you can do."
     elif report.blockers:

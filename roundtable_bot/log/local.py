@@ -63,9 +63,13 @@ def readable_stores(folder: Path, remote: str | None = None) -> list[Store]:
     """The log shared through `remote`, or else the local one and the project's, if fetched."""
     if remote is not None:
         return [open_store(Repository.discover(folder), remote)]
-    local = local_store(folder)
-    fetched = project_store(local.repository, os.environ)
-    return [local, fetched] if fetched else [local]
+    return with_project_store(local_store(folder), os.environ)
+
+
+def with_project_store(store: Store, environ: Mapping[str, str]) -> list[Store]:
+    """`store`, and then the project's log if it is fetched."""
+    fetched = project_store(store.repository, environ)
+    return [store, fetched] if fetched else [store]
 
 
 class NoSuchTopic(UsageError):

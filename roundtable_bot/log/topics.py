@@ -51,6 +51,10 @@ def is_topic_id(name: str) -> bool:
     return _ID.fullmatch(name) is not None
 
 
+def is_pull_topic(name: str) -> bool:
+    return re.fullmatch(r"pr-\d+", name) is not None
+
+
 def file_of(topic: str, number: int = 1) -> str:
     """A long topic continues in numbered files, so that an append never rewrites much."""
     if not is_topic_id(topic):

@@ -20,7 +20,7 @@ from roundtable_bot.core.review.state import Review
 from roundtable_bot.core.state import Command, TopicKind
 from roundtable_bot.errors import UsageError
 from roundtable_bot.log.journal import Journal
-from roundtable_bot.log.local import NoSuchTopic, find_topic, project_store
+from roundtable_bot.log.local import NoSuchTopic, find_topic, with_project_store
 from roundtable_bot.log.shared import SharedStore
 from roundtable_bot.log.store import Store
 from roundtable_bot.log.topics import is_topic_id, topic_id
@@ -255,17 +255,16 @@ def topic_to_edit(store: Store, name: str | None, command: str, environ: Mapping
     """A local review's topic, from its id or branch. For a pull request, `command` is advised."""
     if not name:
         return latest_topic(store)
-    fetched = None if isinstance(store, SharedStore) else project_store(store.repository, environ)
+    stores = [store] if isinstance(store, SharedStore) else with_project_store(store, environ)
     with suppress(NoSuchTopic):
-        record = named_record(name, [store, fetched] if fetched else [store])
-        return find_topic(record, [store], only_reviews=True).topic
+        return find_topic(named_record(name, stores), [store], only_reviews=True).topic
     if isinstance(store, SharedStore):
         raise UsageError(
             f"There is no review of {name[:200]} in the shared log. `roundtable-bot log` with the "
             "same --log-remote lists its topics. A host's log takes only `/roundtable` comments."
         )
     if pull := re.fullmatch(r"(?:pr-|#)?(\d{1,9})", name, re.IGNORECASE):
-        known = fetched and Journal(fetched, f"pr-{pull[1]}").refresh().events
+        known = any(Journal(fetched, f"pr-{pull[1]}").refresh().events for fetched in stores[1:])
         raise UsageError(
             f"The log of pr-{pull[1]} is on GitHub, and a clone cannot change it. Someone with "
             f"write access can comment `/roundtable {command}` on "
